@@ -1,0 +1,9 @@
+from . import stimuli as stimuli
+from .core.errors import InputError as InputError
+from .core.sound import Sound as Sound
+from .drex import DREX as DREX
+from .io.results import load as load
+from .pipeline.batch import expect_all as expect_all
+from .pipeline.expect import expect as expect
+from .reports.figure import plot as plot
+from .reports.save import save as save

@@ -1,0 +1,1 @@
+"""What every layer shares: errors, units, sounds, result metadata and vector arithmetic."""

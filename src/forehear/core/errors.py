@@ -1,0 +1,55 @@
+"""One voice for refusals: what was given, why it will not do, and what would."""
+
+import math
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from numbers import Real
+
+
+class InputError(ValueError):
+    """A file, a value or a setting that cannot be used. The message names the cause."""
+
+
+@contextmanager
+def concerning(subject: object) -> Iterator[None]:
+    """Name ``subject``, such as a file or a feature, in any refusal raised within."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{subject}: {error}") from None
+    except OSError as error:
+        raise InputError(f"{subject}: {error.strerror or error}") from None
+
+
+def listing(names: Iterable[object], *, most: int = 20) -> str:
+    """Join names for a message, cutting a long list short."""
+    words = [str(name) for name in names]
+    rest = f" and {len(words) - most} more" if len(words) > most else ""
+    return ", ".join(words[:most]) + rest
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name} must be one of {listing(choices)}; got {value!r}")
+    return value
+
+
+def check_number(name: str, value: object, low: float, high: float = math.inf) -> float:
+    if not _within(value, low, high):
+        raise InputError(f"{name} must be a number {_span(low, high)}; got {value}")
+    return float(value)  # type: ignore[arg-type]
+
+
+def check_integer(name: str, value: object, low: int, high: float = math.inf) -> int:
+    if not _within(value, low, high) or value % 1:  # type: ignore[operator]
+        raise InputError(f"{name} must be a whole number {_span(low, high)}; got {value}")
+    return int(float(value))  # type: ignore[arg-type]
+
+
+def _within(value: object, low: float, high: float) -> bool:
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    return is_number and math.isfinite(value) and low <= float(value) <= high  # type: ignore[arg-type]
+
+
+def _span(low: float, high: float) -> str:
+    return f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"

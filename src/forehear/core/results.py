@@ -1,0 +1,31 @@
+"""What every result carries besides its numbers: the settings that made it, and versions."""
+
+import json
+from collections.abc import Mapping
+from functools import cache
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+FORMAT_VERSION = 1
+
+
+@cache
+def product_version() -> str:
+    return version("forehear")
+
+
+def result_attributes(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Settings travel as one JSON string, because NetCDF has no null, boolean or mapping."""
+    return {
+        "forehear_version": product_version(),
+        "format_version": FORMAT_VERSION,
+        "settings": json.dumps(settings),
+    }
+
+
+def settings_of(result: "xr.Dataset") -> dict[str, Any]:
+    settings: dict[str, Any] = json.loads(result.attrs["settings"])
+    return settings

@@ -1,0 +1,94 @@
+"""A shortcut for the Gaussian family at order 1 without noise, with one logarithm a step.
+
+Here the density is c(n) S^(-1/2) (S' / S)^(-(n + 1) / 2), where S' is the scatter after learning.
+So the logarithm of S' / S also keeps that of S up to date. And while neighbouring slots hold
+neighbouring counts, all that depends on n alone is a sliding window on a table.
+
+It reads and leaves the statistics as `_gaussian_kernels` does, so blocks may alternate freely.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+
+from forehear.core.arrays import Floats, Ints
+from forehear.core.simd import WIDTH, kernel, log2, log2_ratio, view
+from forehear.drex.recursion import HELD, LANES_IN_USE, NEWBORN
+
+from ._gaussian_kernels import COUNT, HEIGHT, MEAN, PER_COUNT
+from ._student import heights
+from ._tiles import start_newborn
+
+_SCATTER = MEAN + 1
+_FEWEST_STEPS = 32  # to repay building the table
+
+# Rows of the table: c(n), 1 / (n + 1), n / (n + 1), (n + 1) / 2, and the statistics to leave.
+_LOG_NORM, _GAIN, _SHRINK, _POWER, _COUNT, _HEIGHT = range(6)
+
+
+def applies(series: Floats, plan: Ints, tiles: Floats) -> bool:
+    """Whether each hypothesis has learned, and will, from one value more than the next."""
+    if len(plan) < _FEWEST_STEPS or np.isnan(series).any():
+        return False
+    held, newest = plan[0, HELD], plan[0, NEWBORN] - 1
+    counts = tiles[:, COUNT].ravel()[:held]
+    return bool((counts == counts[newest] + (newest - np.arange(held)) % held).all())
+
+
+def hear(
+    series: Floats,
+    plan: Ints,
+    tiles: Floats,
+    newborn: Floats,
+    log_density: Floats,
+    location: Floats,
+) -> None:
+    ring = max(plan[-1, HELD], plan[-1, NEWBORN] + 1)
+    table = _table(newborn[COUNT], ring)
+    _hear(series, plan, tiles, newborn, table, ring, log_density, location)
+
+
+@lru_cache(maxsize=8)
+def _table(prior_count: float, ring: int) -> Floats:
+    """Column ``ring - newest + slot`` is for the hypothesis in ``slot``."""
+    n = prior_count + -np.arange(2 * ring + WIDTH) % ring
+    height, shrink = heights(n), n / (n + 1)
+    return np.stack([0.5 * np.log2(height * shrink), 1 / (n + 1), shrink, (n + 1) / 2, n, height])
+
+
+@kernel
+def _hear(
+    series: Floats,
+    plan: Ints,
+    tiles: Floats,
+    newborn: Floats,
+    table: Floats,
+    ring: int,
+    log_density: Floats,
+    location: Floats,
+) -> None:
+    # Until the block ends, the row for the height holds log2 S. A newborn's S is 1, encoded.
+    for i in range(plan[0, LANES_IN_USE]):
+        view(tiles, i)[HEIGHT] = log2(view(tiles, i)[_SCATTER])
+    start = ring - (plan[0, NEWBORN] - 1) % ring
+    for t in range(len(plan)):
+        log_norm, power = view(table[_LOG_NORM], start), view(table[_POWER], start)
+        gain, shrink = view(table[_GAIN], start), view(table[_SHRINK], start)
+        x = series[t]
+        for i in range(plan[t, LANES_IN_USE]):
+            stats = view(tiles, i)
+            mean, scatter, log_scatter = stats[MEAN], stats[_SCATTER], stats[HEIGHT]
+            error = x - mean
+            grown = scatter + shrink[i] * error * error
+            view(location, t)[i] = mean
+            stats[MEAN], stats[_SCATTER] = mean + gain[i] * error, grown
+            fall = log2_ratio(grown, scatter)
+            stats[HEIGHT] = log_scatter + fall
+            view(log_density, t)[i] = log_norm[i] - 0.5 * log_scatter - power[i] * fall
+        slot = plan[t, NEWBORN]
+        start_newborn(tiles, slot, newborn)
+        tiles[slot // WIDTH, HEIGHT, slot % WIDTH] = 0.0
+        start = ring - slot
+    for i in range((ring + WIDTH - 1) // WIDTH):
+        stats, n = view(tiles, i), view(table[_COUNT], start)[i]
+        stats[COUNT], stats[PER_COUNT], stats[HEIGHT] = n, 1.0 / n, view(table[_HEIGHT], start)[i]

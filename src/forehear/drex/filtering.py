@@ -1,0 +1,170 @@
+"""The filter's state, and how it is carried through a sequence.
+
+Hypotheses learn whatever their beliefs. So each family runs a block of steps ahead and tabulates
+its densities, and the recursion then runs through the table. A block fits the processor's cache,
+and nothing grows with the length of the input but the outputs.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from forehear.core.arrays import Floats, Ints
+from forehear.core.errors import concerning
+from forehear.core.simd import WIDTH, allocate, padded
+
+from . import recursion
+from .families import Family, by_slot
+from .forecast import Forecast
+from .recursion import BELIEF, BIRTH, LOG_BELIEF, NEVER
+
+_BLOCK_CELLS = 2**17  # steps times slots times features
+_BLOCK_STEPS = (4, 1024)
+_STEPS_BETWEEN_SWEEPS = 128
+_UNLIMITED = 2**62
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """What a listener makes of some steps; time comes first if there is more than one.
+
+    Fields can be read by name too, as in a Dataset. `result.DESCRIPTIONS` defines each.
+    """
+
+    surprisal: Floats
+    predicted: Floats
+    joint_surprisal: Floats
+    change_probability: Floats
+    belief_change: Floats
+    belief_change_kl: Floats
+    expected_context: Floats
+
+    def __getitem__(self, name: str) -> Floats:
+        values: Floats = vars(self)[name]
+        return values
+
+
+class Filter:
+    """Hypotheses and beliefs in mid-sequence. ``families`` maps each feature's name to its own."""
+
+    def __init__(
+        self, families: dict[str, Family], *, memory: int | None, max_hypotheses: int | None
+    ) -> None:
+        self.families = families
+        self._memory = min(memory or _UNLIMITED, _UNLIMITED)
+        self._max_hypotheses = min(max_hypotheses or 0, _UNLIMITED)
+        # With a finite memory a pruned hypothesis may yet inherit belief, so it has to be kept.
+        self._sweeps = memory is None and max_hypotheses is not None
+        self._births, self._steps_heard, self._change = 1, 0, 0.0
+        self._lags = [np.full(family.order - 1, np.nan) for family in families.values()]
+        self._hypotheses = np.zeros((recursion.HYPOTHESIS_ROWS, 1))
+        self._hypotheses[BELIEF] = 1
+        self._tiles = [family.newborn.reshape(1, -1, 1) for family in families.values()]
+        self._rehouse(np.array([0]), WIDTH)
+
+    def hear(self, x: Floats, hazard: Floats) -> Outputs:
+        """Take the steps ``x`` (time, feature). If a value is refused, nothing has changed."""
+        series = [np.append(*pair) for pair in zip(self._lags, self._encode(x), strict=True)]
+        surprisal, predicted = np.empty((2, *x.shape))
+        joint = np.empty((len(x), recursion.JOINT_COLUMNS))
+        start = 0
+        while start < len(x):
+            block = slice(start, start + self._make_room(len(x) - start))
+            ahead = [values[start:] for values in series]
+            self._hear_block(
+                x[block], ahead, hazard[block], surprisal[block], predicted[block], joint[block]
+            )
+            start = block.stop
+        self._lags = [values[len(x) :].copy() for values in series]
+        for f, family in enumerate(self.families.values()):
+            unit = np.where(np.isnan(x[:, f]), np.nan, family.log2_unit(x[:, f]))
+            surprisal[:, f] += unit
+            joint[:, recursion.SURPRISAL] += np.where(np.isnan(unit), 0, unit)
+            predicted[:, f] = family.decode(predicted[:, f])
+        return Outputs(surprisal, predicted, *joint.T)
+
+    def beliefs(self) -> Floats:
+        """The belief in each context length, from 0 (the newborn) to the longest held."""
+        lengths = self._steps_heard - self._hypotheses[BIRTH, : self._held].astype(np.int64)
+        beliefs = np.zeros(min(self._memory, self._steps_heard + 1))
+        beliefs[lengths] = self._hypotheses[BELIEF, : self._held]
+        return beliefs
+
+    def forecast(self, f: int, beliefs: Floats | None = None) -> Forecast:
+        """For feature number ``f``, by the present beliefs or by others given for each slot."""
+        family = list(self.families.values())[f]
+        weights = self._hypotheses[BELIEF].copy() if beliefs is None else beliefs
+        return Forecast(family, family.predict(self._tiles[f], self._lags[f], weights))
+
+    def draw(self, rng: np.random.Generator) -> list[float]:
+        """The next value of every feature, all from one hypothesis."""
+        beliefs = self._hypotheses[BELIEF]
+        chosen = np.zeros_like(beliefs)
+        chosen[rng.choice(len(beliefs), p=beliefs / beliefs.sum())] = 1
+        return [self.forecast(f, chosen).sample(rng) for f in range(len(self.families))]
+
+    @property
+    def _held(self) -> int:
+        return min(self._births, self._memory)
+
+    def _encode(self, x: Floats) -> Sequence[Floats]:
+        encoded = []
+        for (name, family), values in zip(self.families.items(), x.T, strict=True):
+            with concerning(name):
+                family.check_values(values)
+                encoded.append(family.encode(values))
+        return encoded
+
+    def _hear_block(
+        self, x: Floats, series: Sequence[Floats], hazard: Floats, *outputs: Floats
+    ) -> None:
+        plan = np.empty((len(x), recursion.PLAN_COLUMNS), dtype=np.int64)
+        self._births = recursion.schedule(x, self._births, self._memory, plan)
+        for f, family in enumerate(self.families.values()):
+            values = series[f][: len(x) + family.order - 1]
+            family.hear(values, plan, self._tiles[f], self._log_density[f], self._location[f])
+        self._steps_heard, self._change = recursion.recur(
+            plan,
+            self._log_density,
+            self._location,
+            hazard,
+            self._max_hypotheses,
+            self._hypotheses,
+            self._steps_heard,
+            self._change,
+            *outputs,
+        )
+
+    def _make_room(self, steps_left: int) -> int:
+        """Return the length of the next block, having found slots for all its newborns."""
+        slots = self._hypotheses.shape[1]
+        if self._sweeps and self._births == slots >= self._max_hypotheses + _STEPS_BETWEEN_SWEEPS:
+            alive = self._hypotheses[LOG_BELIEF] > NEVER / 2
+            alive[0] = True  # the change probability reads the first hypothesis
+            self._births = int(alive.sum())
+            self._rehouse(np.flatnonzero(alive), slots)
+        elif self._births == slots < self._memory:
+            most = self._max_hypotheses + _STEPS_BETWEEN_SWEEPS if self._sweeps else self._memory
+            slots = padded(min(slots + max(slots // 2, min(steps_left, 256)), most))
+            self._rehouse(np.arange(self._births), slots)
+        block = self._log_density.shape[1]
+        free = slots - self._births if slots < self._memory else block
+        return min(steps_left, free, block)
+
+    def _rehouse(self, kept: Ints, slots: int) -> None:
+        """Move the hypotheses in the slots ``kept`` to the first of ``slots`` new ones."""
+        hypotheses = allocate(recursion.HYPOTHESIS_ROWS, slots)
+        hypotheses[LOG_BELIEF] = NEVER
+        hypotheses[:, : len(kept)] = self._hypotheses[:, kept]
+        for f, family in enumerate(self.families.values()):
+            # Spare slots are computed along with the rest, so they hold valid statistics.
+            statistics = np.tile(family.newborn[:, None], slots)
+            statistics[:, : len(kept)] = by_slot(self._tiles[f])[:, kept]
+            self._tiles[f] = allocate(slots // WIDTH, len(statistics), WIDTH)
+            self._tiles[f][:] = statistics.reshape(len(statistics), -1, WIDTH).transpose(1, 0, 2)
+        if slots != self._hypotheses.shape[1]:
+            features = len(self.families)
+            steps = int(np.clip(_BLOCK_CELLS // (slots * features), *_BLOCK_STEPS))
+            self._log_density, self._location = allocate(2, features, min(steps, 4 * slots), slots)
+        self._hypotheses = hypotheses

@@ -1,0 +1,47 @@
+"""The predictive distribution of one feature's next value, in the feature's own unit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from forehear.core.arrays import Floats
+
+from .families import Family, Prediction
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """p(x[t] | x[:t]), noise included. For the Poisson family, x is the count in the window.
+
+    It has no variance while a young hypothesis has weight, so it is summarised by its location
+    and its entropy.
+    """
+
+    _family: Family
+    _encoded: Prediction
+
+    def density(self, values: ArrayLike, *, negligible: float = 0.0) -> Floats:
+        """The density (Poisson: mass) at each value.
+
+        For speed, hypotheses' tails that hold less than ``negligible`` mass may be left out.
+        """
+        x = np.asarray(values, dtype=np.float64)
+        possible = self._family.in_range(x)
+        ascending, position = np.unique(x[possible], return_inverse=True)
+        encoded = self._encoded.density(self._family.encode(ascending), negligible)
+        density = np.where(np.isnan(x), np.nan, 0.0)
+        density[possible] = (encoded / np.exp2(self._family.log2_unit(ascending)))[position]
+        return density
+
+    def location(self) -> float:
+        """The belief-weighted location: the predicted value."""
+        return float(self._family.decode(np.array(self._encoded.location())))
+
+    def entropy(self) -> float:
+        """In bits. Like surprisal it depends on the unit, and can be negative."""
+        # log2_unit is linear in the encoded value, so its mean is its value at the location.
+        return self._encoded.entropy() + float(self._family.log2_unit(np.array(self.location())))
+
+    def sample(self, rng: np.random.Generator) -> float:
+        return float(self._family.decode(np.array(self._encoded.sample(rng))))

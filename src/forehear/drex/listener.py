@@ -1,0 +1,309 @@
+"""The D-REX listener."""
+
+import json
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from forehear.core.arrays import Floats, Ints
+from forehear.core.errors import InputError, check_choice, check_integer, check_number, concerning
+from forehear.core.parallel import parallel_map
+
+from . import result, settings
+from .decision import RULES
+from .families import HOW_TO_GIVE_A_PRIOR, Family, family_named
+from .filtering import Filter
+from .inputs import as_steps, feature_names, rows_by_group
+from .settings import for_each, one_or_each
+from .stream import Stream
+
+PRIOR_KINDS = ("plain", "lagged")
+_GRID_POINTS = 200
+_MOST_CELLS = 250_000_000  # in the belief matrix or the density: 2 GB
+_MOST_WORK = 10**12  # steps times hypotheses: hours of computing
+
+
+@dataclass(frozen=True)
+class DREX:
+    """A listener who predicts a sequence whose statistics may change at unknown times.
+
+    ``family``, ``order`` and ``noise`` take one value for all features, or a list with one for each.
+
+    Parameters
+    ----------
+    family
+        "gaussian", "lognormal", "mixture" or "poisson".
+    order
+        How many consecutive values are modelled jointly; for "poisson", the window in which
+        events are counted. The default is 2, and 1 for "mixture" and "poisson".
+    hazard
+        The prior probability that a new context starts just after a step: one number, or one for
+        each step.
+    memory
+        The most hypotheses held, so that no context exceeds ``memory - 1`` steps. None is unlimited.
+    max_hypotheses
+        The most hypotheses with any belief; the weakest is pruned. None is unlimited.
+    noise
+        The standard deviation of observation noise (for "lognormal", of ln x).
+    prior
+        The statistics that a new hypothesis starts from, as a mapping for each feature. By default
+        they come from the input's mean and variance. See also `with_prior_from`.
+    mixture
+        For the "mixture" family: ``max_components`` (5), and the ``threshold`` density under which
+        a value starts a new component (0.15 divided by the prior's SD).
+
+    Examples
+    --------
+    >>> heard = DREX(order=1).listen([60, 62, 60, 62, 60, 62, 75])
+    >>> int(heard.joint_surprisal.argmax("time"))
+    6
+    """
+
+    family: str | Sequence[str] = "gaussian"
+    order: int | Sequence[int | None] | None = None
+    hazard: float | Sequence[float] | Floats = 0.01
+    memory: int | None = 2000
+    max_hypotheses: int | None = None
+    noise: float | Sequence[float] = 0.0
+    prior: Sequence[Mapping[str, Any]] | Mapping[str, Any] | None = None
+    mixture: Mapping[str, Any] | None = None
+
+    def __post_init__(self) -> None:
+        family = one_or_each(self.family, settings.checked_family)
+        checked: dict[str, Any] = {
+            "family": family,
+            "order": settings.checked_orders(family, self.order),
+            "hazard": settings.checked_hazard(self.hazard),
+            "noise": one_or_each(self.noise, lambda value: check_number("noise", value, 0)),
+        }
+        for name in ("memory", "max_hypotheses"):
+            if getattr(self, name) is not None:
+                checked[name] = check_integer(name, getattr(self, name), 2)
+        if "mixture" in np.atleast_1d(family):
+            checked["mixture"] = settings.checked_mixture(self.mixture or {})
+        elif self.mixture:
+            raise InputError("mixture settings were given, but no feature has the mixture family")
+        vars(self).update(checked)  # frozen from here on
+        if self.prior is not None:
+            vars(self)["prior"] = tuple(family.prior for family in self._families)
+
+    @classmethod
+    def from_dict(cls, model: Mapping[str, Any]) -> Self:
+        """The inverse of `to_dict`. Settings left out take their defaults."""
+        for name in model:
+            check_choice("each setting of a model", name, [field.name for field in fields(cls)])
+        return cls(**model)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The settings, ready for JSON."""
+        model = {field.name: getattr(self, field.name) for field in fields(self)}
+        if self.prior is not None:
+            model["noise"] = for_each("noise", self.noise, len(self.prior))
+        if not self.mixture:
+            del model["mixture"]
+        plain: dict[str, Any] = json.loads(json.dumps(model))
+        return plain
+
+    def with_prior_from(
+        self,
+        sequences: Iterable[ArrayLike],
+        *,
+        kind: str = "plain",
+        features: Sequence[str] | None = None,
+    ) -> Self:
+        """This listener, with a prior estimated from a list of sequences.
+
+        The "plain" prior takes the mean and variance of all values together. The "lagged" one
+        also learns how values depend on their lags, so use it on other material than the input,
+        whose patterns it would give away.
+        """
+        lagged = check_choice("prior_kind", kind, PRIOR_KINDS) == "lagged"
+        given = list(sequences)
+        if not given or np.ndim(given[0]) == 0:
+            raise InputError("a prior is estimated from a list of sequences; write [x] for one")
+        material = [as_steps(x) for x in given]
+        if len({x.shape[1] for x in material}) > 1:
+            raise InputError("the sequences do not all have the same number of features")
+        names, prior = feature_names(features, material[0].shape[1]), []
+        for f, (family, options) in enumerate(self._each_feature(len(names))):
+            present = [x[:, f] for x in material if not np.isnan(x[:, f]).all()]
+            with concerning(names[f]):
+                if not present:
+                    raise InputError("every value is missing")
+                for values in present:
+                    family.check_values(values)
+                prior.append(family.estimate_prior(present, order=options["order"], lagged=lagged))
+        return replace(self, prior=prior)
+
+    def listen(
+        self,
+        x: ArrayLike,
+        *,
+        features: Sequence[str] | None = None,
+        groups: ArrayLike | None = None,
+        extras: Collection[str] = (),
+        grid: ArrayLike | None = None,
+        threshold: float | None = None,
+        changepoint_rule: str = "lasting",
+        jobs: int | None = None,
+    ) -> xr.Dataset:
+        """Hear a sequence.
+
+        Parameters
+        ----------
+        x
+            (time,) or (time, feature). NaN is missing; a step with nothing present is a silence.
+        features
+            The features' names. A DataFrame supplies its own.
+        groups
+            A label for each step, such as its trial. The listener starts afresh in each group, and
+            ``jobs`` threads (default: one for each core) share the groups out.
+        extras
+            Any of "beliefs", "expected_context", "density", "entropy" and "belief_change_kl".
+        grid
+            Where to take the density: (value,) or (feature, value). By default it spans the input.
+        threshold, changepoint_rule
+            With a threshold on the change probability, the result has ``change_detected`` and
+            ``changepoint``; see `forehear.drex.changepoint`.
+
+        Returns
+        -------
+        xarray.Dataset
+            ``input``, ``surprisal`` and ``predicted`` (time, feature); ``joint_surprisal``,
+            ``change_probability`` and ``belief_change`` (time); ``final_beliefs``; and the extras.
+            Its ``settings`` attribute holds this listener with the prior that was used.
+        """
+        steps = as_steps(x)
+        features = getattr(x, "columns", None) if features is None else features
+        names = feature_names(features, steps.shape[1])
+        rows = rows_by_group(groups, len(steps))
+        extras = [extras] if isinstance(extras, str) else extras
+        extras = [check_choice("each extra", name, result.EXTRAS) for name in extras]
+        check_choice("changepoint_rule", changepoint_rule, RULES)
+        listener = self if self.prior else self.with_prior_from([steps], features=names)
+        hazard = listener._hazard_for(len(steps))
+        listener._check_values(steps, names)
+
+        shared = {"input": steps}
+        if "density" in extras or grid is not None:
+            extras, shared["grid"] = [*extras, "density"], listener._grid(grid, steps)
+        heard = ~np.isnan(steps).all(axis=1)
+        longest = 1 + max(int(heard[members].sum()) for members in rows.values())
+        contexts = min(longest, self.memory or longest)
+        self._check_size(len(steps), contexts, extras, shared.get("grid"))
+
+        def hear(members: Ints) -> dict[str, Any]:
+            stream = Stream(listener._filter(names), hazard[members])
+            arrays = result.run(
+                stream, steps[members], extras=extras, grid=shared.get("grid"), contexts=contexts
+            )
+            if threshold is not None:
+                arrays |= result.decide(arrays["change_probability"], threshold, changepoint_rule)
+            return arrays
+
+        record: dict[str, Any] = {"model": listener.to_dict()}
+        if threshold is not None:
+            threshold = check_number("threshold", threshold, 0, 1)
+            record |= {"threshold": threshold, "changepoint_rule": changepoint_rule}
+        runs = list(parallel_map(hear, list(rows.values()), jobs=jobs))
+        return result.dataset(runs, rows, shared, features=names, settings=record)
+
+    def listen_all(
+        self, sequences: Iterable[ArrayLike], *, jobs: int | None = None, **options: Any
+    ) -> list[xr.Dataset]:
+        """`listen` to each sequence, on ``jobs`` threads (default: one for each core).
+
+        A default prior is pooled over all of them, so that the results can be compared.
+        """
+        material = list(sequences)
+        listener = self if self.prior else self.with_prior_from(material)
+        return list(parallel_map(lambda x: listener.listen(x, **options), material, jobs=jobs))
+
+    def stream(self, *, features: Sequence[str] | None = None) -> Stream:
+        """Start hearing live. The listener needs a prior, as there is no input to take one from."""
+        if self.prior is None:
+            raise InputError(f"with no input in advance, a prior is needed; {HOW_TO_GIVE_A_PRIOR}")
+        hazard = self.hazard if isinstance(self.hazard, float) else np.array(self.hazard)
+        return Stream(self._filter(feature_names(features, len(self.prior))), hazard)
+
+    def sample(self, n: int, *, rng: np.random.Generator | int | None = None) -> Floats:
+        """Draw ``n`` steps, each from the prediction given those before. The listener needs a prior.
+
+        The shape is (n,) for one feature and (n, feature) for several. A young hypothesis knows
+        little about the variance, so with a low prior count expect some very large values.
+        """
+        stream, generator = self.stream(), np.random.default_rng(rng)
+        drawn = np.empty((check_integer("n", n, 1), len(self._families)))
+        with concerning("the sample ran away (a prior with a higher count has lighter tails)"):
+            for step in drawn:
+                step[:] = stream.draw(generator)
+                stream.step(step)
+        return drawn[:, 0] if drawn.shape[1] == 1 else drawn
+
+    def _each_feature(self, count: int) -> list[tuple[type[Family], dict[str, Any]]]:
+        """Each feature's family, and the arguments for it apart from the prior."""
+        each = []
+        for f, name in enumerate(for_each("family", self.family, count)):
+            own = self.mixture if name == "mixture" and self.mixture else {}
+            options = {"order": self.order, "noise": self.noise, **own}
+            options = {key: for_each(key, value, count)[f] for key, value in options.items()}
+            each.append((family_named(name), options))
+        return each
+
+    @cached_property
+    def _families(self) -> list[Family]:
+        priors = settings.checked_prior_list(self.prior)
+        pairs = zip(priors, self._each_feature(len(priors)), strict=True)
+        return [family(prior, **options) for prior, (family, options) in pairs]
+
+    def _filter(self, names: Sequence[str]) -> Filter:
+        families = dict(zip(names, self._families, strict=True))
+        return Filter(families, memory=self.memory, max_hypotheses=self.max_hypotheses)
+
+    def _check_values(self, x: Floats, names: Sequence[str]) -> None:
+        if len(names) != len(self._families):
+            raise InputError(
+                f"the prior is for {len(self._families)} feature(s), but the input has {len(names)}"
+            )
+        for name, family, values in zip(names, self._families, x.T, strict=True):
+            with concerning(name):
+                family.check_values(values)
+
+    def _hazard_for(self, steps: int) -> Floats:
+        if np.ndim(self.hazard) and np.size(self.hazard) != steps:
+            raise InputError(
+                f"hazard has {np.size(self.hazard)} values for {steps} steps; "
+                "give one, or one for each"
+            )
+        return np.full(steps, self.hazard, dtype=np.float64)
+
+    def _grid(self, grid: ArrayLike | None, x: Floats) -> Floats:
+        if grid is None:
+            return result.stack_padded(self.stream().grid(x, _GRID_POINTS))
+        values = np.array(grid, dtype=np.float64, ndmin=2)
+        if values.ndim > 2 or len(values) not in (1, x.shape[1]):
+            raise InputError(f"grid must be (value,) or ({x.shape[1]}, value); got {values.shape}")
+        return np.broadcast_to(values, (x.shape[1], values.shape[1])).copy()
+
+    def _check_size(
+        self, steps: int, contexts: int, extras: Collection[str], grid: Floats | None
+    ) -> None:
+        held = min(contexts, self.max_hypotheses or contexts) if self.memory is None else contexts
+        if steps * held > _MOST_WORK:
+            raise InputError(
+                f"{steps:,} steps with up to {held:,} hypotheses would take hours; "
+                f"set memory to at most {_MOST_WORK // steps:,}"
+            )
+        widths = {"beliefs": contexts, "density": 0 if grid is None else grid.size}
+        for name, width in widths.items():
+            if name in extras and steps * width > _MOST_CELLS:
+                remedy = "a smaller memory" if name == "beliefs" else "a smaller grid"
+                raise InputError(
+                    f"{name} would hold {steps:,} by {width:,} numbers, over the limit of "
+                    f"{_MOST_CELLS:,}; use {remedy} or a shorter input"
+                )
