@@ -17,7 +17,7 @@ from forehear.core.simd import WIDTH, allocate, padded
 from . import recursion
 from .families import Family, by_slot
 from .forecast import Forecast
-from .recursion import BELIEF, BIRTH, LOG_BELIEF, NEVER
+from .recursion import BELIEF, BIRTH, LOG_BELIEF, NEVER, POSSIBLE
 
 _BLOCK_CELLS = 2**17  # steps times slots times features
 _BLOCK_STEPS = (4, 1024)
@@ -78,9 +78,9 @@ class Filter:
             start = block.stop
         self._lags = [values[len(x) :].copy() for values in series]
         for f, family in enumerate(self.families.values()):
-            unit = np.where(np.isnan(x[:, f]), np.nan, family.log2_unit(x[:, f]))
-            surprisal[:, f] += unit
-            joint[:, recursion.SURPRISAL] += np.where(np.isnan(unit), 0, unit)
+            unit, missing = family.log2_unit(x[:, f]), np.isnan(x[:, f])
+            surprisal[:, f] += np.where(missing, np.nan, unit)
+            joint[:, recursion.SURPRISAL] += np.where(missing, 0, unit)
             predicted[:, f] = family.decode(predicted[:, f])
         return Outputs(surprisal, predicted, *joint.T)
 
@@ -140,7 +140,7 @@ class Filter:
         """Return the length of the next block, having found slots for all its newborns."""
         slots = self._hypotheses.shape[1]
         if self._sweeps and self._births == slots >= self._max_hypotheses + _STEPS_BETWEEN_SWEEPS:
-            alive = self._hypotheses[LOG_BELIEF] > NEVER / 2
+            alive = self._hypotheses[LOG_BELIEF] > POSSIBLE
             alive[0] = True  # the change probability reads the first hypothesis
             self._births = int(alive.sum())
             self._rehouse(np.flatnonzero(alive), slots)

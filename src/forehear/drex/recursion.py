@@ -3,6 +3,9 @@
 Each hypothesis lives in a *slot*. Slots fill in order of birth; once ``memory`` are in use, a
 newborn takes the slot of the oldest, which is forgotten. Beliefs are held both plainly and as
 base-2 logarithms. The logarithms are the state, so a belief never underflows.
+
+Within a block the beliefs are left unnormalised, as weights that sum to ``mass``. Branching and
+pruning then touch one slot each, and not all of them.
 """
 
 import math
@@ -25,11 +28,11 @@ from forehear.core.simd import (
 
 # The logarithm of a zero belief: finite, so that 0 * log 0 is 0. Adding to it changes nothing.
 NEVER = -1e200
-_POSSIBLE = NEVER / 2
+POSSIBLE = NEVER / 2
 
 # Rows of the `hypotheses` array, which has a column per slot.
-BELIEF, LOG_BELIEF, BIRTH, _WEIGHT = range(4)
-HYPOTHESIS_ROWS = 4
+BELIEF, LOG_BELIEF, BIRTH, _POSTERIOR, _LOG_POSTERIOR = range(5)
+HYPOTHESIS_ROWS = 5
 
 # Columns of the `plan` array, which has a row per step.
 HELD, LANES_IN_USE, NEWBORN, _OLDEST = range(4)
@@ -79,133 +82,166 @@ def recur(
     ``log_density`` and ``location`` are (feature, step, slot), ``change`` is the change probability,
     and ``max_hypotheses`` is 0 for no pruning. The last three arguments receive the outputs.
     """
-    features = len(log_density)
+    features, mass, log_mass = len(log_density), 1.0, 0.0
     for t in range(len(plan)):
         used, newborn, oldest = plan[t, LANES_IN_USE], plan[t, NEWBORN], plan[t, _OLDEST]
         for f in range(features):
-            predicted[t, f] = _average(hypotheses, view(location[f], t), used)
-        if newborn == SILENT:
-            joint[t, SURPRISAL] = math.nan
-            joint[t, JENSEN_SHANNON] = joint[t, KULLBACK_LEIBLER] = 0.0
-        else:
+            predicted[t, f] = _weighted_sum(hypotheses, view(location[f], t), used) / mass
+        joint[t, SURPRISAL] = math.nan
+        joint[t, JENSEN_SHANNON] = joint[t, KULLBACK_LEIBLER] = 0.0
+        if newborn != SILENT:
             product = view(log_density[0], t)
             if features > 1:
-                for f in range(features):
-                    factor = view(log_density[f], t)
-                    shift, mass = _weigh(hypotheses, factor, used)
-                    surprisal[t, f] = -(shift + math.log2(mass))
-                    if f > 0:
-                        for i in range(used):
-                            product[i] += factor[i]
-            shift, mass = _weigh(hypotheses, product, used)
-            joint[t, SURPRISAL] = -(shift + math.log2(mass))
-            joint[t, JENSEN_SHANNON], joint[t, KULLBACK_LEIBLER] = _believe(
-                hypotheses, product, used, shift, mass, 1.0 - hazard[t]
+                surprisal[t, 0] = _weigh(hypotheses, product, used, log_mass)[0]
+            for f in range(1, features):
+                factor = view(log_density[f], t)
+                surprisal[t, f] = _weigh(hypotheses, factor, used, log_mass)[0]
+                for i in range(used):
+                    product[i] += factor[i]
+            joint[t, SURPRISAL], new_mass, log_mass = _weigh(hypotheses, product, used, log_mass)
+            divergences = _believe(
+                hypotheses, product, used, joint[t, SURPRISAL], mass, new_mass, log_mass
             )
-            steps_heard += 1
+            if plan[t, HELD] > 1:  # a lone belief cannot move, even by a rounding error
+                joint[t, JENSEN_SHANNON], joint[t, KULLBACK_LEIBLER] = divergences
             if oldest >= 0:
                 _forget(hypotheses, newborn, oldest)
-            _branch(hypotheses, newborn, hazard[t], steps_heard)
+            steps_heard += 1
+            hypotheses[BIRTH, newborn] = steps_heard
+            mass, log_mass = _branch(hypotheses, newborn, hazard[t], new_mass, log_mass)
             used = max(used, newborn // WIDTH + 1)
             if max_hypotheses:
-                _prune(hypotheses, used, newborn, max_hypotheses)
-            unchanged = hypotheses[BELIEF, max(oldest, 0)]
+                mass -= _prune(hypotheses, used, newborn, max_hypotheses)
+                log_mass = math.log2(mass)
+            unchanged = hypotheses[BELIEF, max(oldest, 0)] / mass
             change = max(1.0 - unchanged, change if oldest >= 0 else 0.0)
         if features == 1:
             surprisal[t, 0] = joint[t, SURPRISAL]
         joint[t, CHANGE] = change
-        joint[t, CONTEXT] = steps_heard - _average(hypotheses, view(hypotheses, BIRTH), used)
+        birth = _weighted_sum(hypotheses, view(hypotheses, BIRTH), used) / mass
+        joint[t, CONTEXT] = max(steps_heard - birth, 0.0)
+    _normalise(hypotheses, mass, log_mass)
     return steps_heard, change
 
 
 @inline
-def _average(hypotheses: Floats, values: View, used: int) -> float:
-    belief, mean = view(hypotheses, BELIEF), fill(0.0)
+def _weighted_sum(hypotheses: Floats, values: View, used: int) -> float:
+    weight, sums = view(hypotheses, BELIEF), fill(0.0)
     for i in range(used):
-        mean += belief[i] * values[i]
-    return total(mean)
+        sums += weight[i] * values[i]
+    return total(sums)
 
 
 @inline
-def _weigh(hypotheses: Floats, log_density: View, used: int) -> tuple[float, float]:
-    """Set the weights to belief * density / 2^shift, and return the shift and their sum."""
-    log_belief, weight = view(hypotheses, LOG_BELIEF), view(hypotheses, _WEIGHT)
-    shift = 0.0
-    while True:  # a second pass is needed only when the first overflows or underflows
-        peaks, masses = fill(NEVER), fill(0.0)
+def _weigh(
+    hypotheses: Floats, log_density: View, used: int, log_mass: float
+) -> tuple[float, float, float]:
+    """Weigh beliefs by densities. Return the surprisal, the new weights' sum, and its logarithm."""
+    log_weight = view(hypotheses, LOG_BELIEF)
+    posterior, log_posterior = view(hypotheses, _POSTERIOR), view(hypotheses, _LOG_POSTERIOR)
+    for i in range(used):
+        power = log_weight[i] + log_density[i] - log_mass
+        log_posterior[i], posterior[i] = power, exp2(where_less(power, 100.0, power, 100.0))
+    mass, shift = _sum(posterior, used), 0.0
+    if not 1e-12 < mass < 1e12:  # rare: too far from 1 to trust, so shift by the largest
+        peaks = fill(NEVER)
         for i in range(used):
-            log_weight = log_belief[i] + log_density[i] - shift
-            peaks = maximum(peaks, log_weight)
-            weight[i] = exp2(log_weight)
-            masses += weight[i]
-        peak = largest(peaks)
-        if shift != 0.0 or not abs(peak) > 40.0:
-            return shift, total(masses)
-        shift = peak
+            peaks = maximum(peaks, log_posterior[i])
+        shift = largest(peaks)
+        for i in range(used):
+            log_posterior[i] -= shift
+            posterior[i] = exp2(log_posterior[i])
+        mass = _sum(posterior, used)
+    log_mass = math.log2(mass)
+    return -(shift + log_mass), mass, log_mass
+
+
+@inline
+def _sum(values: View, used: int) -> float:
+    sums = fill(0.0)
+    for i in range(used):
+        sums += values[i]
+    return total(sums)
 
 
 @inline
 def _believe(
-    hypotheses: Floats, log_density: View, used: int, shift: float, mass: float, survival: float
+    hypotheses: Floats,
+    log_density: View,
+    used: int,
+    surprisal: float,
+    old_mass: float,
+    mass: float,
+    log_mass: float,
 ) -> tuple[float, float]:
-    """Turn weights into beliefs that sum to ``survival``. Return both forms of belief change."""
-    belief, log_belief = view(hypotheses, BELIEF), view(hypotheses, LOG_BELIEF)
-    weight = view(hypotheses, _WEIGHT)
-    per_mass, log_mass, log_survival = 1.0 / mass, math.log2(mass), _log2(survival)
-    # Jensen-Shannon is the entropy of the mean of u and v, less the mean of their entropies.
-    mixed, apart, kullback_leibler = fill(0.0), fill(0.0), fill(0.0)
+    """Adopt the weights that `_weigh` left, and return both forms of belief change.
+
+    With beliefs u before, v after and z their mean: log u - log v = -surprisal - log density,
+    which gives KL(u || v), and Jensen-Shannon is KL / 2 + sum of z (log v - log z).
+    """
+    weight, log_weight = view(hypotheses, BELIEF), view(hypotheses, LOG_BELIEF)
+    posterior, log_posterior = view(hypotheses, _POSTERIOR), view(hypotheses, _LOG_POSTERIOR)
+    kullback_leibler = -surprisal - _weighted_sum(hypotheses, log_density, used) / old_mass
+    half_u, half_v, sums = 0.5 / old_mass, 0.5 / mass, fill(0.0)
     for i in range(used):
-        z = 0.5 * belief[i] + (weight[i] * (0.5 * per_mass) + 1e-305)
-        mixed += z * log2(z)
-    for i in range(used):
-        u, log_u = belief[i], log_belief[i]
-        v, log_v = weight[i] * per_mass, log_u + log_density[i] - shift - log_mass
-        apart = apart + u * log_u + v * log_v
-        kullback_leibler += u * (log_u - log_v)
-        belief[i], log_belief[i] = v * survival, log_v + log_survival
-    return max(total(0.5 * apart - mixed), 0.0), max(total(kullback_leibler), 0.0)
+        z = weight[i] * half_u + (posterior[i] * half_v + 1e-305)
+        weight[i], log_weight[i] = posterior[i], log_posterior[i]
+        posterior[i] = z * (log_posterior[i] - log2(z))
+    jensen_shannon = 0.5 * kullback_leibler + _sum(posterior, used) - log_mass
+    return min(max(jensen_shannon, 0.0), 1.0), max(kullback_leibler, 0.0)
 
 
 @inline
 def _forget(hypotheses: Floats, slot: int, heir: int) -> None:
-    a, b = hypotheses[LOG_BELIEF, slot], hypotheses[LOG_BELIEF, heir]
-    hypotheses[LOG_BELIEF, heir] = max(a, b) + math.log2(1.0 + 2.0 ** -abs(a - b))
     hypotheses[BELIEF, heir] += hypotheses[BELIEF, slot]
+    if hypotheses[BELIEF, heir] > 1e-200:
+        hypotheses[LOG_BELIEF, heir] = math.log2(hypotheses[BELIEF, heir])
+    else:
+        a, b = hypotheses[LOG_BELIEF, slot], hypotheses[LOG_BELIEF, heir]
+        hypotheses[LOG_BELIEF, heir] = max(a, b) + math.log2(1.0 + 2.0 ** -abs(a - b))
 
 
 @inline
-def _branch(hypotheses: Floats, slot: int, hazard: float, steps_heard: int) -> None:
-    hypotheses[BELIEF, slot] = hazard
-    hypotheses[LOG_BELIEF, slot] = _log2(hazard)
-    hypotheses[BIRTH, slot] = steps_heard
+def _branch(
+    hypotheses: Floats, slot: int, hazard: float, mass: float, log_mass: float
+) -> tuple[float, float]:
+    """Give the newborn the share ``hazard`` of a larger mass. Return that and its logarithm."""
+    if hazard < 1:
+        mass, log_mass = mass / (1.0 - hazard), log_mass - math.log2(1.0 - hazard)
+    else:
+        hypotheses[BELIEF, :], hypotheses[LOG_BELIEF, :] = 0.0, NEVER
+    hypotheses[BELIEF, slot] = hazard * mass
+    hypotheses[LOG_BELIEF, slot] = math.log2(hazard) + log_mass if hazard > 0 else NEVER
+    return mass, log_mass
 
 
 @inline
-def _prune(hypotheses: Floats, used: int, newborn: int, max_hypotheses: int) -> None:
-    """If too many beliefs are positive, zero the least but the newborn's: the oldest on a tie."""
-    belief, log_belief = view(hypotheses, BELIEF), view(hypotheses, LOG_BELIEF)
+def _prune(hypotheses: Floats, used: int, newborn: int, max_hypotheses: int) -> float:
+    """If too many weights are positive, zero the least but the newborn's, and return it."""
+    log_weight = view(hypotheses, LOG_BELIEF)
     spared, hypotheses[LOG_BELIEF, newborn] = hypotheses[LOG_BELIEF, newborn], NEVER
     alive, doubt = fill(0.0), fill(NEVER)
     for i in range(used):
-        alive += where_less(_POSSIBLE, log_belief[i], 1.0, 0.0)
-        doubt = maximum(doubt, where_less(_POSSIBLE, log_belief[i], 0.0 - log_belief[i], NEVER))
+        alive += where_less(POSSIBLE, log_weight[i], 1.0, 0.0)
+        doubt = maximum(doubt, where_less(POSSIBLE, log_weight[i], 0.0 - log_weight[i], NEVER))
     least, victim = -largest(doubt), -1
-    if total(alive) + (spared > _POSSIBLE) > max_hypotheses:
+    if total(alive) + (spared > POSSIBLE) > max_hypotheses:
         for slot in range(used * WIDTH):
             if hypotheses[LOG_BELIEF, slot] == least and (
                 victim < 0 or hypotheses[BIRTH, slot] < hypotheses[BIRTH, victim]
             ):
-                victim = slot
+                victim = slot  # the oldest, on a tie
     hypotheses[LOG_BELIEF, newborn] = spared
-    if victim >= 0:
-        rest = 1.0 - hypotheses[BELIEF, victim]
-        hypotheses[BELIEF, victim], hypotheses[LOG_BELIEF, victim] = 0.0, NEVER
-        per_rest, log_rest = 1.0 / rest, math.log2(rest)
-        for i in range(used):
-            belief[i] *= per_rest
-            log_belief[i] -= log_rest
+    if victim < 0:
+        return 0.0
+    lost: float = hypotheses[BELIEF, victim]
+    hypotheses[BELIEF, victim], hypotheses[LOG_BELIEF, victim] = 0.0, NEVER
+    return lost
 
 
 @inline
-def _log2(probability: float) -> float:
-    return math.log2(probability) if probability > 0 else NEVER
+def _normalise(hypotheses: Floats, mass: float, log_mass: float) -> None:
+    weight, log_weight = view(hypotheses, BELIEF), view(hypotheses, LOG_BELIEF)
+    for i in range(hypotheses.shape[1] // WIDTH):
+        weight[i] /= mass
+        log_weight[i] -= log_mass

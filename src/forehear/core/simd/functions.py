@@ -40,9 +40,8 @@ _LOG = _polynomial(lambda z: 2 * np.arctanh(np.sqrt(z)) / np.sqrt(z) / math.log(
 _EXP = _polynomial(lambda r: np.expm1(r * math.log(2)) / r, 9, [-0.5, 0.5])
 
 _MANTISSA_BITS = bits(52)
-_HALF_AN_OCTAVE = bits(1 << 51)
 _OCTAVES = bits(0xFFF << 52)
-_OCTAVE_BIAS = bits(0x800 << 52)
+_BIAS_AND_ROUNDING = bits(0x8008 << 48)  # 0x800 octaves and a half
 _UNIT_STEPS = 2.0**52  # from here on, one step in the bits is a step of 1 in value
 _ROUNDER = 1.5 * _UNIT_STEPS
 _SMALLEST_POWER = -1000.0  # well above the subnormal numbers, on which processors crawl
@@ -53,11 +52,11 @@ def log2_ratio(a: Operand, b: Operand) -> Lanes:
     """log2(a / b) for positive normal numbers, with one division."""
     # The difference of the bit patterns is roughly the answer. Round it to whole octaves, and
     # move b by that many: the ratio that remains lies between 2/3 and 3/2.
-    shift = bits_and(bits_add(bits_subtract(a, b), _HALF_AN_OCTAVE), _OCTAVES)
+    # Biased to be positive, the octaves also flip the sign bit, so `near` comes out negated.
+    shift = bits_and(bits_add(bits_subtract(a, b), _BIAS_AND_ROUNDING), _OCTAVES)
     near = bits_add(b, shift)
-    biased = bits_down(bits_add(shift, _OCTAVE_BIAS), _MANTISSA_BITS)
-    octaves = bits_add(biased, _UNIT_STEPS) - (_UNIT_STEPS + 0x800)
-    s = (a - near) / (a + near)
+    octaves = bits_add(bits_down(shift, _MANTISSA_BITS), _UNIT_STEPS) - (_UNIT_STEPS + 0x800)
+    s = (a + near) / (a - near)
     z, c = s * s, _LOG
     w = z * z  # even and odd terms run side by side
     even, odd = c[0] + w * (c[2] + w * (c[4] + w * c[6])), c[1] + w * (c[3] + w * c[5])

@@ -7,6 +7,7 @@ neighbouring counts, all that depends on n alone is a sliding window on a table.
 It reads and leaves the statistics as `_gaussian_kernels` does, so blocks may alternate freely.
 """
 
+import math
 from functools import lru_cache
 
 import numpy as np
@@ -26,13 +27,18 @@ _FEWEST_STEPS = 32  # to repay building the table
 _LOG_NORM, _GAIN, _SHRINK, _POWER, _COUNT, _HEIGHT = range(6)
 
 
+@kernel
 def applies(series: Floats, plan: Ints, tiles: Floats) -> bool:
     """Whether each hypothesis has learned, and will, from one value more than the next."""
-    if len(plan) < _FEWEST_STEPS or np.isnan(series).any():
-        return False
-    held, newest = plan[0, HELD], plan[0, NEWBORN] - 1
-    counts = tiles[:, COUNT].ravel()[:held]
-    return bool((counts == counts[newest] + (newest - np.arange(held)) % held).all())
+    steady = len(plan) >= _FEWEST_STEPS
+    for x in series:
+        steady &= not math.isnan(x)
+    held = plan[0, HELD]
+    newest = (plan[0, NEWBORN] - 1) % held
+    for slot in range(held):
+        age = tiles[slot // WIDTH, COUNT, slot % WIDTH] - tiles[newest // WIDTH, COUNT, newest % WIDTH]
+        steady &= age == newest - slot + (held if slot > newest else 0)
+    return steady
 
 
 def hear(
@@ -74,17 +80,17 @@ def _hear(
     for t in range(len(plan)):
         log_norm, power = view(table[_LOG_NORM], start), view(table[_POWER], start)
         gain, shrink = view(table[_GAIN], start), view(table[_SHRINK], start)
-        x = series[t]
+        x, densities, locations = series[t], view(log_density, t), view(location, t)
         for i in range(plan[t, LANES_IN_USE]):
             stats = view(tiles, i)
             mean, scatter, log_scatter = stats[MEAN], stats[_SCATTER], stats[HEIGHT]
             error = x - mean
             grown = scatter + shrink[i] * error * error
-            view(location, t)[i] = mean
+            locations[i] = mean
             stats[MEAN], stats[_SCATTER] = mean + gain[i] * error, grown
             fall = log2_ratio(grown, scatter)
             stats[HEIGHT] = log_scatter + fall
-            view(log_density, t)[i] = log_norm[i] - 0.5 * log_scatter - power[i] * fall
+            densities[i] = log_norm[i] - 0.5 * log_scatter - power[i] * fall
         slot = plan[t, NEWBORN]
         start_newborn(tiles, slot, newborn)
         tiles[slot // WIDTH, HEIGHT, slot % WIDTH] = 0.0
