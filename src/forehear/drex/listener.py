@@ -55,7 +55,7 @@ class DREX:
         they come from the input's mean and variance. See also `with_prior_from`.
     mixture
         For the "mixture" family: ``max_components`` (5), and the ``threshold`` density under which
-        a value starts a new component (0.15 divided by the prior's SD).
+        a value starts a new component (0.25 divided by the prior's SD).
 
     Examples
     --------

@@ -34,10 +34,10 @@ from ._moments import moments
 from ._student import StudentMixture
 from ._tiles import start_newborn
 
-# The default threshold, times the prior's SD. Two equal, narrow modes lie 1 SD from the mean. The
-# prior's own component has a density of 0.159 there, so it takes the first mode heard; having
-# moved, it has 0.103 at the other, which therefore starts a second component.
-_THRESHOLD_SDS = 0.15
+# The default threshold, times the prior's SD. Two equal, narrow modes lie 1 SD from the mean, where
+# the prior's component has a density of 0.16, so each starts a component. A new component has 0.32
+# at its centre, so it takes the rest of its mode. The default lies between the two.
+_THRESHOLD_SDS = 0.25
 
 # The statistics: the number of components in use, then these three for each component. One that
 # is not yet in use has a count of 0, and the variance that it will start with.
