@@ -100,5 +100,7 @@ def listen(model, x):
                 b[np.where(b > 0, b, np.inf)[:-1].argmin()] = 0
             b /= b.sum()
             change = max(1 - b[0], change if has_forgotten else 0)
-        rows.append(row | {"change_probability": change, "expected_context": b[::-1] @ range(len(b))})
+        rows.append(
+            row | {"change_probability": change, "expected_context": b[::-1] @ range(len(b))}
+        )
     return {name: np.array([row[name] for row in rows]) for name in rows[0]} | {"final_beliefs": b}

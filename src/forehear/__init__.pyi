@@ -2,8 +2,12 @@ from . import stimuli as stimuli
 from .core.errors import InputError as InputError
 from .core.sound import Sound as Sound
 from .drex import DREX as DREX
+from .io.audio import read_sound as read_sound
+from .io.audio import write_sound as write_sound
 from .io.results import load as load
 from .pipeline.batch import expect_all as expect_all
 from .pipeline.expect import expect as expect
 from .reports.figure import plot as plot
 from .reports.save import save as save
+from .reports.summary import summary as summary
+from .reports.table import to_frame as to_frame

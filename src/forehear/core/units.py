@@ -7,7 +7,8 @@ from .arrays import Floats
 
 
 def hz_to_semitones(frequency_hz: ArrayLike) -> Floats:
-    return 69 + 12 * np.log2(np.asarray(frequency_hz, dtype=np.float64) / 440)
+    octaves: Floats = np.log2(np.asarray(frequency_hz, dtype=np.float64) / 440)
+    return 69 + 12 * octaves
 
 
 def semitones_to_hz(pitch_st: ArrayLike) -> Floats:

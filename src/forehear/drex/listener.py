@@ -32,7 +32,7 @@ _MOST_WORK = 10**12  # steps times hypotheses: hours of computing
 class DREX:
     """A listener who predicts a sequence whose statistics may change at unknown times.
 
-    ``family``, ``order`` and ``noise`` take one value for all features, or a list with one for each.
+    ``family``, ``order`` and ``noise`` take one value for all features, or a list of one each.
 
     Parameters
     ----------
@@ -45,7 +45,7 @@ class DREX:
         The prior probability that a new context starts just after a step: one number, or one for
         each step.
     memory
-        The most hypotheses held, so that no context exceeds ``memory - 1`` steps. None is unlimited.
+        The most hypotheses held, so that no context exceeds ``memory - 1`` steps, or None.
     max_hypotheses
         The most hypotheses with any belief; the weakest is pruned. None is unlimited.
     noise
@@ -187,12 +187,12 @@ class DREX:
         check_choice("changepoint_rule", changepoint_rule, RULES)
         listener = self if self.prior else self.with_prior_from([steps], features=names)
         hazard = listener._hazard_for(len(steps))
-        listener._check_values(steps, names)
+        listener.check_values(steps, features=names)
 
         shared = {"input": steps}
         if "density" in extras or grid is not None:
             extras, shared["grid"] = [*extras, "density"], listener._grid(grid, steps)
-        heard = ~np.isnan(steps).all(axis=1)
+        heard = np.asarray(~np.isnan(steps).all(axis=1))
         longest = 1 + max(int(heard[members].sum()) for members in rows.values())
         contexts = min(longest, self.memory or longest)
         self._check_size(len(steps), contexts, extras, shared.get("grid"))
@@ -232,7 +232,7 @@ class DREX:
         return Stream(self._filter(feature_names(features, len(self.prior))), hazard)
 
     def sample(self, n: int, *, rng: np.random.Generator | int | None = None) -> Floats:
-        """Draw ``n`` steps, each from the prediction given those before. The listener needs a prior.
+        """Draw ``n`` steps, each from the prediction given those before. A prior is needed.
 
         The shape is (n,) for one feature and (n, feature) for several. A young hypothesis knows
         little about the variance, so with a low prior count expect some very large values.
@@ -244,6 +244,18 @@ class DREX:
                 step[:] = stream.draw(generator)
                 stream.step(step)
         return drawn[:, 0] if drawn.shape[1] == 1 else drawn
+
+    def check_values(self, x: ArrayLike, *, features: Sequence[str] | None = None) -> None:
+        """Refuse ``x`` if it has the wrong number of features, or a value outside their range."""
+        steps = as_steps(x)
+        names = feature_names(features, steps.shape[1])
+        if self.prior and len(names) != len(self.prior):
+            raise InputError(
+                f"the prior is for {len(self.prior)} feature(s), but the input has {len(names)}"
+            )
+        for f, (family, _) in enumerate(self._each_feature(len(names))):
+            with concerning(names[f]):
+                family.check_values(steps[:, f])
 
     def _each_feature(self, count: int) -> list[tuple[type[Family], dict[str, Any]]]:
         """Each feature's family, and the arguments for it apart from the prior."""
@@ -264,15 +276,6 @@ class DREX:
     def _filter(self, names: Sequence[str]) -> Filter:
         families = dict(zip(names, self._families, strict=True))
         return Filter(families, memory=self.memory, max_hypotheses=self.max_hypotheses)
-
-    def _check_values(self, x: Floats, names: Sequence[str]) -> None:
-        if len(names) != len(self._families):
-            raise InputError(
-                f"the prior is for {len(self._families)} feature(s), but the input has {len(names)}"
-            )
-        for name, family, values in zip(names, self._families, x.T, strict=True):
-            with concerning(name):
-                family.check_values(values)
 
     def _hazard_for(self, steps: int) -> Floats:
         if np.ndim(self.hazard) and np.size(self.hazard) != steps:

@@ -77,10 +77,10 @@ def recur(
     predicted: Floats,
     joint: Floats,
 ) -> tuple[int, float]:
-    """Run the beliefs through a block, and return ``steps_heard`` and ``change`` brought up to date.
+    """Run the beliefs through a block, and return the new ``steps_heard`` and ``change``.
 
-    ``log_density`` and ``location`` are (feature, step, slot), ``change`` is the change probability,
-    and ``max_hypotheses`` is 0 for no pruning. The last three arguments receive the outputs.
+    ``log_density`` and ``location`` are (feature, step, slot), ``change`` is the change
+    probability, and ``max_hypotheses`` is 0 for no pruning. The last three receive the outputs.
     """
     features, mass, log_mass = len(log_density), 1.0, 0.0
     for t in range(len(plan)):
@@ -182,7 +182,7 @@ def _believe(
     weight, log_weight = view(hypotheses, BELIEF), view(hypotheses, LOG_BELIEF)
     posterior, log_posterior = view(hypotheses, _POSTERIOR), view(hypotheses, _LOG_POSTERIOR)
     kullback_leibler = -surprisal - _weighted_sum(hypotheses, log_density, used) / old_mass
-    half_u, half_v, sums = 0.5 / old_mass, 0.5 / mass, fill(0.0)
+    half_u, half_v = 0.5 / old_mass, 0.5 / mass
     for i in range(used):
         z = weight[i] * half_u + (posterior[i] * half_v + 1e-305)
         weight[i], log_weight[i] = posterior[i], log_posterior[i]

@@ -40,7 +40,7 @@ def run(
     stream: Stream, x: Floats, *, extras: Collection[str], grid: Floats | None, contexts: int
 ) -> dict[str, Floats]:
     """Hear ``x`` and return the arrays by name. ``contexts`` is the belief matrix's width."""
-    shapes = {"beliefs": (contexts,), "entropy": x.shape[1:], "density": np.shape(grid)}
+    shapes = {"beliefs": (contexts,), "entropy": x.shape[1:], "density": getattr(grid, "shape", ())}
     watched = {name: np.zeros((len(x), *shapes[name])) for name in extras if name in shapes}
     names = [name for name in (*_PER_STEP, *extras) if name not in watched]
     if watched:

@@ -31,7 +31,7 @@ def _polynomial(
 ) -> tuple[float, ...]:
     """Coefficients, lowest first, of a nearly minimax approximation."""
     fit = Chebyshev.interpolate(function, degree, domain=domain)
-    return tuple(fit.convert(kind=Polynomial).coef.tolist())
+    return tuple(map(float, fit.convert(kind=Polynomial).coef))
 
 
 # log2((1 + s) / (1 - s)) = s * (_LOG[0] + s^2 * (_LOG[1] + ...)) for |s| <= 0.2

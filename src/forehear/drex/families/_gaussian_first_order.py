@@ -36,7 +36,10 @@ def applies(series: Floats, plan: Ints, tiles: Floats) -> bool:
     held = plan[0, HELD]
     newest = (plan[0, NEWBORN] - 1) % held
     for slot in range(held):
-        age = tiles[slot // WIDTH, COUNT, slot % WIDTH] - tiles[newest // WIDTH, COUNT, newest % WIDTH]
+        age = (
+            tiles[slot // WIDTH, COUNT, slot % WIDTH]
+            - tiles[newest // WIDTH, COUNT, newest % WIDTH]
+        )
         steady &= age == newest - slot + (held if slot > newest else 0)
     return steady
 
@@ -57,7 +60,7 @@ def hear(
 @lru_cache(maxsize=8)
 def _table(prior_count: float, ring: int) -> Floats:
     """Column ``ring - newest + slot`` is for the hypothesis in ``slot``."""
-    n = prior_count + -np.arange(2 * ring + WIDTH) % ring
+    n = prior_count + (-np.arange(2 * ring + WIDTH) % ring).astype(np.float64)
     height, shrink = heights(n), n / (n + 1)
     return np.stack([0.5 * np.log2(height * shrink), 1 / (n + 1), shrink, (n + 1) / 2, n, height])
 

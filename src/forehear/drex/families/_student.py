@@ -63,7 +63,8 @@ class StudentMixture:
         if negligible == 0:
             return np.where(self.weights > 0, np.inf, 0.0)
         excess = np.log(np.maximum(self.weights / negligible, 1))
-        return np.sqrt(self.spreads * np.expm1(np.minimum(2 * excess / self.dofs, 200)))
+        growth: Floats = np.expm1(np.minimum(2 * excess / self.dofs, 200))
+        return np.sqrt(self.spreads * growth)
 
     def _panel_edges(self) -> Floats:
         # Snapped to multiples of powers of two, the edges of similar components coincide.

@@ -60,7 +60,7 @@ class Poisson(Family):
         return {"rate": rate, "count": 1}
 
     def in_range(self, x: Floats) -> Flags:
-        return np.isfinite(x) & (x >= 0) & (x == np.floor(x))
+        return np.isfinite(x) & (x >= 0) & (x <= np.floor(x))
 
     def grid(self, x: Floats, points: int) -> Floats:
         counts = np.convolve(np.nan_to_num(x), np.ones(self.order))[: len(x)]
@@ -91,7 +91,9 @@ class PoissonMixture:
     def density(self, z: Floats, negligible: float) -> Floats:
         held = self.weights > negligible
         pieces = np.array_split(z, 1 + len(z) * len(self.rates) // 2**20)  # to bound memory
-        return np.concatenate([np.exp(self._log_mass(y, held)) @ self.weights[held] for y in pieces])
+        return np.concatenate(
+            [np.exp(self._log_mass(y, held)) @ self.weights[held] for y in pieces]
+        )
 
     def entropy(self) -> float:
         low, high = _likely_range(self.rates[self.weights > 1e-13], sds=12)
@@ -137,7 +139,9 @@ def _hear(
             if missing:
                 view(log_density, t)[i] = 0.0
             else:
-                view(log_density, t)[i] = y * log2(rate) - (rate + log_factorial) * math.log2(math.e)
+                view(log_density, t)[i] = y * log2(rate) - (rate + log_factorial) * math.log2(
+                    math.e
+                )
                 stats[_RATE], stats[_COUNT] = (n * rate + y) / (n + 1.0), n + 1.0
         start_newborn(tiles, plan[t, NEWBORN], newborn)
 

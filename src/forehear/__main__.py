@@ -1,0 +1,3 @@
+from forehear.cli import main
+
+main()

@@ -1,0 +1,49 @@
+"""The command line: a file per verb, which parses, calls and prints.
+
+A verb imports what it needs only when it runs, so that ``--help`` is instant.
+"""
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from forehear.core.errors import InputError
+from forehear.core.results import product_version
+
+from . import expect
+from .console import notices_printed, say
+from .options import SeveralValues
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command(cls=SeveralValues, no_args_is_help=True, epilog=expect.EXAMPLES)(expect.expect)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"forehear {product_version()}")
+        raise typer.Exit
+
+
+@app.callback()
+def _forehear(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Bayesian models of hearing: what a listener expects and perceives."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    try:
+        with notices_printed():
+            app(arguments, prog_name="forehear")
+    except InputError as error:
+        say(f"error: {error}")
+        sys.exit(1)

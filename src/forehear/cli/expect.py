@@ -1,0 +1,193 @@
+"""``forehear expect``"""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from forehear.core.errors import InputError
+
+from .console import printable, progress_bar, say
+from .options import given, number_or_word, option
+
+EXAMPLES = """Examples:
+
+forehear expect trumpet.ogg -o trumpet.csv -o trumpet.png
+
+forehear expect fugue.mid --feature midi_pitch --feature ioi_s --memory 50
+
+forehear expect events.csv --feature frequency_hz --by run -o events_out.tsv
+
+forehear expect recordings/ -o results/ --prior-from exposure/*.wav
+"""
+
+_IN, _LISTENER, _OUT = "What is heard", "The listener", "Output"
+_FEATURES = (
+    "Repeat for several. Sound: level_db and centroid_hz (the default), spread_hz, ild_db, onsets. "
+    "MIDI: midi_pitch (the default), interval_st, ioi_s, duration_s, velocity. Table: a column."
+)
+_OUTPUTS = (
+    "Repeat for several: .csv, .tsv (BIDS events), .nc (complete), .mat, .json (the listener), "
+    ".png, .pdf, .svg, or - for CSV on stdout. For many inputs, a folder. Default: a summary."
+)
+_EXTRAS = "Also compute entropy, expected_context, belief_change_kl, beliefs or density."
+_FAMILIES = "gaussian (the default; poisson for onsets), lognormal, mixture or poisson."
+
+Text = str | None
+Texts = list[str] | None
+
+
+def expect(
+    inputs: Annotated[
+        list[Path], typer.Argument(help="Sounds, MIDI files, tables or folders.", metavar="INPUT")
+    ],
+    feature: Annotated[Texts, option(_IN, _FEATURES, metavar="NAME")] = None,
+    scale: Annotated[
+        Text, option(_IN, "Hear *_hz in semitones (the default) or linear.", metavar="SCALE")
+    ] = None,
+    frame: Annotated[
+        float | None,
+        option(_IN, "Length of a sound's frames (0.05), or of untimed rows.", metavar="SECONDS"),
+    ] = None,
+    track: Annotated[
+        Texts, option(_IN, "A MIDI track, by name or by number from 0.", metavar="TRACK")
+    ] = None,
+    chords: Annotated[
+        Text, option(_IN, "Which notes: top (the default), bottom or all.", metavar="RULE")
+    ] = None,
+    by: Annotated[
+        Texts, option(_IN, "Start afresh for each value of a column.", metavar="COLUMN")
+    ] = None,
+    decimal: Annotated[
+        Text, option(_IN, "A table's decimal mark, if in doubt: . or ,", metavar="MARK")
+    ] = None,
+    sheet: Annotated[Text, option(_IN, "A workbook's sheet, if in doubt.", metavar="NAME")] = None,
+    model: Annotated[
+        Path | None,
+        option(_LISTENER, "A saved listener, which other options override.", metavar="FILE.json"),
+    ] = None,
+    family: Annotated[
+        Texts, option(_LISTENER, f"{_FAMILIES} Repeat for each feature.", metavar="NAME")
+    ] = None,
+    order: Annotated[
+        list[int] | None,
+        option(_LISTENER, "Values modelled jointly (2). One, or one per feature.", metavar="D..."),
+    ] = None,
+    hazard: Annotated[
+        Text, option(_LISTENER, "Chance of a change after a step (0.01).", metavar="P|COLUMN")
+    ] = None,
+    memory: Annotated[
+        Text, option(_LISTENER, "Most hypotheses held (2000).", metavar="N|unlimited")
+    ] = None,
+    max_hypotheses: Annotated[
+        int | None, option(_LISTENER, "Prune beliefs to this many.", metavar="N")
+    ] = None,
+    noise: Annotated[
+        list[float] | None,
+        option(_LISTENER, "Observation noise (0), in the unit heard.", metavar="SD..."),
+    ] = None,
+    prior_from: Annotated[
+        list[Path] | None,
+        option(_LISTENER, "Take the prior from these, not from the input.", metavar="FILE..."),
+    ] = None,
+    prior_kind: Annotated[
+        Text,
+        option(_LISTENER, "plain (the default), or lagged to learn patterns too.", metavar="KIND"),
+    ] = None,
+    output: Annotated[Texts, option(_OUT, _OUTPUTS, "--output", "-o", metavar="OUT")] = None,
+    formats: Annotated[
+        Texts,
+        option(
+            _OUT, "What to write in a folder (csv). Repeat for several.", "--format", metavar="EXT"
+        ),
+    ] = None,
+    extra: Annotated[Texts, option(_OUT, _EXTRAS, metavar="NAME")] = None,
+    threshold: Annotated[
+        float | None, option(_OUT, "Decide on a change at this change probability.", metavar="P")
+    ] = None,
+    changepoint_rule: Annotated[
+        Text, option(_OUT, "The lasting crossing (the default) or the first.", metavar="RULE")
+    ] = None,
+    force: Annotated[
+        bool, option(_OUT, "In a folder, redo all, and replace files already there.", "--force")
+    ] = False,
+    jobs: Annotated[
+        int | None, option(_OUT, "Cores to use for many inputs (all).", metavar="N")
+    ] = None,
+) -> None:
+    """Say how surprising each moment of a sound, a score or a table is to a D-REX listener."""
+    options = given(
+        features=feature,
+        scale=scale,
+        frame_s=frame,
+        track=track,
+        chords=chords,
+        by=by,
+        decimal=decimal,
+        sheet=sheet,
+        model=model,
+        family=family,
+        order=order,
+        hazard=hazard and number_or_word(hazard),
+        max_hypotheses=max_hypotheses,
+        noise=noise,
+        prior_from=prior_from,
+        prior_kind=prior_kind,
+        extras=extra,
+        threshold=threshold,
+        changepoint_rule=changepoint_rule,
+    )
+    if memory is not None:
+        unlimited = memory.lower() in ("unlimited", "none", "inf")
+        options["memory"] = None if unlimited else number_or_word(memory)
+    outputs = output or []
+    if len(inputs) == 1 and not inputs[0].is_dir() and not any(map(_is_folder, outputs)):
+        if formats:
+            raise InputError("--format is for a folder of outputs; here, -o's extension chooses")
+        _one(inputs[0], outputs, options)
+        return
+    if len(outputs) > 1 or not all(map(_is_folder, outputs)):
+        raise InputError(
+            "each input gets files of its own, so give one folder: -o DIR --format csv"
+        )
+    _many(inputs, outputs[0] if outputs else None, options | given(formats=formats), force, jobs)
+
+
+def _is_folder(output: str) -> bool:
+    has_no_extension = output != "-" and not Path(output).suffix
+    return has_no_extension or output.endswith(("/", "\\")) or Path(output).is_dir()
+
+
+def _one(source: Path, outputs: list[str], options: dict[str, Any]) -> None:
+    import forehear
+    from forehear.io.tables import table_text
+
+    result = forehear.expect(source, *(path for path in outputs if path != "-"), **options)
+    if "-" in outputs:
+        sys.stdout.buffer.write(table_text(forehear.to_frame(result)).encode())
+    elif not outputs:
+        print(printable(forehear.summary(result)))
+
+
+def _many(
+    inputs: list[Path], folder: str | None, options: dict[str, Any], force: bool, jobs: int | None
+) -> None:
+    import forehear
+
+    outcomes = forehear.expect_all(
+        inputs, folder, force=force, jobs=jobs, progress=progress_bar, **options
+    )
+    for outcome in outcomes:
+        for notice in outcome.notices:
+            say(f"note: {outcome.source}: {notice}")
+        if outcome.result is not None:
+            print(printable(forehear.summary(outcome.result)), end="\n\n")
+    errors = [outcome.error for outcome in outcomes if outcome.error]
+    for error in errors:
+        say(f"error: {error}")
+    skipped = sum(outcome.skipped for outcome in outcomes)
+    done = len(outcomes) - skipped - len(errors)
+    say(f"{done} done, {skipped} skipped as up to date, {len(errors)} failed")
+    if errors:
+        raise typer.Exit(1)

@@ -1,0 +1,67 @@
+"""From a sound, a score or a table to the sequences that a listener hears."""
+
+from pathlib import Path
+from typing import TypeAlias
+
+from forehear.core.errors import InputError
+from forehear.core.sound import Sound
+from forehear.io.files import PathLike
+from forehear.io.tables import TABLE_SUFFIXES, key
+
+from .steps import Reading, Steps
+
+__all__ = ["Reading", "Source", "Steps", "extract", "kind_of", "usual_family"]
+
+Source: TypeAlias = PathLike | Sound
+
+_SUFFIXES = {
+    "table": TABLE_SUFFIXES,
+    "score": (".mid", ".midi", ".kar", ".smf"),
+    "sound": (
+        *(".wav", ".w64", ".aif", ".aiff", ".aifc", ".au", ".caf", ".flac", ".wv", ".sph"),
+        *(".mp3", ".ogg", ".oga", ".opus", ".m4a", ".aac", ".wma", ".mka"),
+        *(".mp4", ".mov", ".mkv", ".webm", ".avi"),
+    ),
+}
+_OPTIONS = {
+    "table": {"by", "decimal", "sheet", "frame_s", "hazard_column"},
+    "score": {"track", "chords"},
+    "sound": {"frame_s"},
+}
+
+
+def kind_of(path: Path) -> str | None:
+    """Whether the extension is that of a "sound", a "score" or a "table"."""
+    return next((kind for kind, known in _SUFFIXES.items() if path.suffix.lower() in known), None)
+
+
+def usual_family(feature: str) -> str:
+    return "poisson" if key(feature) == "onsets" else "gaussian"
+
+
+def extract(source: Source, reading: Reading) -> Steps:
+    """Read ``source``. A file with an unknown extension is tried as a sound."""
+    kind = "sound" if isinstance(source, Sound) else kind_of(Path(source)) or "sound"
+    unused = reading.stated() - _OPTIONS[kind] - {"features"}
+    if unused & {"by", "hazard_column"}:
+        raise InputError(f"a {kind} has no column {reading.hazard_column or reading.by[0]}")
+    steps = _read(source, kind, reading)
+    steps.notices += [f"{name} does not apply to a {kind}" for name in sorted(unused)]
+    return steps
+
+
+def _read(source: Source, kind: str, reading: Reading) -> Steps:
+    # Each kind has a decoder of its own to import, so only the one needed is.
+    if isinstance(source, Sound) or kind == "sound":
+        from forehear.io.audio import AudioFile
+
+        from .sound import sound_steps
+
+        return sound_steps(source if isinstance(source, Sound) else AudioFile(source), reading)
+    if kind == "score":
+        from .score import score_steps
+
+        return score_steps(Path(source), reading)
+    from .table import table_steps
+
+    return table_steps(Path(source), reading)

@@ -1,0 +1,78 @@
+"""Features of a score, note by note."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from forehear.core.arrays import Floats
+from forehear.core.errors import InputError, listing
+from forehear.io.midi import DRUM_CHANNEL, Score, read_score
+
+from .steps import Reading, Steps
+
+FEATURES = ("midi_pitch", "interval_st", "ioi_s", "duration_s", "velocity")
+_CHORD_SPREAD_S = 0.035  # players strike a chord's notes up to about 30 ms apart
+_DECIMALS = 9  # so that equal lengths in ticks are equal in seconds
+
+
+def score_steps(path: Path, reading: Reading) -> Steps:
+    names = reading.features_among(FEATURES, ["midi_pitch"], "score")
+    score, notices = read_score(path), []
+    if score.notes.empty:
+        raise InputError("the file has no notes")
+    notes = _on_tracks(score, reading.track)
+    if {"midi_pitch", "interval_st"} & set(names):
+        drums = notes.channel == DRUM_CHANNEL
+        if drums.all():
+            raise InputError("its notes are all drums, which have no pitch; try --feature ioi_s")
+        if drums.any():
+            notices.append(f"left out {drums.sum()} drum notes, which have no pitch")
+        notes = notes[~drums]
+    if (rule := reading.chords or "top") != "all":
+        chords = notes.midi_pitch.groupby(_chord_numbers(notes))
+        total, notes = len(notes), notes.loc[chords.idxmax() if rule == "top" else chords.idxmin()]
+        if len(notes) < total:
+            notices.append(
+                f"kept the {rule} note of each chord and left out {total - len(notes)} of {total} "
+                "notes; see --chords and --track"
+            )
+    if "duration_s" in names and (endless := notes.duration_s.isna().sum()):
+        notices.append(f"{endless} note(s) never end, so their duration_s is missing")
+    notes = notes.assign(interval_st=notes.midi_pitch.diff(), ioi_s=notes.onset_s.diff())
+
+    def column(name: str) -> Floats:
+        return notes[name].to_numpy(dtype=np.float64).round(_DECIMALS)
+
+    values = {name: column(name) for name in names}
+    return Steps(column("onset_s"), values, column("duration_s"), notices=notices)
+
+
+def _on_tracks(score: Score, wanted: Sequence[int | str]) -> pd.DataFrame:
+    names = {int(number): score.track_names[number] for number in sorted(set(score.notes.track))}
+    chosen: list[int] = []
+    for track in map(str, wanted):
+        by_number = [number for number in names if str(number) == track]
+        by_name = [n for n, name in names.items() if name.casefold() == track.strip().casefold()]
+        if not by_number and not by_name:
+            choices = listing(f"{n} ({name})" if name else n for n, name in names.items())
+            raise InputError(f"no track {track} has notes; those that do are {choices}")
+        chosen += by_number or by_name
+    return score.notes[score.notes.track.isin(chosen or list(names))]
+
+
+def _chord_numbers(notes: pd.DataFrame) -> Floats:
+    """A note joins a chord if it starts with it, or just after and mostly while the chord sounds.
+
+    So the notes of a fast run stay apart, even when played legato.
+    """
+    numbers, chord, start_s, end_s = [], 0, -np.inf, -np.inf
+    for onset_s, duration_s in zip(notes.onset_s, notes.duration_s.fillna(np.inf), strict=True):
+        lag_s = onset_s - start_s
+        if lag_s > _CHORD_SPREAD_S or lag_s > max(end_s - onset_s, 0):
+            chord, start_s = chord + 1, onset_s
+            end_s = onset_s
+        end_s = max(end_s, onset_s + duration_s)
+        numbers.append(chord)
+    return np.array(numbers)

@@ -1,0 +1,73 @@
+"""Features of a sound, frame by frame.
+
+Channels are combined as power, so that those in antiphase do not cancel. A frame of digital
+silence has no level, spectrum or side; it does have a count of onsets, which is 0.
+"""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from forehear.core.arrays import Floats, Ints
+from forehear.core.errors import InputError
+from forehear.core.sound import SoundSource
+from forehear.ear import Gammatones
+
+from .frames import cochlea_for, frames
+from .onsets import onset_times_s
+from .steps import Reading, Steps
+
+FEATURES = ("level_db", "centroid_hz", "spread_hz", "ild_db", "onsets")
+_DEFAULT_FEATURES = ("level_db", "centroid_hz")
+_DEFAULT_FRAME_S = 0.05
+_LARGEST_ILD_DB = 60.0  # stands for a sound in one ear alone
+_MOST_FRAMES = 10_000_000
+
+
+def sound_steps(sound: SoundSource, reading: Reading) -> Steps:
+    names = reading.features_among(FEATURES, _DEFAULT_FEATURES, "sound")
+    frame_s = reading.frame_s or _DEFAULT_FRAME_S
+    if "ild_db" in names and sound.channels != 2:
+        raise InputError(f"ild_db needs a left and a right channel, but there are {sound.channels}")
+    cochlea, blocks, count = cochlea_for(sound), [], 0
+    for samples, edges in frames(sound, frame_s):
+        blocks.append(_measure(samples, edges, names, cochlea))
+        if (count := count + len(edges) - 1) > _MOST_FRAMES:
+            raise InputError(f"it is longer than {_MOST_FRAMES:,} frames; give a longer --frame")
+    if not blocks:
+        raise InputError(f"the sound is shorter than half a frame of {frame_s:g} s")
+    values = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+    silent = int(np.isnan(values["level_db"]).sum())
+    if silent == count:
+        raise InputError("the sound is digital silence throughout")
+    if "onsets" in names:
+        counts = np.bincount((onset_times_s(sound) / frame_s).astype(int), minlength=count)
+        values["onsets"] = counts[:count].astype(np.float64)
+    steps = Steps(
+        time_s=np.round(np.arange(count) * frame_s, 9),
+        values={name: values[name] for name in names},
+        duration_s=np.full(count, frame_s),
+    )
+    if silent and names != ["onsets"]:
+        steps.notices.append(f"{silent} of {count} frames are digital silence, and so missing")
+    return steps
+
+
+def _measure(
+    samples: Floats, edges: Ints, names: Collection[str], cochlea: Gammatones
+) -> dict[str, Floats]:
+    power = np.add.reduceat(samples**2, edges[:-1]) / np.diff(edges)[:, None]
+    power[~power.any(axis=1)] = np.nan
+    values = {"level_db": 10 * np.log10(power.mean(axis=1))}
+    if "ild_db" in names:
+        floor = power.max(axis=1, keepdims=True) * 10 ** (-_LARGEST_ILD_DB / 10)
+        left_db, right_db = 10 * np.log10(np.maximum(power, floor)).T
+        values["ild_db"] = left_db - right_db
+    if "centroid_hz" in names or "spread_hz" in names:
+        bands = cochlea.power(samples, edges).sum(axis=1)
+        bands[np.isnan(power[:, 0])] = np.nan  # the filters ring on into silence
+        shares = bands / bands.sum(axis=1, keepdims=True)
+        values["centroid_hz"] = (shares * cochlea.centres_hz).sum(axis=1)
+        distances_hz = cochlea.centres_hz - values["centroid_hz"][:, None]
+        values["spread_hz"] = np.sqrt((shares * distances_hz**2).sum(axis=1))
+    return values

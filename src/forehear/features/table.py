@@ -1,0 +1,103 @@
+"""Features that are a table's columns, row by row."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from forehear.core.arrays import Floats
+from forehear.core.errors import InputError, listing
+from forehear.io.tables import Table, key, read_table
+
+from .steps import Reading, Steps
+
+_TIME_COLUMNS = ("time_s", "onset_s", "onset")
+_DURATION_COLUMNS = ("duration_s", "duration")
+
+
+def table_steps(path: Path, reading: Reading) -> Steps:
+    named = [*reading.features, *reading.by, *filter(None, [reading.hazard_column])]
+    table = read_table(
+        path, wanted=[*named, *_TIME_COLUMNS], decimal=reading.decimal, sheet=reading.sheet
+    )
+    time, duration = table.find(*_TIME_COLUMNS), table.find(*_DURATION_COLUMNS)
+    by = [table.require(name) for name in reading.by]
+    hazard = table.require(reading.hazard_column) if reading.hazard_column else None
+    features = _feature_columns(table, reading.features, taken={time, hazard, *by})
+    groups = _groups(table, by) if by else None
+    steps = Steps(
+        time_s=_times(table, time, groups, reading.frame_s),
+        values={name: table.numbers(column) for name, column in features.items()},
+        timed=time is not None or reading.frame_s is not None,
+        groups=groups,
+        hazard=None if hazard is None else table.numbers(hazard, complete=True),
+        notices=list(table.notices),
+    )
+    spelled = dict(zip(by, reading.by, strict=True))
+    for column, name in enumerate(table.names):
+        if column != time and column not in features.values():
+            steps.carried.append((spelled.get(column, name), table.values(column)))
+    if duration is not None and (values := table.values(duration)).dtype != object:
+        steps.duration_s = values.astype(np.float64)
+    steps.notices += _remarks(steps, table)
+    return steps
+
+
+def _feature_columns(table: Table, names: Sequence[str], taken: set[int | None]) -> dict[str, int]:
+    free = [column for column in range(len(table.names)) if column not in taken]
+    if table.unnamed and len(names) == len(free) and table.find(*names) is None:
+        return dict(zip(names, free, strict=True))  # the options give the names that the file lacks
+    if names:
+        return {name: table.require(name) for name in names}
+    numeric = [column for column in free if table.holds_numbers(column)] or free
+    if len(numeric) > 1:
+        numeric = [column for column in numeric if key(table.names[column]) != "duration"]
+    is_matrix = table.unnamed and all(dtype.kind in "biuf" for dtype in table.cells.dtypes)
+    if len(numeric) == 1 or (is_matrix and numeric):
+        return {key(table.names[column]) or "x": column for column in numeric}
+    choices = listing(table.names[column] for column in numeric or range(len(table.names)))
+    doubt = " (or, if its commas are decimal marks, give --decimal ,)" if table.unnamed else ""
+    raise InputError(f"choose what to hear with --feature; the columns are {choices}{doubt}")
+
+
+def _groups(table: Table, by: Sequence[int]) -> NDArray[Any]:
+    """A label for each row: the column's value, or those of several joined by a comma."""
+    columns = [table.values(column) for column in by]
+    for column, values in zip(by, columns, strict=True):
+        if (missing := pd.isna(values) | (values == "")).any():
+            raise table.refusal(column, int(missing.argmax()), "puts its row in no group")
+    if len(columns) == 1:
+        return columns[0]
+    quoted = [[repr(label) if "," in label else label for label in map(str, c)] for c in columns]
+    return np.array([", ".join(labels) for labels in zip(*quoted, strict=True)], dtype=object)
+
+
+def _times(
+    table: Table, time: int | None, groups: NDArray[Any] | None, frame_s: float | None
+) -> Floats:
+    if time is not None:
+        return table.numbers(time, complete=True)
+    rows = pd.Series(np.zeros(len(table.cells)))
+    counted = rows.groupby(rows if groups is None else groups).cumcount()
+    return np.round(counted.to_numpy(dtype=np.float64) * (frame_s or 1), 9)
+
+
+def _remarks(steps: Steps, table: Table) -> list[str]:
+    remarks = [
+        f"{missing} of {len(values)} values of {name} are missing"
+        for name, values in steps.values.items()
+        if (missing := np.isnan(values).sum())
+    ]
+    times = pd.Series(steps.time_s, index=table.cells.index)
+    advance = times.diff() if steps.groups is None else times.groupby(steps.groups).diff()
+    if (advance < 0).any():
+        remarks.append(
+            f"time runs backwards at row {(advance < 0).idxmax()}; rows are heard in the file's "
+            "order, and --by starts afresh for each trial or run"
+        )
+    if not steps.timed:
+        remarks.append(f"it has no {' or '.join(_TIME_COLUMNS)}, so time_s counts the steps")
+    return remarks

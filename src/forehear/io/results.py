@@ -1,0 +1,59 @@
+"""Saved results (NetCDF) and saved listeners (JSON)."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from forehear.core.errors import InputError, concerning
+from forehear.core.results import FORMAT_VERSION, product_version
+
+from .files import PathLike, read_text
+
+
+def write_netcdf(result: xr.Dataset, path: Path) -> None:
+    # Built in memory, because HDF5 does not survive a failed write.
+    path.write_bytes(result.to_netcdf(engine="h5netcdf"))
+
+
+def load(path: PathLike) -> xr.Dataset:
+    """Reopen a result that was saved as ``.nc``."""
+    with concerning(path), Path(path).open("rb") as file:
+        try:
+            result = xr.load_dataset(file, engine="h5netcdf", decode_timedelta=False)
+        except (OSError, ValueError):
+            raise InputError("this is not a NetCDF file, or it is damaged") from None
+        if "forehear_version" not in result.attrs:
+            raise InputError("this NetCDF file was not written by forehear")
+        _check_version(result.attrs)
+    return result
+
+
+def write_listener(settings: Mapping[str, Any], path: Path) -> None:
+    versions = {"format_version": FORMAT_VERSION, "forehear_version": product_version()}
+    path.write_text(json.dumps({**versions, **settings}, indent=2) + "\n", encoding="utf-8")
+
+
+def read_listener(path: PathLike) -> dict[str, Any]:
+    """A saved listener's settings. Those of the model are under "model", or are the whole file."""
+    with concerning(path):
+        try:
+            saved = json.loads(read_text(Path(path)))
+        except json.JSONDecodeError as error:
+            raise InputError(f"this is not valid JSON: {error}") from None
+        saved = saved if isinstance(saved, dict) and "model" in saved else {"model": saved}
+        if not isinstance(saved["model"], dict):
+            raise InputError('a model is a JSON object, such as {"order": 1, "memory": 50}')
+        _check_version(saved)
+    return dict(saved)
+
+
+def _check_version(saved: Mapping[Any, Any]) -> None:
+    version = saved.get("format_version", FORMAT_VERSION)
+    if version not in range(1, FORMAT_VERSION + 1):
+        raise InputError(
+            f"its format is version {version}, but this forehear reads up to {FORMAT_VERSION}; "
+            "upgrade forehear"
+        )

@@ -1,0 +1,69 @@
+"""Tables as text. The separator is the one under which the file has the best header."""
+
+import csv
+import io
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from forehear.core.errors import InputError
+from forehear.io.files import read_text
+
+from .layout import ROWS_TO_SEARCH, Header, Row, find_header, to_table
+from .table import Table
+
+# On a tie the earlier wins, as it is less likely to be part of a cell.
+_SEPARATORS = "\t;|, "
+
+
+def read_delimited(path: Path, wanted: Collection[str], decimal: str | None) -> Table:
+    lines = io.StringIO(read_text(path), newline=None).readlines()
+    guesses = {separator: _guess(lines, separator, wanted) for separator in _SEPARATORS}
+    if decimal == "," and guesses[","][0].position is None:
+        del guesses[","]
+    separator = max(guesses, key=lambda candidate: _merit(guesses[candidate][0]))
+    header, start = guesses[separator]
+    rows = list(_rows(lines, separator, start=start, strict=True))
+    if separator == " ":
+        _refuse_short_rows(rows)
+    # Where semicolons separate, points often group thousands.
+    usual = None if separator == ";" else "."
+    return to_table(rows, named=header.position is not None, decimal=decimal, usual_decimal=usual)
+
+
+def _guess(lines: Sequence[str], separator: str, wanted: Collection[str]) -> tuple[Header, int]:
+    """The header under this separator, and the line, from 0, on which the table starts."""
+    rows: list[Row] = []
+    with suppress(InputError):
+        filled = (row for row in _rows(lines, separator, start=0, strict=False) if any(row[1]))
+        rows.extend(islice(filled, ROWS_TO_SEARCH))
+    header = find_header(rows, wanted)
+    return header, 0 if header.position is None else rows[header.position][0] - 1
+
+
+def _merit(header: Header) -> tuple[int, ...]:
+    splits = header.columns > 1
+    return header.wanted_found, splits and header.precedes_a_number, splits, header.covers_the_data
+
+
+def _rows(lines: Sequence[str], separator: str, *, start: int, strict: bool) -> Iterator[Row]:
+    text = (line.rstrip(" \n") + "\n" for line in islice(lines, start, None))
+    reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=strict)
+    number = start + 1
+    try:
+        for cells in reader:
+            yield number, [cell.strip() for cell in cells]
+            number = start + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"row {number} cannot be read; check its quotes ({error})") from None
+
+
+def _refuse_short_rows(rows: Sequence[Row]) -> None:
+    """Between spaces, nothing shows which cell is the missing one."""
+    data = [(number, len(cells)) for number, cells in rows if cells and cells[0][:1] != "#"]
+    for number, count in data:
+        if count < data[0][1]:
+            raise InputError(
+                f"row {number} has {count} of {data[0][1]} cells; write NaN for a missing value"
+            )

@@ -1,0 +1,152 @@
+"""A table as it was read. Cells stay text until a column is asked for as numbers."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from forehear.core.arrays import Floats
+from forehear.core.errors import InputError, listing
+
+from .numbers import MARKS, parse
+
+# A leading zero or plus, or more digits than a double holds, marks an identifier.
+_IDENTIFIER = re.compile(r"0\d+|\+.*|-?\d{16,}")
+
+
+def key(name: str) -> str:
+    """A column's name without case or punctuation, so that "Onset (s)" is "onset_s"."""
+    return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", name).casefold()).strip("_")
+
+
+@dataclass(frozen=True)
+class Table:
+    """``cells`` is indexed by each row's number in the file. Its column names may repeat.
+
+    ``decimal`` is the decimal mark if it was stated. ``usual_decimal`` settles a number such as
+    1.234 where nothing else does. ``unnamed`` says that the file has no names for its columns.
+    """
+
+    cells: pd.DataFrame
+    decimal: str | None = None
+    usual_decimal: str | None = "."
+    unnamed: bool = False
+    notices: tuple[str, ...] = ()
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.cells.columns)
+
+    def find(self, *names: str) -> int | None:
+        """The position of the first of these columns that is there, spelled exactly or nearly."""
+        for name in names:
+            for spelling in (str, key):
+                found = [n for n, own in enumerate(self.names) if spelling(own) == spelling(name)]
+                if len(found) > 1:
+                    raise InputError(f"{len(found)} columns are named {name}; rename all but one")
+                if found:
+                    return found[0]
+        return None
+
+    def require(self, name: str) -> int:
+        if (column := self.find(name)) is None:
+            raise InputError(f"there is no column {name}; the columns are {listing(self.names)}")
+        return column
+
+    def numbers(self, column: int, *, complete: bool = False) -> Floats:
+        """The column as numbers, with NaN for missing ones unless it must be ``complete``."""
+        cells = self.cells.iloc[:, column]
+        if cells.dtype.kind in "biuf":
+            values = cells.to_numpy(dtype=np.float64)
+        else:
+            codes, texts = pd.factorize(cells)
+            values = self._read(column, texts.tolist())[codes]
+        if np.isinf(values).any():
+            raise self.refusal(column, int(np.isinf(values).argmax()), "is not a finite number")
+        if complete and np.isnan(values).any():
+            raise self.refusal(column, int(np.isnan(values).argmax()), "must be a number")
+        return values
+
+    def values(self, column: int) -> NDArray[Any]:
+        """The column as numbers if that loses nothing, and otherwise as the text that it holds."""
+        cells = self.cells.iloc[:, column]
+        if cells.dtype.kind in "biuf":
+            return cells.to_numpy()
+        text = cells.to_numpy(dtype=object)
+        try:
+            numbers = self.numbers(column)
+        except InputError:
+            return text
+        present = ~np.isnan(numbers)
+        spellings = set(text[present])
+        if len(spellings) > len(set(numbers[present])) or not spellings:
+            return text  # such as "1.1" beside "1.10"
+        if any(_IDENTIFIER.fullmatch(spelling) for spelling in spellings):
+            return text
+        is_whole = present.all() and (numbers % 1 == 0).all() and np.abs(numbers).max() < 2**53
+        return numbers.astype(np.int64) if is_whole else numbers
+
+    def holds_numbers(self, column: int) -> bool:
+        """Whether most of what the column holds is numbers."""
+        cells = self.cells.iloc[:, column]
+        if cells.dtype.kind in "biuf":
+            return True
+        values = [_either(text) for text in cells[cells != ""].iloc[:1000]]
+        return sum(v is not None and v == v for v in values) > values.count(None)
+
+    def refusal(self, column: int, row: int, problem: str) -> InputError:
+        cell = str(self.cells.iloc[row, column])[:40]
+        place = f"row {self.cells.index[row]}, column {self.names[column]}"
+        return InputError(f"{place}: {repr(cell) if cell else 'the empty cell'} {problem}")
+
+    def _read(self, column: int, texts: list[str]) -> Floats:
+        def refuse(text: str, problem: str) -> InputError:
+            return self.refusal(column, self.cells.iloc[:, column].tolist().index(text), problem)
+
+        marks = [self.decimal] if self.decimal else MARKS
+        readings = {mark: _until_not_a_number(texts, mark) for mark in marks}
+        whole = {mark: values for mark, values in readings.items() if len(values) == len(texts)}
+        if not whole:
+            text = texts[max(map(len, readings.values()))]
+            clash = " with the same decimal mark as the rest" if _either(text) is not None else ""
+            raise refuse(text, f"is not a number{clash}")
+        first, *others = whole.values()
+        if not others or np.array_equal(first, others[0], equal_nan=True):
+            return first
+        doubtful = texts[int((np.abs(first - others[0]) > 0).argmax())]
+        usual = (
+            self.usual_decimal if self.usual_decimal and self.usual_decimal in doubtful else None
+        )
+        if mark := self._evident_decimal or usual:
+            return whole[mark]
+        raise refuse(doubtful, "may be a fraction or in thousands; give --decimal . or --decimal ,")
+
+    @cached_property
+    def _evident_decimal(self) -> str | None:
+        """The only decimal mark that the table's columns of numbers allow, if there is one."""
+        allowed = set(MARKS)
+        for _, cells in self.cells.select_dtypes(exclude="number").items():
+            texts = cells.unique()
+            fits = {mark for mark in MARKS if all(parse(text, mark) is not None for text in texts)}
+            allowed &= fits or allowed
+        return allowed.pop() if len(allowed) == 1 else None
+
+
+def _until_not_a_number(texts: Iterable[str], mark: str) -> Floats:
+    values = []
+    for text in texts:
+        if (value := parse(text, mark)) is None:
+            break
+        values.append(value)
+    return np.array(values, dtype=np.float64)
+
+
+def _either(text: str) -> float | None:
+    value = parse(text, ".")
+    return parse(text, ",") if value is None else value

@@ -1,0 +1,80 @@
+"""What a batch has written to its folder, and from what, so that a rerun can skip it.
+
+Each output has a small record of its own, so that workers need no lock and an interrupted run
+keeps what it finished. Records are a cache: one that is missing or unreadable means "not done".
+"""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+from forehear.core.results import product_version
+from forehear.core.sound import Sound
+from forehear.features import Source
+from forehear.io.files import written_whole
+
+_FOLDER = ".forehear"
+
+
+def content_digest(source: Source) -> str | None:
+    """None if the file cannot be read, which its reader will then explain."""
+    if isinstance(source, Sound):
+        return digest(source.rate_hz, hashlib.sha256(source.samples.tobytes()).hexdigest())
+    try:
+        with Path(source).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return None
+
+
+def digest(*parts: object) -> str:
+    text = json.dumps([product_version(), *parts], sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+class Ledger:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def outputs(self) -> set[Path]:
+        """Every file that a batch has written here."""
+        records = [self._read(path) for path in (self._folder / _FOLDER).glob("*.json")]
+        return {(self._folder / r["output"]).resolve() for r in records if "output" in r}
+
+    def is_ours(self, output: Path) -> bool:
+        """Whether ``output`` is as a batch left it."""
+        written = self._read(self._record_of(output)).get("content")
+        return written is not None and written == content_digest(output)
+
+    def is_done(self, output: Path, cause: str) -> bool:
+        return self._read(self._record_of(output)).get("cause") == cause and self.is_ours(output)
+
+    def enter(self, output: Path, cause: str) -> None:
+        """``cause`` is a digest of all that ``output`` depends on."""
+        name = output.relative_to(self._folder).as_posix()
+        record = {"output": name, "cause": cause, "content": content_digest(output)}
+        self._write(self._record_of(output), record)
+
+    def recall(self, cause: str) -> Any:
+        """What was last given to `remember`, if it was for this ``cause``."""
+        return self._read(self._folder / _FOLDER / "batch.json").get(cause)
+
+    def remember(self, cause: str, value: object) -> None:
+        self._write(self._folder / _FOLDER / "batch.json", {cause: value})
+
+    def _record_of(self, output: Path) -> Path:
+        name = output.relative_to(self._folder).as_posix().encode(errors="surrogateescape")
+        return self._folder / _FOLDER / f"{hashlib.sha256(name).hexdigest()[:32]}.json"
+
+    @staticmethod
+    def _read(path: Path) -> dict[str, Any]:
+        try:
+            return dict(json.loads(path.read_bytes()))
+        except (OSError, TypeError, ValueError):
+            return {}
+
+    @staticmethod
+    def _write(path: Path, record: object) -> None:
+        with written_whole(path) as scratch:
+            scratch.write_text(json.dumps(record))

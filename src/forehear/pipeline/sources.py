@@ -1,0 +1,64 @@
+"""Which files a folder stands for, and what their outputs are called."""
+
+import os
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from forehear.core.errors import InputError
+from forehear.core.sound import Sound
+from forehear.features import Source, kind_of
+
+
+def as_list(given: Any) -> list[Any]:
+    """One name, path or sound, or several."""
+    return [given] if isinstance(given, str | os.PathLike | Sound) else list(given)
+
+
+def name_of(source: Source) -> str:
+    return "sound" if isinstance(source, Sound) else str(source)
+
+
+def find_sources(inputs: Iterable[Source], *, skip: Collection[Path] = ()) -> dict[Source, Path]:
+    """Each input once, with its name: for a file found in a folder, its path within that."""
+    found: dict[object, tuple[Source, Path]] = {}
+    for source in inputs:
+        if isinstance(source, Sound):
+            found[source] = source, Path(name_of(source))
+        elif (path := Path(source)).is_dir():
+            for file in _files_in(path, skip):
+                found.setdefault(os.path.abspath(file), (file, file.relative_to(path)))  # noqa: PTH100
+        else:
+            found.setdefault(os.path.abspath(path), (path, Path(path.name)))  # noqa: PTH100
+    return dict(found.values())
+
+
+def output_stems(sources: Sequence[Path], names: Sequence[Path]) -> list[Path]:
+    """The shortest names that tell the inputs apart: "a", else "a.wav", else "folder/a.wav"."""
+    root = Path(os.path.commonpath([source.resolve().parent for source in sources]))
+    stems = [name.with_suffix("") for name in names]
+    for longer in (names, [source.resolve().relative_to(root) for source in sources]):
+        uses = Counter(str(stem).casefold() for stem in stems)
+        pairs = zip(stems, longer, strict=True)
+        stems = [stem if uses[str(stem).casefold()] == 1 else long for stem, long in pairs]
+    if len(set(stems)) < len(stems):
+        raise InputError(
+            f"two inputs would both be written as {Counter(stems).most_common()[0][0]}"
+        )
+    return stems
+
+
+def _files_in(folder: Path, skip: Collection[Path]) -> list[Path]:
+    """Its sounds and scores, at any depth. Tables beside those describe them, and are not heard."""
+    files = [
+        file
+        for file in sorted(folder.rglob("*"))
+        if kind_of(file)
+        and not file.is_dir()
+        and not any(part.startswith((".", "~$")) for part in file.relative_to(folder).parts)
+        and file.resolve() not in skip
+    ]
+    if not files:
+        raise InputError(f"{folder}: the folder holds no sound, score or table")
+    return [file for file in files if kind_of(file) != "table"] or files

@@ -1,0 +1,1 @@
+"""A result as a table, a figure, a summary, or a file of any of these."""

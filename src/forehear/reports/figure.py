@@ -1,0 +1,169 @@
+"""The figure of ``expect``: the input over its predictive density, the beliefs, the surprisal."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm, PowerNorm
+from matplotlib.figure import Figure
+
+from forehear.core.arrays import Floats, Ints
+from forehear.core.results import settings_of
+from forehear.core.units import semitones_to_hz
+from forehear.features.scales import in_semitones
+
+from .panels import Panels, thinned_panels
+from .style import COLOURS, GREY, INK, VERMILION, styled
+from .table import changepoint_rows, times_s
+
+_UNITS = {"db": "dB", "hz": "Hz", "st": "semitones", "s": "s", "ms": "ms", "deg": "degrees"}
+_MOST_POINTS = 6000
+_MOST_DIVIDERS = 100
+_MOST_FEATURES = 12
+_FAINTEST_BELIEF = 1e-4
+
+
+@dataclass(frozen=True)
+class _Timeline:
+    """Where each step stands along the figure, group by group, and the edges of the columns."""
+
+    label: str
+    steps: Floats
+    edges: Floats
+
+
+def plot(result: xr.Dataset) -> Figure:
+    """Draw a result of `forehear.expect` or `DREX.listen`. The first 12 features are shown."""
+    panels, settings = thinned_panels(result), settings_of(result)
+    timeline, shown = _timeline(result, panels), min(result.sizes["feature"], _MOST_FEATURES)
+    with styled():
+        figure = Figure(figsize=(10, 3.4 + 1.9 * shown))
+        axes = figure.subplots(shown + 2, sharex=True, height_ratios=[1.2] * shown + [1, 1])
+        for f in range(shown):
+            _draw_feature(axes[f], result, f, panels, timeline)
+        _draw_beliefs(axes[-2], panels, timeline)
+        _draw_surprisal(axes[-1], result, panels.order, timeline)
+        if len(panels.group_starts) <= _MOST_DIVIDERS:
+            for ax in axes:
+                _mark(ax, timeline.steps[panels.group_starts[1:]] - 0.5, color=GREY, linewidth=0.6)
+        axes[0].set_title(settings.get("source", ""))
+        axes[0].legend(loc="lower right", bbox_to_anchor=(1, 0.98), ncols=2, borderaxespad=0)
+        axes[-1].set(xlabel=timeline.label, xlim=timeline.edges[[0, -1]])
+        figure.align_ylabels()
+    return figure
+
+
+def _timeline(result: xr.Dataset, panels: Panels) -> _Timeline:
+    steps, label = times_s(result)[panels.order], "Time (s)"
+    gaps = np.diff(steps)
+    timed = settings_of(result).get("timed") and len(panels.group_starts) == 1
+    if not timed or (gaps < 0).any() or not gaps.any():
+        steps, gaps = np.arange(len(steps), dtype=np.float64), np.ones(1)
+        label = "Step" if len(panels.group_starts) == 1 else "Step, group after group"
+    half = np.median(gaps[gaps > 0]) / 2
+    return _Timeline(label, steps, np.append(steps[panels.starts] - half, steps[-1] + half))
+
+
+def _draw_feature(ax: Axes, result: xr.Dataset, f: int, panels: Panels, time: _Timeline) -> None:
+    name, settings = str(result.feature.values[f]), settings_of(result)
+    values, predicted = (result[part].values[panels.order, f] for part in ("input", "predicted"))
+    grid, density = panels.grids[f], panels.densities[f]
+    edges = np.concatenate([[1.5 * grid[0] - grid[1] / 2], grid + np.gradient(grid) / 2])
+    family, order = (
+        np.broadcast_to(settings["model"][setting], result.sizes["feature"])[f]
+        for setting in ("family", "order")
+    )
+    label = _label(name)
+    if family == "poisson" and order > 1:
+        parts = np.split(np.nan_to_num(values), panels.group_starts[1:])
+        counts = np.concatenate([np.convolve(x, np.ones(order))[: len(x)] for x in parts])
+        values, label = np.where(np.isnan(values), np.nan, counts), f"{label} in {order} steps"
+    if in_semitones(name, settings.get("scale", "linear")):
+        edges = semitones_to_hz(edges)
+        _use_log_scale(ax, edges)
+    elif family == "lognormal":
+        edges, density = np.append(grid[0] ** 1.5 / grid[1] ** 0.5, edges[1:]), density * grid
+        _use_log_scale(ax, edges)
+    # Each column is shaded on its own scale, or one sharp prediction would bleach the rest.
+    shades = density / np.maximum(density.max(axis=1, keepdims=True), 1e-300)
+    mesh = ax.pcolormesh(
+        time.edges, edges, shades.T, cmap="Blues", norm=PowerNorm(0.6, 0, 1.5), rasterized=True
+    )
+    bar = ax.figure.colorbar(mesh, ax=ax, pad=0.01, aspect=14, ticks=[0, 0.25, 1])
+    bar.set_label("Predictive density\n(share of its peak)")
+    bar.ax.set_ylim(0, 1)
+    size = float(np.clip(60 / np.sqrt(len(values)), 0.8, 4))
+    if len(values) <= _MOST_POINTS:
+        ax.plot(time.steps, predicted, color=VERMILION, linewidth=0.7, label="predicted")
+    rows = _extremes(values)
+    ax.plot(time.steps[rows], values[rows], "o", color=INK, ms=size, mew=0, label="heard")
+    ax.set(ylabel=label, ylim=edges[[0, -1]])
+
+
+def _draw_beliefs(ax: Axes, panels: Panels, time: _Timeline) -> None:
+    beliefs = np.maximum(panels.beliefs.T, _FAINTEST_BELIEF)
+    mesh = ax.pcolormesh(
+        time.edges,
+        panels.context_edges - 0.5,
+        beliefs,
+        cmap="BuPu",
+        norm=LogNorm(_FAINTEST_BELIEF, 1),
+        rasterized=True,
+    )
+    ax.set_yscale("function", functions=(lambda n: np.arcsinh(n / 4), lambda u: 4 * np.sinh(u)))
+    ticks = [0, 3, *(m * 10**k for k in range(1, 8) for m in (1, 3))]
+    ax.set_yticks([tick for tick in ticks if tick < panels.context_edges[-1]])
+    ax.set(ylabel="Context length (steps)", ylim=panels.context_edges[[0, -1]] - 0.5)
+    ax.figure.colorbar(mesh, ax=ax, pad=0.01, aspect=12, label="Belief", format="{x:g}")
+
+
+def _draw_surprisal(ax: Axes, result: xr.Dataset, order: Ints, time: _Timeline) -> None:
+    def draw(bits: Floats, label: str, colour: str, width: float) -> None:
+        rows = _extremes(bits)
+        # A step between two silences joins no line, so it needs a mark.
+        gap = np.pad(np.isnan(bits[rows]), 1, constant_values=True)
+        style = {"marker": ".", "markersize": 3, "markevery": (gap[:-2] & gap[2:]).tolist()}
+        ax.plot(time.steps[rows], bits[rows], color=colour, linewidth=width, label=label, **style)
+
+    features = result.feature.values
+    if 1 < len(features) <= len(COLOURS):
+        for f, name in enumerate(features):
+            draw(result.surprisal.values[order, f], str(name), COLOURS[f], 0.7)
+    draw(result.joint_surprisal.values[order], "joint" if len(features) > 1 else "", INK, 0.9)
+    if "changepoint" in result and (rows := changepoint_rows(result)):
+        moments = time.steps[np.argsort(order)[rows]]
+        _mark(ax, moments, color=GREY, linestyle="--", linewidth=1, label="change heard")
+    if ax.get_legend_handles_labels()[0]:
+        ax.legend(loc="lower right", bbox_to_anchor=(1, 0.97), ncols=8, borderaxespad=0)
+    ax.set_ylabel("Surprisal (bits)")
+
+
+def _extremes(values: Floats) -> Ints:
+    """All rows, or if they are too many, the highest and lowest of each stretch."""
+    width = -(-2 * len(values) // _MOST_POINTS)
+    if width <= 2:
+        return np.arange(len(values))
+    stretches = np.pad(values, (0, -len(values) % width), mode="edge").reshape(-1, width)
+    lowest = np.nan_to_num(stretches, nan=np.inf).argmin(axis=1)
+    highest = np.nan_to_num(stretches, nan=-np.inf).argmax(axis=1)
+    return np.unique(np.array([lowest, highest]) + width * np.arange(len(stretches)))
+
+
+def _mark(ax: Axes, moments: Floats, **style: object) -> None:
+    ax.vlines(moments, 0, 1, transform=ax.get_xaxis_transform(), **style)  # type: ignore[arg-type]
+
+
+def _use_log_scale(ax: Axes, edges: Floats) -> None:
+    ax.set_yscale("log")
+    decades = np.log10(edges[-1] / edges[0])
+    round_numbers = ticker.LogLocator(subs=(1,) if decades > 3 else (1, 2, 5))
+    ax.yaxis.set_major_locator(round_numbers if decades > 1 else ticker.MaxNLocator(5))
+    ax.yaxis.set_major_formatter("{x:g}")
+    ax.yaxis.set_minor_locator(ticker.NullLocator())
+
+
+def _label(feature: str) -> str:
+    stem, _, suffix = feature.rpartition("_")
+    return f"{stem} ({_UNITS[suffix]})" if stem and suffix in _UNITS else feature

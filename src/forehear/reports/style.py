@@ -1,0 +1,43 @@
+"""One look for every plot. The colours (Okabe and Ito's) suit colour-blind readers."""
+
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+
+BLUE, VERMILION, GREEN, ORANGE, PINK, SKY = COLOURS = (
+    "#0072B2",
+    "#D55E00",
+    "#009E73",
+    "#E69F00",
+    "#CC79A7",
+    "#56B4E9",
+)
+INK, GREY = "#1A1A1A", "#8C8C8C"
+
+_SETTINGS: dict[Any, Any] = {
+    "axes.prop_cycle": matplotlib.cycler(color=COLOURS),  # type: ignore[attr-defined]
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": "medium",
+    "figure.constrained_layout.use": True,
+    "font.size": 9,
+    "legend.frameon": False,
+    "text.parse_math": False,  # labels hold users' text
+    "savefig.dpi": 150,
+    "pdf.fonttype": 42,  # journals refuse type 3 fonts
+    "svg.hashsalt": "forehear",
+}
+
+
+def styled() -> AbstractContextManager[None]:
+    """Draw within this, and the user's own settings are left as they were."""
+    return matplotlib.rc_context(_SETTINGS)
+
+
+def write_figure(figure: Figure, path: Path) -> None:
+    with styled():
+        figure.savefig(path)

@@ -1,0 +1,5 @@
+"""Sounds for experiments."""
+
+from .synthesis import melody
+
+__all__ = ["melody"]

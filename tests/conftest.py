@@ -1,0 +1,28 @@
+from pathlib import Path
+
+import pytest
+
+from forehear.cli import main
+
+PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session")
+def data():
+    """Other people's recordings and files, which are not part of the project."""
+    if not PUBLIC_DATA.is_dir():
+        pytest.skip("the public test data are not in ../shared/data")
+    return PUBLIC_DATA
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    """Run a command in an empty folder. Return its exit status, stdout and stderr."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(command, *paths):
+        with pytest.raises(SystemExit) as stop:
+            main([*command.split(), *map(str, paths)])
+        return stop.value.code, *capsys.readouterr()
+
+    return run

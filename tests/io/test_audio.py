@@ -1,0 +1,96 @@
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+from numpy.testing import assert_allclose
+
+import forehear
+from forehear import InputError, Sound
+
+NOISE = np.random.default_rng(0).uniform(-0.5, 0.5, (96_000, 2))
+
+
+def test_every_public_file_gives_its_rate_channels_length_and_level(data):
+    for row in pd.read_csv(data / "audio/expected.csv").itertuples():
+        sound = forehear.read_sound(data / "audio" / row.file)
+        assert (sound.rate_hz, *sound.samples.shape) == (
+            row.rate_hz,
+            row.frames_ffmpeg,
+            row.channels,
+        )
+        assert 10 * np.log10(np.mean(sound.samples**2)) == pytest.approx(
+            row.rms_dbfs_ffmpeg, abs=0.01
+        )
+        level_db = forehear.expect(data / "audio" / row.file).input.sel(feature="level_db")
+        power = (10 ** (level_db / 10)).fillna(0).mean()
+        assert 10 * np.log10(power) == pytest.approx(row.rms_dbfs_ffmpeg, abs=0.06), row.file
+
+
+@pytest.mark.parametrize("suffix", ["flac", "mp3", "ogg"])
+def test_compressed_files_start_at_the_same_sample(data, suffix):
+    wav, other = (forehear.read_sound(data / f"audio/lena.{s}").samples for s in ("wav", suffix))
+    assert np.corrcoef(wav[:, 0], other[:, 0])[0, 1] > 0.999
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 8, 16, 64])
+def test_any_number_of_channels_comes_back_in_order(tmp_path, channels):
+    samples = np.random.default_rng(1).uniform(-1, 1, (9000, channels))
+    forehear.write_sound(Sound(samples, 22_050), tmp_path / "a.wav")
+    assert_allclose(forehear.read_sound(tmp_path / "a.wav").samples, samples, atol=2e-7)
+
+
+@pytest.mark.parametrize("suffix", ["wav", "rf64", "aiff", "flac", "ogg", "mp3"])
+@pytest.mark.parametrize("kept", [0.5, 0.9])
+def test_a_truncated_file_is_refused(tmp_path, suffix, kept):
+    path = tmp_path / f"a.{suffix}"
+    soundfile.write(path, NOISE, 16_000)
+    assert len(forehear.read_sound(path).samples) == len(NOISE)
+    path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
+    with pytest.raises(InputError, match=rf"a\.{suffix}: .*(truncated|damaged)"):
+        forehear.read_sound(path)
+
+
+def test_a_streamed_wav_of_unknown_length_is_whole(tmp_path):
+    soundfile.write(tmp_path / "a.wav", NOISE, 16_000)
+    content = bytearray((tmp_path / "a.wav").read_bytes())
+    content[4:8] = content[40:44] = b"\xff" * 4
+    (tmp_path / "a.wav").write_bytes(content)
+    assert len(forehear.read_sound(tmp_path / "a.wav").samples) == len(NOISE)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "the file is empty"),
+        (b"time,pitch\n" * 50, "not a sound file"),
+        (None, "No such file"),
+    ],
+)
+def test_what_is_not_sound_is_refused(tmp_path, content, message):
+    if content is not None:
+        (tmp_path / "a.wav").write_bytes(content)
+    with pytest.raises(InputError, match=rf"a\.wav: .*{message}"):
+        forehear.read_sound(tmp_path / "a.wav")
+
+
+def test_a_playlist_opens_no_other_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    soundfile.write("other.wav", NOISE, 16_000)
+    (tmp_path / "a.wav").write_text("ffconcat version 1.0\nfile other.wav\n")
+    with pytest.raises(InputError, match="not a sound file"):
+        forehear.read_sound("a.wav")
+
+
+def test_a_sound_that_would_clip_is_not_written(tmp_path):
+    with pytest.raises(InputError, match=r"would clip; lower it by 6\.0 dB"):
+        forehear.write_sound(Sound(4 * NOISE, 16_000), tmp_path / "a.wav")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("samples", "message"),
+    [(NOISE.T, r"\(time, channel\); got \(2, 96000\)"), (np.arange(9), "floats with full scale")],
+)
+def test_samples_in_another_convention_are_refused(samples, message):
+    with pytest.raises(InputError, match=message):
+        Sound(samples, 16_000)

@@ -1,0 +1,131 @@
+import json
+import logging
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import forehear
+from forehear import DREX, InputError
+
+PITCH = np.random.default_rng(0).normal(69, 4, 40)
+TONES = pd.DataFrame(
+    {
+        "run": np.repeat([2, 1], 20),
+        "onset_s": np.tile(np.arange(20) / 4, 2),
+        "frequency_hz": 440 * 2 ** ((PITCH - 69) / 12),
+        "chance": np.linspace(0, 0.3, 40),
+        "label": "a",
+    }
+)
+
+
+@pytest.fixture
+def tones(tmp_path):
+    TONES.to_csv(tmp_path / "tones.csv", index=False)
+    return tmp_path / "tones.csv"
+
+
+def settings(result):
+    return json.loads(result.attrs["settings"])
+
+
+def test_hertz_are_heard_in_semitones_and_predicted_in_hertz(tones):
+    result, heard = forehear.expect(tones, features="frequency_hz"), DREX().listen(PITCH)
+    assert_allclose(result.surprisal, heard.surprisal)
+    assert_allclose(result.predicted, 440 * 2 ** ((heard.predicted - 69) / 12))
+    assert_array_equal(result.input[:, 0], TONES.frequency_hz)
+    linear = forehear.expect(tones, features="frequency_hz", scale="linear")
+    assert_allclose(linear.surprisal, DREX().listen(TONES.frequency_hz).surprisal)
+
+
+def test_groups_restart_the_listener_and_share_a_prior(tones):
+    result = forehear.expect(tones, features="frequency_hz", by="run")
+    apart = DREX().listen_all([PITCH[:20], PITCH[20:]])
+    assert_allclose(result.surprisal, np.concatenate([run.surprisal for run in apart]))
+    assert_array_equal(result.time_s, TONES.onset_s)
+    assert_array_equal(result.run, TONES.run)
+    assert settings(result)["notices"] == []
+
+
+def test_runs_heard_as_one_get_a_notice(tones, caplog):
+    with caplog.at_level(logging.WARNING, "forehear"):
+        forehear.expect(tones, features="frequency_hz")
+    assert "time runs backwards at row 22" in caplog.text
+
+
+def test_the_hazard_may_be_a_column(tones):
+    result = forehear.expect(tones, features="frequency_hz", hazard="chance")
+    assert_allclose(result.surprisal, DREX(hazard=TONES.chance.values).listen(PITCH).surprisal)
+
+
+def test_a_prior_from_other_material_makes_the_run_causal(tones, tmp_path):
+    np.savetxt(tmp_path / "exposure.txt", [300, 500, 420, 350])
+    TONES[:25].to_csv(tmp_path / "opening.csv", index=False)
+    options = {"features": "frequency_hz", "prior_from": tmp_path / "exposure.txt"}
+    whole, opening = (forehear.expect(p, **options) for p in (tones, tmp_path / "opening.csv"))
+    assert_allclose(whole.surprisal[:25], opening.surprisal)
+    mean = np.mean(69 + 12 * np.log2(np.array([300, 500, 420, 350]) / 440))
+    assert_allclose(settings(whole)["model"]["prior"][0]["mean"], mean)
+
+
+def test_a_saved_listener_hears_the_same_again(tones, tmp_path):
+    saved = tmp_path / "listener.json"
+    first = forehear.expect(tones, saved, features="frequency_hz", scale="linear", order=3)
+    assert_array_equal(forehear.expect(tones, model=saved).surprisal, first.surprisal)
+    assert settings(forehear.expect(tones, model=saved, memory=9))["model"]["memory"] == 9
+    with pytest.raises(InputError, match="prior is for frequency_hz, not chance"):
+        forehear.expect(tones, model=saved, features="chance")
+    with pytest.raises(InputError, match="prior is on the scale linear"):
+        forehear.expect(tones, model=saved, scale="semitones")
+
+
+def test_onsets_are_poisson_unless_told():
+    sound = forehear.stimuli.melody([300, 400, 300, 500, 350])
+    model = settings(forehear.expect(sound, features=["level_db", "onsets"]))["model"]
+    assert (model["family"], model["order"]) == (["gaussian", "poisson"], [2, 1])
+
+
+def test_a_matrix_has_a_feature_in_each_column(tmp_path):
+    x = np.c_[PITCH, PITCH[::-1]]
+    np.save(tmp_path / "x.npy", x)
+    result = forehear.expect(tmp_path / "x.npy", frame_s=0.1)
+    assert_allclose(result.joint_surprisal, DREX().listen(x).joint_surprisal)
+    assert_allclose(result.time_s, np.arange(40) / 10)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("a,b\n1,2\n2,3\n", {}, "choose what to hear with --feature; the columns are a, b"),
+        ("1,5\n2,25\n", {}, "if its commas are decimal marks, give --decimal ,"),
+        ("a\n3\n3\n", {}, "a: it is constant"),
+        ("a\nNaN\nNaN\n", {}, "every value of a is missing"),
+        ("a\n3\n-1\n", {"family": "lognormal"}, "a: the lognormal family needs values above 0"),
+        ("f_hz\n440\n0\n", {}, "f_hz is heard in semitones, so it must be above 0"),
+        ("onset,a\n0,1\n,2\n", {}, "row 3, column onset: the empty cell must be a number"),
+        ("run,a\n1,1\n,2\n", {"by": "run"}, "row 3, column run: the empty cell puts its row in no"),
+    ],
+)
+def test_refusals_name_the_file_and_the_cause(tmp_path, text, options, message):
+    (tmp_path / "a.csv").write_text(text)
+    with pytest.raises(InputError, match=rf"a\.csv: .*{message}"):
+        forehear.expect(tmp_path / "a.csv", **options)
+
+
+def test_an_unknown_option_lists_the_known(tones):
+    with pytest.raises(InputError, match=r"each option must be one of features, .* got 'feature'"):
+        forehear.expect(tones, feature="frequency_hz")
+
+
+def test_an_output_never_replaces_an_input(tones, tmp_path):
+    (tmp_path / "link.csv").symlink_to(tones)
+    np.savetxt(tmp_path / "exposure.csv", [300, 500])
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    for output in before:
+        with pytest.raises(InputError, match="is an input"):
+            forehear.expect(
+                tones, output, features="frequency_hz", prior_from=tmp_path / "exposure.csv"
+            )
+    assert before == {path: path.read_bytes() for path in tmp_path.iterdir()}
