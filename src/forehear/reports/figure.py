@@ -39,20 +39,42 @@ def plot(result: xr.Dataset) -> Figure:
     panels, settings = thinned_panels(result), settings_of(result)
     timeline, shown = _timeline(result, panels), min(result.sizes["feature"], _MOST_FEATURES)
     with styled():
-        figure = Figure(figsize=(10, 3.4 + 1.9 * shown))
-        axes = figure.subplots(shown + 2, sharex=True, height_ratios=[1.2] * shown + [1, 1])
+        figure, axes, bars = _layout(shown)
         for f in range(shown):
-            _draw_feature(axes[f], result, f, panels, timeline)
-        _draw_beliefs(axes[-2], panels, timeline)
+            _draw_feature(axes[f], bars[f], result, f, panels, timeline)
+        _draw_beliefs(axes[-2], bars[-1], panels, timeline)
         _draw_surprisal(axes[-1], result, panels.order, timeline)
         if len(panels.group_starts) <= _MOST_DIVIDERS:
             for ax in axes:
                 _mark(ax, timeline.steps[panels.group_starts[1:]] - 0.5, color=GREY, linewidth=0.6)
-        axes[0].set_title(settings.get("source", ""))
+        axes[0].set_title(settings.get("source", ""), y=1)
         axes[0].legend(loc="lower right", bbox_to_anchor=(1, 0.98), ncols=2, borderaxespad=0)
         axes[-1].set(xlabel=timeline.label, xlim=timeline.edges[[0, -1]])
-        figure.align_ylabels()
     return figure
+
+
+def _layout(features: int) -> tuple[Figure, list[Axes], list[Axes]]:
+    """The panels and their colour bars. Fixed margins spare a layout engine's second drawing."""
+    height = 3.6 + 2 * features
+    figure = Figure(figsize=(10, height))
+    grid = figure.add_gridspec(
+        features + 2,
+        2,
+        height_ratios=[1.2] * features + [1, 1],
+        width_ratios=[70, 1],
+        left=0.09,
+        right=0.915,
+        bottom=0.5 / height,
+        top=1 - 0.3 / height,
+        wspace=0.025,
+        hspace=0.17,
+    )
+    axes = [figure.add_subplot(grid[0, 0])]
+    axes += [figure.add_subplot(grid[row, 0], sharex=axes[0]) for row in range(1, features + 2)]
+    for ax in axes:
+        ax.tick_params(labelbottom=ax is axes[-1])
+        ax.yaxis.set_label_coords(-0.08, 0.5)
+    return figure, axes, [figure.add_subplot(grid[row, 1]) for row in range(features + 1)]
 
 
 def _timeline(result: xr.Dataset, panels: Panels) -> _Timeline:
@@ -66,7 +88,9 @@ def _timeline(result: xr.Dataset, panels: Panels) -> _Timeline:
     return _Timeline(label, steps, np.append(steps[panels.starts] - half, steps[-1] + half))
 
 
-def _draw_feature(ax: Axes, result: xr.Dataset, f: int, panels: Panels, time: _Timeline) -> None:
+def _draw_feature(
+    ax: Axes, bar: Axes, result: xr.Dataset, f: int, panels: Panels, time: _Timeline
+) -> None:
     name, settings = str(result.feature.values[f]), settings_of(result)
     values, predicted = (result[part].values[panels.order, f] for part in ("input", "predicted"))
     grid, density = panels.grids[f], panels.densities[f]
@@ -91,9 +115,8 @@ def _draw_feature(ax: Axes, result: xr.Dataset, f: int, panels: Panels, time: _T
     mesh = ax.pcolormesh(
         time.edges, edges, shades.T, cmap="Blues", norm=PowerNorm(0.6, 0, 1.5), rasterized=True
     )
-    bar = ax.figure.colorbar(mesh, ax=ax, pad=0.01, aspect=14, ticks=[0, 0.25, 1])
-    bar.set_label("Predictive density\n(share of its peak)")
-    bar.ax.set_ylim(0, 1)
+    ax.figure.colorbar(mesh, bar, ticks=[0, 0.25, 1])
+    bar.set(ylabel="Predictive density\n(share of its peak)", ylim=(0, 1))
     size = float(np.clip(60 / np.sqrt(len(values)), 0.8, 4))
     if len(values) <= _MOST_POINTS:
         ax.plot(time.steps, predicted, color=VERMILION, linewidth=0.7, label="predicted")
@@ -102,7 +125,7 @@ def _draw_feature(ax: Axes, result: xr.Dataset, f: int, panels: Panels, time: _T
     ax.set(ylabel=label, ylim=edges[[0, -1]])
 
 
-def _draw_beliefs(ax: Axes, panels: Panels, time: _Timeline) -> None:
+def _draw_beliefs(ax: Axes, bar: Axes, panels: Panels, time: _Timeline) -> None:
     beliefs = np.maximum(panels.beliefs.T, _FAINTEST_BELIEF)
     mesh = ax.pcolormesh(
         time.edges,
@@ -116,7 +139,7 @@ def _draw_beliefs(ax: Axes, panels: Panels, time: _Timeline) -> None:
     ticks = [0, 3, *(m * 10**k for k in range(1, 8) for m in (1, 3))]
     ax.set_yticks([tick for tick in ticks if tick < panels.context_edges[-1]])
     ax.set(ylabel="Context length (steps)", ylim=panels.context_edges[[0, -1]] - 0.5)
-    ax.figure.colorbar(mesh, ax=ax, pad=0.01, aspect=12, label="Belief", format="{x:g}")
+    ax.figure.colorbar(mesh, bar, label="Belief", format="{x:g}").minorticks_off()
 
 
 def _draw_surprisal(ax: Axes, result: xr.Dataset, order: Ints, time: _Timeline) -> None:

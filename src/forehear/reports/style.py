@@ -23,7 +23,7 @@ _SETTINGS: dict[Any, Any] = {
     "axes.spines.right": False,
     "axes.titlelocation": "left",
     "axes.titlesize": "medium",
-    "figure.constrained_layout.use": True,
+    "figure.constrained_layout.use": False,
     "font.size": 9,
     "legend.frameon": False,
     "text.parse_math": False,  # labels hold users' text
