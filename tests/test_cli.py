@@ -89,7 +89,7 @@ def test_a_batch_reports_a_bad_file_and_exits_with_an_error(run):
         ("x.csv -o out.doc", "out.doc: an output's extension must be one of .csv, .tsv"),
         ("x.csv --feature a -o x.csv", "x.csv is an input"),
         ("x.csv --feature a -o x.csv/out.csv", "x.csv/out.csv: "),
-        ("x.csv --memory lots", "memory must be a whole number of at least 2; got lots"),
+        ("x.csv --memory lots", "memory must be a whole number of at least 2; got 'lots'"),
         ("x.csv --model x.csv", "x.csv: this is not valid JSON"),
         ("x.csv y.csv -o out.csv", "give one folder: -o DIR"),
     ],

@@ -1,3 +1,3 @@
-from forehear.cli import main
+from forehear.cli import program
 
-main()
+program()

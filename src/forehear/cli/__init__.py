@@ -3,6 +3,8 @@
 A verb imports what it needs only when it runs, so that ``--help`` is instant.
 """
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -47,3 +49,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except InputError as error:
         say(f"error: {error}")
         sys.exit(1)
+
+
+def program() -> None:
+    """`main` in a process of its own, where collecting garbage would mostly scan the imports."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    main()

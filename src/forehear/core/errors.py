@@ -36,19 +36,23 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> str:
 
 def check_number(name: str, value: object, low: float, high: float = math.inf) -> float:
     if not _within(value, low, high):
-        raise InputError(f"{name} must be a number {_span(low, high)}; got {value}")
+        raise InputError(f"{name} must be a number {_span(low, high)}; got {_shown(value)}")
     return float(value)  # type: ignore[arg-type]
 
 
 def check_integer(name: str, value: object, low: int, high: float = math.inf) -> int:
     if not _within(value, low, high) or value % 1:  # type: ignore[operator]
-        raise InputError(f"{name} must be a whole number {_span(low, high)}; got {value}")
+        raise InputError(f"{name} must be a whole number {_span(low, high)}; got {_shown(value)}")
     return int(float(value))  # type: ignore[arg-type]
 
 
 def _within(value: object, low: float, high: float) -> bool:
     is_number = isinstance(value, Real) and not isinstance(value, bool)
     return is_number and math.isfinite(value) and low <= float(value) <= high  # type: ignore[arg-type]
+
+
+def _shown(value: object) -> str:
+    return repr(value) if isinstance(value, str) else str(value)
 
 
 def _span(low: float, high: float) -> str:
