@@ -3,7 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import signal
 
-from forehear.ear import Gammatones, erb_hz, erb_spaced
+from forehear.core.units import erb_hz, erb_spaced
+from forehear.ear import Gammatones
 
 RATE_HZ = 16_000
 CENTRES_HZ = erb_spaced(200, 5000, 21)

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from forehear import InputError, Sound
-from forehear.ear import erb_hz
+from forehear.core.units import erb_hz
 from forehear.features import Reading, extract
 
 RATE_HZ = 22_050

@@ -14,7 +14,7 @@ import typer
 from forehear.core.errors import InputError
 from forehear.core.results import product_version
 
-from . import expect
+from . import expect, stimuli
 from .console import notices_printed, say
 from .options import SeveralValues
 
@@ -25,6 +25,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command(cls=SeveralValues, no_args_is_help=True, epilog=expect.EXAMPLES)(expect.expect)
+app.command(context_settings=stimuli.CONTEXT)(stimuli.stimuli)
 
 
 def _print_version(asked: bool) -> None:

@@ -7,24 +7,35 @@ import typer
 from typer.core import TyperCommand
 
 _NUMBER = re.compile(r"[\d.]+(e[+-]?\d+)?")
-_SEVERAL = {"--order": _NUMBER, "--noise": _NUMBER, "--prior-from": re.compile(r"[^-].*")}
+_ANY_VALUE = re.compile(r"[^-].*|-[\d.].*")
 
 
 class SeveralValues(TyperCommand):
     """Lets ``--order 1 2`` and ``--prior-from *.wav`` stand for the option given several times."""
 
+    def several(self) -> dict[str, re.Pattern[str]]:
+        """Those options, and what tells a further value from the command's own arguments."""
+        return {"--order": _NUMBER, "--noise": _NUMBER, "--prior-from": _ANY_VALUE}
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         spelled_out: list[str] = []
-        option = ""
+        several, option = self.several(), ""
         for word in args:
-            if option in _SEVERAL and spelled_out[-1] == option:
+            if option in several and spelled_out[-1] == option:
                 spelled_out.append(word)
-            elif option in _SEVERAL and _SEVERAL[option].fullmatch(word):
+            elif option in several and several[option].fullmatch(word):
                 spelled_out += [option, word]
             else:
                 spelled_out.append(word)
                 option = word.partition("=")[0]
         return super().parse_args(ctx, spelled_out)
+
+
+class ListsOfValues(SeveralValues):
+    """For a command with no arguments, where any option that can be repeated takes a list."""
+
+    def several(self) -> dict[str, re.Pattern[str]]:
+        return {option.opts[0]: _ANY_VALUE for option in self.params if option.multiple}
 
 
 def option(panel: str, help_text: str, *names: str, metavar: str | None = None) -> Any:

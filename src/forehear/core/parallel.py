@@ -1,12 +1,19 @@
 """One parallel map for the whole product."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeAlias, TypeVar
 
 from .errors import check_integer
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+# Wraps a stage's results to show progress: (results, how many there are, what is being done).
+Progress: TypeAlias = Callable[[Iterator[Any], int, str], Iterable[Any]]
+
+
+def unreported(results: Iterator[T], total: int, stage: str) -> Iterator[T]:
+    return results
 
 
 def parallel_map(

@@ -5,26 +5,14 @@ is the basilar membrane's motion, and the magnitude is the envelope of that.
 """
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from forehear.core.arrays import Floats, Ints
 from forehear.core.simd import WIDTH, Lanes, allocate, fill, inline, kernel, padded, view
+from forehear.core.units import erb_hz
 
-_ERB_AT_ZERO_HZ, _ERB_SLOPE = 24.7, 24.7 * 0.00437
 _BANDWIDTH_ERBS = 1.019
 _STAGES = 4
 _WHISPER = 1e-60  # keeps a filter that rings into silence from slow, subnormal numbers
-
-
-def erb_hz(frequency_hz: ArrayLike) -> Floats:
-    """The equivalent rectangular bandwidth of the auditory filter at a frequency."""
-    return _ERB_AT_ZERO_HZ + _ERB_SLOPE * np.asarray(frequency_hz, dtype=np.float64)
-
-
-def erb_spaced(low_hz: float, high_hz: float, count: int) -> Floats:
-    """Frequencies that are equally many auditory filters apart."""
-    widths = np.geomspace(erb_hz(low_hz), erb_hz(high_hz), count, dtype=np.float64)
-    return (widths - _ERB_AT_ZERO_HZ) / _ERB_SLOPE
 
 
 class Gammatones:

@@ -7,7 +7,8 @@ import numpy as np
 from forehear.core.arrays import Floats, Ints
 from forehear.core.errors import InputError
 from forehear.core.sound import SoundSource
-from forehear.ear import Gammatones, erb_spaced
+from forehear.core.units import erb_spaced
+from forehear.ear import Gammatones
 
 _BANDS_HZ = erb_spaced(50, 16_000, 48)
 _HIGHEST_BAND = 0.45  # of the sample rate

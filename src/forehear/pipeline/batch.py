@@ -1,16 +1,16 @@
 """Many inputs: read them all, pool their prior, then listen to each and write its outputs."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import xarray as xr
 
 from forehear.core.errors import InputError, concerning
-from forehear.core.parallel import parallel_map
+from forehear.core.parallel import Progress, parallel_map, unreported
 from forehear.drex import DREX
 from forehear.features import Steps
 from forehear.io.files import PathLike, refuse_to_replace
@@ -20,9 +20,6 @@ from .expect import listen
 from .ledger import Ledger, content_digest, digest
 from .request import Request
 from .sources import as_list, find_sources, output_stems
-
-# Wraps a stage's results to show progress: (results, how many there are, what is being done).
-Progress: TypeAlias = Callable[[Iterator[Any], int, str], Iterable[Any]]
 
 _BYTES_WORTH_PROCESSES = 2_000_000  # for less, starting them takes longer than the work
 _OUTPUTS_WORTH_PROCESSES = 50
@@ -58,7 +55,7 @@ def expect_all(
     formats: str | Sequence[str] = "csv",
     force: bool = False,
     jobs: int | None = None,
-    progress: Progress = lambda results, total, stage: results,
+    progress: Progress = unreported,
     **options: Any,
 ) -> list[Outcome]:
     """`expect` for files and folders, on ``jobs`` cores (default: all), with the same options.

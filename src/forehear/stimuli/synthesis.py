@@ -1,28 +1,131 @@
-"""Tones, and melodies of them."""
+"""The parts that sounds are made of.
+
+A *wave* is an array (time,) or (time, ear). Sources have an RMS of 1 until they are ramped and
+given a level. They are sums of sinusoids below the Nyquist limit, so nothing aliases.
+"""
+
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from forehear.core.errors import InputError
+from forehear.core.arrays import Floats
+from forehear.core.errors import InputError, check_number
 from forehear.core.sound import Sound
+
+_MOST_SAMPLES = 200_000_000  # in one sound: 1.6 GB
+
+
+def band_limit_hz(rate_hz: int) -> float:
+    """Where open-ended spectra stop, leaving room for ramps to spread them."""
+    return min(0.45 * rate_hz, 20_000.0)
+
+
+def check_below_nyquist(frequency_hz: float, rate_hz: int, *, what: str, remedy: str) -> None:
+    if frequency_hz >= rate_hz / 2:
+        raise InputError(
+            f"{what} ({frequency_hz:g} Hz) is not below the Nyquist limit ({rate_hz / 2:g} Hz); "
+            f"{remedy}, or use a rate above {np.ceil(2 * frequency_hz):.0f} Hz"
+        )
+
+
+def partials(
+    frequencies_hz: ArrayLike, weights: ArrayLike = -1j, *, duration_s: float, rate_hz: int
+) -> Floats:
+    """A sum of sinusoids. A complex weight gives one's amplitude and phase; -1j is a sine."""
+    hz, weight = np.broadcast_arrays(np.atleast_1d(frequencies_hz), np.asarray(weights))
+    check_below_nyquist(hz.max(), rate_hz, what="a tone", remedy="lower it")
+    if not (power := np.sum(np.abs(weight) ** 2) / 2) > 0:
+        raise InputError("a sound would have no energy: all its partials are filtered out")
+    # exp(iw(a + b)) = exp(iwa) exp(iwb), so one matrix product replaces nearly all the sines.
+    count, turn = round(duration_s * rate_hz), 2j * np.pi * hz / rate_hz
+    within = np.arange(int(np.sqrt(count)) + 1)
+    blocks = np.exp(np.outer(within * len(within), turn)) * weight / np.sqrt(power)
+    wave: Floats = (blocks @ np.exp(np.outer(turn, within))).real.ravel()[:count]
+    return wave
+
+
+def harmonics_hz(f0_hz: float, rate_hz: int) -> Floats:
+    return f0_hz * np.arange(1.0, max(band_limit_hz(rate_hz) // f0_hz, 1) + 1)
+
+
+def random_phases(count: int, rng: np.random.Generator) -> NDArray[np.complex128]:
+    return np.asarray(np.exp(2j * np.pi * rng.random(count)))
+
+
+def filtered_complex(f0_hz: float, centre_hz: float, *, duration_s: float, rate_hz: int) -> Floats:
+    """All harmonics, through fourth-order Butterworth high- and low-passes at one frequency."""
+    hz = harmonics_hz(f0_hz, rate_hz)
+    s = 1j * hz / centre_hz
+    butterworth = (s**2 + 2 * np.sin(np.pi / 8) * s + 1) * (s**2 + 2 * np.cos(np.pi / 8) * s + 1)
+    return partials(hz, -1j * s**4 / butterworth**2, duration_s=duration_s, rate_hz=rate_hz)
+
+
+def noise(
+    rng: np.random.Generator,
+    gain: Callable[[Floats], NDArray[Any]] = np.ones_like,
+    *,
+    duration_s: float,
+    rate_hz: int,
+) -> Floats:
+    """Gaussian noise up to the band limit, filtered by ``gain``, a function of frequency."""
+    count = round(duration_s * rate_hz)
+    hz = np.fft.rfftfreq(count, 1 / rate_hz).astype(np.float64)
+    in_band = (hz > 0) & (hz <= band_limit_hz(rate_hz))
+    wave = np.fft.irfft(np.fft.rfft(rng.standard_normal(count)) * gain(hz) * in_band, count)
+    return np.asarray(wave / wave.std())
+
+
+def ramped(wave: Floats, ramp_s: float, rate_hz: int) -> Floats:
+    """With squared-cosine ramps, each at most half the wave long."""
+    count = min(round(ramp_s * rate_hz), len(wave) // 2)
+    envelope = np.ones(len(wave))
+    envelope[:count] = np.sin(np.pi / 2 * np.arange(count) / max(count, 1)) ** 2
+    return (wave.T * envelope * envelope[::-1]).T
+
+
+def mixed(
+    onsets_s: ArrayLike,
+    wave_at: Callable[[int], Floats],
+    *,
+    rate_hz: int,
+    duration_s: float = 0.0,
+) -> Floats:
+    """Waves, made one at a time, each from the sample nearest its onset. The last ends last."""
+    starts = np.rint(np.multiply(onsets_s, rate_hz)).astype(np.int64)
+    last = wave_at(len(starts) - 1)
+    length = max(starts[-1] + len(last), round(duration_s * rate_hz))
+    if length * last[0].size > _MOST_SAMPLES:
+        raise InputError(
+            f"a trial would last {length / rate_hz:.0f} s, but the limit at this rate is "
+            f"{_MOST_SAMPLES / last[0].size / rate_hz:.0f} s; use more trials with fewer tones"
+        )
+    mix = np.zeros((length, *last.shape[1:]))
+    for i, start in enumerate(starts):
+        wave = last if i == len(starts) - 1 else wave_at(i)
+        mix[start : start + len(wave)] += wave
+    return mix
 
 
 def melody(
     frequencies_hz: ArrayLike,
     *,
     tone_s: float = 0.15,
+    ioi_s: float | None = None,
     ramp_s: float = 0.01,
     level_db: float = -20.0,
     rate_hz: int = 44_100,
 ) -> Sound:
-    """Pure tones, one after another, with raised-cosine ramps. The level is RMS re full scale."""
-    frequencies = np.asarray(frequencies_hz, dtype=np.float64)
-    if frequencies.max() >= rate_hz / 2:
-        raise InputError(
-            f"{frequencies.max():g} Hz is above the Nyquist limit ({rate_hz / 2:g} Hz); "
-            f"use a rate above {2 * frequencies.max():g} Hz"
-        )
-    time_s = np.arange(round(tone_s * rate_hz)) / rate_hz
-    ramps = np.sin(np.pi / 2 * np.minimum(np.minimum(time_s, time_s[::-1]) / ramp_s, 1)) ** 2
-    tones = np.sqrt(2) * 10 ** (level_db / 20) * np.sin(2 * np.pi * frequencies[:, None] * time_s)
-    return Sound((ramps * tones).ravel(), rate_hz)
+    """Pure tones, one every ``ioi_s`` (by default, end to end). The level is RMS re full scale."""
+    hz = np.asarray(frequencies_hz, dtype=np.float64)
+    if hz.ndim != 1 or not hz.size or not (hz > 0).all():
+        raise InputError("a melody is a list of one or more positive frequencies")
+    check_number("tone_s", tone_s, 0.001, 60)
+    ioi_s = check_number("ioi_s", tone_s if ioi_s is None else ioi_s, 0.001)
+
+    def tone(i: int) -> Floats:
+        return ramped(partials(hz[i], duration_s=tone_s, rate_hz=rate_hz), ramp_s, rate_hz)
+
+    wave = mixed(ioi_s * np.arange(len(hz)), tone, rate_hz=rate_hz, duration_s=ioi_s * len(hz))
+    return Sound(10 ** (level_db / 20) * wave, rate_hz)

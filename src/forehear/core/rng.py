@@ -1,0 +1,15 @@
+"""Chance comes from an ``rng`` argument, never from global state."""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from .errors import check_integer
+
+Seed: TypeAlias = np.random.Generator | int | None
+
+
+def generator(rng: Seed) -> np.random.Generator:
+    if rng is not None and not isinstance(rng, np.random.Generator):
+        check_integer("the seed", rng, 0)
+    return np.random.default_rng(rng)

@@ -1,0 +1,155 @@
+"""What all paradigms share: a design of trials, and the sound of each."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, ClassVar, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from forehear.core.arrays import Floats
+from forehear.core.errors import InputError
+from forehear.core.rng import Seed, generator
+from forehear.core.sound import Sound
+from forehear.core.units import hz_to_semitones
+from forehear.io.files import PathLike
+
+from .heads import Head, MeasuredHead, SphericalHead
+from .settings import About, Ioi, Ramp, Repeats, ToneDuration, settings_of
+from .synthesis import check_below_nyquist, mixed, partials, ramped
+
+Trial: TypeAlias = dict[str, Any]
+
+_MOST_TRIALS = 100_000
+_MOST_VALUES = 20_000_000
+_DECIMALS = 6  # so that trials.csv is legible, and holds exactly what is rendered
+
+
+@dataclass(frozen=True, kw_only=True)
+class Paradigm(ABC):
+    """An experiment's stimuli. Its fields are its settings, and their defaults are the paper's."""
+
+    name: ClassVar[str]
+    shuffled: ClassVar[bool] = True
+
+    repeats: Repeats = 1
+    tone_s: ToneDuration = 0.1
+    ramp_s: Ramp = 0.01
+    level_db: Annotated[float, About("RMS level of a tone, re full scale.", -100, 0)] = -26.0
+    rate_hz: Annotated[int, About("Sampling rate.", 4000, 384_000)] = 44_100
+
+    def __post_init__(self) -> None:
+        for setting in settings_of(self):
+            vars(self)[setting.name] = setting.checked(getattr(self, setting.name))
+        if self.ramp_s > self.tone_s / 2:
+            raise InputError(
+                f"two ramps of {self.ramp_s:g} s do not fit in a tone of {self.tone_s:g} s; "
+                f"use ramp_s <= {self.tone_s / 2:g}"
+            )
+        self._check()
+
+    def design(self, *, rng: Seed = None) -> pd.DataFrame:
+        """A row per trial, in the order of presentation. A cell may hold a sequence, as an array.
+
+        The row settles the sound completely: any noise comes from its ``sound_seed``.
+        """
+        chance, trials, values = generator(rng), [], 0
+        for _ in range(self.repeats):
+            for trial in self._trials(chance):
+                trials.append({name: _rounded(value) for name, value in trial.items()})
+                values += sum(getattr(value, "size", 1) for value in trial.values())
+                if len(trials) > _MOST_TRIALS or values > _MOST_VALUES:
+                    raise InputError(
+                        f"a design is limited to {_MOST_TRIALS:,} trials and {_MOST_VALUES:,} "
+                        "values; ask for fewer repeats, conditions or tones"
+                    )
+        if self.shuffled:
+            trials = [trials[i] for i in chance.permutation(len(trials))]
+        design = pd.DataFrame(trials)
+        design.insert(0, "trial", np.arange(1, len(design) + 1))
+        return design
+
+    def render(self, trial: "Mapping[str, Any] | pd.Series[Any]") -> Sound:
+        """The sound of a row of the design."""
+        wave = self._wave(dict(trial))
+        wave *= 10 ** (self.level_db / 20)
+        return Sound(wave, self.rate_hz)
+
+    def check_audible(self, design: pd.DataFrame) -> None:
+        """Refuse a design with a frequency that this rate cannot carry."""
+        for name in design.filter(regex="_hz$"):
+            highest = np.nanmax(np.hstack([0, *design[name]]))
+            what = f"the highest {name}"
+            check_below_nyquist(highest, self.rate_hz, what=what, remedy="lower the range")
+
+    def _check(self) -> None:  # noqa: B027
+        """Refuse settings that conflict."""
+
+    @abstractmethod
+    def _trials(self, rng: np.random.Generator) -> Iterator[Trial]:
+        """One repeat of the design. Each trial starts with its ``condition``."""
+
+    @abstractmethod
+    def _wave(self, trial: Trial) -> Floats:
+        """The trial's sound, in which a tone has an RMS of 1."""
+
+    def _tone(self, hz: Any, weights: Any = -1j, duration_s: float | None = None) -> Floats:
+        duration_s = duration_s or self.tone_s
+        return self._ramped(partials(hz, weights, duration_s=duration_s, rate_hz=self.rate_hz))
+
+    def _ramped(self, wave: Floats) -> Floats:
+        return ramped(wave, self.ramp_s, self.rate_hz)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToneSequence(Paradigm):
+    """Tones at a steady rate. Unless a paradigm says otherwise, pure ones of ``frequency_hz``."""
+
+    ioi_s: Ioi = 0.5
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.tone_s > self.ioi_s:
+            raise InputError(
+                f"tones of {self.tone_s:g} s would overlap at one every {self.ioi_s:g} s; "
+                f"use tone_s <= {self.ioi_s:g} or ioi_s >= {self.tone_s:g}"
+            )
+
+    def _wave(self, trial: Trial) -> Floats:
+        hz = trial["frequency_hz"]
+        return self._in_turn(len(hz), lambda i: self._tone(hz[i]))
+
+    def _in_turn(self, count: int, wave_at: Callable[[int], Floats]) -> Floats:
+        onsets_s = self.ioi_s * np.arange(count)
+        return mixed(onsets_s, wave_at, rate_hz=self.rate_hz, duration_s=self.ioi_s * count)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Located(Paradigm):
+    """A paradigm whose sounds may come from a direction."""
+
+    hrtf: Annotated[PathLike, About("A SOFA file, in place of the spherical head.")] = ""
+
+    @cached_property
+    def head(self) -> Head:
+        if self.hrtf:
+            return MeasuredHead(self.hrtf, rate_hz=self.rate_hz)
+        return SphericalHead(rate_hz=self.rate_hz)
+
+
+def pitches(reference_hz: float, semitones: Any, *, name: str = "frequency_hz") -> Trial:
+    """A sequence in hertz, and again as ``pitch_st`` (MIDI numbers) for listeners to hear."""
+    hz = reference_hz * np.exp2(np.asarray(semitones) / 12)
+    return {name: hz, "pitch_st": hz_to_semitones(hz)}
+
+
+def sound_seed(rng: np.random.Generator) -> Trial:
+    return {"sound_seed": int(rng.integers(2**31))}
+
+
+def _rounded(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return value.astype(np.int64) if value.dtype == bool else value.round(_DECIMALS)
+    return round(float(value), _DECIMALS) if isinstance(value, float) else value

@@ -1,0 +1,101 @@
+"""A set of stimuli on disk: a WAV file for each trial, trials.csv and settings.json."""
+
+import filecmp
+import json
+import logging
+import secrets
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+
+from forehear.core.errors import InputError, concerning
+from forehear.core.parallel import Progress, parallel_map, unreported
+from forehear.core.results import FORMAT_VERSION, product_version
+from forehear.core.sound import Sound
+from forehear.io.audio import write_sound
+from forehear.io.files import PathLike
+from forehear.io.tables import table_text
+
+from .paradigm import Paradigm
+
+logger = logging.getLogger("forehear")
+
+_CEILING = 10 ** (-1 / 20)  # a player's resampling can overshoot the samples
+
+
+def write(
+    paradigm: Paradigm,
+    folder: PathLike,
+    *,
+    seed: int | None = None,
+    force: bool = False,
+    jobs: int | None = None,
+    progress: Progress = unreported,
+) -> pd.DataFrame:
+    """Design and render a set, and return its trials, with each one's file as ``stimulus``.
+
+    If any sound would come within 1 dB of clipping, all are lowered by one gain. That and the
+    seed, which is drawn if none is given, are recorded in settings.json. Nothing is written unless
+    all can be, and a file with other contents is replaced only with ``force``.
+    """
+    folder, seed = Path(folder), secrets.randbelow(2**31) if seed is None else seed
+    trials = paradigm.design(rng=seed)
+    paradigm.check_audible(trials)
+    paradigm.render(trials.iloc[0])  # what fails for all fails here, before a folder is made
+    digits = max(len(str(len(trials))), 3)
+    trials.insert(2, "stimulus", [f"{paradigm.name}_{n:0{digits}}.wav" for n in trials.trial])
+    with concerning(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".partial-", dir=folder) as name:
+            scratch = Path(name)
+            (scratch / "trials.csv").write_bytes(table_text(trials).encode())
+            if not force:
+                _refuse_to_change(folder, scratch)
+            gain_db = _render_all(paradigm, trials, scratch, jobs, progress)
+            record = {
+                "format_version": FORMAT_VERSION,
+                "forehear_version": product_version(),
+                **{"paradigm": paradigm.name, "seed": int(seed), "gain_db": gain_db},
+                "settings": asdict(paradigm),
+            }
+            (scratch / "settings.json").write_bytes(json.dumps(record, indent=2).encode() + b"\n")
+            if not force:
+                _refuse_to_change(folder, scratch)
+            for file in [*trials.stimulus, "settings.json", "trials.csv"]:
+                (scratch / file).replace(folder / file)
+    return trials
+
+
+def _render_all(
+    paradigm: Paradigm, trials: pd.DataFrame, folder: Path, jobs: int | None, progress: Progress
+) -> float:
+    """Write every sound, and return the gain in dB. Few sets need a second, quieter pass."""
+
+    def render_at(gain_db: float) -> float:
+        def render(row: int) -> float:
+            samples = paradigm.render(trials.iloc[row]).samples
+            samples *= 10 ** (gain_db / 20)
+            if (peak := float(max(samples.max(), -samples.min()))) <= _CEILING:
+                write_sound(Sound(samples, paradigm.rate_hz), folder / trials.stimulus[row])
+            return peak
+
+        peaks = parallel_map(render, range(len(trials)), jobs=jobs)
+        return float(max(progress(peaks, len(trials), "Rendering")))
+
+    if (peak := render_at(0)) <= _CEILING:
+        return 0.0
+    gain_db = float(np.floor(200 * np.log10(_CEILING / peak) - 1e-6) / 10)
+    render_at(gain_db)
+    logger.warning("lowered the whole set by %g dB, so that nothing clips", -gain_db)
+    return gain_db
+
+
+def _refuse_to_change(folder: Path, new: Path) -> None:
+    for file in sorted(new.iterdir()):
+        if (old := folder / file.name).exists() and not filecmp.cmp(old, file, shallow=False):
+            raise InputError(
+                f"it already has a different {file.name}; choose another folder, or use --force"
+            )
