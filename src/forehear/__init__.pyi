@@ -1,12 +1,17 @@
+from . import detection as detection
 from . import stimuli as stimuli
+from . import studies as studies
 from .core.errors import InputError as InputError
 from .core.sound import Sound as Sound
+from .core.units import hz_to_semitones as hz_to_semitones
+from .core.units import semitones_to_hz as semitones_to_hz
 from .drex import DREX as DREX
 from .io.audio import read_sound as read_sound
 from .io.audio import write_sound as write_sound
 from .io.results import load as load
 from .pipeline.batch import expect_all as expect_all
 from .pipeline.expect import expect as expect
+from .replication import replicate as replicate
 from .reports.figure import plot as plot
 from .reports.save import save as save
 from .reports.summary import summary as summary

@@ -14,7 +14,7 @@ import typer
 from forehear.core.errors import InputError
 from forehear.core.results import product_version
 
-from . import expect, stimuli
+from . import expect, replicate, stimuli
 from .console import notices_printed, say
 from .options import SeveralValues
 
@@ -26,6 +26,7 @@ app = typer.Typer(
 )
 app.command(cls=SeveralValues, no_args_is_help=True, epilog=expect.EXAMPLES)(expect.expect)
 app.command(context_settings=stimuli.CONTEXT)(stimuli.stimuli)
+app.command()(replicate.replicate)
 
 
 def _print_version(asked: bool) -> None:

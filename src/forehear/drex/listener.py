@@ -25,6 +25,7 @@ from .stream import Stream
 PRIOR_KINDS = ("plain", "lagged")
 _GRID_POINTS = 200
 _MOST_CELLS = 250_000_000  # in the belief matrix or the density: 2 GB
+_WORTH_A_THREAD = 200_000  # steps times hypotheses in a group; below this, threads only queue
 _MOST_WORK = 10**12  # steps times hypotheses: hours of computing
 
 
@@ -108,6 +109,13 @@ class DREX:
             del model["mixture"]
         plain: dict[str, Any] = json.loads(json.dumps(model))
         return plain
+
+    def with_prior(self, mean: ArrayLike, *, variance: ArrayLike) -> Self:
+        """This listener, with the plain prior of a mean and a variance, or one for each feature."""
+        if not set(np.atleast_1d(self.family)) <= {"gaussian", "mixture"}:
+            raise InputError("with_prior is for the gaussian and mixture families; use prior=")
+        sd = np.sqrt([check_number("variance", v, 0) for v in np.atleast_1d(variance)])
+        return self.with_prior_from([[np.subtract(mean, sd), np.add(mean, sd)]])
 
     def with_prior_from(
         self,
@@ -210,6 +218,8 @@ class DREX:
         if threshold is not None:
             threshold = check_number("threshold", threshold, 0, 1)
             record |= {"threshold": threshold, "changepoint_rule": changepoint_rule}
+        if jobs is None and len(steps) * contexts < _WORTH_A_THREAD * len(rows):
+            jobs = 1
         runs = list(parallel_map(hear, list(rows.values()), jobs=jobs))
         return result.dataset(runs, rows, shared, features=names, settings=record)
 

@@ -37,6 +37,11 @@ def written_whole(path: PathLike) -> Iterator[Path]:
             scratch.unlink(missing_ok=True)
 
 
+def write_text(path: PathLike, text: str) -> None:
+    with written_whole(path) as scratch:
+        scratch.write_bytes(text.encode())
+
+
 def refuse_to_replace(inputs: Iterable[PathLike], outputs: Iterable[PathLike]) -> None:
     """Stop if an output is one of the inputs, by whatever name or link."""
     taken = {_identity(path) for path in inputs} - {None}

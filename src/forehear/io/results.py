@@ -31,23 +31,31 @@ def load(path: PathLike) -> xr.Dataset:
     return result
 
 
-def write_listener(settings: Mapping[str, Any], path: Path) -> None:
+def write_record(record: Mapping[str, Any], path: Path) -> None:
+    """Settings or findings as JSON, with the versions that wrote them."""
     versions = {"format_version": FORMAT_VERSION, "forehear_version": product_version()}
-    path.write_text(json.dumps({**versions, **settings}, indent=2) + "\n", encoding="utf-8")
+    path.write_bytes(json.dumps({**versions, **record}, indent=2).encode() + b"\n")
+
+
+def read_record(path: PathLike) -> dict[str, Any]:
+    with concerning(path):
+        try:
+            record = json.loads(read_text(Path(path)))
+        except json.JSONDecodeError as error:
+            raise InputError(f"this is not valid JSON: {error}") from None
+        if not isinstance(record, dict):
+            raise InputError("it must hold a JSON object, in braces")
+        _check_version(record)
+    return record
 
 
 def read_listener(path: PathLike) -> dict[str, Any]:
     """A saved listener's settings. Those of the model are under "model", or are the whole file."""
-    with concerning(path):
-        try:
-            saved = json.loads(read_text(Path(path)))
-        except json.JSONDecodeError as error:
-            raise InputError(f"this is not valid JSON: {error}") from None
-        saved = saved if isinstance(saved, dict) and "model" in saved else {"model": saved}
-        if not isinstance(saved["model"], dict):
-            raise InputError('a model is a JSON object, such as {"order": 1, "memory": 50}')
-        _check_version(saved)
-    return dict(saved)
+    saved = read_record(path)
+    saved = saved if "model" in saved else {"model": saved}
+    if not isinstance(saved["model"], dict):
+        raise InputError(f'{path}: a model is a JSON object, such as {{"order": 1, "memory": 50}}')
+    return saved
 
 
 def _check_version(saved: Mapping[Any, Any]) -> None:

@@ -10,7 +10,7 @@ import xarray as xr
 from forehear.core.errors import InputError, listing
 from forehear.core.results import settings_of
 from forehear.io.files import PathLike, written_whole
-from forehear.io.results import write_listener, write_netcdf
+from forehear.io.results import write_netcdf, write_record
 from forehear.io.tables import table_text
 
 from .table import to_bids_events, to_frame
@@ -47,7 +47,7 @@ def _write_tsv(result: xr.Dataset, path: Path) -> None:
 
 def _write_json(result: xr.Dataset, path: Path) -> None:
     settings = settings_of(result)
-    write_listener({k: settings[k] for k in ("features", "scale", "model") if k in settings}, path)
+    write_record({k: settings[k] for k in ("features", "scale", "model") if k in settings}, path)
 
 
 def _write_mat(result: xr.Dataset, path: Path) -> None:

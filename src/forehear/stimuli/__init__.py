@@ -11,7 +11,7 @@ trial into sound.
 
 from .contours import fractal, markov_walk
 from .heads import MeasuredHead, SphericalHead
-from .paradigm import Paradigm
+from .paradigm import Paradigm, by_tone
 from .paradigms.contraction import Contraction
 from .paradigms.melodies import Fractal, FractalLength, Markov
 from .paradigms.memory import NBack, Precision
@@ -86,6 +86,7 @@ __all__ = [
     "ShepardSpacing",
     "SphericalHead",
     "TwoNotes",
+    "by_tone",
     "fractal",
     "markov_walk",
     "melody",

@@ -70,7 +70,8 @@ class SphericalHead(Head):
 
     def _spectra(self, azimuth_deg: float) -> Spectra:
         toward_each_ear = np.sin(np.radians(azimuth_deg)) * np.array([[1.0], [-1.0]])
-        return np.asarray(special.eval_legendre(self._orders, toward_each_ear) @ self._terms.T)
+        legendre = special.eval_legendre(self._orders, toward_each_ear)
+        return np.asarray(np.einsum("em,fm->ef", legendre, self._terms))
 
 
 class MeasuredHead(Head):

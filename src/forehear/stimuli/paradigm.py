@@ -139,6 +139,19 @@ class Located(Paradigm):
         return SphericalHead(rate_hz=self.rate_hz)
 
 
+def by_tone(trials: pd.DataFrame) -> pd.DataFrame:
+    """A design of sequences with a row for each tone, whose ``step`` counts from 0 in its trial."""
+    names = [name for name, cell in trials.iloc[0].items() if isinstance(cell, np.ndarray)]
+    lengths = trials[names].map(len)
+    if not names or (lengths.nunique(axis=1) > 1).any():
+        raise InputError("by_tone needs trials with sequences, which have a value for each tone")
+    counts = lengths.iloc[:, 0].to_numpy()
+    tones = trials.drop(columns=names).iloc[np.arange(len(trials)).repeat(counts)]
+    sequences = {str(name): np.concatenate(list(trials[name])) for name in names}
+    steps = np.concatenate([np.arange(count) for count in counts])
+    return tones.reset_index(drop=True).assign(step=steps, **sequences)
+
+
 def pitches(reference_hz: float, semitones: Any, *, name: str = "frequency_hz") -> Trial:
     """A sequence in hertz, and again as ``pitch_st`` (MIDI numbers) for listeners to hear."""
     hz = reference_hz * np.exp2(np.asarray(semitones) / 12)

@@ -1,7 +1,6 @@
 """A set of stimuli on disk: a WAV file for each trial, trials.csv and settings.json."""
 
 import filecmp
-import json
 import logging
 import secrets
 from dataclasses import asdict
@@ -10,13 +9,14 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from forehear.core.errors import InputError, concerning
 from forehear.core.parallel import Progress, parallel_map, unreported
-from forehear.core.results import FORMAT_VERSION, product_version
 from forehear.core.sound import Sound
 from forehear.io.audio import write_sound
 from forehear.io.files import PathLike
+from forehear.io.results import write_record
 from forehear.io.tables import table_text
 
 from .paradigm import Paradigm
@@ -55,13 +55,8 @@ def write(
             if not force:
                 _refuse_to_change(folder, scratch)
             gain_db = _render_all(paradigm, trials, scratch, jobs, progress)
-            record = {
-                "format_version": FORMAT_VERSION,
-                "forehear_version": product_version(),
-                **{"paradigm": paradigm.name, "seed": int(seed), "gain_db": gain_db},
-                "settings": asdict(paradigm),
-            }
-            (scratch / "settings.json").write_bytes(json.dumps(record, indent=2).encode() + b"\n")
+            record = {"paradigm": paradigm.name, "seed": int(seed), "gain_db": gain_db}
+            write_record(record | {"settings": asdict(paradigm)}, scratch / "settings.json")
             if not force:
                 _refuse_to_change(folder, scratch)
             for file in [*trials.stimulus, "settings.json", "trials.csv"]:
@@ -82,8 +77,9 @@ def _render_all(
                 write_sound(Sound(samples, paradigm.rate_hz), folder / trials.stimulus[row])
             return peak
 
-        peaks = parallel_map(render, range(len(trials)), jobs=jobs)
-        return float(max(progress(peaks, len(trials), "Rendering")))
+        with threadpool_limits(1):  # the matrices are small, and the trials fill the cores
+            peaks = parallel_map(render, range(len(trials)), jobs=jobs)
+            return float(max(progress(peaks, len(trials), "Rendering")))
 
     if (peak := render_at(0)) <= _CEILING:
         return 0.0

@@ -1,0 +1,42 @@
+"""``forehear replicate``"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from forehear.core.errors import InputError
+
+from .console import progress_bar, say
+
+
+def replicate(
+    names: Annotated[list[str] | None, typer.Argument(help="Studies.", metavar="NAME")] = None,
+    every: Annotated[bool, typer.Option("--all", help="Run every study.")] = False,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="A folder for figures and numbers.", metavar="DIR"),
+    ] = None,
+    seed: Annotated[int, typer.Option(help="For the stimuli.", metavar="N")] = 0,
+    force: Annotated[bool, typer.Option("--force", help="Replace files in the way.")] = False,
+) -> None:
+    """Rerun published results, and say which claims hold. Alone, it lists the studies."""
+    from forehear.replication import running
+    from forehear.studies import NAMES
+
+    if (names and every) or (output and not (names or every)):
+        raise InputError("give either the names of studies or --all")
+    if not names and not every:
+        print("Usage: forehear replicate [NAME... | --all] -o DIR\n")
+        for name in NAMES:
+            print(f"  {name:18}{running.title_of(name)}")
+        return
+    summary = running.replicate(
+        names or NAMES, output, seed=seed, force=force, progress=progress_bar
+    )
+    for study, claims in summary.groupby("study", sort=False):
+        print(study)
+        for _, row in claims.iterrows():
+            print(f"  {row.verdict:16}{row.claim.partition(' Rule: ')[0]}\n{'':18}{row.obtained}")
+    if output:
+        say(f"wrote {output / 'index.html'}")

@@ -1,0 +1,5 @@
+"""Running studies, and showing what they found."""
+
+from .running import replicate
+
+__all__ = ["replicate"]

@@ -1,0 +1,23 @@
+"""Published results, rerun. Each study is one file that uses only the public API.
+
+A study's docstring is its title and method, and its ``run(rng)`` returns `Findings`. To add one,
+add its file and its name.
+"""
+
+from forehear.reports.means import panels, plot_means
+
+from .findings import Claim, Findings, listed, rises
+
+__all__ = ["NAMES", "Claim", "Findings", "listed", "panels", "plot_means", "rises"]
+
+NAMES = (
+    "oddball",
+    "roving",
+    "pattern",
+    "predictability",
+    "change-context",
+    "gaussian-context",
+    "rand-reg",
+    "pattern-length",
+    "fractal-change",
+)
