@@ -119,3 +119,9 @@ def test_it_runs_where_compiled_code_cannot_be_cached():
     )
     cache, bits = out.split()
     assert (cache, float(bits)) == ("None", pytest.approx(DREX().listen([1, 2, 4]).surprisal[2, 0]))
+
+
+def test_one_feature_option_takes_several_names(run):
+    assert run("expect --feature a b x.csv -o -") == run(
+        "expect x.csv --feature a --feature b -o -"
+    )

@@ -134,3 +134,19 @@ def test_samples_stay_within_each_familys_range():
     assert x[:, 0].min() > 0
     assert_array_equal(x[:, 1], np.abs(np.round(x[:, 1])))
     assert x[:, 1].mean() > 1.5  # a third of the rate, or more: windows are truncated from below
+
+
+def test_with_prior_states_the_plain_prior():
+    prior = DREX(order=2).with_prior([60, -20], variance=[9, 4]).to_dict()["prior"]
+    assert prior[1] == {"mean": [-20, -20], "scatter": [[4, 0], [0, 4]], "count": 2}
+
+
+def test_a_matrix_is_not_taken_for_a_list_of_sequences():
+    with pytest.raises(ValueError, match=r"write \[x\] if x is \(time, feature\)"):
+        DREX().with_prior_from(np.c_[melody(0), melody(1)])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_long_sample_stays_in_bounds_under_a_firm_prior(seed):
+    prior = {"mean": [65, 65], "scatter": 50 * 36 * np.eye(2), "count": 50}
+    assert np.abs(DREX(prior=prior).sample(2000, rng=seed) - 65).max() < 60

@@ -203,3 +203,29 @@ def test_a_file_of_another_kind_is_refused(tmp_path, suffix):
     (tmp_path / f"a.{suffix}").write_bytes(np.random.default_rng(0).bytes(3000))
     with pytest.raises(InputError, match="this is not a"):
         read_table(tmp_path / f"a.{suffix}")
+
+
+@pytest.mark.parametrize("wanted", [["pitch"], []])
+@pytest.mark.parametrize(
+    "text",
+    [
+        pytest.param(",pitch\n0,440\n1,880\n", id="pandas"),
+        pytest.param('"","pitch"\n"1",440\n"2",880\n', id="R"),
+        pytest.param("# pitch level\n440 -20\n880 -30\n", id="numpy"),
+        pytest.param("# made today\npitch level\n440 -20\n# a pause\n880 -30\n", id="comments"),
+    ],
+)
+def test_row_labels_and_comment_marks_do_not_move_the_columns(read, text, wanted):
+    table = read(text, wanted=wanted)
+    assert_array_equal(table.numbers(table.require("pitch")), [440, 880])
+
+
+def test_a_spaced_header_with_too_many_names_is_refused(read):
+    with pytest.raises(InputError, match="row 2 has 2 of 3 cells"):
+        read("# mean pitch level\n440 -20\n880 -30\n", wanted=["pitch"])
+
+
+@pytest.mark.parametrize("labels", [["None", "1", "2"], ["12e1", "13", "14"]])
+def test_labels_that_look_like_numbers_stay_as_they_are(read, labels):
+    table = read("x,label\n" + "".join(f"1,{label}\n" for label in labels))
+    assert list(table.values(1)) == labels

@@ -104,3 +104,13 @@ def test_several_cores_give_what_one_does(folder):
         np.savetxt(folder / f"{number}.txt", np.random.default_rng(number).normal(size=9))
     alone, together = (forehear.expect_all(folder, jobs=jobs) for jobs in (1, 2))
     assert all(a.result.identical(b.result) for a, b in zip(alone, together, strict=True))
+
+
+def test_another_input_of_the_same_name_does_not_replace_a_result(folder):
+    run(folder)
+    other = folder.with_name("other")
+    other.mkdir()
+    np.savetxt(other / "a.txt", MELODIES["b"])
+    assert "holds the result of another input" in run(other)["a.txt"]
+    assert set(run(folder.rename(folder.with_name("moved"))).values()) == {"skipped"}
+    assert run(other, force=True) == {"a.txt": "done"}

@@ -129,3 +129,31 @@ def test_an_output_never_replaces_an_input(tones, tmp_path):
                 tones, output, features="frequency_hz", prior_from=tmp_path / "exposure.csv"
             )
     assert before == {path: path.read_bytes() for path in tmp_path.iterdir()}
+
+
+def test_inaudible_differences_in_level_do_not_drive_surprisal():
+    tones = forehear.stimuli.melody(TONES.frequency_hz, tone_s=0.05).samples.reshape(40, -1)
+    equal = (0.1 * tones / np.sqrt(np.mean(tones**2, axis=1, keepdims=True))).ravel()
+    exact, rounded = (
+        forehear.expect(forehear.Sound(samples, 44_100))
+        for samples in (equal, np.round(equal * 2**15) / 2**15)
+    )
+    assert_allclose(exact.joint_surprisal, rounded.joint_surprisal, atol=0.01)
+    assert "level_db barely varies" in settings(rounded)["notices"][0]
+    with pytest.raises(InputError, match="level_db: it is as good as constant"):
+        forehear.expect(forehear.Sound(equal, 44_100), features="level_db")
+
+
+@pytest.mark.parametrize("by", [None, "run"])
+def test_a_slice_of_a_result_keeps_its_changepoints(tones, by):
+    TONES.assign(frequency_hz=TONES.frequency_hz * np.tile([1] * 12 + [30] * 8, 2)).to_csv(tones)
+    result = forehear.expect(tones, features="frequency_hz", by=by, threshold=0.5, hazard=0.05)
+    marks = forehear.to_frame(result).changepoint
+    assert marks.any()
+    for rows in np.s_[:5, 5:, 25:]:
+        assert_array_equal(forehear.to_frame(result.isel(time=rows)).changepoint, marks[rows])
+
+
+def test_an_array_is_sent_to_the_listener():
+    with pytest.raises(InputError, match=r"DREX\(\).listen"):
+        forehear.expect(PITCH)

@@ -142,6 +142,9 @@ def expect(
         unlimited = memory.lower() in ("unlimited", "none", "inf")
         options["memory"] = None if unlimited else number_or_word(memory)
     outputs = output or []
+    suffixes = {Path(f"x.{name}").suffix.lower() for name in [*outputs, *(formats or [])]}
+    if (arrays := {"beliefs", "density"} & {*(extra or [])}) and not suffixes & {".nc", ".mat"}:
+        say(f"note: only .nc and .mat hold {' and '.join(sorted(arrays))}")
     if len(inputs) == 1 and not inputs[0].is_dir() and not any(map(_is_folder, outputs)):
         if formats:
             raise InputError("--format is for a folder of outputs; here, -o's extension chooses")
@@ -149,7 +152,7 @@ def expect(
         return
     if len(outputs) > 1 or not all(map(_is_folder, outputs)):
         raise InputError(
-            "each input gets files of its own, so give one folder: -o DIR --format csv"
+            "each input gets files of its own, so give one folder: -o DIR/ --format csv"
         )
     _many(inputs, outputs[0] if outputs else None, options | given(formats=formats), force, jobs)
 

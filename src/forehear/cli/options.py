@@ -1,21 +1,37 @@
 """What the verbs' options have in common."""
 
 import re
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import typer
 from typer.core import TyperCommand
 
-_NUMBER = re.compile(r"[\d.]+(e[+-]?\d+)?")
-_ANY_VALUE = re.compile(r"[^-].*|-[\d.].*")
+
+def _is_number(word: str) -> bool:
+    return bool(re.fullmatch(r"[\d.]+(e[+-]?\d+)?", word))
+
+
+def _is_value(word: str) -> bool:
+    return bool(re.match(r"[^-]|-[\d.]", word))
+
+
+def _is_name(word: str) -> bool:
+    return word.isidentifier() and not Path(word).exists()
 
 
 class SeveralValues(TyperCommand):
     """Lets ``--order 1 2`` and ``--prior-from *.wav`` stand for the option given several times."""
 
-    def several(self) -> dict[str, re.Pattern[str]]:
+    def several(self) -> dict[str, Callable[[str], bool]]:
         """Those options, and what tells a further value from the command's own arguments."""
-        return {"--order": _NUMBER, "--noise": _NUMBER, "--prior-from": _ANY_VALUE}
+        return {
+            "--order": _is_number,
+            "--noise": _is_number,
+            "--prior-from": _is_value,
+            "--feature": _is_name,
+        }
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         spelled_out: list[str] = []
@@ -23,7 +39,7 @@ class SeveralValues(TyperCommand):
         for word in args:
             if option in several and spelled_out[-1] == option:
                 spelled_out.append(word)
-            elif option in several and several[option].fullmatch(word):
+            elif option in several and several[option](word):
                 spelled_out += [option, word]
             else:
                 spelled_out.append(word)
@@ -34,8 +50,8 @@ class SeveralValues(TyperCommand):
 class ListsOfValues(SeveralValues):
     """For a command with no arguments, where any option that can be repeated takes a list."""
 
-    def several(self) -> dict[str, re.Pattern[str]]:
-        return {option.opts[0]: _ANY_VALUE for option in self.params if option.multiple}
+    def several(self) -> dict[str, Callable[[str], bool]]:
+        return {option.opts[0]: _is_value for option in self.params if option.multiple}
 
 
 def option(panel: str, help_text: str, *names: str, metavar: str | None = None) -> Any:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from forehear.core.arrays import Floats
+from forehear.core.errors import InputError
 
 from .families import Family, Prediction
 
@@ -44,4 +45,7 @@ class Forecast:
         return self._encoded.entropy() + float(self._family.log2_unit(np.array(self.location())))
 
     def sample(self, rng: np.random.Generator) -> float:
-        return float(self._family.decode(np.array(self._encoded.sample(rng))))
+        value = float(self._family.decode(np.array(self._encoded.sample(rng))))
+        if value and not 1e-300 < abs(value) < 1e300:
+            raise InputError("a value was drawn beyond the range of a double")
+        return value

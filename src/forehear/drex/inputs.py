@@ -1,6 +1,6 @@
 """Checks on the sequences that a listener is given."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,6 +28,18 @@ def as_steps(x: ArrayLike) -> Floats:
         step = np.isinf(steps).any(axis=1).argmax()
         raise InputError(f"value number {step + 1} is infinite; a missing value is written NaN")
     return steps
+
+
+def as_sequences(sequences: Iterable[ArrayLike]) -> list[ArrayLike]:
+    given = list(sequences)
+    if getattr(sequences, "ndim", None) == 2:
+        raise InputError(
+            "a list of sequences is needed; write [x] if x is (time, feature), "
+            "or list(x) if each row is a sequence"
+        )
+    if not given or np.ndim(given[0]) == 0:
+        raise InputError("a list of sequences is needed; write [x] for one")
+    return given
 
 
 def feature_names(names: Sequence[str] | None, count: int) -> list[str]:

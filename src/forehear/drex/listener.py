@@ -18,7 +18,7 @@ from . import result, settings
 from .decision import RULES
 from .families import HOW_TO_GIVE_A_PRIOR, Family, family_named
 from .filtering import Filter
-from .inputs import as_steps, feature_names, rows_by_group
+from .inputs import as_sequences, as_steps, feature_names, rows_by_group
 from .settings import for_each, one_or_each
 from .stream import Stream
 
@@ -123,18 +123,17 @@ class DREX:
         *,
         kind: str = "plain",
         features: Sequence[str] | None = None,
+        least_sd: float | Sequence[float] = 0.0,
     ) -> Self:
         """This listener, with a prior estimated from a list of sequences.
 
         The "plain" prior takes the mean and variance of all values together. The "lagged" one
         also learns how values depend on their lags, so use it on other material than the input,
-        whose patterns it would give away.
+        whose patterns it would give away. A feature that varies by less than its ``least_sd``
+        gets a plain prior with that SD, so that the listener does not magnify its errors.
         """
         lagged = check_choice("prior_kind", kind, PRIOR_KINDS) == "lagged"
-        given = list(sequences)
-        if not given or np.ndim(given[0]) == 0:
-            raise InputError("a prior is estimated from a list of sequences; write [x] for one")
-        material = [as_steps(x) for x in given]
+        material = [as_steps(x) for x in as_sequences(sequences)]
         if len({x.shape[1] for x in material}) > 1:
             raise InputError("the sequences do not all have the same number of features")
         names, prior = feature_names(features, material[0].shape[1]), []
@@ -145,7 +144,13 @@ class DREX:
                     raise InputError("every value is missing")
                 for values in present:
                     family.check_values(values)
-                prior.append(family.estimate_prior(present, order=options["order"], lagged=lagged))
+                least, values = np.broadcast_to(least_sd, len(names))[f], np.hstack(present)
+                if flat := least and np.nanstd(values) < least:
+                    present = [np.nanmean(values) + np.array([-least, least])]
+                order = options["order"]
+                prior.append(
+                    family.estimate_prior(present, order=order, lagged=lagged and not flat)
+                )
         return replace(self, prior=prior)
 
     def listen(
@@ -230,7 +235,7 @@ class DREX:
 
         A default prior is pooled over all of them, so that the results can be compared.
         """
-        material = list(sequences)
+        material = as_sequences(sequences)
         listener = self if self.prior else self.with_prior_from(material)
         return list(parallel_map(lambda x: listener.listen(x, **options), material, jobs=jobs))
 
@@ -245,7 +250,8 @@ class DREX:
         """Draw ``n`` steps, each from the prediction given those before. A prior is needed.
 
         The shape is (n,) for one feature and (n, feature) for several. A young hypothesis knows
-        little about the variance, so with a low prior count expect some very large values.
+        little about the variance, so under a low prior count, as is the default, a long sample
+        runs away. For 2,000 steps, use a count of about 50.
         """
         stream, generator = self.stream(), np.random.default_rng(rng)
         drawn = np.empty((check_integer("n", n, 1), len(self._families)))

@@ -84,12 +84,13 @@ def dataset(
     """Put the groups' ``runs`` back in the input's order. ``shared`` belongs to them all."""
     grouped = list(rows) != [None]
     variables = {name: _variable(name, values) for name, values in shared.items()}
-    coords: dict[str, Any] = {"feature": list(features)}
+    coords: dict[str, Any] = {"time": np.arange(len(shared["input"])), "feature": list(features)}
     if grouped:
         position = np.argsort(np.concatenate(list(rows.values())))
         labels = np.array(list(rows))
         lengths = [len(members) for members in rows.values()]
         coords |= {"group": labels, "group_of_step": ("time", np.repeat(labels, lengths)[position])}
+        coords["step_in_group"] = "time", np.concatenate([*map(np.arange, lengths)])[position]
     for name in runs[0]:
         parts = [arrays[name] for arrays in runs]
         if not grouped:

@@ -21,6 +21,8 @@ FEATURES = ("level_db", "centroid_hz", "spread_hz", "ild_db", "onsets")
 _DEFAULT_FEATURES = ("level_db", "centroid_hz")
 _DEFAULT_FRAME_S = 0.05
 _LARGEST_ILD_DB = 60.0  # stands for a sound in one ear alone
+# Far below what anyone hears. A centroid's is in the unit heard: a cent, or a hundredth of a hertz.
+_LEAST_SD = {"level_db": 0.1, "ild_db": 0.1, "centroid_hz": 0.01, "spread_hz": 0.01}
 _MOST_FRAMES = 10_000_000
 
 
@@ -47,6 +49,7 @@ def sound_steps(sound: SoundSource, reading: Reading) -> Steps:
         time_s=np.round(np.arange(count) * frame_s, 9),
         values={name: values[name] for name in names},
         duration_s=np.full(count, frame_s),
+        least_sd=_LEAST_SD,
     )
     if silent and names != ["onsets"]:
         steps.notices.append(f"{silent} of {count} frames are digital silence, and so missing")

@@ -1,6 +1,6 @@
 """What is asked of a reader, and what it gives back."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,7 +30,10 @@ class Reading:
     def __post_init__(self) -> None:
         for name in ("features", "track", "by"):
             given = getattr(self, name)
-            vars(self)[name] = (given,) if isinstance(given, str | int) else tuple(given)
+            several = (
+                given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+            )
+            vars(self)[name] = tuple(np.asarray(one).item() for one in several)
         if len(set(self.features)) < len(self.features):
             raise InputError(f"a feature is named twice in {listing(self.features)}")
         if self.frame_s is not None:
@@ -53,7 +56,8 @@ class Steps:
     """A value of each feature at each step, in its own unit. NaN is missing.
 
     ``time_s`` is when each step starts; it counts steps if the input is not ``timed``.
-    ``carried`` pairs the names of a table's other columns with their values.
+    ``carried`` pairs the names of a table's other columns with their values. ``least_sd`` is,
+    for a measured feature, the variation below which there is only the error of measuring it.
     """
 
     time_s: Floats
@@ -63,6 +67,7 @@ class Steps:
     groups: NDArray[Any] | None = None
     hazard: Floats | None = None
     carried: list[tuple[str, NDArray[Any]]] = field(default_factory=list)
+    least_sd: dict[str, float] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)
 
     @property

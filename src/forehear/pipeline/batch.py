@@ -1,5 +1,7 @@
 """Many inputs: read them all, pool their prior, then listen to each and write its outputs."""
 
+import hashlib
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -63,7 +65,7 @@ def expect_all(
     Inputs with the same features share one prior, so that they can be compared. Each gets a file
     of each of the ``formats`` in the folder ``output``. A bad input does not stop the rest. An
     input is skipped if its outputs are up to date, and fails if they would replace a file that no
-    batch wrote, or that was edited since; ``force`` overrides both.
+    batch wrote from it, or that was edited since; ``force`` overrides both.
     """
     request = Request.of(**options)
     ledger = None if output is None else Ledger(Path(output))
@@ -85,6 +87,24 @@ def expect_all(
         for task, finished in zip(todo, progress(done, len(todo), stage), strict=True):
             vars(task).update(vars(finished))
 
+    _settle_priors(tasks, request, ledger, force, partial(run, "Reading", partial(_read, request)))
+    ready = [task for task in tasks if not task.outcome.error]
+    if ledger and not force:
+        for task in ready:
+            _consult(ledger, task, request)
+    todo = [task for task in ready if not (task.outcome.skipped or task.outcome.error)]
+    run("Listening", partial(_listen, request, ledger), todo)
+    return [task.outcome for task in tasks]
+
+
+def _settle_priors(
+    tasks: list[_Task],
+    request: Request,
+    ledger: Ledger | None,
+    force: bool,
+    read: Callable[[list[_Task]], None],
+) -> None:
+    """Give each task its model. If no input has changed, the last run's serve, and none is read."""
     cause, models = "", None
     if ledger:
         for task in tasks:
@@ -93,20 +113,13 @@ def expect_all(
         models = None if force else ledger.recall(cause)
     for task, model in zip(tasks, models or [], strict=False):
         task.model = model
-    run("Reading", partial(_read, request), [task for task in tasks if not task.model])
+    read([task for task in tasks if not task.model])
     if any(task.steps for task in tasks):
         if models:  # an input that failed before can be read now, so it joins the pool
-            run("Reading", partial(_read, request), [task for task in tasks if task.model])
+            read([task for task in tasks if task.model])
         _pool_priors([task for task in tasks if task.steps], request)
         if ledger:
             ledger.remember(cause, [task.model for task in tasks])
-    ready = [task for task in tasks if not task.outcome.error]
-    if ledger and not force:
-        for task in ready:
-            _consult(ledger, task, request)
-    todo = [task for task in ready if not (task.outcome.skipped or task.outcome.error)]
-    run("Listening", partial(_listen, request, ledger), todo)
-    return [task.outcome for task in tasks]
 
 
 def _name_outputs(tasks: list[_Task], names: list[Path], folder: Path, formats: list[str]) -> None:
@@ -161,15 +174,24 @@ def _cause(task: _Task, request: Request) -> str:
     return digest(task.outcome.source.name, task.content, task.model, request.fingerprint())
 
 
+def _origin(task: _Task) -> list[str]:
+    place = os.fsencode(task.outcome.source.resolve())
+    return [hashlib.sha256(place).hexdigest(), str(task.content)]
+
+
 def _consult(ledger: Ledger, task: _Task, request: Request) -> None:
     outcome, cause = task.outcome, _cause(task, request)
     stale = [path for path in outcome.outputs if not ledger.is_done(path, cause)]
     outcome.skipped = not stale
-    if foreign := [path for path in stale if path.exists() and not ledger.is_ours(path)]:
-        outcome.error = (
-            f"{outcome.source}: {foreign[0]} was not written by a batch, or was edited since; "
-            "move it, or replace it with --force"
-        )
+    for path in filter(Path.exists, stale):
+        if not ledger.is_ours(path):
+            reason = "was not written by a batch, or was edited since"
+        elif not ledger.is_from(path, _origin(task)):
+            reason = "holds the result of another input"
+        else:
+            continue
+        outcome.error = f"{outcome.source}: {path} {reason}; move it, or replace it with --force"
+        return
 
 
 def _listen(request: Request, ledger: Ledger | None, task: _Task) -> None:
@@ -181,4 +203,4 @@ def _listen(request: Request, ledger: Ledger | None, task: _Task) -> None:
         return
     for path in outcome.outputs:
         save(result, path)
-        ledger.enter(path, _cause(task, request))
+        ledger.enter(path, _cause(task, request), _origin(task))

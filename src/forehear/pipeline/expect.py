@@ -1,6 +1,7 @@
 """One input, from a file to a listener's expectations."""
 
 import logging
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from forehear.core.errors import concerning
+from forehear.core.errors import InputError, concerning
 from forehear.core.results import result_attributes, settings_of
 from forehear.core.sound import Sound
 from forehear.drex import DREX
@@ -28,7 +29,7 @@ logger = logging.getLogger("forehear")
 _RESERVED = [
     *DESCRIPTIONS,
     *("time", "time_s", "step_duration_s", "feature", "group", "group_of_step"),
-    *("hypothesis", "context", "value"),
+    *("step_in_group", "hypothesis", "context", "value"),
 ]
 
 
@@ -72,6 +73,8 @@ def expect(source: Source, *outputs: PathLike, **options: Any) -> xr.Dataset:
         ``input`` and ``predicted`` are in each feature's own unit; all else is as it was heard.
         What was left out or missing is logged, and kept under "notices" in the settings.
     """
+    if not isinstance(source, str | os.PathLike | Sound):
+        raise InputError("expect takes a file or a Sound; for an array, use DREX().listen(x)")
     request = Request.of(**options)
     refuse_to_replace([*request.files, *([] if isinstance(source, Sound) else [source])], outputs)
     for path in outputs:

@@ -50,11 +50,16 @@ class Ledger:
     def is_done(self, output: Path, cause: str) -> bool:
         return self._read(self._record_of(output)).get("cause") == cause and self.is_ours(output)
 
-    def enter(self, output: Path, cause: str) -> None:
-        """``cause`` is a digest of all that ``output`` depends on."""
+    def is_from(self, output: Path, origin: list[str]) -> bool:
+        """Whether ``output`` came from this input, which may since have been moved or edited."""
+        return not set(origin).isdisjoint(self._read(self._record_of(output)).get("origin", ()))
+
+    def enter(self, output: Path, cause: str, origin: list[str]) -> None:
+        """``cause`` is a digest of all that ``output`` depends on. ``origin`` has those of its
+        input's place and content."""
         name = output.relative_to(self._folder).as_posix()
-        record = {"output": name, "cause": cause, "content": content_digest(output)}
-        self._write(self._record_of(output), record)
+        record = {"output": name, "cause": cause, "origin": origin}
+        self._write(self._record_of(output), record | {"content": content_digest(output)})
 
     def recall(self, cause: str) -> Any:
         """What was last given to `remember`, if it was for this ``cause``."""

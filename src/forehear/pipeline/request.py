@@ -12,6 +12,7 @@ from forehear.core.arrays import Floats
 from forehear.core.errors import InputError, check_choice, check_number, concerning, listing
 from forehear.drex import DREX
 from forehear.drex.decision import RULES
+from forehear.drex.families import HOW_TO_GIVE_A_PRIOR
 from forehear.drex.inputs import rows_by_group
 from forehear.drex.listener import PRIOR_KINDS
 from forehear.drex.result import EXTRAS
@@ -48,6 +49,8 @@ class Request:
         own = [field.name for field in fields(cls)][3:]
         for name in options:
             check_choice("each option", name, [*_READING_OPTIONS, *_LISTENER_OPTIONS, *own])
+        # None means "not given", except to a listener, where it may mean "unlimited".
+        options = {k: v for k, v in options.items() if v is not None or k in _LISTENER_OPTIONS}
         saved = _saved(model)
         reading = {name: options.pop(name) for name in _READING_OPTIONS if name in options}
         if isinstance(options.get("hazard"), str):
@@ -58,6 +61,11 @@ class Request:
         settings = {**saved["model"], **given}
         if options["prior_from"]:
             settings.pop("prior", None)
+        elif saved["model"].get("prior") and "prior" not in given:
+            with concerning("the model's prior does not suit the options (see --prior-from)"):
+                DREX.from_dict(
+                    {**saved["model"], **{k: given[k] for k in {"family", "order"} & {*given}}}
+                )
         files = [file for file in (model, *options["prior_from"]) if isinstance(file, str | Path)]
         request = cls(Reading(**reading), settings, files, **options)
         if "features" in saved:
@@ -99,7 +107,20 @@ class Request:
         sequences = [
             x[rows] for x, groups in heard for rows in rows_by_group(groups, len(x)).values()
         ]
-        return listener.with_prior_from(sequences, kind=self.prior_kind, features=features), notices
+        least_sd = [inputs[0].least_sd.get(name, 0.0) for name in features]
+        flat = [
+            (name, least)
+            for name, least, values in zip(features, least_sd, np.vstack(sequences).T, strict=True)
+            if least and np.ma.masked_invalid(values).std() < least
+        ]
+        if len(flat) == len(features):
+            raise InputError(
+                f"{listing(features)}: it is as good as constant, so it has no variance to give a "
+                f"prior; choose another feature, {HOW_TO_GIVE_A_PRIOR}"
+            )
+        notices += [f"{name} barely varies, so its prior has an SD of {sd:g}" for name, sd in flat]
+        options: dict[str, Any] = {"kind": self.prior_kind, "least_sd": least_sd}
+        return listener.with_prior_from(sequences, features=features, **options), notices
 
     def record(self) -> dict[str, Any]:
         """How the input was read and where the prior came from, ready for JSON."""

@@ -58,7 +58,10 @@ def to_bids_events(result: xr.Dataset) -> pd.DataFrame:
     duration_s = result.step_duration_s.values if "step_duration_s" in result else np.nan
     lead = pd.DataFrame({"onset": frame.pop("time_s"), "duration": duration_s})
     for name in [name for name in frame.columns if key(name) in lead]:
-        if frame[name].dtype.kind in "if" and frame[name].astype(float).equals(lead[key(name)]):
+        repeats = frame[name].dtype.kind in "if" and frame[name].astype(float).equals(
+            lead[key(name)]
+        )
+        if repeats or frame[name].isin(["", "n/a"]).all():
             del frame[name]
         else:
             frame = frame.rename(columns={name: free_name(name, [*frame.columns, *lead.columns])})
@@ -79,9 +82,7 @@ def times_s(result: xr.Dataset) -> Floats:
 
 def changepoint_rows(result: xr.Dataset) -> list[int]:
     """The rows at which a change was heard: at most one for each group."""
-    steps = np.atleast_1d(result.changepoint.values)
     if "group" not in result.dims:
-        return [int(step) for step in steps if not np.isnan(step)]
-    members = pd.Series(result.group_of_step.values).groupby(result.group_of_step.values).indices
-    pairs = zip(result.group.values, steps, strict=True)
-    return [int(members[label][int(step)]) for label, step in pairs if not np.isnan(step)]
+        return np.flatnonzero(result.time.values == result.changepoint.values).tolist()
+    own = result.changepoint.sel(group=result.group_of_step.values).values
+    return np.flatnonzero(result.step_in_group.values == own).tolist()

@@ -32,7 +32,8 @@ def moments(sequences: Sequence[Floats], *, lags: int, lagged: bool) -> tuple[fl
         raise InputError("its values are too large for a variance to be computed; rescale them")
     if np.sqrt(covariance[0]) <= 1e-12 * abs(mean):  # any variance left is rounding error
         raise InputError(
-            f"it is constant, so it has no variance to give a prior; {HOW_TO_GIVE_A_PRIOR}"
+            "it is constant, so it has no variance to give a prior; "
+            f"leave it out, {HOW_TO_GIVE_A_PRIOR}"
         )
     return mean, covariance
 

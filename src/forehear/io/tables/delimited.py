@@ -10,7 +10,7 @@ from pathlib import Path
 from forehear.core.errors import InputError
 from forehear.io.files import read_text
 
-from .layout import ROWS_TO_SEARCH, Header, Row, find_header, to_table
+from .layout import ROWS_TO_SEARCH, Header, Row, find_header, is_data, to_table
 from .table import Table
 
 # On a tie the earlier wins, as it is less likely to be part of a cell.
@@ -53,6 +53,8 @@ def _rows(lines: Sequence[str], separator: str, *, start: int, strict: bool) -> 
     number = start + 1
     try:
         for cells in reader:
+            if separator == " " and cells[:1] == ["#"]:  # a comment's mark is no cell
+                cells = [" ".join(cells[:2]), *cells[2:]]
             yield number, [cell.strip() for cell in cells]
             number = start + reader.line_num + 1
     except csv.Error as error:
@@ -61,9 +63,9 @@ def _rows(lines: Sequence[str], separator: str, *, start: int, strict: bool) -> 
 
 def _refuse_short_rows(rows: Sequence[Row]) -> None:
     """Between spaces, nothing shows which cell is the missing one."""
-    data = [(number, len(cells)) for number, cells in rows if cells and cells[0][:1] != "#"]
-    for number, count in data:
-        if count < data[0][1]:
+    first = len(next((cells for _, cells in rows if cells), []))
+    for number, cells in rows:
+        if is_data(cells) and (count := len(cells)) < first:
             raise InputError(
-                f"row {number} has {count} of {data[0][1]} cells; write NaN for a missing value"
+                f"row {number} has {count} of {first} cells; write NaN for a missing value"
             )

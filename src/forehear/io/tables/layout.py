@@ -46,7 +46,8 @@ def find_header(rows: Sequence[Row], wanted: Collection[str]) -> Header:
             break  # the numbers have begun
         below = [row for _, row in rows[position + 1 : position + 21] if is_data(row)]
         if found or not any(map(is_value, names)):
-            columns = min(len(names), median_high(map(len, below or [cells])))
+            row_labels = not cells[0]  # pandas and R leave their column unnamed
+            columns = min(len(names) + row_labels, median_high(map(len, below or [cells])))
             covers = all(_width(row) <= len(cells) for row in below)
             precedes = any(map(is_value, below[0] if below else []))
             guesses.append(Header(found, columns, covers, precedes, position))

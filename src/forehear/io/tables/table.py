@@ -16,8 +16,8 @@ from forehear.core.errors import InputError, listing
 
 from .numbers import MARKS, parse
 
-# A leading zero or plus, or more digits than a double holds, marks an identifier.
-_IDENTIFIER = re.compile(r"0\d+|\+.*|-?\d{16,}")
+# Labels that would pass for a number, or for a missing one: 007, +44, 12e1, None, a long ID.
+_LABEL = re.compile(r"0\d+|\+.*|\d+e\d+|none|-?\d{16,}", re.IGNORECASE)
 
 
 def key(name: str) -> str:
@@ -87,7 +87,7 @@ class Table:
         spellings = set(text[present])
         if len(spellings) > len(set(numbers[present])) or not spellings:
             return text  # such as "1.1" beside "1.10"
-        if any(_IDENTIFIER.fullmatch(spelling) for spelling in spellings):
+        if any(_LABEL.fullmatch(spelling) for spelling in set(text)):
             return text
         is_whole = present.all() and (numbers % 1 == 0).all() and np.abs(numbers).max() < 2**53
         return numbers.astype(np.int64) if is_whole else numbers
