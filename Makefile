@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench gallery
 
 demo: .venv/.run
 	$(BIN)/python examples/demo.py demo/melody.wav
@@ -21,6 +21,9 @@ lint: .venv/.dev
 bench: .venv/.bench
 	$(BIN)/python benchmarks/filter.py
 	$(BIN)/python benchmarks/command.py
+
+gallery: .venv/.run
+	$(BIN)/forehear replicate --all -o docs/replications
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

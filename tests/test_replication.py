@@ -1,0 +1,105 @@
+"""The studies beside an independent prototype's figures, and the folder that they are shown in."""
+
+import ast
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import forehear
+from forehear.studies import NAMES, Claim
+
+R, P, N = "reproduced", "partly", "not reproduced"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("replications")
+    forehear.replicate(output=folder)
+    return folder
+
+
+def test_the_verdicts_include_the_two_failures(folder):
+    summary = pd.read_csv(folder / "summary.csv")
+    assert list(summary.columns) == ["study", "claim", "published", "obtained", "verdict"]
+    assert summary.claim.str.contains(" Rule: ").all()
+    assert summary.groupby("study").verdict.agg(list).to_dict() == {
+        "oddball": [R],
+        "roving": [R, N],
+        "pattern": [R],
+        "predictability": [R, R],
+        "change-context": [R, P],
+        "gaussian-context": [R, R],
+        "rand-reg": [R, R],
+        "pattern-length": [R],
+        "fractal-change": [P, R, R, R, P, R, N],
+    }
+
+
+@pytest.mark.parametrize(
+    ("study", "by", "prototype", "bits"),
+    [
+        ("oddball", "deviant_st", [0.3, 1.0, 2.8, 5.2], 0.2),
+        ("roving", ["tone", "train_tones"], [4.6, 5.1, 7.6, 3.7, 2.6, 1.4], 0.3),
+        ("pattern-length", "condition", [6.1, 2.6, 2.8, 2.4], 0.1),
+    ],
+)
+def test_surprisals_match_the_prototype(folder, study, by, prototype, bits):
+    numbers = pd.read_csv(folder / f"{study}.csv")
+    assert_allclose(numbers.groupby(by)[numbers.columns[-1]].mean(), prototype, atol=bits)
+
+
+def test_change_detection_matches_the_prototype(folder):
+    sweep = pd.read_csv(folder / "fractal-change.csv")
+    rows = sweep.query("hazard == 0.01 and threshold == 0.5 and noise == 0")
+    rows = rows.set_index(["order", "memory"])
+    # Each side's sampling error is about 0.2.
+    assert_allclose(rows.d_prime[1], [0, 0.8, 1.6, 1.6, 1.6, 1.3, 1.0, 0.4], atol=0.4)
+    assert_allclose(rows.d_prime[2], [0, 0.9, 1.4, 1.7, 2.2, 2.7, 3.0, 3.2], atol=0.4)
+    assert_allclose([rows.hit_rate[1, 20], rows.false_alarm_rate[1, 20]], [1, 0.78], atol=0.03)
+
+
+def test_the_pages_show_every_study_and_escape_its_text(folder):
+    page, gallery = ((folder / name).read_text("utf-8") for name in ("index.html", "gallery.md"))
+    for name in NAMES:
+        assert f'src="{name}.png"' in page
+        assert f"({name}.png)" in gallery
+        assert (folder / f"{name}.png").stat().st_size > 10_000
+    assert "p &lt; 0.0001" in page
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_study_imports_only_public_names(name):
+    source = Path(forehear.studies.__file__).with_name(name.replace("-", "_") + ".py")
+    for node in ast.walk(ast.parse(source.read_text("utf-8"))):
+        if isinstance(node, ast.ImportFrom) and (node.level or "forehear" in node.module):
+            assert node.module in ("forehear", "forehear.studies")
+
+
+@pytest.mark.parametrize(("checks", "verdict"), [([1, 1], R), ([0, 1], P), ([0, 0], N)])
+def test_a_verdict_follows_from_the_checks(checks, verdict):
+    assert Claim(claim="", published="", obtained="", rule="", checks=checks).verdict == verdict
+
+
+def test_a_folder_gathers_studies_and_a_seed_settles_each(run):
+    assert "not reproduced" in run("replicate roving oddball -o one")[1]
+    run("replicate oddball -o two")
+    run("replicate roving -o two")
+    assert Path("one/summary.csv").read_bytes() == Path("two/summary.csv").read_bytes()
+    run("replicate oddball -o two --seed 1")
+    assert Path("one/oddball.csv").read_bytes() != Path("two/oddball.csv").read_bytes()
+
+
+def test_a_file_of_the_users_is_not_replaced(run):
+    Path("summary.csv").write_text("mine")
+    status, _, err = run("replicate oddball -o .")
+    assert (status, "summary.csv is in the way" in err) == (1, True)
+    assert Path("summary.csv").read_text() == "mine"
+    assert run("replicate oddball -o . --force")[0] == 0
+
+
+def test_listing_and_mistakes(run):
+    assert all(f"  {name} " in run("replicate")[1] for name in NAMES)
+    assert "a study must be one of oddball" in run("replicate odball")[2]
+    assert "names of studies or --all" in run("replicate -o out")[2]
