@@ -21,6 +21,7 @@ lint: .venv/.dev
 bench: .venv/.bench
 	$(BIN)/python benchmarks/filter.py
 	$(BIN)/python benchmarks/command.py
+	$(BIN)/python benchmarks/fitting.py
 
 gallery: .venv/.run
 	$(BIN)/forehear replicate --all -o docs/replications

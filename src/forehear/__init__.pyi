@@ -1,6 +1,9 @@
 from . import detection as detection
 from . import stimuli as stimuli
 from . import studies as studies
+from .analysis.fit import fit as fit
+from .analysis.recover import recover as recover
+from .analysis.simulate import simulate as simulate
 from .core.errors import InputError as InputError
 from .core.sound import Sound as Sound
 from .core.units import hz_to_semitones as hz_to_semitones

@@ -14,7 +14,7 @@ import typer
 from forehear.core.errors import InputError
 from forehear.core.results import product_version
 
-from . import expect, replicate, stimuli
+from . import expect, replicate, stimuli, trials
 from .console import notices_printed, say
 from .options import SeveralValues
 
@@ -24,8 +24,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command(cls=SeveralValues, no_args_is_help=True, epilog=expect.EXAMPLES)(expect.expect)
+app.command("expect", cls=SeveralValues, no_args_is_help=True, epilog=expect.EXAMPLES)(
+    expect.expect
+)
 app.command(context_settings=stimuli.CONTEXT)(stimuli.stimuli)
+for name, verb in trials.VERBS.items():
+    app.add_typer(verb, name=name)
 app.command()(replicate.replicate)
 
 

@@ -8,8 +8,9 @@ import typer
 
 from forehear.core.errors import InputError
 
+from .change import integration
 from .console import printable, progress_bar, say
-from .options import given, number_or_word, option
+from .options import Text, Texts, command_with, given, memory_from, number_or_word, option
 
 EXAMPLES = """Examples:
 
@@ -34,11 +35,9 @@ _OUTPUTS = (
 _EXTRAS = "Also compute entropy, expected_context, belief_change_kl, beliefs or density."
 _FAMILIES = "gaussian (the default; poisson for onsets), lognormal, mixture or poisson."
 
-Text = str | None
-Texts = list[str] | None
 
-
-def expect(
+def _expect(
+    shared: dict[str, Any],
     inputs: Annotated[
         list[Path], typer.Argument(help="Sounds, MIDI files, tables or folders.", metavar="INPUT")
     ],
@@ -78,7 +77,7 @@ def expect(
         Text, option(_LISTENER, "Chance of a change after a step (0.01).", metavar="P|COLUMN")
     ] = None,
     memory: Annotated[
-        Text, option(_LISTENER, "Most hypotheses held (2000).", metavar="N|unlimited")
+        Texts, option(_LISTENER, "Most hypotheses held (2000).", metavar="N|unlimited")
     ] = None,
     max_hypotheses: Annotated[
         int | None, option(_LISTENER, "Prune beliefs to this many.", metavar="N")
@@ -115,6 +114,9 @@ def expect(
     jobs: Annotated[
         int | None, option(_OUT, "Cores to use for many inputs (all).", metavar="N")
     ] = None,
+    scheduler: Annotated[
+        Text, option(_OUT, "Run many inputs on this Dask cluster.", metavar="ADDRESS")
+    ] = None,
 ) -> None:
     """Say how surprising each moment of a sound, a score or a table is to a D-REX listener."""
     options = given(
@@ -138,9 +140,7 @@ def expect(
         threshold=threshold,
         changepoint_rule=changepoint_rule,
     )
-    if memory is not None:
-        unlimited = memory.lower() in ("unlimited", "none", "inf")
-        options["memory"] = None if unlimited else number_or_word(memory)
+    options |= memory_from(memory) | shared
     outputs = output or []
     suffixes = {Path(f"x.{name}").suffix.lower() for name in [*outputs, *(formats or [])]}
     if (arrays := {"beliefs", "density"} & {*(extra or [])}) and not suffixes & {".nc", ".mat"}:
@@ -154,7 +154,13 @@ def expect(
         raise InputError(
             "each input gets files of its own, so give one folder: -o DIR/ --format csv"
         )
-    _many(inputs, outputs[0] if outputs else None, options | given(formats=formats), force, jobs)
+    _many(
+        inputs,
+        outputs[0] if outputs else None,
+        options | given(formats=formats, scheduler=scheduler),
+        force,
+        jobs,
+    )
 
 
 def _is_folder(output: str) -> bool:
@@ -194,3 +200,6 @@ def _many(
     say(f"{done} done, {skipped} skipped as up to date, {len(errors)} failed")
     if errors:
         raise typer.Exit(1)
+
+
+expect = command_with(_expect, [integration])

@@ -1,16 +1,39 @@
 """What the verbs' options have in common."""
 
+import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import typer
 from typer.core import TyperCommand
 
+from forehear.core.errors import InputError
+
+Text = str | None
+Texts = list[str] | None
+# Some options of a command, as a function from them to the library's keywords.
+Group = Callable[..., dict[str, Any]]
+
+_UNLIMITED = ("unlimited", "none", "inf")
+
 
 def _is_number(word: str) -> bool:
     return bool(re.fullmatch(r"[\d.]+(e[+-]?\d+)?", word))
+
+
+def _is_memory(word: str) -> bool:
+    return _is_number(word) or word.lower() in _UNLIMITED
+
+
+def _is_code(word: str) -> bool:
+    """Not an option, and not a table, whether it is there or mistyped."""
+    return _is_value(word) and not Path(word).exists() and not Path(word).suffix[1:].isalpha()
+
+
+def _is_assignment(word: str) -> bool:
+    return "=" in word and _is_value(word) and not Path(word).exists()
 
 
 def _is_value(word: str) -> bool:
@@ -28,6 +51,7 @@ class SeveralValues(TyperCommand):
         """Those options, and what tells a further value from the command's own arguments."""
         return {
             "--order": _is_number,
+            "--memory": _is_memory,
             "--noise": _is_number,
             "--prior-from": _is_value,
             "--feature": _is_name,
@@ -54,6 +78,34 @@ class ListsOfValues(SeveralValues):
         return {option.opts[0]: _is_value for option in self.params if option.multiple}
 
 
+class TaskCommand(SeveralValues):
+    def several(self) -> dict[str, Callable[[str], bool]]:
+        assigning = ("--column", "--where", "--fix", "--range", "--grid", "--truth")
+        coded = ("--yes", "--no", "--missed", "--no-change", "--models")
+        return (
+            super().several()
+            | dict.fromkeys(assigning, _is_assignment)
+            | dict.fromkeys(coded, _is_code)
+        )
+
+
+def command_with(run: Callable[..., None], groups: Sequence[Group]) -> Callable[..., None]:
+    """A command for ``run(options, ...)``, with the groups' options as well as its own."""
+    own = list(inspect.signature(run).parameters.values())[1:]
+    shared = {group: inspect.signature(group).parameters for group in groups}
+
+    def command(**values: Any) -> None:
+        options: dict[str, Any] = {}
+        for group, names in shared.items():
+            options |= group(**{name: values.pop(name) for name in names})
+        run(options, **values)
+
+    everything = [*own, *(p for parameters in shared.values() for p in parameters.values())]
+    vars(command)["__signature__"] = inspect.Signature(everything)
+    command.__doc__ = run.__doc__
+    return command
+
+
 def option(panel: str, help_text: str, *names: str, metavar: str | None = None) -> Any:
     """An option whose default is the library's, and is stated in ``help_text``."""
     return typer.Option(
@@ -70,3 +122,15 @@ def number_or_word(text: str) -> float | str:
         return float(text)
     except ValueError:
         return text
+
+
+def memory_from(words: Texts) -> dict[str, Any]:
+    if not words:
+        return {}
+    return {"memory": [None if w.lower() in _UNLIMITED else number_or_word(w) for w in words]}
+
+
+def assignments(name: str, words: Texts) -> dict[str, str]:
+    if wrong := next((word for word in words or [] if "=" not in word), None):
+        raise InputError(f"{name} takes NAME=VALUE; got {wrong}")
+    return dict(word.split("=", 1) for word in words or [])

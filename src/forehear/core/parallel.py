@@ -1,12 +1,16 @@
 """One parallel map for the whole product."""
 
+import logging
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeAlias, TypeVar
 
-from .errors import check_integer
+from .errors import InputError, check_integer
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+_CONNECTING_S = 10
 
 # Wraps a stage's results to show progress: (results, how many there are, what is being done).
 Progress: TypeAlias = Callable[[Iterator[Any], int, str], Iterable[Any]]
@@ -17,14 +21,22 @@ def unreported(results: Iterator[T], total: int, stage: str) -> Iterator[T]:
 
 
 def parallel_map(
-    function: Callable[[T], R], items: Sequence[T], *, jobs: int | None, processes: bool = False
+    function: Callable[[T], R],
+    items: Sequence[T],
+    *,
+    jobs: int | None,
+    processes: bool = False,
+    scheduler: str | None = None,
 ) -> Iterator[R]:
     """Yield ``function(item)`` for each item in order, on ``jobs`` cores (None: all).
 
     Threads suit compiled kernels, which release the GIL; work done in Python needs processes.
+    With the address of a Dask ``scheduler``, its workers do the work instead.
     """
     if jobs is not None:
         check_integer("jobs", jobs, 1)
+    if scheduler and items:
+        return _on_cluster(function, items, scheduler)
     if len(items) < 2 or jobs == 1:
         return map(function, items)
 
@@ -37,3 +49,21 @@ def parallel_map(
     )
     results: Iterator[R] = pool(joblib.delayed(function)(item) for item in items)
     return results
+
+
+def _on_cluster(function: Callable[[T], R], items: Sequence[T], scheduler: str) -> Iterator[R]:
+    """Dask gives a lost worker's items to the others."""
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError('a cluster needs Dask: pip install "forehear[cluster]"') from None
+    try:
+        client = Client(scheduler, timeout=_CONNECTING_S, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"no Dask scheduler answers at {scheduler}: {error}") from None
+    with client:
+        if not client.nthreads():
+            logging.getLogger("forehear").warning("waiting for the cluster's workers to start")
+        waiting = deque(client.map(function, items, pure=False))
+        while waiting:  # a result is dropped from the cluster once it has been passed on
+            yield waiting.popleft().result()

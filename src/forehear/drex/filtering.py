@@ -17,6 +17,7 @@ from forehear.core.simd import WIDTH, allocate, padded
 from . import recursion
 from .families import Family, by_slot
 from .forecast import Forecast
+from .integration import Operator
 from .recursion import BELIEF, BIRTH, LOG_BELIEF, NEVER, POSSIBLE
 
 _BLOCK_CELLS = 2**17  # steps times slots times features
@@ -49,9 +50,14 @@ class Filter:
     """Hypotheses and beliefs in mid-sequence. ``families`` maps each feature's name to its own."""
 
     def __init__(
-        self, families: dict[str, Family], *, memory: int | None, max_hypotheses: int | None
+        self,
+        families: dict[str, Family],
+        *,
+        memory: int | None,
+        max_hypotheses: int | None,
+        early: Operator | None = None,
     ) -> None:
-        self.families = families
+        self.families, self._early = families, early
         self._memory = min(memory or _UNLIMITED, _UNLIMITED)
         self._max_hypotheses = min(max_hypotheses or 0, _UNLIMITED)
         # With a finite memory a pruned hypothesis may yet inherit belief, so it has to be kept.
@@ -65,7 +71,7 @@ class Filter:
 
     def hear(self, x: Floats, hazard: Floats) -> Outputs:
         """Take the steps ``x`` (time, feature). If a value is refused, nothing has changed."""
-        series = [np.append(*pair) for pair in zip(self._lags, self._encode(x), strict=True)]
+        series = [np.append(*pair) for pair in zip(self._lags, self.encode(x), strict=True)]
         surprisal, predicted = np.empty((2, *x.shape))
         joint = np.empty((len(x), recursion.JOINT_COLUMNS))
         start = 0
@@ -108,7 +114,8 @@ class Filter:
     def _held(self) -> int:
         return min(self._births, self._memory)
 
-    def _encode(self, x: Floats) -> Sequence[Floats]:
+    def encode(self, x: Floats) -> Sequence[Floats]:
+        """Each feature as its family sees it. A value out of range is refused."""
         encoded = []
         for (name, family), values in zip(self.families.items(), x.T, strict=True):
             with concerning(name):
@@ -128,6 +135,7 @@ class Filter:
             plan,
             self._log_density,
             self._location,
+            self._log_evidence(x),
             hazard,
             self._max_hypotheses,
             self._hypotheses,
@@ -135,6 +143,13 @@ class Filter:
             self._change,
             *outputs,
         )
+
+    def _log_evidence(self, x: Floats) -> Floats:
+        """Encoded densities are in SDs of the prior, so the features' units do not matter."""
+        if self._early is None:
+            return np.empty((0, WIDTH))
+        logs = np.where(np.isnan(x).T[..., None], np.nan, self._log_density[:, : len(x)])
+        return np.asarray(np.nan_to_num(self._early.in_logs(list(logs))), order="C")
 
     def _make_room(self, steps_left: int) -> int:
         """Return the length of the next block, having found slots for all its newborns."""

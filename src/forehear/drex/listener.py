@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +19,8 @@ from .decision import RULES
 from .families import HOW_TO_GIVE_A_PRIOR, Family, family_named
 from .filtering import Filter
 from .inputs import as_sequences, as_steps, feature_names, rows_by_group
+from .integration import Operator
+from .late import LateFilter
 from .settings import for_each, one_or_each
 from .stream import Stream
 
@@ -47,6 +49,7 @@ class DREX:
         each step.
     memory
         The most hypotheses held, so that no context exceeds ``memory - 1`` steps, or None.
+        With late integration, each feature may have its own.
     max_hypotheses
         The most hypotheses with any belief; the weakest is pruned. None is unlimited.
     noise
@@ -57,6 +60,10 @@ class DREX:
     mixture
         For the "mixture" family: ``max_components`` (5), and the ``threshold`` density under which
         a value starts a new component (0.25 divided by the prior's SD).
+    integration, operator, weight
+        How features combine. By default their densities multiply ("product"). The operator, "min",
+        "max" (the default), "avg" or "wavg", combines either their densities ("early"), or signals
+        of change from beliefs of their own ("late"). "wavg" gives ``weight`` to the first of two.
 
     Examples
     --------
@@ -68,11 +75,14 @@ class DREX:
     family: str | Sequence[str] = "gaussian"
     order: int | Sequence[int | None] | None = None
     hazard: float | Sequence[float] | Floats = 0.01
-    memory: int | None = 2000
+    memory: int | Sequence[int | None] | None = 2000
     max_hypotheses: int | None = None
     noise: float | Sequence[float] = 0.0
     prior: Sequence[Mapping[str, Any]] | Mapping[str, Any] | None = None
     mixture: Mapping[str, Any] | None = None
+    integration: str = "product"
+    operator: str | None = None
+    weight: float | None = None
 
     def __post_init__(self) -> None:
         family = one_or_each(self.family, settings.checked_family)
@@ -81,17 +91,21 @@ class DREX:
             "order": settings.checked_orders(family, self.order),
             "hazard": settings.checked_hazard(self.hazard),
             "noise": one_or_each(self.noise, lambda value: check_number("noise", value, 0)),
+            "memory": one_or_each(self.memory, partial(settings.checked_limit, "memory")),
+            "max_hypotheses": settings.checked_limit("max_hypotheses", self.max_hypotheses),
+            **settings.checked_integration(self.integration, self.operator, self.weight),
         }
-        for name in ("memory", "max_hypotheses"):
-            if getattr(self, name) is not None:
-                checked[name] = check_integer(name, getattr(self, name), 2)
+        if isinstance(checked["memory"], tuple) and self.integration != "late":
+            raise InputError("features share one memory, unless integration is late")
         if "mixture" in np.atleast_1d(family):
             checked["mixture"] = settings.checked_mixture(self.mixture or {})
         elif self.mixture:
             raise InputError("mixture settings were given, but no feature has the mixture family")
+        else:
+            checked["mixture"] = None
         vars(self).update(checked)  # frozen from here on
         if self.prior is not None:
-            vars(self)["prior"] = tuple(family.prior for family in self._families)
+            vars(self)["prior"] = tuple(family.prior for family in self.families)
 
     @classmethod
     def from_dict(cls, model: Mapping[str, Any]) -> Self:
@@ -105,8 +119,9 @@ class DREX:
         model = {field.name: getattr(self, field.name) for field in fields(self)}
         if self.prior is not None:
             model["noise"] = for_each("noise", self.noise, len(self.prior))
-        if not self.mixture:
-            del model["mixture"]
+        unused = [name for name in ("mixture", "operator", "weight") if model[name] is None]
+        for name in unused + ["integration"] * (self.integration == "product"):
+            del model[name]
         plain: dict[str, Any] = json.loads(json.dumps(model))
         return plain
 
@@ -207,7 +222,9 @@ class DREX:
             extras, shared["grid"] = [*extras, "density"], listener._grid(grid, steps)
         heard = np.asarray(~np.isnan(steps).all(axis=1))
         longest = 1 + max(int(heard[members].sum()) for members in rows.values())
-        contexts = min(longest, self.memory or longest)
+        contexts = max(
+            min(longest, m or longest) for m in for_each("memory", self.memory, len(names))
+        )
         self._check_size(len(steps), contexts, extras, shared.get("grid"))
 
         def hear(members: Ints) -> dict[str, Any]:
@@ -254,7 +271,7 @@ class DREX:
         runs away. For 2,000 steps, use a count of about 50.
         """
         stream, generator = self.stream(), np.random.default_rng(rng)
-        drawn = np.empty((check_integer("n", n, 1), len(self._families)))
+        drawn = np.empty((check_integer("n", n, 1), len(self.families)))
         with concerning("the sample ran away (a prior with a higher count has lighter tails)"):
             for step in drawn:
                 step[:] = stream.draw(generator)
@@ -284,14 +301,26 @@ class DREX:
         return each
 
     @cached_property
-    def _families(self) -> list[Family]:
+    def families(self) -> list[Family]:
+        """Each feature's family, with its prior and noise. A prior is needed."""
         priors = settings.checked_prior_list(self.prior)
         pairs = zip(priors, self._each_feature(len(priors)), strict=True)
         return [family(prior, **options) for prior, (family, options) in pairs]
 
-    def _filter(self, names: Sequence[str]) -> Filter:
-        families = dict(zip(names, self._families, strict=True))
-        return Filter(families, memory=self.memory, max_hypotheses=self.max_hypotheses)
+    def _filter(self, names: Sequence[str]) -> Filter | LateFilter:
+        families = dict(zip(names, self.families, strict=True))
+        memories = for_each("memory", self.memory, len(names))
+        pruned = partial(Filter, max_hypotheses=self.max_hypotheses)
+        if self.operator is None:
+            return pruned(families, memory=memories[0])
+        if len(names) < 2 or (self.operator == "wavg" and len(names) > 2):
+            least = "exactly" if self.operator == "wavg" else "at least"
+            raise InputError(f"the operator {self.operator} needs {least} two features")
+        operator = Operator(self.operator, 0.5 if self.weight is None else self.weight)
+        if self.integration == "early":
+            return pruned(families, memory=memories[0], early=operator)
+        pairs = zip(families.items(), memories, strict=True)
+        return LateFilter([pruned(dict([own]), memory=m) for own, m in pairs], operator)
 
     def _hazard_for(self, steps: int) -> Floats:
         if np.ndim(self.hazard) and np.size(self.hazard) != steps:

@@ -68,6 +68,7 @@ def recur(
     plan: Ints,
     log_density: Floats,
     location: Floats,
+    log_evidence: Floats,
     hazard: Floats,
     max_hypotheses: int,
     hypotheses: Floats,
@@ -79,8 +80,9 @@ def recur(
 ) -> tuple[int, float]:
     """Run the beliefs through a block, and return the new ``steps_heard`` and ``change``.
 
-    ``log_density`` and ``location`` are (feature, step, slot), ``change`` is the change
-    probability, and ``max_hypotheses`` is 0 for no pruning. The last three receive the outputs.
+    ``log_density`` and ``location`` are (feature, step, slot), and ``log_evidence`` (step, slot)
+    is what moves the beliefs; if it is empty, the product of the densities does. ``change`` is the
+    change probability, and ``max_hypotheses`` is 0 for no pruning. The last three receive outputs.
     """
     features, mass, log_mass = len(log_density), 1.0, 0.0
     for t in range(len(plan)):
@@ -98,10 +100,13 @@ def recur(
                 surprisal[t, f] = _weigh(hypotheses, factor, used, log_mass)[0]
                 for i in range(used):
                     product[i] += factor[i]
-            joint[t, SURPRISAL], new_mass, log_mass = _weigh(hypotheses, product, used, log_mass)
-            divergences = _believe(
-                hypotheses, product, used, joint[t, SURPRISAL], mass, new_mass, log_mass
-            )
+            if len(log_evidence):
+                joint[t, SURPRISAL] = _weigh(hypotheses, product, used, log_mass)[0]
+                product = view(log_evidence, t)
+            bits, new_mass, log_mass = _weigh(hypotheses, product, used, log_mass)
+            if not len(log_evidence):
+                joint[t, SURPRISAL] = bits
+            divergences = _believe(hypotheses, product, used, bits, mass, new_mass, log_mass)
             if plan[t, HELD] > 1:  # a lone belief cannot move, even by a rounding error
                 joint[t, JENSEN_SHANNON], joint[t, KULLBACK_LEIBLER] = divergences
             if oldest >= 0:

@@ -8,6 +8,7 @@ import numpy as np
 from forehear.core.errors import InputError, check_choice, check_integer, check_number, listing
 
 from .families import family_named
+from .integration import OPERATORS, STAGES
 
 T = TypeVar("T")
 
@@ -81,6 +82,26 @@ def checked_mixture(settings: object) -> dict[str, Any]:
             lambda value: None if value is None else check_number("mixture threshold", value, 0),
         ),
     }
+
+
+def checked_integration(stage: object, operator: object, weight: object) -> dict[str, Any]:
+    if check_choice("integration", stage, STAGES) == "product":
+        if operator is not None or weight is not None:
+            raise InputError("an operator and a weight need integration to be early or late")
+        return {}
+    operator = check_choice(
+        "operator", operator or ("max" if weight is None else "wavg"), OPERATORS
+    )
+    if (operator == "wavg") != (weight is not None):
+        raise InputError("the operator wavg, and no other, takes the first feature's weight")
+    return {
+        "operator": operator,
+        "weight": None if weight is None else check_number("weight", weight, 0, 1),
+    }
+
+
+def checked_limit(name: str, value: object) -> int | None:
+    return None if value is None else check_integer(name, value, 2)
 
 
 def checked_prior_list(prior: object) -> Sequence[object]:

@@ -9,12 +9,13 @@ from forehear.core.errors import InputError, check_choice, check_integer
 from .filtering import Filter, Outputs
 from .forecast import Forecast
 from .inputs import as_steps
+from .late import LateFilter
 
 
 class Stream:
     """Hears one value at a time, with the same outputs as `DREX.listen`. See `DREX.stream`."""
 
-    def __init__(self, state: Filter, hazard: float | Floats) -> None:
+    def __init__(self, state: Filter | LateFilter, hazard: float | Floats) -> None:
         self._filter, self._hazard, self._steps = state, hazard, 0
 
     def step(self, value: ArrayLike) -> Outputs:

@@ -57,6 +57,7 @@ def expect_all(
     formats: str | Sequence[str] = "csv",
     force: bool = False,
     jobs: int | None = None,
+    scheduler: str | None = None,
     progress: Progress = unreported,
     **options: Any,
 ) -> list[Outcome]:
@@ -66,7 +67,14 @@ def expect_all(
     of each of the ``formats`` in the folder ``output``. A bad input does not stop the rest. An
     input is skipped if its outputs are up to date, and fails if they would replace a file that no
     batch wrote from it, or that was edited since; ``force`` overrides both.
+
+    With the address of a Dask ``scheduler``, its workers do the work. They must see the same files.
     """
+    if scheduler:  # the workers have working folders of their own
+        inputs, output = (
+            [Path(path).absolute() for path in as_list(inputs)],
+            output and Path(output).absolute(),
+        )
     request = Request.of(**options)
     ledger = None if output is None else Ledger(Path(output))
     found = find_sources(as_list(inputs), skip=ledger.outputs() if ledger else ())
@@ -82,7 +90,11 @@ def expect_all(
 
     def run(stage: str, work: Callable[[_Task], None], todo: list[_Task]) -> None:
         done = parallel_map(
-            partial(_attempt, work), todo, jobs=jobs if processes else 1, processes=True
+            partial(_attempt, work),
+            todo,
+            jobs=jobs if processes else 1,
+            processes=True,
+            scheduler=scheduler,
         )
         for task, finished in zip(todo, progress(done, len(todo), stage), strict=True):
             vars(task).update(vars(finished))

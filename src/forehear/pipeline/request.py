@@ -153,7 +153,8 @@ class Request:
             )
         if self.model.get("prior") and scale_given and scale != self.scale:
             raise InputError(f"the model's prior is on the scale {scale}; leave --scale out")
-        reading = replace(self.reading, features=asked)
+        frame_s = self.reading.frame_s or saved.get("frame_s")
+        reading = replace(self.reading, features=asked, frame_s=frame_s)
         return replace(self, reading=reading, scale=self.scale if scale_given else scale)
 
     def _check(self) -> None:
@@ -171,7 +172,7 @@ def _saved(model: DREX | Mapping[str, Any] | PathLike | None) -> Mapping[str, An
     if isinstance(model, DREX):
         return {"model": model.to_dict()}
     if model is None or isinstance(model, Mapping):
-        return {"model": model or {}}
+        return model if model and "model" in model else {"model": model or {}}
     saved = read_listener(model)
     with concerning(model):
         DREX.from_dict(saved["model"])

@@ -17,6 +17,8 @@ def summary(result: xr.Dataset) -> str:
     described = ", ".join(
         f"{name} {_setting(model[name])}" for name in ("family", "order", "hazard", "memory")
     )
+    if "integration" in model:
+        described += f", {model['integration']} integration by {model['operator']}"
     groups = f" in {result.sizes['group']} groups" if "group" in result.dims else ""
     lines = [
         f"{settings.get('source', 'sequence')}: {len(surprisal):,} steps{groups} of "
@@ -35,7 +37,7 @@ def _setting(value: object) -> str:
     if isinstance(value, list) and len(set(value)) == 1:
         return str(value[0])
     if isinstance(value, list):
-        return "/".join(map(str, value)) if len(value) < 9 else "varying"
+        return "/".join(map(_setting, value)) if len(value) < 9 else "varying"
     return "unlimited" if value is None else str(value)
 
 

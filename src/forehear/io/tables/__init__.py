@@ -16,11 +16,12 @@ from forehear.core.errors import InputError, check_choice
 
 from .arrays import read_mat, read_npy
 from .delimited import read_delimited
+from .numbers import parse
 from .table import Table, key
 from .workbook import read_workbook
-from .writing import table_text
+from .writing import cell_text, table_text
 
-__all__ = ["TABLE_SUFFIXES", "Table", "key", "read_table", "table_text"]
+__all__ = ["TABLE_SUFFIXES", "Table", "cell_text", "key", "parse", "read_table", "table_text"]
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".npy", ".mat", *_WORKBOOKS)

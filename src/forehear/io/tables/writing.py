@@ -1,16 +1,16 @@
 """Tables as text, with users' text kept from running as a spreadsheet formula."""
 
+import math
 import re
 
 import numpy as np
 import pandas as pd
 
-from forehear.core.arrays import Floats
-
 from .numbers import parse
 
 # A lone sign, as in a response code, is no formula.
 _FORMULA = re.compile(r"'*[=+\-@\t\r].", re.DOTALL)
+_NEGATIVE_FIRST = re.compile(r"-[\d.e-]+( ([\d.e+-]+|NaN))+")
 
 
 def table_text(frame: pd.DataFrame, *, separator: str = ",", missing: str = "") -> str:
@@ -26,12 +26,19 @@ def unescaped(text: str) -> str:
     return text[1:] if text[:1] == "'" and _FORMULA.match(text) else text
 
 
-def _cell(value: str | Floats) -> str:
-    if not isinstance(value, np.ndarray):
-        return _escaped(value)
-    text = " ".join(repr(number + 0).removesuffix(".0") for number in value.tolist())
+def cell_text(value: object) -> str:
+    """A value as a cell would hold it. A sequence is space-separated, and a missing value empty."""
+    if isinstance(value, np.ndarray | list | tuple):
+        return " ".join(cell_text(number) or "NaN" for number in np.asarray(value).tolist())
+    if isinstance(value, float):
+        return "" if math.isnan(value) else repr(float(value) + 0).removesuffix(".0")
+    return "" if value is None or value is pd.NA else str(value)
+
+
+def _cell(value: object) -> str:
+    text = cell_text(value)
     # A spreadsheet would work out "-1 -2" as a sum. A space stops it, and still splits away.
-    return f" {text}" if text.startswith("-") and value.size > 1 else text
+    return f" {text}" if _NEGATIVE_FIRST.fullmatch(text) else _escaped(text)
 
 
 def _escaped(text: str) -> str:

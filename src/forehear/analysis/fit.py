@@ -1,0 +1,135 @@
+"""Fitting listeners to their responses."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any
+from urllib.parse import quote
+
+from forehear.core.parallel import Progress, unreported
+from forehear.fitting import Adjustments, Method
+from forehear.io.files import PathLike
+from forehear.pipeline.ledger import digest
+from forehear.pipeline.sources import as_list
+from forehear.reports import fits as plots
+from forehear.tasks import TrialSource
+
+from .findings import Fits
+from .folder import Content, Folder
+from .running import Runner
+from .session import Session
+
+_TABLES = (
+    "listeners",
+    "fits",
+    "scores",
+    "predictions",
+    "relations",
+    "reaction_times",
+    "maps",
+    "priors",
+)
+_FIGURES = ("predictions", "scores", "relations", "reaction_times", "maps")
+_LONGEST_NAME = 100
+
+
+def fit(
+    task: str,
+    trials: TrialSource,
+    output: PathLike | None = None,
+    *,
+    models: str | Sequence[str] = (),
+    fix: Mapping[str, float] | None = None,
+    ranges: Mapping[str, Sequence[float]] | None = None,
+    grid: Mapping[str, int] | None = None,
+    method: str = "posterior",
+    folds: int = 10,
+    map: Sequence[str] = (),
+    force: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = unreported,
+    **options: Any,
+) -> Fits:
+    """Fit each listener by the likelihood of their responses, trial by trial.
+
+    Parameters
+    ----------
+    task
+        "change".
+    trials
+        A table, several, a folder of them, or a DataFrame.
+    output
+        A folder for the tables, figures and listeners. A fit that was interrupted resumes there.
+        Files that no fit of these trials wrote are replaced only with ``force``, which also starts
+        afresh.
+    models
+        The names of those to compare, or "all". "D2:noise=0" is D2 with its noise fixed.
+    fix, ranges, grid
+        By a parameter's name: its value, its (low, high), or its number of cells.
+    method
+        "posterior" for its mean and interval, "likelihood" for the peak, or one of the task's own.
+    folds
+        How many parts the trials are held out in.
+    map
+        Two parameters to map the likelihood over.
+    jobs, scheduler
+        How many cores to use (all), or the address of a Dask scheduler to use instead.
+    columns
+        For any of our columns, the table's name for it.
+    where, row_before
+        Rows to keep, each as "COLUMN=VALUE,..." or "COLUMN!=VALUE,..."; and columns whose value
+        for a trial is on the row before it.
+    yes, no, missed
+        The codes of response 1, of response 0 and of no response.
+    decimal, sheet
+        As for `expect`.
+    options
+        The task's; see `forehear.tasks.Change`.
+    """
+    session = Session.open(task, trials, options, responses=True)
+    adjustments = Adjustments(fix or {}, ranges or {}, grid or {})
+    chosen = session.task.models(session.trials, as_list(models), adjustments)
+    how = Method(method, folds, tuple(as_list(map)))
+    how.check(chosen)
+    names = [*(f"{name}.csv" for name in _TABLES), *(f"{name}.png" for name in _FIGURES)]
+    folder = (
+        None if output is None else Folder(output, [*names, "listeners/*.json"], session, force)
+    )
+    cache = folder.path / ".forehear" / "fits" if folder else None
+    runner = Runner(jobs=jobs, scheduler=scheduler, progress=progress, cache=cache, redo=force)
+    found = Fits.of(session, chosen, how, runner.fit(session.trials, chosen, how))
+    if folder:
+        folder.write(_contents(found))
+    return found
+
+
+def _contents(found: Fits) -> dict[str, Content]:
+    tables = {name: table for name in _TABLES if len(table := getattr(found, name))}
+    figures = {
+        "predictions": partial(plots.plot_predictions, found.predictions),
+        "scores": partial(plots.plot_scores, found.scores),
+        "relations": partial(plots.plot_relations, found.relations, found.fits),
+        "reaction_times": partial(plots.plot_reaction_times, found.predictions),
+        "maps": partial(plots.plot_maps, found.maps, found.fits),
+    }
+    if len(found.scores) == 1:
+        del tables["fits"], figures["scores"]
+    files = _file_names(found.saved)
+    return {
+        **{f"{name}.csv": table for name, table in tables.items()},
+        **{f"listeners/{files[name]}.json": saved for name, saved in found.saved.items()},
+        **{f"{name}.png": draw for name, draw in figures.items() if name in tables},
+    }
+
+
+def _file_names(listeners: Iterable[str]) -> dict[str, str]:
+    """Names that are safe, and that differ, even where a file system ignores case."""
+    names = {name: quote(name, safe=" ").replace(".", "%2E") for name in listeners}
+    uses = Counter(file.casefold() for file in names.values())
+    return {
+        name: file
+        if uses[file.casefold()] == 1 and len(file) <= _LONGEST_NAME
+        else f"{file[:_LONGEST_NAME]}-{digest(name)[:8]}"
+        for name, file in names.items()
+    }

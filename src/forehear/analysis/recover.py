@@ -1,0 +1,162 @@
+"""Can a design identify the parameters, and tell the models apart? Simulate listeners, and fit."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from forehear.core.errors import check_integer
+from forehear.core.parallel import Progress, unreported
+from forehear.core.rng import Seed, generator
+from forehear.fitting import Adjustments, Method, Model
+from forehear.io.files import PathLike
+from forehear.pipeline.sources import as_list
+from forehear.reports.fits import plot_confusion, plot_recovery
+from forehear.tasks import TrialSource
+
+from .findings import best_of, correlation, table_of_fits
+from .folder import Content, Folder
+from .running import Runner
+from .session import Session
+
+_FILES = ("parameters.csv", "simulated.csv", "confusion.csv", "recovery.png", "confusion.png")
+_VERDICTS = {0.8: "identified", 0.5: "weakly identified", -np.inf: "not identified"}
+_MOST_TRIALS = 5_000_000
+
+
+@dataclass(frozen=True)
+class Recovery:
+    """What `forehear.recover` found.
+
+    Attributes
+    ----------
+    parameters
+        For each model and free parameter: the ``correlation`` of true and recovered values, the
+        ``coverage`` of their 95% intervals, the ``bias`` and ``rmse`` (all of logarithms, if
+        ``in_logs``) and a ``verdict``. There is no correlation if the truth does not vary.
+    simulated
+        A row for each simulated listener and parameter.
+    confusion
+        For each true ``model``, the ``share`` of its listeners for whom each model is ``chosen``.
+    """
+
+    parameters: pd.DataFrame
+    simulated: pd.DataFrame
+    confusion: pd.DataFrame
+
+
+def recover(
+    task: str,
+    trials: TrialSource,
+    output: PathLike | None = None,
+    *,
+    listeners: int = 50,
+    truth: Mapping[str, float | Sequence[float]] | None = None,
+    rng: Seed = 0,
+    models: str | Sequence[str] = (),
+    fix: Mapping[str, float] | None = None,
+    ranges: Mapping[str, Sequence[float]] | None = None,
+    grid: Mapping[str, int] | None = None,
+    method: str = "posterior",
+    folds: int = 10,
+    force: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = unreported,
+    **options: Any,
+) -> Recovery:
+    """Simulate this many ``listeners`` from each model on these trials, and `fit` them with all.
+
+    Their parameters are drawn from typical ranges, or from the values or (low, high) in ``truth``.
+    If the table has several listeners, their trials are used in turn. Any responses are ignored.
+    The other options are those of `fit`.
+    """
+    session, chance = Session.open(task, trials, options), generator(rng)
+    adjustments = Adjustments(fix or {}, ranges or {}, grid or {}, truth or {})
+    chosen = session.task.models(session.trials, as_list(models), adjustments)
+    designs = [own for _, own in session.trials.groupby("listener", sort=False)]
+    most = _MOST_TRIALS // (len(chosen) * max(map(len, designs)))
+    count, how = check_integer("listeners", listeners, 2, most), Method(method, folds)
+    how.check(chosen)
+    folder = None if output is None else Folder(output, _FILES, session, force)
+
+    drawn = (each for model in chosen for each in _simulated(model, designs, count, chance))
+    truths, parts = zip(*progress(drawn, count * len(chosen), "Simulating"), strict=True)
+    responses = pd.concat(parts, ignore_index=True)
+    cache = folder.path / ".forehear" / "fits" if folder else None
+    runner = Runner(jobs=jobs, scheduler=scheduler, progress=progress, cache=cache, redo=force)
+    fits = table_of_fits(responses, chosen, runner.fit(responses, chosen, how))
+    found = _judged(pd.DataFrame(truths), fits, chosen)
+    if folder:
+        contents: dict[str, Content] = {
+            "parameters.csv": found.parameters,
+            "simulated.csv": found.simulated,
+        }
+        if len(found.parameters):
+            contents["recovery.png"] = partial(plot_recovery, found.parameters, found.simulated)
+        if len(chosen) > 1:
+            contents["confusion.csv"] = found.confusion
+            contents["confusion.png"] = partial(plot_confusion, found.confusion)
+        folder.write(contents)
+    return found
+
+
+def _simulated(
+    model: Model, designs: Sequence[pd.DataFrame], count: int, rng: np.random.Generator
+) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
+    """Each listener's true values, which need not lie on the grid, and trials."""
+    drawn = {p.name: p.draw(count, rng) for p in model.parameters}
+    for n in range(count):
+        values, design = (
+            {name: float(each[n]) for name, each in drawn.items()},
+            designs[n % len(designs)],
+        )
+        yes = rng.random(len(design)) < model.listener(values).probability(design)
+        name = f"simulated {model.name} {n + 1}"
+        yield (
+            {"listener": name, "model": model.name, **values},
+            design.assign(listener=name, response=1.0 * yes),
+        )
+
+
+def _judged(truths: pd.DataFrame, fits: pd.DataFrame, models: Sequence[Model]) -> Recovery:
+    own = truths[["listener", "model"]].merge(fits)  # each listener under their true model
+    rows, parts = [], []
+    for model in models:
+        for p in (p for p in model.parameters if not p.is_fixed):
+            labels = {p.name: "estimate", f"{p.name}_low": "low", f"{p.name}_high": "high"}
+            part = own[["listener", "model"]].assign(parameter=p.name, true=truths[p.name])
+            part = part.join(own.filter(list(labels)).rename(columns=labels))[
+                own.model == model.name
+            ]
+            true, estimate = p.evenly(part.true), p.evenly(part.estimate)
+            r = correlation(true, estimate)[0]
+            row = {
+                "model": model.name,
+                "parameter": p.name,
+                "in_logs": p.scale == "log",
+                "correlation": r,
+            }
+            if "low" in part:
+                row["coverage"] = part.true.between(part.low, part.high).mean()
+            row |= {
+                "bias": np.mean(estimate - true),
+                "rmse": np.sqrt(np.mean((estimate - true) ** 2)),
+            }
+            verdict = next(
+                (word for least, word in _VERDICTS.items() if r >= least), "not identified"
+            )
+            rows.append(row | {"verdict": verdict if np.ptp(true) else "not varied"})
+            parts.append(part)
+    names = [model.name for model in models]
+    shares = pd.crosstab(truths.model, best_of(fits).model.rename("chosen"), normalize="index")
+    confusion = shares.reindex(index=names, columns=names, fill_value=0.0).stack()
+    simulated = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
+    return Recovery(
+        pd.DataFrame(rows),
+        simulated,
+        confusion.reset_index().set_axis(["model", "chosen", "share"], axis=1),
+    )

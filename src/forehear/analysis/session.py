@@ -1,0 +1,89 @@
+"""What `fit`, `simulate` and `recover` begin with: a task, and its trials."""
+
+import logging
+from collections.abc import Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from forehear.core.errors import InputError, check_choice, concerning
+from forehear.tasks import Layout, Sheet, Task, TrialSource, open_sheets, task_named
+
+logger = logging.getLogger("forehear")
+
+
+@dataclass(frozen=True)
+class Session:
+    """``trials`` has ``listener``, ``trial`` (from 1 for each), perhaps ``condition`` and
+    ``response``, and what the task reads. ``sheets`` hold the same rows as they were written."""
+
+    task: Task
+    sheets: list[Sheet]
+    trials: pd.DataFrame
+
+    @classmethod
+    def open(
+        cls,
+        name: str,
+        source: TrialSource,
+        options: Mapping[str, Any],
+        *,
+        responses: bool = False,
+        saved: Mapping[str, Any] | None = None,
+    ) -> Self:
+        kind = task_named(name)
+        for_task, for_layout = ([f.name for f in fields(c) if f.init] for c in (kind, Layout))
+        for option in options:
+            check_choice("each option", option, [*for_task, *for_layout])
+        given = {option: value for option, value in options.items() if value is not None}
+        task = kind(**{k: v for k, v in given.items() if k in for_task}).like(saved or {})
+        layout = Layout(**{k: v for k, v in given.items() if k in for_layout})
+        sheets, parts = [], []
+        for sheet in open_sheets(source, layout, task.columns):
+            with concerning(sheet.path) if sheet.path else nullcontext():
+                sheets.append(_only_trials(sheet, task, responses))
+                parts.append(_read(sheets[-1], task, responses))
+        trials = pd.concat(parts, ignore_index=True)
+        if "condition" in trials:
+            trials["condition"] = trials.condition.fillna("")
+        trials.insert(1, "trial", trials.groupby("listener").cumcount() + 1)
+        return cls(task, sheets, _answering(trials) if responses else trials)
+
+    @property
+    def files(self) -> list[Any]:
+        return [sheet.path for sheet in self.sheets if sheet.path]
+
+
+def _only_trials(sheet: Sheet, task: Task, responses: bool) -> Sheet:
+    """Without rows, such as those of instructions, that have neither stimulus nor response."""
+    columns = [*task.stimulus_columns(sheet), *["response"] * responses]
+    empty = np.all([sheet.is_blank(column) for column in columns], axis=0)
+    if empty.all():
+        raise InputError(f"no row has anything in {' or '.join(columns)}")
+    if empty.any():
+        logger.warning("%s: left out %d row(s) that are not trials", sheet.name, empty.sum())
+    return sheet.rows(~empty)
+
+
+def _read(sheet: Sheet, task: Task, responses: bool) -> pd.DataFrame:
+    lead = pd.DataFrame({"listener": sheet.listeners()})
+    if sheet.has("condition"):
+        lead["condition"] = sheet.text("condition").to_numpy()
+    if responses:
+        lead["response"] = sheet.responses()
+    return pd.concat([lead, task.read(sheet)], axis=1)
+
+
+def _answering(trials: pd.DataFrame) -> pd.DataFrame:
+    """Without the listeners who gave too few responses to hold one out."""
+    if missed := trials.response.isna().sum():
+        logger.warning("%d of %d trials have no response, and are not scored", missed, len(trials))
+    enough = trials.groupby("listener").response.transform("count") >= 2
+    if not enough.any():
+        raise InputError("no listener has two or more responses")
+    for listener in trials.listener[~enough].unique():
+        logger.warning("left out listener %s, who has fewer than two responses", listener)
+    return trials[enough].reset_index(drop=True)

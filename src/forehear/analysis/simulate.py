@@ -1,0 +1,76 @@
+"""A simulated listener's responses."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from forehear.core.errors import InputError
+from forehear.core.rng import Seed, generator
+from forehear.io.files import PathLike, refuse_to_replace, write_text
+from forehear.io.results import read_listener
+from forehear.io.tables import key, table_text
+from forehear.reports.table import free_name
+from forehear.tasks import Sheet, TrialSource, task_named
+
+from .session import Session
+
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+
+
+def simulate(
+    task: str,
+    trials: TrialSource,
+    output: PathLike | None = None,
+    *,
+    model: Mapping[str, Any] | PathLike | None = None,
+    rng: Seed = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """The trials, with ``p``, a listener's probability of response 1, and a ``response`` drawn.
+
+    ``model`` is a listener that `fit` saved, or its file. The ``options`` are those of `fit` for
+    the table and the task, and the listener's parameters by name, which override the model's.
+    Columns already named ``p`` or ``response`` are kept, as ``input_p`` and ``input_response``.
+    """
+    if output is not None and Path(output).suffix.lower() not in _SEPARATORS:
+        raise InputError(f"{output}: simulated trials are written as .csv or .tsv")
+    is_file = isinstance(model, str | os.PathLike)
+    saved = read_listener(model) if is_file else dict(model or {})  # type: ignore[arg-type]
+    if saved and "model" not in saved:
+        saved = {"model": saved}
+    if saved.get("task", task) != task:
+        raise InputError(f"the model is for the task {saved['task']}, not {task}")
+    given = {name: options.pop(name) for name in task_named(task).parameters if name in options}
+    session = Session.open(task, trials, options, saved=saved)
+    p = session.task.listener(session.trials, saved, given).probability(session.trials)
+
+    folder = Path(output).parent if output else Path()
+    if isinstance(trials, pd.DataFrame):
+        table = trials.iloc[session.sheets[0].table.cells.index - 1]
+    else:
+        table = pd.concat(
+            [_as_written(sheet, folder, len(session.sheets) > 1) for sheet in session.sheets]
+        )
+    clashes = [name for name in table.columns if key(str(name)) in ("p", "response")]
+    table = table.rename(columns={name: free_name(name, list(table.columns)) for name in clashes})
+    drawn = generator(rng).random(len(p)) < p
+    table = table.reset_index(drop=True).assign(p=p, response=drawn.astype(int))
+    if output is not None:
+        refuse_to_replace([*session.files, *[model] * is_file], [output])  # type: ignore[list-item]
+        write_text(output, table_text(table, separator=_SEPARATORS[Path(output).suffix.lower()]))
+    return table
+
+
+def _as_written(sheet: Sheet, folder: Path, is_one_of_several: bool) -> pd.DataFrame:
+    """A table's own columns, with what it needs to be read again from ``folder``."""
+    columns: dict[str, Any] = {"listener": sheet.listeners()} if is_one_of_several else {}
+    for n, name in enumerate(sheet.table.names):
+        if key(name) != "listener" or not is_one_of_several:
+            columns[free_name(name, list(columns))] = sheet.table.values(n)
+    if sheet.has("stimulus") and all(file.is_file() for file in sheet.files("stimulus")):
+        moved = [Path(os.path.relpath(file, folder)).as_posix() for file in sheet.files("stimulus")]
+        columns[str(sheet.text("stimulus").name)] = moved
+    return pd.DataFrame(columns)

@@ -1,0 +1,211 @@
+"""``forehear fit``, ``simulate`` and ``recover``: each has a command for each task."""
+
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from forehear.core.errors import InputError
+
+from . import change
+from .console import printable, progress_bar, say
+from .options import Group, TaskCommand, Text, Texts, assignments, command_with, given, option
+
+_TABLE, _FIT, _OUT = "The table", "The fit", "Output"
+_MOST_ROWS = 40
+
+Tables = Annotated[list[Path], typer.Argument(help="Tables, or folders of them.", metavar="TRIALS")]
+Folder = Annotated[
+    Path | None, option(_OUT, "A folder for tables and figures.", "--output", "-o", metavar="DIR")
+]
+
+
+def _table(
+    column: Annotated[
+        Texts, option(_TABLE, "The table's name for one of our columns.", metavar="OURS=THEIRS...")
+    ] = None,
+    where: Annotated[
+        Texts, option(_TABLE, "Keep these rows. Also != and A,B,C.", metavar="COLUMN=VALUE...")
+    ] = None,
+    row_before: Annotated[
+        Texts, option(_TABLE, "Take its value from the row before each trial.", metavar="COLUMN")
+    ] = None,
+    decimal: Annotated[
+        Text, option(_TABLE, "The decimal mark, if in doubt.", metavar="MARK")
+    ] = None,
+    sheet: Annotated[
+        Text, option(_TABLE, "A workbook's sheet, if in doubt.", metavar="NAME")
+    ] = None,
+) -> dict[str, Any]:
+    columns = assignments("--column", column)
+    return given(columns=columns, where=where, row_before=row_before, decimal=decimal, sheet=sheet)
+
+
+def _responses(
+    yes: Annotated[
+        Texts, option(_TABLE, "Response 1 (1, true, yes, y).", metavar="CODE...")
+    ] = None,
+    no: Annotated[Texts, option(_TABLE, "Response 0 (0, false, no, n).", metavar="CODE...")] = None,
+    missed: Annotated[
+        Texts, option(_TABLE, "No response, besides an empty cell.", metavar="CODE...")
+    ] = None,
+) -> dict[str, Any]:
+    return given(yes=yes, no=no, missed=missed)
+
+
+def _search(
+    models: Annotated[
+        Texts,
+        option(_FIT, "Those to compare, or all. NAME:noise=0 fixes a value.", metavar="NAME,..."),
+    ] = None,
+    fix: Annotated[Texts, option(_FIT, "Fix a parameter.", metavar="NAME=VALUE...")] = None,
+    ranges: Annotated[
+        Texts, option(_FIT, "A parameter's range.", "--range", metavar="NAME=LOW:HIGH...")
+    ] = None,
+    grid: Annotated[Texts, option(_FIT, "A parameter's cells.", metavar="NAME=N...")] = None,
+    method: Annotated[
+        Text, option(_FIT, "posterior (the default), likelihood, rates or hinge.", metavar="NAME")
+    ] = None,
+    folds: Annotated[
+        int | None, option(_FIT, "Parts to hold out in turn (10).", metavar="N")
+    ] = None,
+    force: Annotated[
+        bool, option(_OUT, "Redo all, and replace files in the way.", "--force")
+    ] = False,
+    jobs: Annotated[int | None, option(_OUT, "Cores to use (all).", metavar="N")] = None,
+    scheduler: Annotated[Text, option(_OUT, "Run on this Dask cluster.", metavar="ADDRESS")] = None,
+) -> dict[str, Any]:
+    return given(
+        models=models,
+        fix=_numbers("--fix", fix),
+        ranges=_numbers("--range", ranges),
+        grid=_numbers("--grid", grid),
+        method=method,
+        folds=folds,
+        force=force,
+        jobs=jobs,
+        scheduler=scheduler,
+        progress=progress_bar,
+    )
+
+
+def _fit(
+    task: str,
+    options: dict[str, Any],
+    trials: Tables,
+    output: Folder = None,
+    mapped: Annotated[
+        tuple[str, str] | None,
+        option(_FIT, "Map the likelihood over two parameters.", "--map", metavar="X Y"),
+    ] = None,
+) -> None:
+    import forehear
+
+    found = forehear.fit(task, trials, output, map=mapped or (), **options)
+    free = found.priors.parameter[found.priors.prior != "fixed"].unique()
+    columns = ["listener", "model", *free, "d_prime", "at_bound"]
+    _show(found.listeners.filter(columns), found.scores, found.relations, found.reaction_times)
+    if output:
+        say(f"wrote {output / 'listeners.csv'} and the rest")
+
+
+def _simulate(
+    task: str,
+    options: dict[str, Any],
+    trials: Tables,
+    output: Annotated[
+        Text, option(_OUT, "A .csv or .tsv file. Default: stdout.", "--output", "-o", metavar="OUT")
+    ] = None,
+    model: Annotated[
+        Path | None, option(_OUT, "A saved listener, which options override.", metavar="FILE.json")
+    ] = None,
+    seed: Annotated[int | None, option(_OUT, "For the responses.", metavar="N")] = None,
+) -> None:
+    import forehear
+    from forehear.io.tables import table_text
+
+    file = None if output == "-" else output
+    table = forehear.simulate(task, trials, file, model=model, rng=seed, **options)
+    if file is None:
+        sys.stdout.buffer.write(table_text(table).encode())
+
+
+def _recover(
+    task: str,
+    options: dict[str, Any],
+    trials: Tables,
+    output: Folder = None,
+    listeners: Annotated[int, option(_FIT, "To simulate from each model (50).", metavar="N")] = 50,
+    truth: Annotated[
+        Texts, option(_FIT, "Their values, or ranges to draw from.", metavar="NAME=LOW:HIGH...")
+    ] = None,
+    seed: Annotated[int, option(_OUT, "For the simulated listeners (0).", metavar="N")] = 0,
+) -> None:
+    import forehear
+
+    true = _numbers("--truth", truth)
+    found = forehear.recover(
+        task, trials, output, listeners=listeners, truth=true, rng=seed, **options
+    )
+    _show(found.parameters)
+    if len(found.confusion) > 1:
+        for _, row in found.confusion[found.confusion.model == found.confusion.chosen].iterrows():
+            print(f"{row.model} is chosen for {row.share:.0%} of its simulated listeners")
+
+
+def _numbers(name: str, words: Texts) -> dict[str, Any]:
+    """NAME=VALUE or NAME=LOW:HIGH, for each."""
+    found = {}
+    for parameter, text in assignments(name, words).items():
+        try:
+            values = [float(end) for end in text.replace("unlimited", "inf").split(":")]
+        except ValueError:
+            raise InputError(
+                f"{name} {parameter} takes a number, or LOW:HIGH; got {text}"
+            ) from None
+        found[parameter] = values if len(values) > 1 else values[0]
+    return found
+
+
+def _show(*tables: Any) -> None:
+    for table in filter(len, tables):
+        text = table.to_string(
+            index=False, float_format="{:.3g}".format, na_rep="", max_rows=_MOST_ROWS
+        )
+        print(printable(text), end="\n\n")
+
+
+def _verb(
+    summary: str, run: Callable[..., None], common: list[Group], own: dict[str, list[Group]]
+) -> typer.Typer:
+    verb = typer.Typer(help=summary, no_args_is_help=True, subcommand_metavar="TASK ...")
+    for task, groups in own.items():
+        command = command_with(partial(run, task), [*groups, *common])
+        verb.command(task, cls=TaskCommand, help=_TASKS[task], no_args_is_help=True)(command)
+    return verb
+
+
+_TASKS = {"change": change.ABOUT}
+VERBS = {
+    "fit": _verb(
+        "Fit listeners to their responses, and compare models.",
+        _fit,
+        [_table, _responses, _search],
+        {"change": [change.hearing, change.design, change.timing]},
+    ),
+    "simulate": _verb(
+        "Add a simulated listener's responses to a table of trials.",
+        _simulate,
+        [_table],
+        {"change": [change.hearing, change.listener, change.integration]},
+    ),
+    "recover": _verb(
+        "Find whether a design can identify the parameters, and tell the models apart.",
+        _recover,
+        [_table, _search],
+        {"change": [change.hearing, change.design]},
+    ),
+}

@@ -1,0 +1,46 @@
+"""Ways of combining features, other than by their product (Skerritt-Davis 2020, section 4.2.5).
+
+*Early* integration applies an operator to the features' densities, under one set of beliefs.
+*Late* integration gives each feature its own beliefs, and applies it to their signals of change.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from forehear.core.arrays import Floats
+
+STAGES = ("product", "early", "late")
+OPERATORS = ("min", "max", "avg", "wavg")
+
+
+@dataclass(frozen=True)
+class Operator:
+    """``weight`` is that of the first of two features, for "wavg"."""
+
+    name: str
+    weight: float = 0.5
+
+    def __call__(self, values: Sequence[Floats]) -> Floats:
+        """Combine an array from each feature. Where one is NaN, it is left out."""
+        if self.name in ("min", "max"):
+            return reduce(np.fmin if self.name == "min" else np.fmax, values)
+        if self.name == "avg" and len(values) != 2:
+            counts = sum(~np.isnan(x) for x in values)
+            return np.asarray(np.nansum(values, axis=0) / np.where(counts, counts, np.nan))
+        a, b = values
+        combined = a * b if self.name == "product" else self.weight * a + (1 - self.weight) * b
+        return (
+            np.where(gaps, np.fmax(a, b), combined)
+            if (gaps := np.isnan(combined)).any()
+            else combined
+        )
+
+    def in_logs(self, logs: Sequence[Floats]) -> Floats:
+        """The same, for values given by their base-2 logarithms, and without underflow."""
+        if self.name in ("min", "max"):
+            return self(logs)
+        top = Operator("max")(logs)
+        return np.asarray(top + np.log2(self([np.exp2(np.maximum(x - top, -1000)) for x in logs])))

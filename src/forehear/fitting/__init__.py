@@ -1,0 +1,26 @@
+"""Fitting listeners to responses. Nothing here knows any model or task.
+
+parameters   a parameter's range, prior and grid
+model        what fitting asks of a model
+estimate     one listener's estimates and held-out predictions
+posterior    sums over the grid
+compare      models' scores on the same held-out trials
+"""
+
+from .compare import scores
+from .estimate import Fit, Method, estimate
+from .model import Grid, Listener, Model, log_likelihoods
+from .parameters import Adjustments, Parameter
+
+__all__ = [
+    "Adjustments",
+    "Fit",
+    "Grid",
+    "Listener",
+    "Method",
+    "Model",
+    "Parameter",
+    "estimate",
+    "log_likelihoods",
+    "scores",
+]

@@ -1,0 +1,165 @@
+"""A parameter's range, its prior, and the cells of the grid over it."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import expit, logit
+
+from forehear.core.arrays import Floats
+from forehear.core.errors import InputError, check_choice, check_integer, check_number
+
+LEVEL = 0.95
+_SCALES: dict[str, tuple[Any, Any]] = {
+    "linear": (np.asarray, np.asarray),
+    "sqrt": (np.sqrt, np.square),
+    "log": (np.log, np.exp),
+    "logit": (logit, expit),
+}
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """From ``low`` to ``high`` in ``cells`` that are even on the ``scale``; fixed if they meet.
+
+    The prior is uniform, or on the log scale, log-uniform. ``typical`` is the range of simulated
+    listeners, and ``limits`` is what the model allows. A parameter of which there is one for each
+    feature is named ``kind_feature``. Values stand in the middle of their cells, unless they are
+    ``whole`` numbers or ``on_ends``: then the first and last are the ends of the range.
+    """
+
+    name: str
+    low: float
+    high: float
+    cells: int
+    scale: str = "linear"
+    whole: bool = False
+    typical: tuple[float, float] | None = None
+    limits: tuple[float, float] = (0, math.inf)
+    on_ends: bool = False
+
+    @property
+    def is_fixed(self) -> bool:
+        return self.low == self.high
+
+    def is_called(self, name: str) -> bool:
+        return name in (self.name, self.name.partition("_")[0])
+
+    @cached_property
+    def values(self) -> Floats:
+        """The value that stands for each cell."""
+        if self.is_fixed:
+            return np.array([self.low], dtype=np.float64)
+        if self.on_ends:
+            return self._spaced(self.cells)
+        if not self.whole:
+            return self._spaced(2 * self.cells + 1)[1::2]
+        if self.high - self.low < self.cells:
+            return np.arange(self.low, self.high + 1, dtype=np.float64)
+        return np.unique(self._spaced(self.cells).round())
+
+    @cached_property
+    def prior(self) -> Floats:
+        """The prior probability of each cell."""
+        widths = np.ones(1) if self.is_fixed else np.diff(self.evenly(self._edges))
+        return np.asarray(widths / widths.sum())
+
+    def summary(self, posterior: Floats) -> tuple[float, float, float]:
+        """The mean, and the shortest 95% interval, where the prior is even.
+
+        Within a cell, the posterior is taken to follow the prior.
+        """
+        if self.is_fixed:
+            return self.low, self.low, self.low
+        below = np.append(0, np.cumsum(posterior + 1e-15))
+        tails = np.linspace(0, 1 - LEVEL, 101)
+        lows, highs = (
+            np.interp(q, below, self.evenly(self._edges)) for q in (tails, tails + LEVEL)
+        )
+        shortest = np.argmin((highs - lows).round(12) + 1e-9 * np.abs(tails - tails.mean()))
+        found = [posterior @ self.evenly(self.values), lows[shortest], highs[shortest]]
+        mean, low, high = np.clip(self._from_even(found), self.low, self.high).tolist()
+        return mean, low, high
+
+    def is_at_bound(self, cell: int) -> bool:
+        return not self.is_fixed and cell in (0, len(self.values) - 1)
+
+    def draw(self, count: int, rng: np.random.Generator) -> Floats:
+        """Simulated listeners' values, from the prior over the typical range."""
+        low, high = self.typical or (self.low, self.high)
+        if low == high:
+            return np.full(count, low, dtype=np.float64)
+        drawn = self._from_even(np.interp(rng.random(count), [0, 1], self.evenly([low, high])))
+        return drawn.round() if self.whole else drawn
+
+    def checked(self, span: float | Sequence[float]) -> tuple[float, float]:
+        """A value, or the two ends of a range, as a range."""
+        ends = np.ravel(np.array(span, dtype=object)).tolist()
+        if ends == [math.inf] and self.whole and self.limits[1] == math.inf:
+            return math.inf, math.inf
+        check = check_integer if self.whole else check_number
+        low, high = (float(check(self.name, end, *self.limits)) for end in (ends[0], ends[-1]))  # type: ignore[arg-type]
+        if len(ends) > 2 or low > high:
+            raise InputError(f"a range of {self.name} is a low end and a high end; got {span}")
+        with np.errstate(divide="ignore"):
+            if low < high and not np.isfinite(_SCALES[self.scale][0]([low, high])).all():
+                raise InputError(
+                    f"{self.name} has a {self.scale} scale, so its range cannot reach its limits"
+                )
+        return low, high
+
+    def within(self, span: float | Sequence[float]) -> Self:
+        """With another range, to which simulated listeners keep."""
+        low, high = self.checked(span)
+        inside = self.typical and low <= self.typical[0] and self.typical[1] <= high
+        return replace(self, low=low, high=high, typical=self.typical if inside else None)
+
+    @cached_property
+    def _edges(self) -> Floats:
+        if not (self.whole or self.on_ends):
+            return self._spaced(self.cells + 1)
+        margin, middles = 0.5 * self.whole, (self.values[1:] + self.values[:-1]) / 2
+        return np.concatenate([[self.low - margin], middles, [self.high + margin]])
+
+    def _spaced(self, count: int) -> Floats:
+        forward, back = _SCALES[self.scale]
+        return np.asarray(back(np.linspace(forward(self.low), forward(self.high), count)))
+
+    def evenly(self, values: Any) -> Floats:
+        """On the scale where the prior is even."""
+        return np.asarray(np.log(values) if self.scale == "log" else values, dtype=np.float64)
+
+    def _from_even(self, values: Any) -> Floats:
+        return np.asarray(np.exp(values) if self.scale == "log" else values, dtype=np.float64)
+
+
+@dataclass(frozen=True)
+class Adjustments:
+    """A user's changes to parameters, by name; "noise" names each feature's noise too."""
+
+    fix: Mapping[str, float] = field(default_factory=dict)
+    ranges: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    grid: Mapping[str, int] = field(default_factory=dict)
+    truth: Mapping[str, float | Sequence[float]] = field(default_factory=dict)
+
+    def __call__(self, parameter: Parameter) -> Parameter:
+        spans: list[tuple[str, Any]] = [*self.ranges.items(), *self.fix.items()]
+        for name, span in spans:
+            if parameter.is_called(name):
+                parameter = parameter.within(span)
+        for name, cells in self.grid.items():
+            if parameter.is_called(name):
+                cells = check_integer(f"the grid of {name}", cells, 2, 10_000)
+                parameter = replace(parameter, cells=cells)
+        for name, span in self.truth.items():
+            if parameter.is_called(name):
+                parameter = replace(parameter, typical=parameter.checked(span))
+        return parameter
+
+    def check_names(self, parameters: Iterable[Parameter]) -> None:
+        known = {name: None for p in parameters for name in (p.name.partition("_")[0], p.name)}
+        for name in [*self.fix, *self.ranges, *self.grid, *self.truth]:
+            check_choice("a parameter", name, known)

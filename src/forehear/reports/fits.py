@@ -1,0 +1,182 @@
+"""Figures of fitted and recovered listeners, each from the table of the same name."""
+
+import numpy as np
+import pandas as pd
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from .style import BLUE, GREY, INK, VERMILION
+
+_MOST_PANELS = 48
+_MOST_CONDITIONS = 16
+_BINS = 6
+_DEEPEST_NATS = 15
+
+
+def plot_predictions(predictions: pd.DataFrame) -> Figure:
+    """Each listener's rate of response 1, by condition or by how likely the model thinks it."""
+    answered = predictions.dropna(subset="response")
+    conditions = sorted(answered.get("condition", pd.Series()).unique())
+    by_condition = 1 < len(conditions) <= _MOST_CONDITIONS
+    listeners = list(answered.groupby("listener", sort=False))
+    figure, axes = _grid(len(listeners), "listeners", shared=True)
+    for ax, (name, own) in zip(axes, listeners, strict=False):
+        bins = (
+            own.condition.map(conditions.index)
+            if by_condition
+            else own.p.rank(pct=True).mul(_BINS).apply(np.ceil)
+        )
+        rates = own.groupby(bins).agg(data=("response", "mean"), fit=("p", "mean"), n=("p", "size"))
+        x = rates.index if by_condition else rates.fit
+        low, high = _wilson(rates.data, rates.n)
+        ax.vlines(x, low, high, color=GREY, lw=1)
+        ax.plot(x, rates.data, "o", color=INK, ms=3.5, label="data, with 95% interval")
+        ax.plot(
+            x,
+            rates.fit,
+            "_" if by_condition else "-",
+            color=VERMILION,
+            ms=10,
+            mew=1.5,
+            label="held-out fit",
+        )
+        ax.set(title=_short(name), ylim=(-0.05, 1.05))
+        if by_condition:
+            ax.set_xticks(range(len(conditions)), map(_short, conditions), rotation=90)
+            ax.set_xlim(-0.6, len(conditions) - 0.4)
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper right", ncols=2)
+    figure.supylabel("Rate of response 1", size="medium")
+    figure.supxlabel("Condition" if by_condition else "Predicted rate", size="medium")
+    return figure
+
+
+def plot_scores(scores: pd.DataFrame) -> Figure:
+    figure = Figure(figsize=(6, 1 + 0.22 * len(scores)), layout="constrained")
+    ax, rows = figure.subplots(), -np.arange(len(scores))
+    ax.axvline(0, color=GREY, lw=0.8)
+    ax.errorbar(scores.difference, rows, xerr=scores.standard_error.fillna(0), fmt="o", ms=4, lw=1)
+    ax.set_yticks(rows, scores.model)
+    ax.set(
+        ylim=(0.4 - len(scores), 0.6),
+        xlabel="Held-out nats per trial, less the best model's (± paired SE)",
+    )
+    return figure
+
+
+def plot_relations(relations: pd.DataFrame, fits: pd.DataFrame) -> Figure:
+    figure, axes = _grid(len(relations), "parameters")
+    for ax, (_, row) in zip(axes, relations.iterrows(), strict=False):
+        own = fits[fits.model == row.model]
+        if f"{row.parameter}_low" in own:
+            ends = own[f"{row.parameter}_low"], own[f"{row.parameter}_high"]
+            ax.vlines(own.d_prime, *ends, color=GREY, lw=0.6, alpha=0.6)
+        ax.plot(own.d_prime, own[row.parameter], "o", ms=4)
+        ax.set(xlabel="d'", ylabel=row.parameter, title=f"r = {row.r:.2f}, p = {row.p:.2g}")
+        _in_logs(ax, "y" * row.in_logs)
+    figure.suptitle(f"Listeners fitted with {relations.model.iloc[0]}", size="medium")
+    return figure
+
+
+def plot_reaction_times(predictions: pd.DataFrame) -> Figure:
+    timed = "model_rt_s" in predictions
+    hits = predictions[(predictions.response == 1) & (predictions.get("signal", 1) != 0)]
+    figure = Figure(figsize=(4.6, 4), layout="constrained")
+    ax, moments = figure.subplots(), hits.model_rt_s if timed else hits.changepoint
+    ax.plot(moments, hits.rt_s, ".", ms=4, mew=0, alpha=float(np.clip(300 / len(hits), 0.2, 1)))
+    if timed:
+        ax.axline((moments.median(),) * 2, slope=1, color=GREY, lw=0.8)
+    ax.set(xlabel=f"Model's changepoint ({'s' if timed else 'step'})", ylabel="Reaction time (s)")
+    return figure
+
+
+def plot_maps(maps: pd.DataFrame, fits: pd.DataFrame) -> Figure:
+    """A cross marks the estimate."""
+    x, y = maps.columns[2:4]
+    groups = list(maps.groupby(["listener", "model"]))
+    figure, axes = _grid(len(groups), "maps")
+    for ax, ((listener, model), own) in zip(axes, groups, strict=False):
+        nats = own.pivot_table("log_likelihood", y, x) - own.log_likelihood.max()
+        image = ax.imshow(
+            nats, origin="lower", aspect="auto", vmin=-_DEEPEST_NATS, vmax=0, cmap="Blues"
+        )
+        estimate, place = fits[(fits.listener == listener) & (fits.model == model)].iloc[0], []
+        for axis, name, values in ((ax.xaxis, x, nats.columns), (ax.yaxis, y, nats.index)):
+            cells = np.unique(np.linspace(0, len(values) - 1, 4).round().astype(int))
+            axis.set_ticks(cells, [f"{values[cell]:.3g}" for cell in cells])
+            place.append(np.interp(estimate[name], values, range(len(values))))
+        ax.plot(*place, "+", color=VERMILION, ms=8, mew=1.5)
+        ax.set_title(_short(listener) + (f", {model}" if maps.model.nunique() > 1 else ""))
+    figure.colorbar(image, ax=axes, label="Log-likelihood, less its peak (nats)", aspect=30)
+    figure.supxlabel(x, size="medium")
+    figure.supylabel(y, size="medium")
+    return figure
+
+
+def plot_recovery(parameters: pd.DataFrame, simulated: pd.DataFrame) -> Figure:
+    varied = parameters[parameters.verdict != "not varied"]
+    shown = varied if len(varied) else parameters
+    figure, axes = _grid(len(shown), "parameters")
+    for ax, (_, row) in zip(axes, shown.iterrows(), strict=False):
+        own = simulated[(simulated.model == row.model) & (simulated.parameter == row.parameter)]
+        if "low" in own:
+            ax.vlines(own.true, own.low, own.high, color=GREY, lw=0.5, alpha=0.5)
+        ax.plot(own.true, own.estimate, "o", color=BLUE, ms=3)
+        ax.plot(*[[own.true.min(), own.true.max()]] * 2, color=VERMILION, lw=1)
+        ax.set(
+            xlabel=f"True {row.parameter}",
+            ylabel="Recovered",
+            title=f"{row.model}: r = {row.correlation:.2f}",
+        )
+        _in_logs(ax, "xy" * row.in_logs)
+    figure.suptitle("Simulated listeners", size="medium")
+    return figure
+
+
+def plot_confusion(confusion: pd.DataFrame) -> Figure:
+    names = confusion.model.unique()
+    shares, side = confusion.share.to_numpy().reshape(len(names), -1), 3 + 0.2 * len(names)
+    figure = Figure(figsize=(side + 1, side), layout="constrained")
+    ax = figure.subplots()
+    figure.colorbar(
+        ax.imshow(shares, vmin=0, vmax=1, cmap="Blues"), label="Share of simulated listeners"
+    )
+    ax.set_xticks(range(len(names)), names, rotation=90)
+    ax.set_yticks(range(len(names)), names)
+    ax.set(xlabel="Chosen model", ylabel="True model")
+    return figure
+
+
+def _grid(count: int, what: str, *, shared: bool = False) -> tuple[Figure, list[Axes]]:
+    shown = min(count, _MOST_PANELS)
+    columns = min(shown, 3 if shown < 7 else 5 if shown < 26 else 6)
+    rows, inches = -(-shown // columns), 2.8 if shown < 7 else 2
+    figure = Figure(
+        figsize=(1.6 + inches * columns, 0.9 + 0.85 * inches * rows), layout="constrained"
+    )
+    axes = list(figure.subplots(rows, columns, sharex=shared, sharey=shared, squeeze=False).flat)
+    for n in range(shown, len(axes)):
+        axes[n].remove()
+        axes[n - columns].tick_params(labelbottom=True)
+    if shown < count:
+        figure.text(0.01, 0.998, f"The first {shown} of {count} {what}", va="top", color=GREY)
+    return figure, axes[:shown]
+
+
+def _in_logs(ax: Axes, which: str) -> None:
+    for name in which:
+        ax.set(**{f"{name}scale": "log"})
+        axis = getattr(ax, f"{name}axis")
+        axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+        axis.set_major_formatter("{x:g}")
+        axis.set_minor_locator(ticker.NullLocator())
+
+
+def _wilson(rate: "pd.Series[float]", n: "pd.Series[int]") -> "tuple[pd.Series[float], ...]":
+    z = 1.96
+    centre, half = rate + z**2 / (2 * n), z * (rate * (1 - rate) / n + (z / (2 * n)) ** 2) ** 0.5
+    return tuple((centre + sign * half) / (1 + z**2 / n) for sign in (-1, 1))
+
+
+def _short(label: object) -> str:
+    return text if len(text := str(label)) <= 20 else f"{text[:9]}…{text[-10:]}"

@@ -1,0 +1,15 @@
+"""Tasks: what a table of trials holds, and the models that answer them."""
+
+from forehear.core.errors import check_choice
+
+from .change import Change
+from .sheets import Layout, Sheet, TrialSource, open_sheets
+from .task import Task
+
+__all__ = ["Layout", "Sheet", "Task", "TrialSource", "open_sheets", "task_named"]
+
+_TASKS: dict[str, type[Task]] = {task.name: task for task in [Change]}
+
+
+def task_named(name: str) -> type[Task]:
+    return _TASKS[check_choice("the task", name, _TASKS)]

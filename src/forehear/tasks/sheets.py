@@ -1,0 +1,218 @@
+"""Tables of trials as labs have them: their own column names, response codes and extra rows."""
+
+import os
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from forehear.core.arrays import Flags, Floats
+from forehear.core.errors import InputError, check_choice, concerning, listing
+from forehear.io.files import PathLike
+from forehear.io.tables import TABLE_SUFFIXES, Table, cell_text, key, parse, read_table
+
+TrialSource: TypeAlias = PathLike | pd.DataFrame | Iterable[PathLike]
+
+_LISTENER_COLUMNS = ("listener", "participant", "subject", "participant_id", "subject_id")
+_YES, _NO = ("1", "true", "yes", "y"), ("0", "false", "no", "n")
+_SELECTION = re.compile(r"(.+?)(!?=)(.*)", re.DOTALL)
+# Semicolons, spaces, and commas that cannot be decimal marks.
+_BETWEEN_NUMBERS = re.compile(r"[;\s]+|,(?=\s|$)")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    """How to read the tables. `forehear.fit` describes each option."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)
+    where: Sequence[str] = ()
+    row_before: Sequence[str] = ()
+    yes: Sequence[Any] = ()
+    no: Sequence[Any] = ()
+    missed: Sequence[Any] = ()
+    decimal: str | None = None
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("where", "row_before", "yes", "no", "missed"):
+            vars(self)[name] = tuple(map(str, np.atleast_1d(np.array(getattr(self, name), object))))
+        for selection in self.where:
+            if not _SELECTION.fullmatch(selection):
+                raise InputError(f"select rows by COLUMN=VALUE or COLUMN!=VALUE; got {selection}")
+        codes = [_code(code) for kind in (self.yes, self.no, self.missed) for code in set(kind)]
+        if twice := next((code for code in codes if codes.count(code) > 1), None):
+            raise InputError(f"the response code {twice} is given two meanings")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One table, read by our names for its columns. ``name`` tells it from the others."""
+
+    table: Table
+    layout: Layout
+    name: str
+    path: Path | None = None
+
+    def __len__(self) -> int:
+        return len(self.table.cells)
+
+    def has(self, name: str) -> bool:
+        return name in self.layout.columns or self.table.find(name) is not None
+
+    def column(self, name: str) -> int:
+        return self.table.require(self.layout.columns.get(name, name))
+
+    def text(self, name: str) -> "pd.Series[str]":
+        return self.table.cells.iloc[:, self.column(name)]
+
+    def numbers(self, name: str) -> Floats:
+        return self.table.numbers(self.column(name))
+
+    def is_blank(self, name: str) -> Flags:
+        return np.asarray(_codes(self.text(name)) == "")
+
+    def rows(self, kept: Flags) -> "Sheet":
+        return replace(self, table=replace(self.table, cells=self.table.cells[kept]))
+
+    def sequences(self, name: str) -> list[Floats]:
+        """Each cell's numbers: separated by spaces, or written as a list."""
+        cells = self.text(name)
+        words = [_words(cell) for cell in cells]
+        counts = [len(each) for each in words]
+        flat = [word for each in words for word in each]
+        column = pd.DataFrame({cells.name: flat}, index=cells.index.repeat(counts), dtype=object)
+        return np.split(replace(self.table, cells=column).numbers(0), np.cumsum(counts)[:-1])
+
+    def files(self, name: str) -> list[Path]:
+        """Paths are relative to the table."""
+        folder = self.path.parent if self.path else Path()
+        return [folder / cell.replace("\\", "/") for cell in self.text(name)]
+
+    def listeners(self) -> list[str]:
+        """Without a column for them, a table is one listener's, and gives them its name."""
+        if (name := next(filter(self.has, _LISTENER_COLUMNS), None)) is None:
+            return [self.name] * len(self)
+        if (unnamed := self.text(name) == "").all():
+            return [self.name] * len(self)
+        if unnamed.any():
+            raise self.table.refusal(self.column(name), int(unnamed.argmax()), "names no listener")
+        return self.text(name).tolist()
+
+    def responses(self) -> Floats:
+        """1, 0, or NaN for a missed one."""
+        layout, cells = self.layout, self.text("response")
+        stated = layout.yes or layout.no
+        meanings = {"": np.nan}
+        for codes, meaning in (
+            (layout.yes if stated else _YES, 1.0),
+            (layout.no if stated else _NO, 0.0),
+            (layout.missed, np.nan),
+        ):
+            meanings |= dict.fromkeys(map(_code, codes), meaning)
+        found = _codes(cells)
+        if (unknown := ~found.isin(meanings)).any():
+            counts = cells[found != ""].value_counts().items()
+            raise self.table.refusal(
+                self.column("response"),
+                int(unknown.argmax()),
+                f"is not a known response. The codes are {listing(f'{c} ({n})' for c, n in counts)}"
+                "; give their meanings with --yes, --no and --missed, or choose rows with --where",
+            )
+        return np.array(found.map(meanings), dtype=np.float64)
+
+    def truths(self, name: str) -> Floats:
+        """A column of 1 and 0, or of true and false."""
+        meanings = dict.fromkeys(_YES, 1.0) | dict.fromkeys(_NO, 0.0)
+        if (unknown := ~(found := _codes(self.text(name))).isin(meanings)).any():
+            raise self.table.refusal(self.column(name), int(unknown.argmax()), "is not 1 or 0")
+        return np.array(found.map(meanings), dtype=np.float64)
+
+
+def open_sheets(source: TrialSource, layout: Layout, columns: Collection[str]) -> list[Sheet]:
+    """The rows that ``layout`` selects, from each table. A folder stands for the tables in it."""
+    known = ["listener", "response", "condition", *columns]
+    for name in layout.columns:
+        check_choice("a column to be mapped", name, known)
+    if isinstance(source, pd.DataFrame):
+        cells = source.map(cell_text).astype(object).rename(columns=str)
+        table = Table(cells.set_axis(range(1, len(cells) + 1)), decimal=".")
+        return [_selected(Sheet(table, layout, "listener"))]
+    paths = _paths([source] if isinstance(source, str | os.PathLike) else source)
+    wanted, sheets = [layout.columns.get(name, name) for name in known], []
+    for path, name in zip(paths, _names(paths), strict=True):
+        with concerning(path):
+            table = read_table(path, wanted=wanted, decimal=layout.decimal, sheet=layout.sheet)
+            table = replace(table, cells=table.cells.map(cell_text).astype(object))
+            sheets.append(_selected(Sheet(table, layout, name, path)))
+    return sheets
+
+
+def _paths(given: Iterable[PathLike]) -> list[Path]:
+    found: dict[Path, Path] = {}
+    for path in map(Path, given):
+        inside = sorted(path.glob("[!.~]*")) if path.is_dir() else []
+        tables = [file for file in inside if file.suffix.lower() in TABLE_SUFFIXES]
+        if path.is_dir() and not tables:
+            raise InputError(f"{path}: the folder holds no table")
+        for file in tables or [path]:
+            found.setdefault(file.resolve(), file)
+    if not found:
+        raise InputError("there are no tables of trials")
+    return list(found.values())
+
+
+def _names(paths: Sequence[Path]) -> list[str]:
+    """The files' stems, or if those repeat, their paths from the folder that they share."""
+    if len({path.stem for path in paths}) == len(paths):
+        return [path.stem for path in paths]
+    root = os.path.commonpath([path.resolve().parent for path in paths])
+    return [path.resolve().relative_to(root).as_posix() for path in paths]
+
+
+def _selected(sheet: Sheet) -> Sheet:
+    cells = sheet.table.cells.copy()
+    for column in map(sheet.column, sheet.layout.row_before):
+        cells.iloc[:, column] = cells.iloc[:, column].shift(fill_value="")
+    sheet = replace(sheet, table=replace(sheet.table, cells=cells))
+    kept = np.ones(len(sheet), dtype=bool)
+    for selection in sheet.layout.where:
+        name, relation, values = _SELECTION.findall(selection)[0]
+        found = _codes(sheet.text(name))
+        kept &= found.isin(map(_code, [values, *values.split(",")])).to_numpy() == (relation == "=")
+        if not kept.any():
+            choices = listing(sheet.text(name).unique())
+            raise InputError(f"no row is left after {selection}; that column holds {choices}")
+    return sheet.rows(kept)
+
+
+def _code(text: str) -> str:
+    """One spelling for a code, so that 1.0 is 1, ['Y'] is y, and n/a or [] is empty."""
+    text = re.sub(r"^\[['\"]?([^,]*?)['\"]?\]$", r"\1", text.strip()).casefold()
+    number = parse(text, ".") if "," not in text else parse(text, ",")
+    if number is None or abs(number) > 1e15:
+        return text
+    return "" if np.isnan(number) else f"{number:.15g}"
+
+
+def _codes(cells: "pd.Series[str]") -> "pd.Series[str]":
+    return cells.map({text: text if len(text) > 200 else _code(text) for text in cells.unique()})
+
+
+def _words(cell: str) -> list[str]:
+    text = cell.strip("[]() ")
+    commas_separate = cell.startswith(("[", "(")) or (
+        " " not in text and text.count(",") > 1 and ";" not in text
+    )
+    return [
+        word
+        for word in _BETWEEN_NUMBERS.split(text.replace(",", " ") if commas_separate else text)
+        if word
+    ]
+
+
+def in_milliseconds(column: str) -> bool:
+    return key(column).endswith(("_ms", "_msec"))
