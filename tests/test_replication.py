@@ -34,6 +34,8 @@ def test_the_verdicts_include_the_two_failures(folder):
         "rand-reg": [R, R],
         "pattern-length": [R],
         "fractal-change": [P, R, R, R, P, R, N],
+        "listener-fits": [R, R, R],
+        "feature-integration": [R, P, R],
     }
 
 

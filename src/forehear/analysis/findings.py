@@ -13,7 +13,7 @@ from forehear.fitting import Fit, Method, Model, log_likelihoods, scores
 
 from .session import Session
 
-_SHOWN = ["listener", "trial", "condition", "signal", "response", "rt_s"]
+_SHOWN = ["listener", "trial", "condition", "signal", "response", "rt_s", "ioi_s"]
 _FEWEST_PAIRS = 4  # for a correlation
 
 
@@ -75,6 +75,8 @@ class Fits:
             shown = heard[name].filter(_SHOWN).assign(p=found[model, name].held_out)
             predictions.append(shown.join(session.task.details(listener, heard[name])))
         predicted, ranking = pd.concat(predictions).sort_index(), scores(trials, held_out)
+        if "log_evidence" in fits:
+            ranking = ranking.join(fits.groupby("model").log_evidence.sum(), on="model")
         best = by_name[ranking.model[0]]
         return cls(
             listeners=listeners,
@@ -83,7 +85,7 @@ class Fits:
             predictions=predicted,
             relations=_relations(fits[fits.model == best.name], best),
             reaction_times=_reaction_times(predicted),
-            maps=_maps(by_name, method, found),
+            maps=_maps(by_name, method, {(m, n): found[m, n] for n in heard for m in by_name}),
             priors=pd.DataFrame(_priors(models)),
             saved=saved,
         )
@@ -150,22 +152,20 @@ def _relations(fits: pd.DataFrame, model: Model) -> pd.DataFrame:
 
 
 def _reaction_times(predictions: pd.DataFrame) -> pd.DataFrame:
-    """Over the trials on which both listener and model report the change."""
+    """Over the trials on which both listener and model report the change.
+
+    The correlation is within each rate of tones, or slower tones alone would make one.
+    """
     if not {"rt_s", "changepoint"} <= {*predictions}:
         return pd.DataFrame()
-    moment = "model_rt_s" if "model_rt_s" in predictions else "changepoint"
+    times = ["rt_s", "model_rt_s" if "model_rt_s" in predictions else "changepoint"]
     hits = predictions[(predictions.response == 1) & (predictions.get("signal", 1) != 0)]
-    rows = [
-        (
-            name,
-            len(own),
-            own.rt_s.median(),
-            own[moment].median(),
-            *correlation(own.rt_s, own[moment]),
-        )
-        for name, own in hits.dropna(subset=["rt_s", moment]).groupby("listener", sort=False)
-    ]
-    return pd.DataFrame(rows, columns=["listener", "trials", "rt_s", moment, "r", "p"])
+    rows = []
+    for name, own in hits.dropna(subset=times).groupby("listener", sort=False):
+        rates = own.ioi_s if "ioi_s" in own else own.listener
+        within = (own[times] - own[times].groupby(rates).transform("mean")).round(12)
+        rows.append((name, len(own), *own[times].median(), *correlation(*within.to_numpy().T)))
+    return pd.DataFrame(rows, columns=["listener", "trials", *times, "r", "p"])
 
 
 def _maps(
@@ -179,7 +179,7 @@ def _maps(
             parts[listener, model] = pd.DataFrame({"log_likelihood": np.ravel(fit.map)}, cells)
     if not parts:
         return pd.DataFrame()
-    return pd.concat(parts, names=["listener", "model"]).sort_index().reset_index()
+    return pd.concat(parts, names=["listener", "model"]).reset_index()
 
 
 def _priors(models: Sequence[Model]) -> list[dict[str, Any]]:

@@ -93,7 +93,7 @@ def plot_reaction_times(predictions: pd.DataFrame) -> Figure:
 def plot_maps(maps: pd.DataFrame, fits: pd.DataFrame) -> Figure:
     """A cross marks the estimate."""
     x, y = maps.columns[2:4]
-    groups = list(maps.groupby(["listener", "model"]))
+    groups = list(maps.groupby(["listener", "model"], sort=False))
     figure, axes = _grid(len(groups), "maps")
     for ax, ((listener, model), own) in zip(axes, groups, strict=False):
         nats = own.pivot_table("log_likelihood", y, x) - own.log_likelihood.max()
@@ -167,7 +167,10 @@ def _in_logs(ax: Axes, which: str) -> None:
     for name in which:
         ax.set(**{f"{name}scale": "log"})
         axis = getattr(ax, f"{name}axis")
-        axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+        low, high = axis.get_data_interval()
+        axis.set_major_locator(
+            ticker.LogLocator(subs=(1, 2, 5)) if high > 5 * low else ticker.MaxNLocator(4)
+        )
         axis.set_major_formatter("{x:g}")
         axis.set_minor_locator(ticker.NullLocator())
 

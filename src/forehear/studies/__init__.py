@@ -20,4 +20,6 @@ NAMES = (
     "rand-reg",
     "pattern-length",
     "fractal-change",
+    "listener-fits",
+    "feature-integration",
 )

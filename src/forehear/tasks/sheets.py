@@ -142,7 +142,9 @@ def open_sheets(source: TrialSource, layout: Layout, columns: Collection[str]) -
         table = Table(cells.set_axis(range(1, len(cells) + 1)), decimal=".")
         return [_selected(Sheet(table, layout, "listener"))]
     paths = _paths([source] if isinstance(source, str | os.PathLike) else source)
-    wanted, sheets = [layout.columns.get(name, name) for name in known], []
+    selecting = [_SELECTION.findall(selection)[0][0] for selection in layout.where]
+    ours = [*known, *_LISTENER_COLUMNS, *selecting, *layout.row_before]
+    wanted, sheets = [layout.columns.get(name, name) for name in ours], []
     for path, name in zip(paths, _names(paths), strict=True):
         with concerning(path):
             table = read_table(path, wanted=wanted, decimal=layout.decimal, sheet=layout.sheet)

@@ -22,11 +22,13 @@ class ChangeGrid(Grid):
     def __init__(self, model: Model, signals: Floats, thresholds: Floats) -> None:
         super().__init__(model)
         self._signals, self._thresholds = signals, thresholds
-        self._softnesses, self._lapses = (p.values for p in model.parameters[-3:-1])
+        self._softnesses = model.parameters[-3].values
+        self._lapses = np.maximum(model.parameters[-2].values, 2 * LEAST_PROBABILITY)
 
     def probability(self, cells: Ints, rows: Ints) -> Floats:
         shape = len(self._signals), *self.model.shape[-3:]
-        setting, softness, lapse, threshold = np.unravel_index(cells[:, None], shape)
+        # Cells are unravelled flat, as NumPy 2.4 gets long columns wrong.
+        setting, softness, lapse, threshold = np.array(np.unravel_index(cells, shape))[..., None]
         margin = self._signals[setting, rows] - self._thresholds[threshold]
         return chance_of_yes(margin, self._softnesses[softness], self._lapses[lapse])
 
@@ -97,7 +99,7 @@ def _log_likelihood(
                 for t in range(yeses, trials):
                     chance[t] = factor / (factor + odds[t])
                 for j, lapse in enumerate(lapses):
-                    floor = max(lapse / 2, LEAST_PROBABILITY)
+                    floor = lapse / 2
                     rise, bits = 1 - 2 * floor, fill(0.0)
                     run = 2 * int(-480 / math.log2(floor))
                     for start in range(0, trials, run):

@@ -29,7 +29,7 @@ _DECISIONS = {
     "belief_change_kl": ((0.01, 30), "log", (0.2, 1.2), (0.1, 2)),
 }
 # Cells of memory, noise, softness and lapse. More parameters leave fewer for each.
-_CELLS = {"single": (60, 20, 7, 4), "shared": (16, 12, 4, 3), "late": (8, 6, 4, 3)}
+_CELLS = {"single": (60, 20, 7, 4), "shared": (16, 12, 4, 3), "late": (11, 7, 4, 3)}
 
 
 @dataclass(frozen=True)

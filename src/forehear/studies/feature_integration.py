@@ -1,0 +1,95 @@
+"""Integrating two features: which of 32 variants made a simulated listener's responses?
+
+Skerritt-Davis (2020), figures 4-2 and 4-4. The thesis's data are not public, so these 18 listeners
+are simulated, from its winning variant, Late_D22_MAX: this shows what the method can tell, and
+nothing about people. Each hears the 200 melodies of experiment nSP. For each feature they have a
+memory of 15 to 60 and noise up to 0.3 SD, and their threshold is 0.02 to 0.1 bit. Softness (0.25)
+and lapse (0.05) are known to the fit, which has 12 memories from 10, and 8 noises. With noisier
+listeners, even the evidence may not tell MAX from AVG.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from forehear import detection, fit, simulate, stimuli
+from forehear.studies import Claim, Findings, listed, panels, plot_means
+
+FEATURES = ["pitch_st", "azimuth_deg"]
+CHANGES = {"incr-low": "pitch", "low-incr": "location", "incr-incr": "both"}
+KNOWN: dict[str, Any] = {"softness": 0.25, "lapse": 0.05}
+SEARCH: dict[str, Any] = {
+    "fix": KNOWN,
+    "grid": {"memory": 12, "noise": 8},
+    "ranges": {"memory": (10, 61)},
+}
+TRUE = "Late_D22_MAX"
+
+
+def run(rng: np.random.Generator) -> Findings:
+    melodies = stimuli.NSP().design(rng=rng)
+    sds = stimuli.by_tone(melodies)[FEATURES].std().to_numpy()
+    trials = pd.concat(
+        simulate(
+            "change",
+            melodies.assign(listener=f"simulated {n + 1}"),
+            features=FEATURES,
+            integration="late",
+            operator="max",
+            memory=np.round(15 * 4 ** rng.random(2)),
+            noise=rng.uniform(0, 0.3 * sds),
+            threshold=0.02 * 5 ** rng.random(),
+            rng=rng,
+            **KNOWN,
+        )
+        for n in range(18)
+    )
+    scores = fit("change", trials, features=FEATURES, models="all", **SEARCH).scores
+    evidence = scores.set_index("model").log_evidence.sort_values(ascending=False)
+    close = scores.model[-scores.difference <= 2 * scores.standard_error]
+
+    rates = trials.pivot_table("response", "listener", "condition")
+    d_primes = pd.DataFrame(
+        {name: detection.d_prime(rates[c], rates["low-low"]) for c, name in CHANGES.items()}
+    )
+    means = d_primes.mean()
+
+    figure, (left, right) = panels(2)
+    figure.set_figheight(5.2)
+    plot_means(left, d_primes.melt(var_name="changing"), x="changing", y="value")
+    left.set(xlabel="Changing feature", ylabel="Simulated listeners' d'", xmargin=0.2)
+    right.errorbar(
+        scores.difference[::-1],
+        scores.model[::-1],
+        xerr=scores.standard_error[::-1],
+        fmt="o",
+        ms=3,
+        lw=1,
+    )
+    right.set(xlabel="Held-out nats per trial, less the best (± SE)", ymargin=0.02)
+    right.tick_params(axis="y", labelsize="small")
+    identified = Claim(
+        claim=f"{TRUE} is the best of the 32 variants (here, for listeners simulated from it).",
+        published="It fitted people best",
+        obtained=f"{evidence.index[0]} has the most evidence, "
+        f"by {listed(evidence.iloc[0] - evidence[1:4])} "
+        f"nats over {', '.join(evidence.index[1:4])}",
+        rule="It has the greatest log evidence, summed over listeners.",
+        checks=[evidence.index[0] == TRUE],
+    )
+    distinct = Claim(
+        claim="The comparison singles out the stage, the orders and the operator.",
+        published="Late integration, order 2 in both features, and MAX",
+        obtained=f"Within two standard errors of the best held-out score: {', '.join(close)}",
+        rule="All variants within two standard errors are Late; all are D22; all are MAX.",
+        checks=[close.str.contains(part).all() for part in TRUE.split("_")],
+    )
+    conjunction = Claim(
+        claim="A change in both features is easier than in either (for simulated listeners).",
+        published="People: t(14) = 6.12 against pitch, and 4.64 against location",
+        obtained=f"d' {listed(means)} for pitch, location and both",
+        rule="Both is over 0.1 above each.",
+        checks=[means["both"] > means[one] + 0.1 for one in ("pitch", "location")],
+    )
+    return Findings([identified, distinct, conjunction], scores, figure)

@@ -1,0 +1,105 @@
+"""Tables of trials as labs have them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+from forehear import InputError
+from forehear.analysis.session import Session
+from forehear.tasks import Layout, open_sheets
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, name="trials.csv", **options):
+        (tmp_path / name).write_text(text, "utf-8")
+        return Session.open(
+            "change", tmp_path / name, {"features": "x", **options}, responses=True
+        ).trials
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "listener,x,response\n007,1.5 -2 NaN,1\n007,3 4,0\n007,5 6,\n",
+        "Listener;X;Response\n007;1,5 -2 NaN;YES\n;;\n007;3  4 ;no\n007;5 6;n/a\n",
+        "Study 2\n\nparticipant\tx\tresponse\n"
+        "007\t[1.5,-2,null]\t1.0\n007\t[3, 4]\t0.0\n007\t5;6\tNone\n",
+        "subject,x,response\n007,,\n007,\"1.5, -2, nan\",['y']\n007,3 4,['n']\n007,5 6,[]\n",
+        'listener,x,response\n007,"1.5,-2,NaN",TRUE\n007,3 4,FALSE\n007,5 6,NA\n',
+    ],
+)
+def test_spellings_give_the_same_trials(read, text):
+    trials = read(text)
+    assert list(trials.listener) == ["007"] * 3
+    assert_array_equal(trials.response, [1, 0, np.nan])
+    assert_array_equal(np.concatenate(list(trials.sequence))[:, 0], [1.5, -2, np.nan, 3, 4, 5, 6])
+
+
+def test_a_file_for_each_listener(tmp_path):
+    for name in ("a", "b"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "trials.csv").write_text("x,response\n1 2,1\n3 5,0\n")
+    trials = Session.open("change", [tmp_path / "a", tmp_path / "b"], {"features": "x"}).trials
+    assert list(trials.listener) == ["a/trials.csv"] * 2 + ["b/trials.csv"] * 2
+    assert list(trials.trial) == [1, 2, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "message"),
+    [
+        ("1 2,1\n1 3,2\n1 4,2", {}, r"row 3, column response: '2' .* codes are 2 \(2\), 1 \(1\)"),
+        ("1 2,1\n1 3,0", {"yes": "0"}, "'1' is not a known response"),
+        ("1 2,1\n1 3,0", {"yes": "a", "no": "A"}, "code a is given two meanings"),
+        ("1 2,1\n1 two,0", {}, "row 3, column x: 'two' is not a number"),
+        ("1 2,1\n,0", {}, "row 3: the trial has no value to hear"),
+        ("1,1\n2,0", {}, "needs its whole sequence in one cell"),
+        ("1 2,1\n1 3,0", {"where": "response=5"}, "no row is left .* holds 1, 0"),
+        ("1 2,1\n1 3,0", {"columns": {"answer": "response"}}, "must be one of listener, response"),
+        (
+            "1 2,1\n1 3,0",
+            {"columns": {"response": "key"}},
+            "no column key; the columns are x, response",
+        ),
+        ("1 2,\n1 3,1", {}, "no listener has two or more responses"),
+    ],
+)
+def test_refusals(read, rows, options, message):
+    with pytest.raises(InputError, match=message):
+        read(f"x,response\n{rows}\n", **options)
+
+
+@pytest.mark.parametrize(
+    ("file", "column", "where", "yes", "no", "listener", "counts"),
+    [
+        ("jspsych_pitch_s10", "key_press", "event=response", 38, 40, "10", (240, 114)),
+        ("jspsych_pitch_s11", "key_press", "event=response", 38, 40, "11", (240, 101)),
+        ("psychopy_coder_pitch_s10", "response", "event=trial", "+", "-", "10", (240, 135)),
+        ("psychopy_coder_pitch_s11", "response", "event=trial", "+", "-", "11", (240, 128)),
+        ("psychopy_builder_pitch", "key_resp_2.keys", "sound1!=", "m", "z", "1", (6, 2)),
+        (
+            "psychopy_online_rhythm",
+            "main_key_resp_audSD.keys",
+            "response!=",
+            1,
+            [2, 3],
+            "1",
+            (42, 11),
+        ),
+    ],
+)
+def test_real_exports(data, file, column, where, yes, no, listener, counts):
+    layout = Layout(columns={"response": column}, where=where, yes=yes, no=no)
+    (sheet,) = open_sheets(data / f"experiments/{file}.csv", layout, [])
+    assert (len(sheet), sheet.responses().sum()) == counts
+    assert {name.lstrip("0") for name in sheet.listeners()} == {listener}
+
+
+def test_jspsych_names_the_sound_on_the_row_before(data):
+    layout = Layout(where="event=response", row_before="stimulus")
+    (sheet,) = open_sheets(data / "experiments/jspsych_pitch_s10.csv", layout, [])
+    assert all(file.suffix == ".wav" for file in sheet.files("stimulus"))
+    assert pd.Series(sheet.numbers("rt")).median() == pytest.approx(748.2, abs=0.05)
