@@ -151,3 +151,17 @@ def test_on_real_trials_the_changepoint_has_the_known_lag(data):
     assert trials.changepoint[trials.signal == 0].notna().mean() < 0.04
     assert (trials.model_rt_s / trials.ioi_s - 10).median() == pytest.approx(10, abs=1.01)
     assert found.saved["1"]["model"]["memory"] is None
+
+
+@pytest.mark.parametrize("name", ["Late_D22_MAX", "Late_D22_MIN", "Early_D22_AVG"])
+def test_simulated_thresholds_lie_among_the_variants_own_signals(name):
+    melodies, features = stimuli.NSP(repeats=8).design(rng=0), ["pitch_st", "azimuth_deg"]
+    options = {"features": features, "fix": {"memory": 34, "noise": 0.5}, "listeners": 8}
+    found = forehear.recover("change", melodies, models=name, **options).simulated
+    stage, _, operator = name.lower().split("_")
+    listener = {"integration": stage, "operator": operator, "memory": 34, "noise": 0.5}
+    threshold = found.true[found.parameter == "threshold"].median()
+    trials = forehear.simulate(
+        "change", melodies, features=features, threshold=threshold, **listener
+    )
+    assert 0.25 < trials.p.mean() < 0.75

@@ -83,7 +83,8 @@ def recover(
     how.check(chosen)
     folder = None if output is None else Folder(output, _FILES, session, force)
 
-    drawn = (each for model in chosen for each in _simulated(model, designs, count, chance))
+    sources = (model.for_simulation(session.trials) for model in chosen)
+    drawn = (each for model in sources for each in _simulated(model, designs, count, chance))
     truths, parts = zip(*progress(drawn, count * len(chosen), "Simulating"), strict=True)
     responses = pd.concat(parts, ignore_index=True)
     cache = folder.path / ".forehear" / "fits" if folder else None

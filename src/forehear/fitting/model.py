@@ -43,6 +43,10 @@ class Model(ABC):
     @abstractmethod
     def listener(self, values: Mapping[str, float]) -> Listener: ...
 
+    def for_simulation(self, trials: pd.DataFrame) -> Self:
+        """With any typical ranges that depend on what is heard."""
+        return self
+
     @property
     def shape(self) -> tuple[int, ...]:
         return tuple(len(parameter.values) for parameter in self.parameters)

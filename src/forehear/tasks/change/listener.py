@@ -64,10 +64,14 @@ class ChangeListener:
 
     def probability(self, trials: pd.DataFrame) -> Floats:
         signal, threshold, softness, lapse = asdict(self.decision).values()
-        courses = self._courses(trials)
-        decisive = [c[-1] if signal == "change_probability" else c.max() for c in courses]
+        decisive = self.signals(trials)
         margin = on_decision_scale(decisive, signal) - on_decision_scale(threshold, signal)
         return chance_of_yes(margin, softness, lapse)
+
+    def signals(self, trials: pd.DataFrame) -> Floats:
+        """The value that decides each trial."""
+        is_last = self.decision.signal == "change_probability"
+        return np.array([c[-1] if is_last else c.max() for c in self._courses(trials)])
 
     def changepoints(self, trials: pd.DataFrame) -> Floats:
         """The step, from 0, at which the signal passes the threshold for good; NaN if never."""

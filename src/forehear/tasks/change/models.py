@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -25,8 +26,8 @@ _LONGEST_MEMORY = 500
 # The range of thresholds, its scale, typical ones, and the range of softness.
 _DECISIONS = {
     "change_probability": ((0.005, 0.995), "logit", (0.3, 0.7), (0.1, 4)),
-    "belief_change": ((0.002, 1), "log", (0.05, 0.25), (0.1, 2)),
-    "belief_change_kl": ((0.01, 30), "log", (0.2, 1.2), (0.1, 2)),
+    "belief_change": ((0.002, 1), "log", None, (0.1, 2)),
+    "belief_change_kl": ((0.01, 30), "log", None, (0.1, 2)),
 }
 # Cells of memory, noise, softness and lapse. More parameters leave fewer for each.
 _CELLS = {"single": (60, 20, 7, 4), "shared": (16, 12, 4, 3), "late": (11, 7, 4, 3)}
@@ -101,6 +102,19 @@ class ChangeModel(Model):
         )
         decision = Decision(self.signal, values["threshold"], values["softness"], values["lapse"])
         return ChangeListener(self.hearing, model, decision)
+
+    def for_simulation(self, trials: pd.DataFrame) -> Self:
+        """Belief change is many times larger in some variants than in others.
+
+        So typical thresholds lie between the quartiles of a middling listener's signal.
+        """
+        *others, threshold = self.parameters
+        if self.signal == "change_probability" or threshold.typical:
+            return self
+        middling = {p.name: float(np.mean(p.typical or (p.low, p.high))) for p in self.parameters}
+        signals = self.listener(middling).signals(trials.drop_duplicates("stimulus_key"))
+        low, high = np.quantile(signals, [0.25, 0.75]).clip(threshold.low, threshold.high).tolist()
+        return replace(self, parameters=(*others, replace(threshold, typical=(low, high))))
 
 
 def parameters_for(
