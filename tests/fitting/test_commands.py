@@ -162,3 +162,11 @@ def test_a_mistake_gives_one_line_and_no_folder(run, arguments, message):
     status, _, err = run(f"{FIT} {arguments} -o fit")
     assert (status, err.count("\n"), Path("fit").exists()) == (1, 1, False)
     assert message in err
+
+
+def test_recover_gives_no_verdict_without_a_correlation(run):
+    command = "recover change set/trials.csv --feature pitch_st --grid memory=8 noise=4"
+    assert "listeners must be a whole number from 4" in run(f"{command} --listeners 3")[2]
+    run(f"{command} --listeners 4 --truth memory=unlimited -o rec")
+    memory = pd.read_csv("rec/parameters.csv").iloc[0]
+    assert (memory.verdict, np.isfinite(memory.bias)) == ("not varied", True)

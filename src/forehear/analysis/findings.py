@@ -14,7 +14,7 @@ from forehear.fitting import Fit, Method, Model, log_likelihoods, scores
 from .session import Session
 
 _SHOWN = ["listener", "trial", "condition", "signal", "response", "rt_s", "ioi_s"]
-_FEWEST_PAIRS = 4  # for a correlation
+FEWEST_PAIRS = 4  # for a correlation
 
 
 @dataclass(frozen=True)
@@ -128,7 +128,7 @@ def correlation(x: Any, y: Any) -> tuple[float, float]:
     """Pearson's r and its two-sided p; NaN if there are few pairs, or either is constant."""
     pairs = np.column_stack([x, y])
     pairs = pairs[np.isfinite(pairs).all(axis=1)]
-    if len(pairs) < _FEWEST_PAIRS or not np.ptp(pairs, axis=0).all():
+    if len(pairs) < FEWEST_PAIRS or not np.ptp(pairs, axis=0).all():
         return np.nan, np.nan
     r, freedom = float(np.corrcoef(pairs.T)[0, 1]), len(pairs) - 2
     return r, 2 * float(stdtr(freedom, -abs(r) * np.sqrt(freedom / max(1 - r * r, 1e-300))))

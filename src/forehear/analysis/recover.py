@@ -17,7 +17,7 @@ from forehear.pipeline.sources import as_list
 from forehear.reports.fits import plot_confusion, plot_recovery
 from forehear.tasks import TrialSource
 
-from .findings import best_of, correlation, table_of_fits
+from .findings import FEWEST_PAIRS, best_of, correlation, table_of_fits
 from .folder import Content, Folder
 from .running import Runner
 from .session import Session
@@ -79,7 +79,7 @@ def recover(
     chosen = session.task.models(session.trials, as_list(models), adjustments)
     designs = [own for _, own in session.trials.groupby("listener", sort=False)]
     most = _MOST_TRIALS // (len(chosen) * max(map(len, designs)))
-    count, how = check_integer("listeners", listeners, 2, most), Method(method, folds)
+    count, how = check_integer("listeners", listeners, FEWEST_PAIRS, most), Method(method, folds)
     how.check(chosen)
     folder = None if output is None else Folder(output, _FILES, session, force)
 
@@ -129,7 +129,8 @@ def _judged(truths: pd.DataFrame, fits: pd.DataFrame, models: Sequence[Model]) -
     for model in models:
         for p in (p for p in model.parameters if not p.is_fixed):
             labels = {p.name: "estimate", f"{p.name}_low": "low", f"{p.name}_high": "high"}
-            part = own[["listener", "model"]].assign(parameter=p.name, true=truths[p.name])
+            truth = truths[p.name].replace(np.inf, p.high)  # the nearest that a fit can come
+            part = own[["listener", "model"]].assign(parameter=p.name, true=truth)
             part = part.join(own.filter(list(labels)).rename(columns=labels))[
                 own.model == model.name
             ]
