@@ -103,3 +103,13 @@ def test_jspsych_names_the_sound_on_the_row_before(data):
     (sheet,) = open_sheets(data / "experiments/jspsych_pitch_s10.csv", layout, [])
     assert all(file.suffix == ".wav" for file in sheet.files("stimulus"))
     assert pd.Series(sheet.numbers("rt")).median() == pytest.approx(748.2, abs=0.05)
+
+
+def test_a_selection_may_exclude_a_whole_file(tmp_path, caplog):
+    for name in "ab":
+        (tmp_path / f"{name}.csv").write_text(f"listener,x\n{name},1 2\n")
+    session = Session.open("change", tmp_path, {"features": "x", "where": "listener!=a"})
+    assert list(session.trials.listener) == ["b"]
+    assert "listener!=a leaves no row of a" in caplog.text
+    with pytest.raises(InputError, match=r"no row is left .* holds a, b"):
+        Session.open("change", tmp_path, {"features": "x", "where": "listener=c"})

@@ -2,14 +2,13 @@
 
 import logging
 from collections.abc import Mapping
-from contextlib import nullcontext
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from forehear.core.errors import InputError, check_choice, concerning
+from forehear.core.errors import InputError, check_choice
 from forehear.tasks import Layout, Sheet, Task, TrialSource, open_sheets, task_named
 
 logger = logging.getLogger("forehear")
@@ -43,7 +42,7 @@ class Session:
         layout = Layout(**{k: v for k, v in given.items() if k in for_layout})
         sheets, parts = [], []
         for sheet in open_sheets(source, layout, task.columns):
-            with concerning(sheet.path) if sheet.path else nullcontext():
+            with sheet.named():
                 sheets.append(_only_trials(sheet, task, responses))
                 parts.append(_read(sheets[-1], task, responses))
         trials = pd.concat(parts, ignore_index=True)

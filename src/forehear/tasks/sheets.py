@@ -1,8 +1,10 @@
 """Tables of trials as labs have them: their own column names, response codes and extra rows."""
 
+import logging
 import os
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -14,6 +16,8 @@ from forehear.core.arrays import Flags, Floats
 from forehear.core.errors import InputError, check_choice, concerning, listing
 from forehear.io.files import PathLike
 from forehear.io.tables import TABLE_SUFFIXES, Table, cell_text, key, parse, read_table
+
+logger = logging.getLogger("forehear")
 
 TrialSource: TypeAlias = PathLike | pd.DataFrame | Iterable[PathLike]
 
@@ -59,6 +63,10 @@ class Sheet:
 
     def __len__(self) -> int:
         return len(self.table.cells)
+
+    def named(self) -> AbstractContextManager[None]:
+        """Name its file in any refusal raised within."""
+        return concerning(self.path) if self.path else nullcontext()
 
     def has(self, name: str) -> bool:
         return name in self.layout.columns or self.table.find(name) is not None
@@ -140,7 +148,7 @@ def open_sheets(source: TrialSource, layout: Layout, columns: Collection[str]) -
     if isinstance(source, pd.DataFrame):
         cells = source.map(cell_text).astype(object).rename(columns=str)
         table = Table(cells.set_axis(range(1, len(cells) + 1)), decimal=".")
-        return [_selected(Sheet(table, layout, "listener"))]
+        return _selected([_shifted(Sheet(table, layout, "listener"))], layout.where)
     paths = _paths([source] if isinstance(source, str | os.PathLike) else source)
     selecting = [_SELECTION.findall(selection)[0][0] for selection in layout.where]
     ours = [*known, *_LISTENER_COLUMNS, *selecting, *layout.row_before]
@@ -149,8 +157,8 @@ def open_sheets(source: TrialSource, layout: Layout, columns: Collection[str]) -
         with concerning(path):
             table = read_table(path, wanted=wanted, decimal=layout.decimal, sheet=layout.sheet)
             table = replace(table, cells=table.cells.map(cell_text).astype(object))
-            sheets.append(_selected(Sheet(table, layout, name, path)))
-    return sheets
+            sheets.append(_shifted(Sheet(table, layout, name, path)))
+    return _selected(sheets, layout.where)
 
 
 def _paths(given: Iterable[PathLike]) -> list[Path]:
@@ -175,20 +183,32 @@ def _names(paths: Sequence[Path]) -> list[str]:
     return [path.resolve().relative_to(root).as_posix() for path in paths]
 
 
-def _selected(sheet: Sheet) -> Sheet:
+def _shifted(sheet: Sheet) -> Sheet:
     cells = sheet.table.cells.copy()
     for column in map(sheet.column, sheet.layout.row_before):
         cells.iloc[:, column] = cells.iloc[:, column].shift(fill_value="")
-    sheet = replace(sheet, table=replace(sheet.table, cells=cells))
-    kept = np.ones(len(sheet), dtype=bool)
-    for selection in sheet.layout.where:
+    return replace(sheet, table=replace(sheet.table, cells=cells))
+
+
+def _selected(sheets: list[Sheet], where: Sequence[str]) -> list[Sheet]:
+    """A table may lose all its rows, as an excluded listener's does."""
+    for selection in where:
         name, relation, values = _SELECTION.findall(selection)[0]
-        found = _codes(sheet.text(name))
-        kept &= found.isin(map(_code, [values, *values.split(",")])).to_numpy() == (relation == "=")
-        if not kept.any():
-            choices = listing(sheet.text(name).unique())
+        codes, columns = [*map(_code, [values, *values.split(",")])], []
+        for sheet in sheets:
+            with sheet.named():
+                columns.append(sheet.text(name))
+        sheets = [
+            sheet.rows(_codes(cells).isin(codes).to_numpy() == (relation == "="))
+            for sheet, cells in zip(sheets, columns, strict=True)
+        ]
+        if not any(map(len, sheets)):
+            choices = listing(pd.concat(columns).unique())
             raise InputError(f"no row is left after {selection}; that column holds {choices}")
-    return sheet.rows(kept)
+        if emptied := [sheet.name for sheet in sheets if not len(sheet)]:
+            logger.warning("%s leaves no row of %s", selection, listing(emptied))
+        sheets = [sheet for sheet in sheets if len(sheet)]
+    return sheets
 
 
 def _code(text: str) -> str:
