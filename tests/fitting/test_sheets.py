@@ -113,3 +113,10 @@ def test_a_selection_may_exclude_a_whole_file(tmp_path, caplog):
     assert "listener!=a leaves no row of a" in caplog.text
     with pytest.raises(InputError, match=r"no row is left .* holds a, b"):
         Session.open("change", tmp_path, {"features": "x", "where": "listener=c"})
+
+
+def test_a_file_may_hold_only_changes(tmp_path):
+    for name in ("same", "shift"):
+        (tmp_path / f"{name}.csv").write_text(f"condition,x\n{name},1 2\n")
+    trials = Session.open("change", tmp_path, {"features": "x", "no_change": "same"}).trials
+    assert list(trials.signal) == [0, 1]

@@ -129,12 +129,8 @@ class Change(Task):
             {"sequence": pd.Series(heard), "stimulus_key": keys, "hearing": hearing}
         )
         if self.no_change:
-            conditions, named = sheet.text("condition"), {str(n).casefold() for n in self.no_change}
-            if not (unchanged := conditions.str.casefold().isin(named)).any():
-                raise InputError(
-                    f"no condition is {listing(named)}; they are {listing(conditions.unique())}"
-                )
-            trials["signal"] = 1.0 - unchanged.to_numpy()
+            named = [str(name).casefold() for name in self.no_change]
+            trials["signal"] = 1.0 - sheet.text("condition").str.casefold().isin(named).to_numpy()
         elif sheet.has("change"):
             trials["signal"] = sheet.truths("change")
         return trials.assign(**self._timing(sheet, hearing))
@@ -170,6 +166,10 @@ class Change(Task):
     def _models(self, trials: pd.DataFrame, name: str | None) -> list[Model]:
         hearing, models = _hearing_of(trials), []
         count, signal = len(hearing.features), self.signal or _usual_signal(hearing)
+        for condition in map(str, self.no_change):  # here, as one table may hold only some
+            if condition.casefold() not in set(trials.condition.str.casefold()):
+                known = listing(trials.condition.unique())
+                raise InputError(f"no condition is {condition}; they are {known}")
         if name and self.order:
             raise InputError("a model's name gives its order; leave out --order")
         for variant in variants_named(name, count) if name else self._usual_variants(hearing):
