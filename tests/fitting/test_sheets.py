@@ -120,3 +120,19 @@ def test_a_file_may_hold_only_changes(tmp_path):
         (tmp_path / f"{name}.csv").write_text(f"condition,x\n{name},1 2\n")
     trials = Session.open("change", tmp_path, {"features": "x", "no_change": "same"}).trials
     assert list(trials.signal) == [0, 1]
+
+
+def test_a_key_that_is_pressed_only_for_yes(read, caplog):
+    text = "x,response\n1 2,y\n1 3,None\n1 4,Y\n"
+    assert list(read(text, yes=["y", "Y"], no="none").response) == [1, 0, 1]
+    with pytest.raises(InputError, match="if no response means no, use --no none"):
+        read(text, yes="y")
+    read(text)
+    assert "only one kind of response, so little to fit, from trials" in caplog.text
+
+
+def test_a_listener_in_several_tables_is_noted(tmp_path, caplog):
+    for name in ("run.csv", "run (copy).csv"):
+        (tmp_path / name).write_text("participant,x,response\n001,1 2,1\n001,1 3,0\n")
+    Session.open("change", tmp_path, {"features": "x"}, responses=True)
+    assert "several tables for listener 001" in caplog.text

@@ -1,6 +1,7 @@
 """What `fit`, `simulate` and `recover` begin with: a task, and its trials."""
 
 import logging
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Self
@@ -8,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from forehear.core.errors import InputError, check_choice
+from forehear.core.errors import InputError, check_choice, listing
 from forehear.tasks import Layout, Sheet, Task, TrialSource, open_sheets, task_named
 
 logger = logging.getLogger("forehear")
@@ -48,6 +49,9 @@ class Session:
         trials = pd.concat(parts, ignore_index=True)
         if "condition" in trials:
             trials["condition"] = trials.condition.fillna("")
+        tables = Counter(name for part in parts for name in part.listener.unique())
+        if responses and (pooled := [name for name, count in tables.items() if count > 1]):
+            logger.warning("pooled the trials in several tables for listener %s", listing(pooled))
         trials.insert(1, "trial", trials.groupby("listener").cumcount() + 1)
         return cls(task, sheets, _answering(trials) if responses else trials)
 
@@ -85,4 +89,7 @@ def _answering(trials: pd.DataFrame) -> pd.DataFrame:
         raise InputError("no listener has two or more responses")
     for listener in trials.listener[~enough].unique():
         logger.warning("left out listener %s, who has fewer than two responses", listener)
+    kinds = trials[enough].groupby("listener", sort=False).response.nunique()
+    if len(constant := kinds.index[kinds == 1]):
+        logger.warning("only one kind of response, so little to fit, from %s", listing(constant))
     return trials[enough].reset_index(drop=True)

@@ -47,7 +47,7 @@ class Layout:
         for selection in self.where:
             if not _SELECTION.fullmatch(selection):
                 raise InputError(f"select rows by COLUMN=VALUE or COLUMN!=VALUE; got {selection}")
-        codes = [_code(code) for kind in (self.yes, self.no, self.missed) for code in set(kind)]
+        codes = [code for kind in (self.yes, self.no, self.missed) for code in {*map(_code, kind)}]
         if twice := next((code for code in codes if codes.count(code) > 1), None):
             raise InputError(f"the response code {twice} is given two meanings")
 
@@ -130,6 +130,8 @@ class Sheet:
                 f"is not a known response. The codes are {listing(f'{c} ({n})' for c, n in counts)}"
                 "; give their meanings with --yes, --no and --missed, or choose rows with --where",
             )
+        if stated and not (layout.yes and layout.no):
+            raise InputError("give both --yes and --no; if no response means no, use --no none")
         return np.array(found.map(meanings), dtype=np.float64)
 
     def truths(self, name: str) -> Floats:
