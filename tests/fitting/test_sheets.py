@@ -29,6 +29,8 @@ def read(tmp_path):
         "Study 2\n\nparticipant\tx\tresponse\n"
         "007\t[1.5,-2,null]\t1.0\n007\t[3, 4]\t0.0\n007\t5;6\tNone\n",
         "subject,x,response\n007,,\n007,\"1.5, -2, nan\",['y']\n007,3 4,['n']\n007,5 6,[]\n",
+        "listener;x;response\n007;[np.float64(1.5), np.int64(-2), nan];1\n"
+        "007;['3', '4'];0\n007;c(5,6);\n",
         'listener,x,response\n007,"1.5,-2,NaN",TRUE\n007,3 4,FALSE\n007,5 6,NA\n',
     ],
 )

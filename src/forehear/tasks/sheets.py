@@ -26,6 +26,8 @@ _YES, _NO = ("1", "true", "yes", "y"), ("0", "false", "no", "n")
 _SELECTION = re.compile(r"(.+?)(!?=)(.*)", re.DOTALL)
 # Semicolons, spaces, and commas that cannot be decimal marks.
 _BETWEEN_NUMBERS = re.compile(r"[;\s]+|,(?=\s|$)")
+# What Python, NumPy and R print around a list and its items.
+_WRAPPING = re.compile(r"(np\.\w+|array|\bc)?\(|[)\[\]'\"]")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -227,10 +229,9 @@ def _codes(cells: "pd.Series[str]") -> "pd.Series[str]":
 
 
 def _words(cell: str) -> list[str]:
-    text = cell.strip("[]() ")
-    commas_separate = cell.startswith(("[", "(")) or (
-        " " not in text and text.count(",") > 1 and ";" not in text
-    )
+    is_list = cell.endswith(("]", ")"))
+    text = _WRAPPING.sub("", cell) if is_list else cell
+    commas_separate = is_list or (" " not in text and text.count(",") > 1 and ";" not in text)
     return [
         word
         for word in _BETWEEN_NUMBERS.split(text.replace(",", " ") if commas_separate else text)
