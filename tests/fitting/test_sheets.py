@@ -138,3 +138,20 @@ def test_a_listener_in_several_tables_is_noted(tmp_path, caplog):
         (tmp_path / name).write_text("participant,x,response\n001,1 2,1\n001,1 3,0\n")
     Session.open("change", tmp_path, {"features": "x"}, responses=True)
     assert "several tables for listener 001" in caplog.text
+
+
+def test_reaction_times_in_lists_and_with_codes_for_missed(read):
+    rows = "1 2;y;[0.5, 0.9]\n1 3;n;[0.7]\n1 4;[];[]\n1 5;timeout;timeout\n"
+    trials = read(f"x;response;rt_s\n{rows}", missed="timeout")
+    assert_array_equal(trials.rt_s, [0.5, 0.7, np.nan, np.nan])
+
+
+def test_milliseconds_are_not_taken_for_seconds(read, tmp_path):
+    text = "x,response,rt_s,soa\n1 2,1,850,175\n1 3,0,920,175\n"
+    with pytest.raises(InputError, match="give --rt-unit ms"):
+        read(text)
+    assert list(read(text, rt_unit="ms").rt_s) == [0.85, 0.92]
+    for ioi in (175, "soa"):
+        with pytest.raises(InputError, match="--ioi is over 10 s"):
+            read(text, rt_unit="s", ioi=ioi)
+    assert len(Session.open("change", tmp_path, {"features": "x"}).trials) == 2  # as simulate does

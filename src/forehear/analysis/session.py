@@ -77,7 +77,8 @@ def _read(sheet: Sheet, task: Task, responses: bool) -> pd.DataFrame:
         lead["condition"] = sheet.text("condition").to_numpy()
     if responses:
         lead["response"] = sheet.responses()
-    return pd.concat([lead, task.read(sheet)], axis=1)
+    trials = pd.concat([lead, task.read(sheet)], axis=1)
+    return trials.assign(**task.measures(sheet, trials)) if responses else trials
 
 
 def _answering(trials: pd.DataFrame) -> pd.DataFrame:

@@ -82,6 +82,14 @@ class Sheet:
     def numbers(self, name: str) -> Floats:
         return self.table.numbers(self.column(name))
 
+    def times(self, name: str) -> Floats:
+        """The first in each cell, which may list one for each key or hold a code for missed."""
+        cells = self.text(name).str.replace(r"^\[([^,]*).*\]$", r"\1", regex=True)
+        cells = cells.mask(_codes(cells).isin([*map(_code, self.layout.missed)]), "")
+        table = self.table.cells.copy()
+        table.iloc[:, self.column(name)] = cells
+        return replace(self.table, cells=table).numbers(self.column(name))
+
     def is_blank(self, name: str) -> Flags:
         return np.asarray(_codes(self.text(name)) == "")
 

@@ -46,6 +46,10 @@ class Task(ABC):
     def _models(self, trials: pd.DataFrame, name: str | None) -> list[Model]:
         """Those that a name stands for, or the default ones."""
 
+    def measures(self, sheet: Sheet, trials: pd.DataFrame) -> dict[str, Any]:
+        """More columns for what `read` gave, which come with responses and only a fit reads."""
+        return {}
+
     def like(self, saved: Mapping[str, Any]) -> Self:
         """This task, set to read what a saved listener heard."""
         return self

@@ -29,6 +29,7 @@ _DECISION = ("threshold", "softness", "lapse")
 _USUAL_THRESHOLDS = {"change_probability": 0.5, "belief_change": 0.1, "belief_change_kl": 0.5}
 _SEQUENCE = r"(-?[\d.,]+ ){3}"
 _HAZARDS = (0.001, 0.2)
+_LONGEST_RT_S, _LONGEST_IOI_S = 100, 10  # any longer, and they are probably in milliseconds
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,7 +134,26 @@ class Change(Task):
             trials["signal"] = 1.0 - sheet.text("condition").str.casefold().isin(named).to_numpy()
         elif sheet.has("change"):
             trials["signal"] = sheet.truths("change")
-        return trials.assign(**self._timing(sheet, hearing))
+        return trials
+
+    def measures(self, sheet: Sheet, trials: pd.DataFrame) -> dict[str, Any]:
+        """Reaction times, and what puts the listener's changepoint on their clock."""
+        if not sheet.has("rt_s"):
+            if self.rt_from:
+                raise InputError("there is no column rt_s; name yours with --column rt_s=...")
+            return {}
+        timing = {"rt_s": self._reaction_times(sheet)}
+        frame_s, ioi_s = _hearing_of(trials).frame_s, self._ioi_s(sheet)
+        if (step_s := frame_s or ioi_s) is None:
+            if self.rt_from:
+                raise InputError("to count from a tone, give the time between tones with --ioi")
+            return timing
+        first: Any = 0
+        if self.rt_from:  # steps count from 0, and tones from 1
+            first = sheet.numbers(self.rt_from) - (not key(self.rt_from).endswith("step"))
+        if frame_s and ioi_s is not None:  # the listener's steps are frames, not tones
+            first = first * ioi_s / frame_s
+        return timing | {"ioi_s": step_s, "first_step": first}
 
     def listener(
         self, trials: pd.DataFrame, saved: Mapping[str, Any], given: Mapping[str, Any]
@@ -232,30 +252,24 @@ class Change(Task):
         hearing = Hearing(tuple(first.values), self.scale or SCALES[0], frame_s, first.least_sd)
         return hearing, [steps[path].matrix for path in paths]
 
-    def _timing(self, sheet: Sheet, hearing: Hearing) -> dict[str, Any]:
-        """Reaction times, and what puts the listener's changepoint on their clock."""
-        if not sheet.has("rt_s"):
-            if self.rt_from:
-                raise InputError("there is no column rt_s; name yours with --column rt_s=...")
-            return {}
-        unit = self.rt_unit or ("ms" if in_milliseconds(str(sheet.text("rt_s").name)) else "s")
-        timing: dict[str, Any] = {"rt_s": sheet.numbers("rt_s") / (1000 if unit == "ms" else 1)}
-        ioi = self.ioi or hearing.frame_s
-        if isinstance(ioi, str):
-            timing["ioi_s"] = sheet.numbers(ioi) / (1000 if in_milliseconds(ioi) else 1)
-        elif ioi:
-            timing["ioi_s"] = ioi
-        elif self.rt_from:
-            raise InputError("to count from a tone, give the time between tones with --ioi")
-        timing["first_step"] = 0
-        if self.rt_from:  # steps count from 0, and tones from 1
-            timing["first_step"] = sheet.numbers(self.rt_from) - (
-                not key(self.rt_from).endswith("step")
+    def _reaction_times(self, sheet: Sheet) -> Floats:
+        times, column = sheet.times("rt_s"), str(sheet.text("rt_s").name)
+        unit = self.rt_unit or ("ms" if in_milliseconds(column) else None)
+        if not unit and (times > _LONGEST_RT_S).sum() > (times > 0).sum() / 2:
+            raise InputError(
+                f"most of {column} is over {_LONGEST_RT_S}; give --rt-unit ms, or --rt-unit s"
             )
-        if hearing.frame_s and ioi:  # the listener's steps are frames, not tones
-            timing["first_step"] = timing["first_step"] * timing["ioi_s"] / hearing.frame_s
-            timing["ioi_s"] = hearing.frame_s
-        return timing
+        return times / (1000 if unit == "ms" else 1)
+
+    def _ioi_s(self, sheet: Sheet) -> Any:
+        ioi_s: Any = self.ioi
+        if isinstance(self.ioi, str):
+            ioi_s = sheet.numbers(self.ioi) / (1000 if in_milliseconds(self.ioi) else 1)
+        if ioi_s is not None and np.any(ioi_s > _LONGEST_IOI_S):
+            raise InputError(
+                f"--ioi is over {_LONGEST_IOI_S} s; give seconds, or a column named like ioi_ms"
+            )
+        return ioi_s
 
 
 def _hearing_of(trials: pd.DataFrame) -> Hearing:
