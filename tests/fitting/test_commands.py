@@ -171,3 +171,15 @@ def test_recover_gives_no_verdict_without_a_correlation(run):
     run(f"{command} --listeners 4 --truth memory=unlimited -o rec")
     memory = pd.read_csv("rec/parameters.csv").iloc[0]
     assert (memory.verdict, np.isfinite(memory.bias)) == ("not varied", True)
+
+
+def test_stimulus_files_may_lie_away_from_the_table(run):
+    Path("data").mkdir()
+    shutil.copy("set/trials.csv", "data")
+    command = "simulate change data --frame 0.175 --feature"
+    assert (
+        "row 2, column stimulus: 'fractal_001.wav' gives no file" in run(f"{command} level_db")[2]
+    )
+    assert run(f"{command} centroid_hz --stimuli set -o out.csv")[0] == 0
+    assert pd.read_csv("out.csv").stimulus[0] == "set/fractal_001.wav"
+    assert "with no column pich_st" in run(f"{command} pich_st --stimuli set")[2]

@@ -82,6 +82,8 @@ def fit(
         for a trial is on the row before it.
     yes, no, missed
         The codes of response 1, of response 0 and of no response.
+    stimuli
+        The folder that the column ``stimulus`` is relative to, if it is not the table's.
     decimal, sheet
         As for `expect`.
     options

@@ -14,6 +14,9 @@ Number = float | None
 
 def hearing(
     feature: Annotated[Texts, option(_HEARD, _FEATURES, metavar="NAME")] = None,
+    stimuli: Annotated[
+        Text, option(_HEARD, "Where their paths start (the table's folder).", metavar="DIR")
+    ] = None,
     scale: Annotated[
         Text, option(_HEARD, "Hear *_hz in semitones (the default) or linear.", metavar="SCALE")
     ] = None,
@@ -30,6 +33,7 @@ def hearing(
 ) -> dict[str, Any]:
     return given(
         features=feature,
+        stimuli=stimuli,
         scale=scale,
         frame_s=frame,
         family=family,

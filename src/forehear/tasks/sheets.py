@@ -42,6 +42,7 @@ class Layout:
     missed: Sequence[Any] = ()
     decimal: str | None = None
     sheet: str | None = None
+    stimuli: PathLike | None = None
 
     def __post_init__(self) -> None:
         for name in ("where", "row_before", "yes", "no", "missed"):
@@ -106,8 +107,8 @@ class Sheet:
         return np.split(replace(self.table, cells=column).numbers(0), np.cumsum(counts)[:-1])
 
     def files(self, name: str) -> list[Path]:
-        """Paths are relative to the table."""
-        folder = self.path.parent if self.path else Path()
+        """Paths are relative to the layout's folder of ``stimuli``, or else to the table."""
+        folder = Path(self.layout.stimuli or (self.path.parent if self.path else ""))
         return [folder / cell.replace("\\", "/") for cell in self.text(name)]
 
     def listeners(self) -> list[str]:

@@ -241,9 +241,14 @@ class Change(Task):
             with concerning(path):
                 return extract(path, Reading(self.features, self.frame_s))
 
-        paths = sheet.files("stimulus")
+        column, paths = sheet.column("stimulus"), sheet.files("stimulus")
         distinct = list(dict.fromkeys(paths))
-        steps = dict(zip(distinct, parallel_map(read, distinct, jobs=None), strict=True))
+        cause = f"with no column {listing(self.features)}, " * bool(self.features)
+        with concerning(f"{cause}the stimulus files are heard"):
+            if absent := next((path for path in distinct if not path.is_file()), None):
+                problem = f"gives no file ({absent}); if paths start elsewhere, use --stimuli DIR"
+                raise sheet.table.refusal(column, paths.index(absent), problem)
+            steps = dict(zip(distinct, parallel_map(read, distinct, jobs=None), strict=True))
         if len({tuple(each.values) for each in steps.values()}) > 1:
             raise InputError("the stimulus files have different features; choose with --feature")
         first = steps[paths[0]]
