@@ -183,3 +183,10 @@ def test_stimulus_files_may_lie_away_from_the_table(run):
     assert run(f"{command} centroid_hz --stimuli set -o out.csv")[0] == 0
     assert pd.read_csv("out.csv").stimulus[0] == "set/fractal_001.wav"
     assert "with no column pich_st" in run(f"{command} pich_st --stimuli set")[2]
+
+
+def test_results_stay_out_of_a_folder_of_trials(run):
+    Path("data").mkdir()
+    shutil.copy("all.csv", "data")
+    assert "data is an input" in run("fit change data --feature pitch_st -o data")[2]
+    assert written("data") == ["all.csv"]

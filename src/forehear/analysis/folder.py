@@ -28,6 +28,7 @@ class Folder:
         self, path: PathLike, patterns: Collection[str], session: Session, force: bool
     ) -> None:
         self.path, self._ledger = Path(path), Ledger(Path(path))
+        refuse_to_replace(session.sources, [path])  # or a rerun would read results as trials
         with concerning(path):
             self.path.mkdir(parents=True, exist_ok=True)
         present = [file for pattern in patterns for file in self.path.glob(pattern)]

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 from forehear.core.errors import InputError, check_choice, listing
+from forehear.io.files import PathLike
+from forehear.pipeline.sources import as_list
 from forehear.tasks import Layout, Sheet, Task, TrialSource, open_sheets, task_named
 
 logger = logging.getLogger("forehear")
@@ -23,6 +25,7 @@ class Session:
     task: Task
     sheets: list[Sheet]
     trials: pd.DataFrame
+    sources: Sequence[PathLike] = ()  # the files and folders, as they were given
 
     @classmethod
     def open(
@@ -41,8 +44,9 @@ class Session:
         given = {option: value for option, value in options.items() if value is not None}
         task = kind(**{k: v for k, v in given.items() if k in for_task}).like(saved or {})
         layout = Layout(**{k: v for k, v in given.items() if k in for_layout})
+        paths = [] if isinstance(source, pd.DataFrame) else as_list(source)
         sheets, parts = [], []
-        for sheet in open_sheets(source, layout, task.columns):
+        for sheet in open_sheets(paths or source, layout, task.columns):
             with sheet.named():
                 sheets.append(_only_trials(sheet, task, responses))
                 parts.append(_read(sheets[-1], task, responses))
@@ -53,7 +57,7 @@ class Session:
         if responses and (pooled := [name for name, count in tables.items() if count > 1]):
             logger.warning("pooled the trials in several tables for listener %s", listing(pooled))
         trials.insert(1, "trial", trials.groupby("listener").cumcount() + 1)
-        return cls(task, sheets, _answering(trials) if responses else trials)
+        return cls(task, sheets, _answering(trials) if responses else trials, paths)
 
     @property
     def files(self) -> list[Any]:
