@@ -165,3 +165,11 @@ def test_simulated_thresholds_lie_among_the_variants_own_signals(name):
         "change", melodies, features=features, threshold=threshold, **listener
     )
     assert 0.25 < trials.p.mean() < 0.75
+
+
+def test_a_features_own_parameter_overrides_its_kind():
+    session = Session.open("change", RAGGED, {"features": ["a", "b"]})
+    changes = Adjustments(fix={"noise_a": 0, "noise": 1}, grid={"memory_b": 3, "memory": 2})
+    (model,) = session.task.models(session.trials, [], changes)
+    assert model.shape[:2] == (2, 3)
+    assert [p.low for p in model.parameters[2:4]] == [0, 1]

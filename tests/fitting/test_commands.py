@@ -153,6 +153,7 @@ def test_recover_reports_on_parameters_and_models(run):
         ("--grid threshold=9000 lapse=900", "over the limit of 60,000,000"),
         ("--models Late_D22_MAX", "with 1 feature(s), a model is named like D1"),
         ("--no-change control-0 contrl-2", "no condition is contrl-2; they are"),
+        ("--fix noise=1:2", "for a range, use --range"),
         ("--method best", "method must be one of posterior, likelihood, rates, hinge"),
         ("--map memory hazard", "a map is over two free parameters"),
         ("--rt-from change_step", "give the time between tones with --ioi"),

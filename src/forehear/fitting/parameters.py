@@ -145,18 +145,22 @@ class Adjustments:
     grid: Mapping[str, int] = field(default_factory=dict)
     truth: Mapping[str, float | Sequence[float]] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        for name, value in self.fix.items():
+            if np.size(value) != 1:
+                raise InputError(f"{name} is fixed at one value; for a range, use --range")
+
     def __call__(self, parameter: Parameter) -> Parameter:
-        spans: list[tuple[str, Any]] = [*self.ranges.items(), *self.fix.items()]
-        for name, span in spans:
-            if parameter.is_called(name):
-                parameter = parameter.within(span)
-        for name, cells in self.grid.items():
-            if parameter.is_called(name):
-                cells = check_integer(f"the grid of {name}", cells, 2, 10_000)
-                parameter = replace(parameter, cells=cells)
-        for name, span in self.truth.items():
-            if parameter.is_called(name):
-                parameter = replace(parameter, typical=parameter.checked(span))
+        """Its own name overrides its kind's."""
+        names = parameter.name.partition("_")[0], parameter.name
+        spans: dict[str, Any] = {**self.ranges, **self.fix}
+        for name in filter(spans.__contains__, names):
+            parameter = parameter.within(spans[name])
+        for name in filter(self.grid.__contains__, names):
+            cells = check_integer(f"the grid of {name}", self.grid[name], 2, 10_000)
+            parameter = replace(parameter, cells=cells)
+        for name in filter(self.truth.__contains__, names):
+            parameter = replace(parameter, typical=parameter.checked(self.truth[name]))
         return parameter
 
     def check_names(self, parameters: Iterable[Parameter]) -> None:
