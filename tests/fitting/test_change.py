@@ -173,3 +173,15 @@ def test_a_features_own_parameter_overrides_its_kind():
     (model,) = session.task.models(session.trials, [], changes)
     assert model.shape[:2] == (2, 3)
     assert [p.low for p in model.parameters[2:4]] == [0, 1]
+
+
+def test_simulate_takes_a_model_as_people_write_it():
+    expected = forehear.simulate("change", RAGGED, features="a", memory=5).p
+    found = forehear.simulate("change", RAGGED, features="a", model=DREX(memory=5))
+    assert_allclose(found.p, expected)
+    saved = {"features": "pitch", "model": {"memory": 5}}
+    renamed = RAGGED.rename(columns={"a": "pitch"})
+    assert_allclose(forehear.simulate("change", renamed, features="pitch", model=saved).p, expected)
+    for decision in ({"treshold": 0.9}, 0.9):
+        with pytest.raises(forehear.InputError, match="a decision holds signal, threshold"):
+            forehear.simulate("change", renamed, model=saved | {"decision": decision})

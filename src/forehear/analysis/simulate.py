@@ -9,6 +9,7 @@ import pandas as pd
 
 from forehear.core.errors import InputError
 from forehear.core.rng import Seed, generator
+from forehear.drex import DREX
 from forehear.io.files import PathLike, refuse_to_replace, write_text
 from forehear.io.results import read_listener
 from forehear.io.tables import key, table_text
@@ -25,18 +26,19 @@ def simulate(
     trials: TrialSource,
     output: PathLike | None = None,
     *,
-    model: Mapping[str, Any] | PathLike | None = None,
+    model: DREX | Mapping[str, Any] | PathLike | None = None,
     rng: Seed = None,
     **options: Any,
 ) -> pd.DataFrame:
     """The trials, with ``p``, a listener's probability of response 1, and a ``response`` drawn.
 
-    ``model`` is a listener that `fit` saved, or its file. The ``options`` are those of `fit` for
-    the table and the task, and the listener's parameters by name, which override the model's.
+    ``model`` is a `DREX`, a listener that `fit` saved, or its file. The ``options`` are those of
+    `fit` for the table and the task, and parameters by name, which override the model's.
     Columns already named ``p`` or ``response`` are kept, as ``input_p`` and ``input_response``.
     """
     if output is not None and Path(output).suffix.lower() not in _SEPARATORS:
         raise InputError(f"{output}: simulated trials are written as .csv or .tsv")
+    model = model.to_dict() if isinstance(model, DREX) else model
     is_file = isinstance(model, str | os.PathLike)
     saved = read_listener(model) if is_file else dict(model or {})  # type: ignore[arg-type]
     if saved and "model" not in saved:

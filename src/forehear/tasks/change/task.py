@@ -93,7 +93,8 @@ class Change(Task):
         return [*self.features, "stimulus", "change", "rt_s"]
 
     def like(self, saved: Mapping[str, Any]) -> Self:
-        features, scale = saved.get("features") or self.features, saved.get("scale", self.scale)
+        features = np.atleast_1d(saved.get("features") or self.features).tolist()
+        scale = saved.get("scale", self.scale)
         if self.features and [*map(key, self.features)] != [*map(key, features)]:
             raise InputError(
                 f"the model hears {listing(features)}, not {listing(self.features)}; if they are "
@@ -159,6 +160,8 @@ class Change(Task):
         self, trials: pd.DataFrame, saved: Mapping[str, Any], given: Mapping[str, Any]
     ) -> ChangeListener:
         hearing, decided = _hearing_of(trials), saved.get("decision", {})
+        if not isinstance(decided, Mapping) or not {*decided} <= {"signal", *_DECISION}:
+            raise InputError(f"a decision holds signal, {listing(_DECISION)}; got {decided}")
         own = {
             "order": self.order or None,
             "family": self.family,
