@@ -191,3 +191,9 @@ def test_results_stay_out_of_a_folder_of_trials(run):
     shutil.copy("all.csv", "data")
     assert "data is an input" in run("fit change data --feature pitch_st -o data")[2]
     assert written("data") == ["all.csv"]
+
+
+def test_options_that_name_columns_take_several(run):
+    Path("js.csv").write_text("event,x,y-axis\nplay,1 2 4,5 3 6\nkey,,\n")
+    options = "--where event=key --row-before x y-axis --feature x y-axis"
+    assert run(f"simulate change js.csv {options} --family gaussian lognormal")[0] == 0

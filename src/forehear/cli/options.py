@@ -82,10 +82,11 @@ class TaskCommand(SeveralValues):
     def several(self) -> dict[str, Callable[[str], bool]]:
         assigning = ("--column", "--where", "--fix", "--range", "--grid", "--truth")
         coded = ("--yes", "--no", "--missed", "--no-change", "--models")
+        naming = ("--feature", "--family", "--row-before")
         return (
             super().several()
             | dict.fromkeys(assigning, _is_assignment)
-            | dict.fromkeys(coded, _is_code)
+            | dict.fromkeys(coded + naming, _is_code)
         )
 
 
