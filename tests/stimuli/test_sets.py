@@ -89,3 +89,9 @@ def test_alone_it_lists_the_paradigms_and_each_has_help(run):
 def test_a_refusal_leaves_nothing_behind(run, arguments, message):
     status, _, err = run(f"stimuli {arguments} -o set")
     assert (status, message in err, Path("set").exists()) == (1, True, False)
+
+
+def test_a_folder_may_have_a_paradigms_name(run):
+    run("stimuli -o markov am-tone")
+    assert Path("markov/am-tone_001.wav").is_file()
+    assert "got 'odball'" in run("stimuli odball -o oddball")[2]

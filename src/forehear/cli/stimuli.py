@@ -25,15 +25,15 @@ def stimuli(context: typer.Context) -> None:
     from forehear.stimuli import PARADIGMS
 
     words = context.args
-    name = next((word for word in words if word.lower() in PARADIGMS), None)
-    if name is None and {*words} <= {"-h", "--help"}:
+    free = [n for n in range(len(words)) if words[n - 1 : n] not in (["-o"], ["--output"])]
+    place = next((n for n in free if words[n].lower() in PARADIGMS), None)
+    if place is None and {*words} <= {"-h", "--help"}:
         print("Usage: forehear stimuli PARADIGM -o DIR [--seed N] [OPTIONS]\n")
         for name, paradigm in PARADIGMS.items():
             print(f"  {name:21}{inspect.cleandoc(paradigm.__doc__ or '').splitlines()[0]}")
         print("\nforehear stimuli PARADIGM --help shows its settings.")
         return
-    paradigm = PARADIGMS[check_choice("the paradigm", (name or words[0]).lower(), PARADIGMS)]
-    words.remove(name or "")
+    paradigm = PARADIGMS[check_choice("the paradigm", words.pop(place or 0).lower(), PARADIGMS)]
     _command_for(paradigm)(words, prog_name=f"forehear stimuli {paradigm.name}")
 
 
