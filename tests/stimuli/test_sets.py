@@ -95,3 +95,8 @@ def test_a_folder_may_have_a_paradigms_name(run):
     run("stimuli -o markov am-tone")
     assert Path("markov/am-tone_001.wav").is_file()
     assert "got 'odball'" in run("stimuli odball -o oddball")[2]
+
+
+def test_sounds_left_from_a_larger_set_are_noted(run):
+    assert "note" not in run("stimuli am-tone --repeats 2 -o set")[2]
+    assert "no trial in this set: am-tone_002.wav" in run("stimuli am-tone -o set --force")[2]

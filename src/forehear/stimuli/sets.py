@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from forehear.core.errors import InputError, concerning
+from forehear.core.errors import InputError, concerning, listing
 from forehear.core.parallel import Progress, parallel_map, unreported
 from forehear.core.sound import Sound
 from forehear.io.audio import write_sound
@@ -61,6 +61,12 @@ def write(
                 _refuse_to_change(folder, scratch)
             for file in [*trials.stimulus, "settings.json", "trials.csv"]:
                 (scratch / file).replace(folder / file)
+    if others := {file.name for file in folder.glob("*.wav")} - {*trials.stimulus}:
+        logger.warning(
+            "%s also holds sounds of no trial in this set: %s",
+            folder,
+            listing(sorted(others), most=3),
+        )
     return trials
 
 
