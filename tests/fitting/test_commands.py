@@ -197,3 +197,10 @@ def test_options_that_name_columns_take_several(run):
     Path("js.csv").write_text("event,x,y-axis\nplay,1 2 4,5 3 6\nkey,,\n")
     options = "--where event=key --row-before x y-axis --feature x y-axis"
     assert run(f"simulate change js.csv {options} --family gaussian lognormal")[0] == 0
+
+
+@pytest.mark.parametrize("text", ['{"studies": ["mine"]}', "[1]", "{"])
+def test_replicate_treats_a_foreign_record_as_any_file_in_the_way(run, text):
+    Path("findings.json").write_text(text)
+    assert "findings.json is in the way" in run("replicate oddball -o .")[2]
+    assert run("replicate oddball -o . --force")[0] == 0

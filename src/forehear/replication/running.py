@@ -3,6 +3,7 @@
 import importlib
 import inspect
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -66,8 +67,10 @@ def _studies_in(folder: Path, chosen: list[str], force: bool) -> dict[str, Any]:
     """The studies already run in a folder, once it is known that no other file is in the way."""
     with concerning(folder):
         folder.mkdir(parents=True, exist_ok=True)
-    record = read_record(folder / _RECORD) if (folder / _RECORD).exists() else {}
-    studies: dict[str, Any] = record.get("studies", {})
+    studies: dict[str, Any] = {}
+    with suppress(InputError):  # a record that is not ours is a file in the way, like any other
+        if "forehear_version" in (record := read_record(folder / _RECORD)):
+            studies = record.get("studies", {})
     new = [name + end for name in chosen if name not in studies for end in (".png", ".csv")]
     for file in new if studies else [*new, *_PAGES, _RECORD]:
         if (folder / file).exists() and not force:
