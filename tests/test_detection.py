@@ -56,6 +56,7 @@ def test_the_bootstrap_agrees_with_scipy():
         (lambda: detection.roc([1, 1, 0], [1, 2, np.nan]), "both signal trials and others"),
         (lambda: detection.d_prime(75, 20), "from 0 to 1; got 75"),
         (lambda: detection.bootstrap([1.0]), "at least two values"),
+        (lambda: detection.bootstrap([[1, 2], [3, 5]], lambda x: x.mean(axis=0)), "one number"),
     ],
 )
 def test_refusals(call, message):

@@ -143,6 +143,8 @@ def bootstrap(
         raise InputError("an interval needs at least two values, and none may be missing")
     count = check_integer("draws", draws, 2, 10**7)
     resampled = (rows[chance.integers(len(rows), size=len(rows))] for _ in range(count))
+    if np.size(statistic(rows)) != 1:
+        raise InputError("the statistic must be one number; find an interval for each in turn")
     return _percentiles([statistic(sample) for sample in resampled], level)
 
 
