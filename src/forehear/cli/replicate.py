@@ -29,7 +29,7 @@ def replicate(
     if not names and not every:
         print("Usage: forehear replicate [NAME... | --all] -o DIR\n")
         for name in NAMES:
-            print(f"  {name:18}{running.title_of(name)}")
+            print(f"  {name:21}{running.title_of(name)}")
         return
     summary = running.replicate(
         names or NAMES, output, seed=seed, force=force, progress=progress_bar
