@@ -91,6 +91,10 @@ def test_simulate_keeps_real_responses_and_repeats_with_a_seed(run):
     first, again = (run("simulate change all.csv --feature pitch_st --seed 1")[1] for _ in range(2))
     assert first == again
     assert first.partition("\n")[0].endswith("input_p,input_response,listener,rt_s,p,response")
+    assert (
+        "does not hold simulated"
+        in run("simulate change set/trials.csv --feature pitch_st -o all.csv")[2]
+    )
     assert "is an input" in run("simulate change all.csv --feature pitch_st -o all.csv")[2]
 
 

@@ -1,6 +1,7 @@
 """A simulated listener's responses."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -62,6 +63,12 @@ def simulate(
     table = table.reset_index(drop=True).assign(p=p, response=drawn.astype(int))
     if output is not None:
         refuse_to_replace([*session.files, *[model] * is_file], [output])  # type: ignore[list-item]
+        if Path(output).is_file() and not re.search(
+            rb"[,\t]p[,\t]response\r?\n", Path(output).read_bytes()
+        ):
+            raise InputError(
+                f"{output} does not hold simulated trials; move it, or choose another name"
+            )
         write_text(output, table_text(table, separator=_SEPARATORS[Path(output).suffix.lower()]))
     return table
 

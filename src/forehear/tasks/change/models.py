@@ -26,8 +26,8 @@ _LONGEST_MEMORY = 500
 # The range of thresholds, its scale, typical ones, and the range of softness.
 _DECISIONS = {
     "change_probability": ((0.005, 0.995), "logit", (0.3, 0.7), (0.1, 4)),
-    "belief_change": ((0.002, 1), "log", None, (0.1, 2)),
-    "belief_change_kl": ((0.01, 30), "log", None, (0.1, 2)),
+    "belief_change": ((0.0002, 1), "log", None, (0.1, 2)),
+    "belief_change_kl": ((0.001, 30), "log", None, (0.1, 2)),
 }
 # Cells of memory, noise, softness and lapse. More parameters leave fewer for each.
 _CELLS = {"single": (60, 20, 7, 4), "shared": (16, 12, 4, 3), "late": (11, 7, 4, 3)}
@@ -138,10 +138,11 @@ def parameters_for(
     found.append(Parameter("hazard", hazard, hazard, 8, "log", limits=(0, 1)))
     if base.operator == "wavg":
         found.append(Parameter("weight", 0, 1, 11, limits=(0, 1), on_ends=True))
+    cells = 48 if scale == "logit" else 64
     highest = math.inf if "kl" in signal else 1
     return (
         *found,
         Parameter("softness", *softness, softnesses, "log", False, (0.5, 0.5), (SOFTEST, 100)),
         Parameter("lapse", 0, 0.3, lapses, "sqrt", False, (0.05, 0.05), (0, 1)),
-        Parameter("threshold", *thresholds, 48, scale, False, typical, (0, highest)),
+        Parameter("threshold", *thresholds, cells, scale, False, typical, (0, highest)),
     )
