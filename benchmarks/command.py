@@ -57,6 +57,9 @@ def an_hour(folder):
     peak_mb = python("-m", "forehear", "expect", folder / "hour.wav", *outputs)
     seconds = time.perf_counter() - start
     print(f"\nAn hour of stereo to a table and a figure: {seconds:.0f} s, {peak_mb:.0f} MB at most")
+    start = time.perf_counter()
+    peak_mb = python("-m", "forehear", "pitch", folder / "hour.wav", *outputs)
+    print(f"Its pitch, to the same: {time.perf_counter() - start:.0f} s, {peak_mb:.0f} MB at most")
 
 
 if __name__ == "__main__":

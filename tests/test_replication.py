@@ -36,6 +36,8 @@ def test_the_verdicts_include_the_two_failures(folder):
         "fractal-change": [P, R, R, R, P, R, N],
         "listener-fits": [R, R, R],
         "feature-integration": [R, P, R],
+        "pitch-zoo": [R, R, R, P],
+        "brightness": [R, R],
     }
 
 

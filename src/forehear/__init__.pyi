@@ -1,4 +1,5 @@
 from . import detection as detection
+from . import pitch as pitch
 from . import stimuli as stimuli
 from . import studies as studies
 from .analysis.fit import fit as fit
@@ -9,11 +10,14 @@ from .core.sound import Sound as Sound
 from .core.units import hz_to_semitones as hz_to_semitones
 from .core.units import semitones_to_hz as semitones_to_hz
 from .drex import DREX as DREX
+from .ear.nerve import Nerve as Nerve
 from .io.audio import read_sound as read_sound
 from .io.audio import write_sound as write_sound
 from .io.results import load as load
 from .pipeline.batch import expect_all as expect_all
 from .pipeline.expect import expect as expect
+from .pitch.listener import PitchListener as PitchListener
+from .pitch.tracker import track_pitch as track_pitch
 from .replication import replicate as replicate
 from .reports.figure import plot as plot
 from .reports.save import save as save

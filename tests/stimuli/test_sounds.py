@@ -78,7 +78,8 @@ def test_a_complex_tone_is_harmonics_through_the_two_butterworth_filters():
     [
         (stimuli.MissingFundamental(), [750, 1000, 1250, 1500, 1750], [1] * 5),
         (stimuli.MissingFundamental(phase="random"), [750, 1000, 1250, 1500, 1750], [1] * 5),
-        (stimuli.AMTone(), [1720, 1920, 2120], [1, 4, 1]),
+        (stimuli.AMTone(), [1720, 1920, 2120], [1, 1, 1]),
+        (stimuli.AMTone(depth=1), [1720, 1920, 2120], [1, 4, 1]),
     ],
 )
 def test_complexes_hold_their_partials_and_nothing_else(paradigm, expected_hz, powers):

@@ -56,7 +56,7 @@ def fit(
     Parameters
     ----------
     task
-        "change".
+        "change" or "octave".
     trials
         A table, several, a folder of them, or a DataFrame.
     output

@@ -14,7 +14,7 @@ import typer
 from forehear.core.errors import InputError
 from forehear.core.results import product_version
 
-from . import expect, replicate, stimuli, trials
+from . import expect, pitch, replicate, stimuli, trials
 from .console import notices_printed, say
 from .options import SeveralValues
 
@@ -27,6 +27,7 @@ app = typer.Typer(
 app.command("expect", cls=SeveralValues, no_args_is_help=True, epilog=expect.EXAMPLES)(
     expect.expect
 )
+app.command(no_args_is_help=True, epilog=pitch.EXAMPLES)(pitch.pitch)
 app.command(context_settings=stimuli.CONTEXT)(stimuli.stimuli)
 for name, verb in trials.VERBS.items():
     app.add_typer(verb, name=name)

@@ -6,8 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from forehear.core.errors import InputError
-
+from .batches import is_single, report
 from .change import integration
 from .console import printable, progress_bar, say
 from .options import Text, Texts, command_with, given, memory_from, number_or_word, option
@@ -25,7 +24,8 @@ forehear expect recordings/ -o results/ --prior-from exposure/*.wav
 
 _IN, _LISTENER, _OUT = "What is heard", "The listener", "Output"
 _FEATURES = (
-    "Repeat for several. Sound: level_db and centroid_hz (the default), spread_hz, ild_db, onsets. "
+    "Repeat for several. Sound: level_db and centroid_hz (the default), spread_hz, ild_db, onsets, "
+    "f0_hz. "
     "MIDI: midi_pitch (the default), interval_st, ioi_s, duration_s, velocity. Table: a column."
 )
 _OUTPUTS = (
@@ -49,6 +49,9 @@ def _expect(
         float | None,
         option(_IN, "Length of a sound's frames (0.05), or of untimed rows.", metavar="SECONDS"),
     ] = None,
+    notes: Annotated[bool, option(_IN, "Hear a sound note by note (f0_hz).", "--notes")] = False,
+    fmin: Annotated[float | None, option(_IN, "The lowest f0_hz (50).", metavar="HZ")] = None,
+    fmax: Annotated[float | None, option(_IN, "The highest f0_hz (1600).", metavar="HZ")] = None,
     track: Annotated[
         Texts, option(_IN, "A MIDI track, by name or by number from 0.", metavar="TRACK")
     ] = None,
@@ -123,6 +126,9 @@ def _expect(
         features=feature,
         scale=scale,
         frame_s=frame,
+        notes=notes or None,
+        fmin=fmin,
+        fmax=fmax,
         track=track,
         chords=chords,
         by=by,
@@ -145,27 +151,17 @@ def _expect(
     suffixes = {Path(f"x.{name}").suffix.lower() for name in [*outputs, *(formats or [])]}
     if (arrays := {"beliefs", "density"} & {*(extra or [])}) and not suffixes & {".nc", ".mat"}:
         say(f"note: only .nc and .mat hold {' and '.join(sorted(arrays))}")
-    if len(inputs) == 1 and not inputs[0].is_dir() and not any(map(_is_folder, outputs)):
-        if formats:
-            raise InputError("--format is for a folder of outputs; here, -o's extension chooses")
+    if is_single(inputs, outputs, formats):
         _one(inputs[0], outputs, options)
         return
-    if len(outputs) > 1 or not all(map(_is_folder, outputs)):
-        raise InputError(
-            "each input gets files of its own, so give one folder: -o DIR/ --format csv"
-        )
-    _many(
-        inputs,
-        outputs[0] if outputs else None,
-        options | given(formats=formats, scheduler=scheduler),
-        force,
-        jobs,
+
+    import forehear
+
+    options |= given(formats=formats, force=force, jobs=jobs, scheduler=scheduler)
+    outcomes = forehear.expect_all(
+        inputs, outputs[0] if outputs else None, progress=progress_bar, **options
     )
-
-
-def _is_folder(output: str) -> bool:
-    has_no_extension = output != "-" and not Path(output).suffix
-    return has_no_extension or output.endswith(("/", "\\")) or Path(output).is_dir()
+    report(outcomes, forehear.summary)
 
 
 def _one(source: Path, outputs: list[str], options: dict[str, Any]) -> None:
@@ -177,29 +173,6 @@ def _one(source: Path, outputs: list[str], options: dict[str, Any]) -> None:
         sys.stdout.buffer.write(table_text(forehear.to_frame(result)).encode())
     elif not outputs:
         print(printable(forehear.summary(result)))
-
-
-def _many(
-    inputs: list[Path], folder: str | None, options: dict[str, Any], force: bool, jobs: int | None
-) -> None:
-    import forehear
-
-    outcomes = forehear.expect_all(
-        inputs, folder, force=force, jobs=jobs, progress=progress_bar, **options
-    )
-    for outcome in outcomes:
-        for notice in outcome.notices:
-            say(f"note: {outcome.source}: {notice}")
-        if outcome.result is not None:
-            print(printable(forehear.summary(outcome.result)), end="\n\n")
-    errors = [outcome.error for outcome in outcomes if outcome.error]
-    for error in errors:
-        say(f"error: {error}")
-    skipped = sum(outcome.skipped for outcome in outcomes)
-    done = len(outcomes) - skipped - len(errors)
-    say(f"{done} done, {skipped} skipped as up to date, {len(errors)} failed")
-    if errors:
-        raise typer.Exit(1)
 
 
 expect = command_with(_expect, [integration])

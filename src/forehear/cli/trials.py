@@ -10,7 +10,7 @@ import typer
 
 from forehear.core.errors import InputError
 
-from . import change
+from . import change, octave
 from .console import printable, progress_bar, say
 from .options import Group, TaskCommand, Text, Texts, assignments, command_with, given, option
 
@@ -179,7 +179,7 @@ def _show(*tables: Any) -> None:
 
 
 def _verb(
-    summary: str, run: Callable[..., None], common: list[Group], own: dict[str, list[Group]]
+    summary: str, run: Callable[..., None], common: list[Group], **own: list[Group]
 ) -> typer.Typer:
     verb = typer.Typer(help=summary, no_args_is_help=True, subcommand_metavar="TASK ...")
     for task, groups in own.items():
@@ -188,24 +188,27 @@ def _verb(
     return verb
 
 
-_TASKS = {"change": change.ABOUT}
+_TASKS = {"change": change.ABOUT, "octave": octave.ABOUT}
 VERBS = {
     "fit": _verb(
         "Fit listeners to their responses, and compare models.",
         _fit,
         [_table, _responses, _search],
-        {"change": [change.hearing, change.design, change.timing]},
+        change=[change.hearing, change.design, change.timing],
+        octave=[],
     ),
     "simulate": _verb(
         "Add a simulated listener's responses to a table of trials.",
         _simulate,
         [_table],
-        {"change": [change.hearing, change.listener, change.integration]},
+        change=[change.hearing, change.listener, change.integration],
+        octave=[octave.listener],
     ),
     "recover": _verb(
         "Find whether a design can identify the parameters, and tell the models apart.",
         _recover,
         [_table, _search],
-        {"change": [change.hearing, change.design]},
+        change=[change.hearing, change.design],
+        octave=[],
     ),
 }

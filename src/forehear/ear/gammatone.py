@@ -28,6 +28,13 @@ class Gammatones:
         self._to_power = 2 * (1 - decay) ** (2 * _STAGES)
         self._state = allocate(channels, len(bands) // WIDTH, 2 * _STAGES, WIDTH)
 
+    def impulse_responses(self, count: int) -> Floats:
+        """The basilar membrane's motion, (band, time), after a unit sample."""
+        n, poles = np.arange(count), (self._poles[0] + 1j * self._poles[1])[:, None]
+        ways = (n + 1) * (n + 2) * (n + 3) / 6  # to spend n samples in four stages
+        responses = np.sqrt(2 * self._to_power)[:, None] * ways * (poles**n).real
+        return np.asarray(responses[: len(self.centres_hz)])
+
     def power(self, samples: Floats, edges: Ints) -> Floats:
         """The mean square in each band, (frame, channel, band), of (time, channel) ``samples``.
 

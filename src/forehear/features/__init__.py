@@ -26,7 +26,7 @@ _SUFFIXES = {
 _OPTIONS = {
     "table": {"by", "decimal", "sheet", "frame_s", "hazard_column"},
     "score": {"track", "chords"},
-    "sound": {"frame_s"},
+    "sound": {"frame_s", "notes", "fmin", "fmax"},
 }
 
 

@@ -20,6 +20,9 @@ class Reading:
 
     features: Sequence[str] = ()
     frame_s: float | None = None
+    notes: bool | None = None
+    fmin: float | None = None
+    fmax: float | None = None
     track: Sequence[int | str] = ()
     chords: str | None = None
     by: Sequence[str] = ()

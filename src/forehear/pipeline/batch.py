@@ -1,7 +1,5 @@
 """Many inputs: read them all, pool their prior, then listen to each and write its outputs."""
 
-import hashlib
-import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -19,7 +17,7 @@ from forehear.io.files import PathLike, refuse_to_replace
 from forehear.reports.save import save, writer_for
 
 from .expect import listen
-from .ledger import Ledger, content_digest, digest
+from .ledger import Ledger, content_digest, digest, origin_of
 from .request import Request
 from .sources import as_list, find_sources, output_stems
 
@@ -103,7 +101,7 @@ def expect_all(
     ready = [task for task in tasks if not task.outcome.error]
     if ledger and not force:
         for task in ready:
-            _consult(ledger, task, request)
+            _attempt(partial(_consult, ledger, request), task)
     todo = [task for task in ready if not (task.outcome.skipped or task.outcome.error)]
     run("Listening", partial(_listen, request, ledger), todo)
     return [task.outcome for task in tasks]
@@ -186,24 +184,9 @@ def _cause(task: _Task, request: Request) -> str:
     return digest(task.outcome.source.name, task.content, task.model, request.fingerprint())
 
 
-def _origin(task: _Task) -> list[str]:
-    place = os.fsencode(task.outcome.source.resolve())
-    return [hashlib.sha256(place).hexdigest(), str(task.content)]
-
-
-def _consult(ledger: Ledger, task: _Task, request: Request) -> None:
-    outcome, cause = task.outcome, _cause(task, request)
-    stale = [path for path in outcome.outputs if not ledger.is_done(path, cause)]
-    outcome.skipped = not stale
-    for path in filter(Path.exists, stale):
-        if not ledger.is_ours(path):
-            reason = "was not written by a batch, or was edited since"
-        elif not ledger.is_from(path, _origin(task)):
-            reason = "holds the result of another input"
-        else:
-            continue
-        outcome.error = f"{outcome.source}: {path} {reason}; move it, or replace it with --force"
-        return
+def _consult(ledger: Ledger, request: Request, task: _Task) -> None:
+    origin = origin_of(task.outcome.source, task.content)
+    task.outcome.skipped = ledger.are_done(task.outcome.outputs, _cause(task, request), origin)
 
 
 def _listen(request: Request, ledger: Ledger | None, task: _Task) -> None:
@@ -215,4 +198,4 @@ def _listen(request: Request, ledger: Ledger | None, task: _Task) -> None:
         return
     for path in outcome.outputs:
         save(result, path)
-        ledger.enter(path, _cause(task, request), _origin(task))
+        ledger.enter(path, _cause(task, request), origin_of(outcome.source, task.content))

@@ -43,13 +43,16 @@ def expect(source: Source, *outputs: PathLike, **options: Any) -> xr.Dataset:
     outputs
         Files to write the result to; see `forehear.save`. None may be an input.
     features
-        Of a sound: "level_db" and "centroid_hz" (the default), "spread_hz", "ild_db", "onsets".
+        Of a sound: "level_db" and "centroid_hz" (the default), "spread_hz", "ild_db", "onsets",
+        "f0_hz".
         Of a score: "midi_pitch" (the default), "interval_st", "ioi_s", "duration_s", "velocity".
         Of a table: its columns.
     scale
         A feature named ``*_hz`` is heard in "semitones" (the default) or as it is ("linear").
     frame_s
         The length of a sound's frames (0.05), or of the rows of a table that has no times.
+    notes, fmin, fmax
+        Whether a sound's steps are its notes, by default of "f0_hz"; and the range of that pitch.
     track, chords
         Which tracks of a score, by number from 0 or by name; and which note of each chord:
         "top" (the default), "bottom" or "all".

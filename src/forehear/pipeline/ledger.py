@@ -6,9 +6,12 @@ keeps what it finished. Records are a cache: one that is missing or unreadable m
 
 import hashlib
 import json
+import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from forehear.core.errors import InputError
 from forehear.core.results import product_version
 from forehear.core.sound import Sound
 from forehear.features import Source
@@ -26,6 +29,10 @@ def content_digest(source: Source) -> str | None:
             return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError:
         return None
+
+
+def origin_of(source: Path, content: str | None) -> list[str]:
+    return [hashlib.sha256(os.fsencode(source.resolve())).hexdigest(), str(content)]
 
 
 def digest(*parts: object) -> str:
@@ -47,8 +54,22 @@ class Ledger:
         written = self._read(self._record_of(output)).get("content")
         return written is not None and written == content_digest(output)
 
-    def is_done(self, output: Path, cause: str) -> bool:
-        return self._read(self._record_of(output)).get("cause") == cause and self.is_ours(output)
+    def are_done(self, outputs: Sequence[Path], cause: str, origin: list[str]) -> bool:
+        """Whether all are up to date. If one would replace another's work, that is refused."""
+        stale = [
+            path
+            for path in outputs
+            if self._read(self._record_of(path)).get("cause") != cause or not self.is_ours(path)
+        ]
+        for path in filter(Path.exists, stale):
+            if not self.is_ours(path):
+                reason = "was not written by a batch, or was edited since"
+            elif not self.is_from(path, origin):
+                reason = "holds the result of another input"
+            else:
+                continue
+            raise InputError(f"{path} {reason}; move it, or replace it with --force")
+        return not stale
 
     def is_from(self, output: Path, origin: list[str]) -> bool:
         """Whether ``output`` came from this input, which may since have been moved or edited."""

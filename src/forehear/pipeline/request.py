@@ -153,8 +153,9 @@ class Request:
             )
         if self.model.get("prior") and scale_given and scale != self.scale:
             raise InputError(f"the model's prior is on the scale {scale}; leave --scale out")
-        frame_s = self.reading.frame_s or saved.get("frame_s")
-        reading = replace(self.reading, features=asked, frame_s=frame_s)
+        reading = replace(self.reading, features=asked)
+        if not (reading.frame_s or reading.notes):
+            reading = replace(reading, frame_s=saved.get("frame_s"), notes=saved.get("notes"))
         return replace(self, reading=reading, scale=self.scale if scale_given else scale)
 
     def _check(self) -> None:

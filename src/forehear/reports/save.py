@@ -15,6 +15,7 @@ from forehear.io.tables import table_text
 
 from .table import to_bids_events, to_frame
 
+FIGURES = (".png", ".pdf", ".svg")
 _MATLAB_NAME_LENGTH = 63
 
 
@@ -24,17 +25,21 @@ def save(result: xr.Dataset, *paths: PathLike) -> None:
     The extension chooses the format: ``.csv``, ``.tsv`` (BIDS events), ``.nc`` (complete; see
     `forehear.load`), ``.mat``, ``.json`` (the listener alone), or ``.png``, ``.pdf`` or ``.svg``.
     """
-    writers = [writer_for(path) for path in paths]
+    writers = [
+        writer_for(path, pitch="f0_hz" in result.variables and "input" not in result)
+        for path in paths
+    ]
     for path, write in zip(paths, writers, strict=True):
         with written_whole(path) as scratch:
             write(result, scratch)
 
 
-def writer_for(path: PathLike) -> Callable[[xr.Dataset, Path], None]:
-    suffix = Path(path).suffix.lower()
-    if suffix not in _WRITERS:
-        raise InputError(f"{path}: an output's extension must be one of {listing(_WRITERS)}")
-    return _WRITERS[suffix]
+def writer_for(path: PathLike, *, pitch: bool = False) -> Callable[[xr.Dataset, Path], None]:
+    """For a result of `expect`, or one of ``pitch``."""
+    suffix, writers = Path(path).suffix.lower(), _PITCH_WRITERS if pitch else _WRITERS
+    if suffix not in writers:
+        raise InputError(f"{path}: an output's extension must be one of {listing(writers)}")
+    return writers[suffix]
 
 
 def _write_csv(result: xr.Dataset, path: Path) -> None:
@@ -47,7 +52,11 @@ def _write_tsv(result: xr.Dataset, path: Path) -> None:
 
 def _write_json(result: xr.Dataset, path: Path) -> None:
     settings = settings_of(result)
-    write_record({k: settings[k] for k in ("features", "scale", "model") if k in settings}, path)
+    # A prior suits only steps of the kind that it was made from.
+    kept = {k: v for k, v in settings.get("reading", {}).items() if k in ("frame_s", "notes")}
+    write_record(
+        {k: settings[k] for k in ("features", "scale", "model") if k in settings} | kept, path
+    )
 
 
 def _write_mat(result: xr.Dataset, path: Path) -> None:
@@ -75,13 +84,29 @@ def _write_figure(result: xr.Dataset, path: Path) -> None:
     write_figure(plot(result), path)
 
 
+def _write_pitch(result: xr.Dataset, path: Path) -> None:
+    from . import pitch
+    from .style import write_figure
+
+    if path.suffix.lower() in FIGURES:
+        write_figure(
+            (pitch.plot_track if "voicing" in result else pitch.plot_evidence)(result), path
+        )
+    else:
+        separator = "\t" if path.suffix.lower() == ".tsv" else ","
+        path.write_bytes(table_text(pitch.pitch_table(result), separator=separator).encode())
+
+
 _WRITERS: dict[str, Callable[[xr.Dataset, Path], None]] = {
     ".csv": _write_csv,
     ".tsv": _write_tsv,
     ".nc": write_netcdf,
     ".mat": _write_mat,
     ".json": _write_json,
-    ".png": _write_figure,
-    ".pdf": _write_figure,
-    ".svg": _write_figure,
+    **dict.fromkeys(FIGURES, _write_figure),
+}
+_PITCH_WRITERS: dict[str, Callable[[xr.Dataset, Path], None]] = {
+    **dict.fromkeys((".csv", ".tsv", *FIGURES), _write_pitch),
+    ".nc": write_netcdf,
+    ".mat": _write_mat,
 }

@@ -22,4 +22,6 @@ NAMES = (
     "fractal-change",
     "listener-fits",
     "feature-integration",
+    "pitch-zoo",
+    "brightness",
 )

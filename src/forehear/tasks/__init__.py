@@ -3,12 +3,13 @@
 from forehear.core.errors import check_choice
 
 from .change import Change
+from .octave import Octave
 from .sheets import Layout, Sheet, TrialSource, open_sheets
 from .task import Task
 
 __all__ = ["Layout", "Sheet", "Task", "TrialSource", "open_sheets", "task_named"]
 
-_TASKS: dict[str, type[Task]] = {task.name: task for task in [Change]}
+_TASKS: dict[str, type[Task]] = {task.name: task for task in (Change, Octave)}
 
 
 def task_named(name: str) -> type[Task]:

@@ -97,7 +97,7 @@ class AMTone(Paradigm):
 
     carrier_hz: Annotated[Sequence[float], About("Carriers; a condition for each.", 20)] = (1920,)
     modulation_hz: Annotated[float, About("The rate of modulation.", 0.1)] = 200
-    depth: Annotated[float, About("Its depth. At 2, the three partials are equal.", 0, 2)] = 1
+    depth: Annotated[float, About("Its depth. At 2, the three partials are equal.", 0, 2)] = 2
     tone_s: ToneDuration = 0.5
 
     def _check(self) -> None:
@@ -155,6 +155,7 @@ class Octave(Paradigm):
                 "brightness": brightness,
                 "sigma_ms": getattr(self, f"{brightness}_ms"),
                 "kappa": kappa,
+                "kind": self.kind,
                 "f0_hz": self.f0_hz,
                 **sound_seed(rng),
             }
@@ -163,7 +164,7 @@ class Octave(Paradigm):
         rng = np.random.default_rng(trial["sound_seed"])
 
         def smoothed(hz: Floats, weights: Any, sigma_ms: float) -> Floats:
-            phases = 1 if self.kind == "clicks" else random_phases(len(hz), rng)
+            phases = 1 if trial.get("kind", self.kind) == "clicks" else random_phases(len(hz), rng)
             return self._tone(
                 hz, weights * phases * np.exp(-((2e-3 * np.pi * sigma_ms * hz) ** 2) / 2)
             )

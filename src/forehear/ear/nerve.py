@@ -1,0 +1,84 @@
+"""From a short sound to the auditory nerve (Adam 2018, section 3.3.4).
+
+Gammatone filters that start at rest, a soft rectifier, a Gaussian low-pass, and noise.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, sparse
+from scipy.special import expit
+
+from forehear.core.arrays import Floats
+from forehear.core.errors import check_integer, check_number
+from forehear.core.units import erb_spaced
+
+from .gammatone import Gammatones
+
+
+@dataclass(frozen=True, kw_only=True)
+class Nerve:
+    """``sharpness`` is the rectifier's alpha, for a sound of unit variance. ``cutoff_hz`` is where
+    the low-pass is 3 dB down. The noise is ``snr_db`` below the mean square response."""
+
+    channels: int = 12
+    low_hz: float = 100
+    high_hz: float = 5000
+    sharpness: float = 20
+    cutoff_hz: float = 1500
+    readout_hz: float = 5000
+    snr_db: float = 10
+
+    def __post_init__(self) -> None:
+        check_integer("channels", self.channels, 1, 64)
+        check_number("high_hz", self.high_hz, check_number("low_hz", self.low_hz, 20), 7500)
+        check_number("sharpness", self.sharpness, 0.01, 1000)
+        check_number("cutoff_hz", self.cutoff_hz, 50, 4000)
+        check_number("readout_hz", self.readout_hz, 500, 16_000)
+        check_number("snr_db", self.snr_db, -40, 40)
+
+
+class Transduction:
+    """A nerve's noiseless response to sounds of one length, and its derivatives.
+
+    Sounds are (sound, time), and responses (sound, channel, readout).
+    """
+
+    def __init__(self, nerve: Nerve, samples: int, rate_hz: int) -> None:
+        centres_hz = erb_spaced(nerve.low_hz, nerve.high_hz, nerve.channels)
+        impulses = Gammatones(centres_hz, rate_hz=rate_hz, channels=1).impulse_responses(samples)
+        self._filters = np.vstack([np.tril(linalg.toeplitz(impulse)) for impulse in impulses])
+        readouts_s = np.arange(round(samples * nerve.readout_hz / rate_hz)) / nerve.readout_hz
+        sds = (
+            (np.arange(samples) / rate_hz - readouts_s[:, None])
+            * 2
+            * np.pi
+            * nerve.cutoff_hz
+            / np.sqrt(np.log(2))
+        )
+        weights = np.exp(-(sds**2) / 2) * (np.abs(sds) < 6)
+        self._smoother = weights / weights.sum(axis=1, keepdims=True)
+        self._overlaps = sparse.coo_array(self._smoother.T @ self._smoother)
+        self._sharpness, self._shape = nerve.sharpness, (nerve.channels, samples)
+
+    def respond(self, sounds: Floats) -> tuple[Floats, Floats]:
+        """The responses, and the rectifier's slope at each channel and sample."""
+        motion = self._sharpness * (sounds @ self._filters.T).reshape(-1, *self._shape)
+        return np.logaddexp(0, motion) / self._sharpness @ self._smoother.T, expit(motion)
+
+    def pull_back(self, errors: Floats, slopes: Floats) -> Floats:
+        """J' e for each sound, where J is the Jacobian of its response."""
+        return np.asarray(
+            (errors @ self._smoother * slopes).reshape(len(errors), -1) @ self._filters
+        )
+
+    def curvature(self, slopes: Floats) -> Floats:
+        """The mean of J' J over the sounds. The low-pass is short, so its part is banded."""
+        (i, j), filters = self._overlaps.coords, self._filters.reshape(*self._shape, -1)
+        weighted = np.empty_like(filters)
+        for channel, own in enumerate(slopes.transpose(1, 0, 2)):
+            band = self._overlaps.data * np.mean(own[:, i] * own[:, j], axis=0)
+            weighted[channel] = (
+                sparse.csr_array((band, (i, j)), self._overlaps.shape) @ filters[channel]
+            )
+        return np.asarray(self._filters.T @ weighted.reshape(self._filters.shape))

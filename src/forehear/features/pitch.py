@@ -1,0 +1,72 @@
+"""Pitch as a feature: for each frame, or for each note. It is tracked without looking ahead."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from forehear.core.arrays import Floats, Ints
+from forehear.core.sound import SoundSource
+from forehear.core.units import hz_to_semitones
+from forehear.pitch.tracker import HOP_S, track
+
+from .onsets import onset_times_s
+
+__all__ = ["HOP_S", "by_frame", "midmeans", "notes", "voiced_hz"]
+
+# Lengths are in the tracker's hops of 10 ms.
+_SHORTEST_NOTE = 5
+_SHORTEST_GAP = 3
+_SETTLING = 8  # a note's attack, in which no other starts; and how long a step must last
+_SMALLEST_STEP_ST = 0.65  # under a semitone, but more than vibrato keeps up for that long
+_REMEMBERED = 100
+
+
+def voiced_hz(sound: SoundSource, **limits: float) -> Floats:
+    """For each hop; NaN where it is unvoiced."""
+    found = track(sound, causal=True, **limits)  # type: ignore[arg-type]
+    return np.where(found.voicing.values > 0.5, found.f0_hz.values, np.nan)
+
+
+def by_frame(hz: Floats, count: int, frame_s: float) -> Floats:
+    """From each frame's hops, if at least half of them are voiced."""
+    edges = np.ceil(np.arange(count + 1) * frame_s / HOP_S - 1e-6).astype(np.int64)
+    starts = np.minimum(edges[:-1], len(hz) - 1)
+    return midmeans(hz, starts, np.maximum(edges[1:], starts + 1))
+
+
+def midmeans(values: Floats, starts: Ints, stops: Ints) -> Floats:
+    """The mean of the middle half of each stretch's values, if at least half are present.
+
+    It resists a scoop or a wrong octave, and is steadier than the median under vibrato.
+    """
+    found = np.full(len(starts), np.nan)
+    for n, (start, stop) in enumerate(zip(starts, stops, strict=True)):
+        own = values[start:stop]
+        if len(present := np.sort(own[~np.isnan(own)])) >= max(len(own) / 2, 1):
+            found[n] = present[len(present) // 4 : len(present) - len(present) // 4].mean()
+    return found
+
+
+def notes(sound: SoundSource, hz: Floats) -> tuple[Ints, Ints]:
+    """The hops at which notes start and stop: at gaps, at onsets, and at steps that last."""
+    pitch_st, voiced = hz_to_semitones(hz), np.flatnonzero(~np.isnan(hz))
+    onsets, found = set(np.rint(onset_times_s(sound) / HOP_S).astype(int).tolist()), []
+    for run in np.split(voiced, 1 + np.flatnonzero(np.diff(voiced) > _SHORTEST_GAP)):
+        if len(run) >= _SHORTEST_NOTE:
+            found += list(pairwise(_boundaries(pitch_st, run[0], run[-1] + 1, onsets)))
+    starts, stops = np.array(found, dtype=np.int64).reshape(-1, 2).T
+    return starts, stops
+
+
+def _boundaries(pitch_st: Floats, start: int, stop: int, onsets: set[int]) -> Iterator[int]:
+    yield start
+    for hop in range(start, stop - _SHORTEST_NOTE):
+        if hop - start < _SETTLING:
+            continue
+        so_far = np.nanmedian(pitch_st[max(start, hop - _REMEMBERED) : hop])
+        ahead = pitch_st[hop : min(hop + _SETTLING, stop)] - so_far
+        has_stepped = (ahead > _SMALLEST_STEP_ST).all() or (ahead < -_SMALLEST_STEP_ST).all()
+        if hop in onsets or (has_stepped and len(ahead) == _SETTLING):
+            yield (start := hop)
+    yield stop

@@ -1,0 +1,5 @@
+from .listener import PitchListener as PitchListener
+from .listener import likeliest as likeliest
+from .prior import QuasiPeriodic as QuasiPeriodic
+from .prior import coupled_sigma_ms as coupled_sigma_ms
+from .tracker import track_pitch as track_pitch

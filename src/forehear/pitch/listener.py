@@ -1,0 +1,197 @@
+"""One short sound in, evidence over its fundamental out."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import soxr
+import xarray as xr
+from numpy.typing import ArrayLike
+from scipy.special import logsumexp, softmax
+from threadpoolctl import threadpool_limits
+
+from forehear.core.arrays import Floats
+from forehear.core.errors import InputError, check_choice, check_number
+from forehear.core.parallel import parallel_map
+from forehear.core.results import result_attributes
+from forehear.core.rng import Seed, generator
+from forehear.core.sound import SoundSource
+from forehear.ear.nerve import Nerve
+
+from . import waveform
+from .hearing import METHODS, Response
+from .prior import QuasiPeriodic, coupled_sigma_ms, pitchless_covariance
+
+RATE_HZ = 16_000
+_RANGE_HZ = (25, 4000)
+_CANDIDATES_PER_OCTAVE = 120
+_COUPLED_AT_HZ = 250
+_MARGIN_S = 0.05  # heard by the resampler on each side
+_MOST_SLOW_SCORES = 500
+_PITCHLESS = {"sigma_ms": 0.1, "noise_variance": 0.01}
+
+
+@dataclass(frozen=True, kw_only=True)
+class PitchListener:
+    """A listener who weighs how well each fundamental explains ``duration_s`` of sound.
+
+    Parameters
+    ----------
+    sigma_ms, rho_ms, noise_variance
+        Timbres, as for `QuasiPeriodic`. The evidence is averaged over all their combinations.
+    coupled
+        Whether higher pitches are expected to be brighter. Then each ``sigma_ms`` is that at
+        250 Hz, where natural sounds have 0.2, and falls with the root of the fundamental.
+    ear
+        True, or a `Nerve`, to hear only the auditory nerve's noisy response to the sound.
+    method
+        With an ear: "variational", or the far slower "bound", "laplace" or "annealed".
+
+    Examples
+    --------
+    >>> from forehear import stimuli
+    >>> paradigm = stimuli.MissingFundamental()
+    >>> heard = PitchListener().listen(paradigm.render(paradigm.design().iloc[0]))
+    >>> round(likeliest(heard).f0_hz[0])
+    250
+    """
+
+    sigma_ms: float | Sequence[float] = (0.05, 0.1, 0.2, 0.4)
+    rho_ms: float | Sequence[float] = 40.0
+    noise_variance: float | Sequence[float] = (0.01, 0.3)
+    coupled: bool = False
+    ear: bool | Nerve = False
+    method: str = "variational"
+    duration_s: float = 0.04
+
+    def __post_init__(self) -> None:
+        for name in ("sigma_ms", "rho_ms", "noise_variance"):
+            if not (values := tuple(np.atleast_1d(getattr(self, name)).tolist())):
+                raise InputError(f"{name} needs at least one value")
+            vars(self)[name] = values
+        for timbre in self._timbres:
+            check_number(
+                "noise_variance", QuasiPeriodic(_COUPLED_AT_HZ, *timbre).noise_variance, 1e-6
+            )
+        if check_choice("method", self.method, METHODS) != METHODS[0] and not self.ear:
+            raise InputError("the waveform's evidence is exact; a method applies only with the ear")
+        check_number("duration_s", self.duration_s, 0.001, 0.1 if self.ear else 0.5)
+
+    def listen(
+        self,
+        sound: SoundSource,
+        *,
+        at_s: float | None = None,
+        fmin: float = 50,
+        fmax: float = 1600,
+        f0_hz: ArrayLike | None = None,
+        rng: Seed = 0,
+    ) -> xr.Dataset:
+        """Hear the stretch centred ``at_s`` (by default, the middle) in the loudest channel.
+
+        The candidates are ``f0_hz``, or every 10 cents from ``fmin`` to ``fmax``. The result has
+        each one's ``log_evidence`` in nats, and its ``probability`` if all were equally likely.
+        ``rng`` is for the nerve's noise.
+        """
+        if f0_hz is None:
+            low = check_number("fmin", fmin, *_RANGE_HZ)
+            octaves = np.log2(check_number("fmax", fmax, low, _RANGE_HZ[1]) / low)
+            f0_hz = np.geomspace(low, fmax, round(octaves * _CANDIDATES_PER_OCTAVE) + 1)
+        candidates = np.unique([check_number("f0_hz", hz, *_RANGE_HZ) for hz in np.ravel(f0_hz)])
+        x, at_s = _excerpt(sound, at_s, self.duration_s)
+        nats = self.log_evidence(x, candidates, rng=rng)
+        variables = {
+            "log_evidence": ("f0_hz", nats, {"units": "nats"}),
+            "probability": ("f0_hz", softmax(nats)),
+        }
+        settings = {"listener": asdict(self), "at_s": at_s}
+        return xr.Dataset(variables, {"f0_hz": candidates}, result_attributes(settings))
+
+    def log_evidence(self, x: Floats, f0_hz: ArrayLike, *, rng: Seed = 0) -> Floats:
+        """For samples at 16 kHz, taken as they are. The priors are for a variance of about 1."""
+        candidates = np.ravel(f0_hz)
+        if self.method != METHODS[0] and len(candidates) * len(self._timbres) > _MOST_SLOW_SCORES:
+            raise InputError(
+                f"the method {self.method} takes seconds for each candidate and timbre, and is "
+                f"limited to {_MOST_SLOW_SCORES}; name a few candidates, or use one timbre"
+            )
+        rows = np.array(
+            [self._covariance(len(x), hz, *timbre) for hz in candidates for timbre in self._timbres]
+        )
+        nats = self._through_the_ear(x, rows, rng) if self.ear else waveform.log_evidence(x, rows)
+        return np.asarray(
+            logsumexp(nats.reshape(len(candidates), -1), axis=1) - np.log(len(self._timbres))
+        )
+
+    @property
+    def _timbres(self) -> list[tuple[float, float, float]]:
+        return list(product(self.sigma_ms, self.rho_ms, self.noise_variance))  # type: ignore[arg-type]
+
+    def _covariance(
+        self, count: int, f0_hz: float, sigma_ms: float, rho_ms: float, noise: float
+    ) -> Floats:
+        if self.coupled:
+            sigma_ms *= float(coupled_sigma_ms(f0_hz) / coupled_sigma_ms(_COUPLED_AT_HZ))
+        return QuasiPeriodic(f0_hz, sigma_ms, rho_ms, noise).covariance(count, RATE_HZ)
+
+    def _through_the_ear(self, x: Floats, covariances: Floats, rng: Seed) -> Floats:
+        nerve = self.ear if isinstance(self.ear, Nerve) else Nerve()
+        response = Response(x, nerve, RATE_HZ, generator(rng))
+        pitchless = response.fitted(pitchless_covariance(len(x), RATE_HZ, **_PITCHLESS))
+        score = partial(response.log_evidence, method=self.method, pitchless=pitchless)
+        jobs = 1 if self.method == "annealed" else None  # it draws from one generator
+        with threadpool_limits(1 if jobs is None else None):
+            return np.array(list(parallel_map(score, list(covariances), jobs=jobs)))
+
+
+def likeliest(result: xr.Dataset, count: int = 5) -> pd.DataFrame:
+    """The peaks of the evidence, each with the probability between the troughs on either side."""
+    nats, octaves = result.log_evidence.values, np.log2(result.f0_hz.values)
+    rising = np.diff(nats, prepend=-np.inf) > 0
+    basins = np.cumsum(rising & ~np.append(False, rising[:-1]))
+    peaks = pd.Series(nats).groupby(basins).idxmax().to_numpy()
+    places = octaves[peaks]
+    for n, peak in enumerate(peaks):
+        if 0 < peak < len(nats) - 1 and np.ptp(around := octaves[peak - 1 : peak + 2]) < 0.05:
+            bend, slope, _ = np.polyfit(around - octaves[peak], nats[peak - 1 : peak + 2], 2)
+            places[n] -= slope / (2 * bend)
+    table = pd.DataFrame(
+        {
+            "f0_hz": np.exp2(places),
+            "probability": np.bincount(basins, result.probability.values)[1:],
+            "nats_below_best": nats.max() - nats[peaks],
+        }
+    )
+    return table.nsmallest(count, "nats_below_best").reset_index(drop=True)
+
+
+def _excerpt(sound: SoundSource, at_s: float | None, duration_s: float) -> tuple[Floats, float]:
+    """At 16 kHz, with mean 0 and variance 1; and its centre. Near an end, it is moved inward."""
+    if at_s is None:
+        at_s = sum(map(len, sound.blocks())) / sound.rate_hz / 2
+    centre = round(check_number("the time", at_s, 0) * sound.rate_hz)
+    reach, parts, length = round((duration_s + _MARGIN_S) * sound.rate_hz), [], 0
+    for block in sound.blocks():
+        parts.append(block[max(centre - reach - length, 0) : centre + reach - length])
+        if (length := length + len(block)) >= centre + reach:
+            break
+    if centre > length or length < round(duration_s * sound.rate_hz):
+        raise InputError(
+            f"the sound lasts {length / sound.rate_hz:.4g} s, "
+            f"so it has no {duration_s:g} s at {at_s:g} s"
+        )
+    near, count = np.concatenate(parts), round(duration_s * RATE_HZ)
+    if not np.isfinite(near).all():
+        raise InputError(f"a sample near {at_s:g} s is not a finite number")
+    first_s = max(centre - reach, 0) / sound.rate_hz
+    if sound.rate_hz != RATE_HZ:
+        near = soxr.resample(near - near.mean(axis=0), sound.rate_hz, RATE_HZ, "VHQ")
+    start = max(min(round((at_s - first_s - duration_s / 2) * RATE_HZ), len(near) - count), 0)
+    x = near[start : start + count]
+    x = x[:, x.std(axis=0).argmax()]
+    if x.std() <= 1e-7 * np.abs(near).max():
+        raise InputError(f"the sound is silent at {at_s:g} s")
+    return (x - x.mean()) / x.std(), round(first_s + start / RATE_HZ + duration_s / 2, 6)

@@ -1,0 +1,13 @@
+"""Pitch through time.
+
+spectra    short-time spectra on a logarithmic grid
+evidence   each frame's evidence for each fundamental
+chain      beliefs about pitch and voicing, carried from frame to frame
+refining   the last few cents, from the waveform
+tracking   the public function
+"""
+
+from .spectra import HOP_S
+from .tracking import track, track_pitch
+
+__all__ = ["HOP_S", "track", "track_pitch"]
