@@ -37,8 +37,12 @@ def praat(x, fmin, fmax):
     import parselmouth
 
     found = parselmouth.Sound(x, RATE_HZ).to_pitch_ac(0.01, fmin, pitch_ceiling=fmax)
-    f0_hz = found.selected_array["frequency"]
-    return found.xs(), f0_hz, f0_hz > 0
+    f0_hz, candidates = found.selected_array["frequency"], found.to_array()
+    # Where it hears no pitch, its guess is its strongest candidate.
+    in_range = (candidates["frequency"] > 0) & (candidates["frequency"] <= fmax)
+    strongest = np.where(in_range, candidates["strength"], -1).argmax(axis=0)
+    guesses = np.where(in_range, candidates["frequency"], 0)[strongest, np.arange(len(f0_hz))]
+    return found.xs(), np.where(f0_hz > 0, f0_hz, guesses), f0_hz > 0
 
 
 def pyin(x, fmin, fmax):

@@ -199,3 +199,10 @@ def test_the_command_tracks_one_sound_or_many(run):
     assert "0 done, 2 skipped" in run("pitch in -o out")[2]
     assert "2 done" in run("pitch in -o out --causal")[2]
     assert "is an input" in run("pitch a.csv -o a.csv")[2]
+
+
+def test_a_fast_run_keeps_its_notes():
+    pitch_st = np.array([60, 62, 64, 65, 67, 69, 71, 72])
+    x = sung(forehear.semitones_to_hz(pitch_st).repeat(1920))  # 120 ms each
+    heard = forehear.expect(Sound(x, RATE_HZ), notes=True)
+    assert_allclose(forehear.hz_to_semitones(heard.input[:, 0]), pitch_st, atol=0.1)

@@ -20,6 +20,7 @@ _SHORTEST_GAP = 3
 _SETTLING = 8  # a note's attack, in which no other starts; and how long a step must last
 _SMALLEST_STEP_ST = 0.65  # under a semitone, but more than vibrato keeps up for that long
 _REMEMBERED = 100
+_BRIEF = 14  # a piece shorter than this is a note only if it is steady, on a pitch of its own
 
 
 def voiced_hz(sound: SoundSource, **limits: float) -> Floats:
@@ -54,7 +55,8 @@ def notes(sound: SoundSource, hz: Floats) -> tuple[Ints, Ints]:
     onsets, found = set(np.rint(onset_times_s(sound) / HOP_S).astype(int).tolist()), []
     for run in np.split(voiced, 1 + np.flatnonzero(np.diff(voiced) > _SHORTEST_GAP)):
         if len(run) >= _SHORTEST_NOTE:
-            found += list(pairwise(_boundaries(pitch_st, run[0], run[-1] + 1, onsets)))
+            edges = list(_boundaries(pitch_st, run[0], run[-1] + 1, onsets))
+            found += list(pairwise(_without_scoops(pitch_st, edges)))
     starts, stops = np.array(found, dtype=np.int64).reshape(-1, 2).T
     return starts, stops
 
@@ -67,6 +69,30 @@ def _boundaries(pitch_st: Floats, start: int, stop: int, onsets: set[int]) -> It
         so_far = np.nanmedian(pitch_st[max(start, hop - _REMEMBERED) : hop])
         ahead = pitch_st[hop : min(hop + _SETTLING, stop)] - so_far
         has_stepped = (ahead > _SMALLEST_STEP_ST).all() or (ahead < -_SMALLEST_STEP_ST).all()
-        if hop in onsets or (has_stepped and len(ahead) == _SETTLING):
+        if hop in onsets:
             yield (start := hop)
+        elif has_stepped and len(ahead) == _SETTLING:
+            # Vibrato can hide a step for half a cycle, so look back for where it fits best.
+            back = pitch_st[start + _SHORTEST_NOTE : hop][::-1] - so_far
+            gains = np.nan_to_num(np.sign(ahead[0]) * back - max(np.abs(ahead).min() / 2, 0.5))
+            start = hop - int(np.cumsum(np.append(0, gains)).argmax())
+            yield start
     yield stop
+
+
+def _without_scoops(pitch_st: Floats, edges: list[int]) -> list[int]:
+    """A brief piece that is no note joins the neighbour that is nearer in pitch."""
+    n = 0
+    while n < len(edges) - 1 and len(edges) > 2:
+        near = [pitch_st[a:b] for a, b in pairwise(edges[max(n - 1, 0) : n + 3])]
+        own = pitch_st[edges[n] : edges[n + 1]]
+        steps = [abs(np.nanmedian(each) - np.nanmedian(own)) for each in (near[0], near[-1])]
+        before, after = steps[0] if n else np.inf, steps[1] if n < len(edges) - 2 else np.inf
+        spread = np.ptp(np.nanquantile(own, [0.2, 0.8]))
+        if len(own) < _BRIEF and (
+            spread > _SMALLEST_STEP_ST / 2 or min(before, after) < _SMALLEST_STEP_ST
+        ):
+            del edges[n if before < after else n + 1]
+        else:
+            n += 1
+    return edges

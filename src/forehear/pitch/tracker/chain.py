@@ -27,10 +27,10 @@ class Chain:
     """
 
     trust: float = 0.7
-    bias: float = 2.75
-    step: float = 2.0
-    jump: float = 1e-3
-    switch: float = 0.1
+    bias: float = 2.25
+    step: float = 4.0
+    jump: float = 1e-5
+    switch: float = 0.2
 
     def beliefs(self, log_ratios: Iterator[Floats], *, causal: bool) -> Iterator[Floats]:
         """In blocks: given the frames so far if ``causal``, and otherwise those to come as well."""
