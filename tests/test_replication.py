@@ -38,6 +38,7 @@ def test_the_verdicts_include_the_two_failures(folder):
         "feature-integration": [R, P, R],
         "pitch-zoo": [R, R, R, P],
         "brightness": [R, R],
+        "contraction": [R, R, R, R],
     }
 
 

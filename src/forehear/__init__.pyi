@@ -1,4 +1,6 @@
+from . import contraction as contraction
 from . import detection as detection
+from . import gp as gp
 from . import pitch as pitch
 from . import stimuli as stimuli
 from . import studies as studies

@@ -4,5 +4,6 @@ session      sorting out the options, and reading the trials
 running      sharing fits among cores or a cluster, and resuming them
 fit, simulate, recover
 findings     the tables that a fit reports
+contraction  the task whose listeners are fitted together
 folder       writing them without loss
 """

@@ -53,6 +53,12 @@ class Fits:
     priors: pd.DataFrame
     saved: dict[str, dict[str, Any]]
 
+    def shown(self) -> list[pd.DataFrame]:
+        """The tables worth printing."""
+        free = self.priors.parameter[self.priors.prior != "fixed"].unique()
+        listeners = self.listeners.filter(["listener", "model", *free, "d_prime", "at_bound"])
+        return [listeners, self.scores, self.relations, self.reaction_times]
+
     @classmethod
     def of(
         cls,
@@ -73,7 +79,7 @@ class Fits:
             listener = by_name[model].listener(found[model, name].values)
             saved[name] = {"task": session.task.name, "listener": name, **listener.to_dict()}
             shown = heard[name].filter(_SHOWN).assign(p=found[model, name].held_out)
-            predictions.append(shown.join(session.task.details(listener, heard[name])))
+            predictions.append(shown.join(session.grid_task.details(listener, heard[name])))
         predicted, ranking = pd.concat(predictions).sort_index(), scores(trials, held_out)
         if "log_evidence" in fits:
             ranking = ranking.join(fits.groupby("model").log_evidence.sum(), on="model")

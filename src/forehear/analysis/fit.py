@@ -1,23 +1,21 @@
 """Fitting listeners to their responses."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
-from urllib.parse import quote
 
 from forehear.core.parallel import Progress, unreported
 from forehear.fitting import Adjustments, Method
 from forehear.io.files import PathLike
-from forehear.pipeline.ledger import digest
 from forehear.pipeline.sources import as_list
 from forehear.reports import fits as plots
-from forehear.tasks import TrialSource
+from forehear.tasks import Contraction, TrialSource
 
 from .findings import Fits
-from .folder import Content, Folder
+from .folder import Content, Folder, listener_files
 from .running import Runner
-from .session import Session
+from .session import Session, refuse_grid_options
 
 _TABLES = (
     "listeners",
@@ -30,7 +28,6 @@ _TABLES = (
     "priors",
 )
 _FIGURES = ("predictions", "scores", "relations", "reaction_times", "maps")
-_LONGEST_NAME = 100
 
 
 def fit(
@@ -50,13 +47,13 @@ def fit(
     scheduler: str | None = None,
     progress: Progress = unreported,
     **options: Any,
-) -> Fits:
+) -> Any:
     """Fit each listener by the likelihood of their responses, trial by trial.
 
     Parameters
     ----------
     task
-        "change" or "octave".
+        "change", "contraction" or "octave".
     trials
         A table, several, a folder of them, or a DataFrame.
     output
@@ -87,19 +84,33 @@ def fit(
     decimal, sheet
         As for `expect`.
     options
-        The task's; see `forehear.tasks.Change`.
+        The task's; see `forehear.tasks.Change` and `forehear.tasks.Contraction`.
+
+    Returns
+    -------
+    Fits, or for the task "contraction", Contractions
     """
     session = Session.open(task, trials, options, responses=True)
     adjustments = Adjustments(fix or {}, ranges or {}, grid or {})
-    chosen = session.task.models(session.trials, as_list(models), adjustments)
+    runner = Runner(jobs=jobs, scheduler=scheduler, progress=progress, redo=force)
+    if isinstance(session.task, Contraction):
+        from .contraction import fit as pooled  # here, as scikit-learn is slow to import
+
+        refuse_grid_options(grid=grid, map=map, method=method != "posterior")
+        named = pooled.models_named(as_list(models), session.task, adjustments)
+        folder = None if output is None else Folder(output, pooled.FILES, session, force)
+        together = pooled.fit_contraction(session.task, session.trials, named, folds, runner)
+        if folder:
+            folder.write(together.contents())
+        return together
+    chosen = session.grid_task.models(session.trials, as_list(models), adjustments)
     how = Method(method, folds, tuple(as_list(map)))
     how.check(chosen)
     names = [*(f"{name}.csv" for name in _TABLES), *(f"{name}.png" for name in _FIGURES)]
     folder = (
         None if output is None else Folder(output, [*names, "listeners/*.json"], session, force)
     )
-    cache = folder.path / ".forehear" / "fits" if folder else None
-    runner = Runner(jobs=jobs, scheduler=scheduler, progress=progress, cache=cache, redo=force)
+    runner = replace(runner, cache=folder.path / ".forehear" / "fits" if folder else None)
     found = Fits.of(session, chosen, how, runner.fit(session.trials, chosen, how))
     if folder:
         folder.write(_contents(found))
@@ -117,21 +128,8 @@ def _contents(found: Fits) -> dict[str, Content]:
     }
     if len(found.scores) == 1:
         del tables["fits"], figures["scores"]
-    files = _file_names(found.saved)
     return {
         **{f"{name}.csv": table for name, table in tables.items()},
-        **{f"listeners/{files[name]}.json": saved for name, saved in found.saved.items()},
+        **listener_files(found.saved),
         **{f"{name}.png": draw for name, draw in figures.items() if name in tables},
-    }
-
-
-def _file_names(listeners: Iterable[str]) -> dict[str, str]:
-    """Names that are safe, and that differ, even where a file system ignores case."""
-    names = {name: quote(name, safe=" ").replace(".", "%2E") for name in listeners}
-    uses = Counter(file.casefold() for file in names.values())
-    return {
-        name: file
-        if uses[file.casefold()] == 1 and len(file) <= _LONGEST_NAME
-        else f"{file[:_LONGEST_NAME]}-{digest(name)[:8]}"
-        for name, file in names.items()
     }

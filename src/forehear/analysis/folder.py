@@ -2,9 +2,11 @@
 
 import hashlib
 import os
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -19,6 +21,7 @@ from forehear.reports.style import styled, write_figure
 from .session import Session
 
 Content = pd.DataFrame | Mapping[str, Any] | Callable[[], Figure]
+_LONGEST_NAME = 100
 
 
 class Folder:
@@ -62,3 +65,13 @@ class Folder:
             self._ledger.enter(file, "", self._origin)
         for file in set(self._earlier) - {self.path / name for name in contents}:
             file.unlink()
+
+
+def listener_files(saved: Mapping[str, Mapping[str, Any]]) -> dict[str, Content]:
+    """With names that are safe, and that differ even where a file system ignores case."""
+    stems = {name: quote(name, safe=" ").replace(".", "%2E") for name in saved}
+    uses = Counter(stem.casefold() for stem in stems.values())
+    for name, stem in stems.items():
+        if uses[stem.casefold()] > 1 or len(stem) > _LONGEST_NAME:
+            stems[name] = f"{stem[:_LONGEST_NAME]}-{digest(name)[:8]}"
+    return {f"listeners/{stem}.json": saved[name] for name, stem in stems.items()}

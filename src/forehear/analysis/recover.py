@@ -1,26 +1,26 @@
 """Can a design identify the parameters, and tell the models apart? Simulate listeners, and fit."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from forehear.core.errors import check_integer
+from forehear.core.errors import InputError, check_integer
 from forehear.core.parallel import Progress, unreported
 from forehear.core.rng import Seed, generator
 from forehear.fitting import Adjustments, Method, Model
 from forehear.io.files import PathLike
 from forehear.pipeline.sources import as_list
 from forehear.reports.fits import plot_confusion, plot_recovery
-from forehear.tasks import TrialSource
+from forehear.tasks import Contraction, TrialSource
 
 from .findings import FEWEST_PAIRS, best_of, correlation, table_of_fits
 from .folder import Content, Folder
 from .running import Runner
-from .session import Session
+from .session import Session, refuse_grid_options
 
 _FILES = ("parameters.csv", "simulated.csv", "confusion.csv", "recovery.png", "confusion.png")
 _VERDICTS = {0.8: "identified", 0.5: "weakly identified", -np.inf: "not identified"}
@@ -76,21 +76,33 @@ def recover(
     """
     session, chance = Session.open(task, trials, options), generator(rng)
     adjustments = Adjustments(fix or {}, ranges or {}, grid or {}, truth or {})
-    chosen = session.task.models(session.trials, as_list(models), adjustments)
     designs = [own for _, own in session.trials.groupby("listener", sort=False)]
-    most = _MOST_TRIALS // (len(chosen) * max(map(len, designs)))
-    count, how = check_integer("listeners", listeners, FEWEST_PAIRS, most), Method(method, folds)
-    how.check(chosen)
-    folder = None if output is None else Folder(output, _FILES, session, force)
+    runner = Runner(jobs=jobs, scheduler=scheduler, progress=progress, redo=force)
+    chosen: list[Any]
+    run: Callable[..., tuple[pd.DataFrame, pd.DataFrame]]
+    if isinstance(session.task, Contraction):
+        from .contraction import fit as pooled  # here, as scikit-learn is slow to import
+        from .contraction import recover as alone
 
-    sources = (model.for_simulation(session.trials) for model in chosen)
-    drawn = (each for model in sources for each in _simulated(model, designs, count, chance))
-    truths, parts = zip(*progress(drawn, count * len(chosen), "Simulating"), strict=True)
-    responses = pd.concat(parts, ignore_index=True)
-    cache = folder.path / ".forehear" / "fits" if folder else None
-    runner = Runner(jobs=jobs, scheduler=scheduler, progress=progress, cache=cache, redo=force)
-    fits = table_of_fits(responses, chosen, runner.fit(responses, chosen, how))
-    found = _judged(pd.DataFrame(truths), fits, chosen)
+        refuse_grid_options(grid=grid, method=method != "posterior")
+        chosen = [
+            *pooled.models_named(
+                as_list(models) or alone.USUAL_MODELS, session.task, adjustments
+            ).values()
+        ]
+        if None in chosen:
+            raise InputError("only observers can be simulated, and so recovered")
+        run = partial(alone.simulated_and_fitted, session.task, folds=folds)
+    else:
+        chosen = session.grid_task.models(session.trials, as_list(models), adjustments)
+        (how := Method(method, folds)).check(chosen)
+        run = partial(_simulated_and_fitted, session.trials, method=how)
+    most = _MOST_TRIALS // (len(chosen) * max(map(len, designs)))
+    count = check_integer("listeners", listeners, FEWEST_PAIRS, most)
+    folder = None if output is None else Folder(output, _FILES, session, force)
+    runner = replace(runner, cache=folder.path / ".forehear" / "fits" if folder else None)
+    truths, fits = run(chosen, designs, count, rng=chance, runner=runner)
+    found = _judged(truths, fits, chosen)
     if folder:
         contents: dict[str, Content] = {
             "parameters.csv": found.parameters,
@@ -103,6 +115,26 @@ def recover(
             contents["confusion.png"] = partial(plot_confusion, found.confusion)
         folder.write(contents)
     return found
+
+
+def _simulated_and_fitted(
+    trials: pd.DataFrame,
+    models: Sequence[Model],
+    designs: Sequence[pd.DataFrame],
+    count: int,
+    *,
+    method: Method,
+    rng: np.random.Generator,
+    runner: Runner,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each listener's true values, and a row for each of their fits."""
+    sources = (model.for_simulation(trials) for model in models)
+    drawn = (each for model in sources for each in _simulated(model, designs, count, rng))
+    truths, parts = zip(*runner.progress(drawn, count * len(models), "Simulating"), strict=True)
+    responses = pd.concat(parts, ignore_index=True)
+    return pd.DataFrame(truths), table_of_fits(
+        responses, models, runner.fit(responses, models, method)
+    )
 
 
 def _simulated(

@@ -5,11 +5,13 @@ finished fit is kept under a digest of all that it depends on, so that a rerun d
 """
 
 import json
+import operator
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
@@ -64,6 +66,12 @@ class Runner:
                 for key in found.keys() & files.keys():
                     write_text(files[key], json.dumps(asdict(found[key])))
         return fits
+
+    def each(self, jobs: Sequence[Callable[[], Any]], stage: str) -> list[Any]:
+        """The results of any jobs, in order. They are not kept for a rerun."""
+        with threadpool_limits(1):
+            done = parallel_map(operator.call, jobs, jobs=self.jobs, scheduler=self.scheduler)
+            return list(self.progress(done, len(jobs), stage))
 
     def _files(
         self, listeners: dict[str, pd.DataFrame], models: Sequence[Model], method: Method

@@ -12,7 +12,7 @@ import pandas as pd
 from forehear.core.errors import InputError, check_choice, listing
 from forehear.io.files import PathLike
 from forehear.pipeline.sources import as_list
-from forehear.tasks import Layout, Sheet, Task, TrialSource, open_sheets, task_named
+from forehear.tasks import GridTask, Layout, Sheet, Task, TrialSource, open_sheets, task_named
 
 logger = logging.getLogger("forehear")
 
@@ -60,8 +60,18 @@ class Session:
         return cls(task, sheets, _answering(trials) if responses else trials, paths)
 
     @property
+    def grid_task(self) -> GridTask:
+        assert isinstance(self.task, GridTask)
+        return self.task
+
+    @property
     def files(self) -> list[Any]:
         return [sheet.path for sheet in self.sheets if sheet.path]
+
+
+def refuse_grid_options(**options: Any) -> None:
+    if given := [name for name, value in options.items() if value]:
+        raise InputError(f"this task is not fitted on a grid, so it takes no {given[0]}")
 
 
 def _only_trials(sheet: Sheet, task: Task, responses: bool) -> Sheet:

@@ -10,7 +10,7 @@ import typer
 
 from forehear.core.errors import InputError
 
-from . import change, octave
+from . import change, contraction, octave
 from .console import printable, progress_bar, say
 from .options import Group, TaskCommand, Text, Texts, assignments, command_with, given, option
 
@@ -105,9 +105,7 @@ def _fit(
     import forehear
 
     found = forehear.fit(task, trials, output, map=mapped or (), **options)
-    free = found.priors.parameter[found.priors.prior != "fixed"].unique()
-    columns = ["listener", "model", *free, "d_prime", "at_bound"]
-    _show(found.listeners.filter(columns), found.scores, found.relations, found.reaction_times)
+    _show(*found.shown())
     if output:
         say(f"wrote {output / 'listeners.csv'} and the rest")
 
@@ -188,13 +186,14 @@ def _verb(
     return verb
 
 
-_TASKS = {"change": change.ABOUT, "octave": octave.ABOUT}
+_TASKS = {"change": change.ABOUT, "contraction": contraction.ABOUT, "octave": octave.ABOUT}
 VERBS = {
     "fit": _verb(
         "Fit listeners to their responses, and compare models.",
         _fit,
         [_table, _responses, _search],
         change=[change.hearing, change.design, change.timing],
+        contraction=[contraction.prior, contraction.analysis],
         octave=[],
     ),
     "simulate": _verb(
@@ -202,6 +201,7 @@ VERBS = {
         _simulate,
         [_table],
         change=[change.hearing, change.listener, change.integration],
+        contraction=[contraction.prior, contraction.observer],
         octave=[octave.listener],
     ),
     "recover": _verb(
@@ -209,6 +209,7 @@ VERBS = {
         _recover,
         [_table, _search],
         change=[change.hearing, change.design],
+        contraction=[contraction.prior],
         octave=[],
     ),
 }

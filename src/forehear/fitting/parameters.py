@@ -13,7 +13,7 @@ from forehear.core.arrays import Floats
 from forehear.core.errors import InputError, check_choice, check_integer, check_number
 
 LEVEL = 0.95
-_SCALES: dict[str, tuple[Any, Any]] = {
+SCALES: dict[str, tuple[Any, Any]] = {
     "linear": (np.asarray, np.asarray),
     "sqrt": (np.sqrt, np.square),
     "log": (np.log, np.exp),
@@ -105,7 +105,7 @@ class Parameter:
         if len(ends) > 2 or low > high:
             raise InputError(f"a range of {self.name} is a low end and a high end; got {span}")
         with np.errstate(divide="ignore"):
-            if low < high and not np.isfinite(_SCALES[self.scale][0]([low, high])).all():
+            if low < high and not np.isfinite(SCALES[self.scale][0]([low, high])).all():
                 raise InputError(
                     f"{self.name} has a {self.scale} scale, so its range cannot reach its limits"
                 )
@@ -125,7 +125,7 @@ class Parameter:
         return np.concatenate([[self.low - margin], middles, [self.high + margin]])
 
     def _spaced(self, count: int) -> Floats:
-        forward, back = _SCALES[self.scale]
+        forward, back = SCALES[self.scale]
         return np.asarray(back(np.linspace(forward(self.low), forward(self.high), count)))
 
     def evenly(self, values: Any) -> Floats:

@@ -24,4 +24,5 @@ NAMES = (
     "feature-integration",
     "pitch-zoo",
     "brightness",
+    "contraction",
 )

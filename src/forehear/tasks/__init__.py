@@ -3,13 +3,23 @@
 from forehear.core.errors import check_choice
 
 from .change import Change
+from .contraction import Contraction
 from .octave import Octave
 from .sheets import Layout, Sheet, TrialSource, open_sheets
-from .task import Task
+from .task import GridTask, Task
 
-__all__ = ["Layout", "Sheet", "Task", "TrialSource", "open_sheets", "task_named"]
+__all__ = [
+    "Contraction",
+    "GridTask",
+    "Layout",
+    "Sheet",
+    "Task",
+    "TrialSource",
+    "open_sheets",
+    "task_named",
+]
 
-_TASKS: dict[str, type[Task]] = {task.name: task for task in (Change, Octave)}
+_TASKS: dict[str, type[Task]] = {task.name: task for task in (Change, Contraction, Octave)}
 
 
 def task_named(name: str) -> type[Task]:

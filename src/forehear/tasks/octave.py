@@ -21,7 +21,7 @@ from forehear.pitch.prior import coupled_sigma_ms
 from forehear.stimuli import Octave as Paradigm
 
 from .sheets import Sheet
-from .task import Task
+from .task import GridTask
 
 _MODELS = ("coupled", "uncoupled")
 _STIMULUS = ["kappa", "sigma_ms", "f0_hz", "kind", "snr_db"]
@@ -115,7 +115,7 @@ class OctaveGrid(Grid):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Octave(Task):
+class Octave(GridTask):
     """Response 1 is that the target was heard at the higher octave."""
 
     name = "octave"
@@ -136,9 +136,9 @@ class Octave(Task):
     def read(self, sheet: Sheet) -> pd.DataFrame:
         usual = Paradigm()
         if self.stimulus_columns(sheet) == ["ratio"]:
-            kappa = 1 / _within(sheet, "ratio", 1, 1e6)
+            kappa = 1 / sheet.within("ratio", 1, 1e6)
         else:
-            kappa = _within(sheet, "kappa", 0, 1)
+            kappa = sheet.within("kappa", 0, 1)
         if sheet.has("brightness") and not sheet.has("sigma_ms"):
             sigma_ms = np.array(
                 [
@@ -147,13 +147,13 @@ class Octave(Task):
                 ]
             )
         else:
-            sigma_ms = _within(sheet, "sigma_ms", 0, 1)
+            sigma_ms = sheet.within("sigma_ms", 0, 1)
         trials = pd.DataFrame({"kappa": kappa, "sigma_ms": sigma_ms}).assign(
-            f0_hz=_within(sheet, "f0_hz", 50, 1000) if sheet.has("f0_hz") else usual.f0_hz,
+            f0_hz=sheet.within("f0_hz", 50, 1000) if sheet.has("f0_hz") else usual.f0_hz,
             kind=_among(sheet, "kind", ("random-phase", "clicks"))
             if sheet.has("kind")
             else usual.kind,
-            snr_db=_within(sheet, "snr_db", -30, np.inf, missing=np.inf)
+            snr_db=sheet.within("snr_db", -30, np.inf, missing=np.inf)
             if sheet.has("snr_db")
             else np.inf,
         )
@@ -175,15 +175,6 @@ class Octave(Task):
             OctaveModel(name=each, parameters=_PARAMETERS, coupled=each == "coupled")
             for each in names
         ]
-
-
-def _within(sheet: Sheet, name: str, low: float, high: float, missing: float = np.nan) -> Floats:
-    values = np.where(np.isnan(numbers := sheet.numbers(name)), missing, numbers)
-    if (wrong := ~((values >= low) & (values <= high))).any():
-        raise sheet.table.refusal(
-            sheet.column(name), int(wrong.argmax()), f"must be from {low:g} to {high:g}"
-        )
-    return values
 
 
 def _among(sheet: Sheet, name: str, choices: Sequence[str]) -> list[str]:

@@ -91,6 +91,14 @@ class Sheet:
         table.iloc[:, self.column(name)] = cells
         return replace(self.table, cells=table).numbers(self.column(name))
 
+    def within(self, name: str, low: float, high: float, missing: float = np.nan) -> Floats:
+        """Numbers in this range. An empty cell is refused, unless it stands for ``missing``."""
+        values = np.where(np.isnan(numbers := self.numbers(name)), missing, numbers)
+        if (wrong := ~((values >= low) & (values <= high))).any():
+            problem = f"must be a number from {low:g} to {high:g}"
+            raise self.table.refusal(self.column(name), int(wrong.argmax()), problem)
+        return values
+
     def is_blank(self, name: str) -> Flags:
         return np.asarray(_codes(self.text(name)) == "")
 

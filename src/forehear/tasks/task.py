@@ -42,10 +42,6 @@ class Task(ABC):
     ) -> Listener:
         """One to simulate: as it was ``saved``, if it was, with the parameters ``given``."""
 
-    @abstractmethod
-    def _models(self, trials: pd.DataFrame, name: str | None) -> list[Model]:
-        """Those that a name stands for, or the default ones."""
-
     def measures(self, sheet: Sheet, trials: pd.DataFrame) -> dict[str, Any]:
         """More columns for what `read` gave, which come with responses and only a fit reads."""
         return {}
@@ -53,6 +49,15 @@ class Task(ABC):
     def like(self, saved: Mapping[str, Any]) -> Self:
         """This task, set to read what a saved listener heard."""
         return self
+
+
+@dataclass(frozen=True, kw_only=True)
+class GridTask(Task):
+    """One whose models are fitted to each listener alone, on a grid."""
+
+    @abstractmethod
+    def _models(self, trials: pd.DataFrame, name: str | None) -> list[Model]:
+        """Those that a name stands for, or the default ones."""
 
     def details(self, listener: Listener, trials: pd.DataFrame) -> pd.DataFrame:
         """What else a fitted listener says of each trial."""

@@ -20,7 +20,7 @@ from forehear.fitting import Listener, Model
 from forehear.io.tables import key
 
 from ..sheets import Sheet, in_milliseconds
-from ..task import Task
+from ..task import GridTask
 from .listener import ChangeListener, Decision, Hearing
 from .models import ChangeModel, Variant, parameters_for, variants_named
 from .signals import SingleRuns
@@ -33,7 +33,7 @@ _LONGEST_RT_S, _LONGEST_IOI_S = 100, 10  # any longer, and they are probably in 
 
 
 @dataclass(frozen=True, kw_only=True)
-class Change(Task):
+class Change(GridTask):
     """Response 1 is that the sequence changed.
 
     Parameters

@@ -1,0 +1,108 @@
+"""Fixed priors over pitch: mixtures of uniform and Gaussian parts, in octaves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import log_ndtr, ndtr, softmax
+
+from forehear.core.arrays import Floats
+from forehear.core.errors import InputError, check_number
+
+_POINTS, _HALVINGS, _REACH_SDS = 500, 32, 7
+_EMPTY_OCTAVES = 0.25  # a stretch this long without a tone parts two modes
+_LEAST_WIDTH = 0.01
+
+Parts = Sequence[Sequence[float]]
+
+
+@dataclass(frozen=True)
+class Prior:
+    """``boxes`` are (weight, low, high), and ``bells`` are (weight, mean, SD)."""
+
+    boxes: Parts = ()
+    bells: Parts = ()
+
+    def __post_init__(self) -> None:
+        for name in ("boxes", "bells"):
+            if any(np.shape(part) != (3,) for part in getattr(self, name)):
+                raise InputError(f"each of a prior's {name} is three numbers")
+            parts = [
+                [check_number(name, x, -1e6, 1e6) for x in part] for part in getattr(self, name)
+            ]
+            vars(self)[name] = tuple(map(tuple, parts))
+        sizes = [(w, high - low) for w, low, high in self.boxes] + [
+            (w, sd) for w, _, sd in self.bells
+        ]
+        if not sizes or np.min(sizes) <= 0:
+            raise InputError("a prior needs a part, and each part a positive weight and width")
+
+    @classmethod
+    def uniform(cls, *ranges_hz: Sequence[float]) -> Self:
+        """Equally likely ranges, each log-uniform: ``Prior.uniform((440, 800), (1228, 2295))``."""
+        return cls(boxes=[(1, *np.log2(ends)) for ends in ranges_hz])
+
+    @classmethod
+    def gaussian(cls, centre_hz: float, sd_octaves: float) -> Self:
+        return cls(bells=[(1, np.log2(centre_hz), sd_octaves)])
+
+    @classmethod
+    def of(cls, octaves: ArrayLike, kind: str) -> Self:
+        """From tones: "uniform" over each of their modes, "gaussian", or their "empirical" bins."""
+        x = np.sort(np.ravel(octaves))
+        if kind == "gaussian":
+            return cls(bells=[(1, x.mean(), max(x.std(), _LEAST_WIDTH))])
+        if kind == "empirical":
+            counts, edges = np.histogram(x, 20)
+            return cls(boxes=[(n, edges[k], edges[k + 1]) for k, n in enumerate(counts) if n])
+        modes = np.split(x, 1 + np.flatnonzero(np.diff(x) > _EMPTY_OCTAVES))
+        return cls(
+            boxes=[(len(mode), mode[0], max(mode[-1], mode[0] + _LEAST_WIDTH)) for mode in modes]
+        )
+
+    def medians(self, percepts: Floats, noise: float) -> Floats:
+        """Of the posterior, for each percept with this SD."""
+        x, (box_weights, lows, highs) = percepts[:, None], np.reshape(self.boxes, (-1, 3)).T
+        bell_weights, means, sds = np.reshape(self.bells, (-1, 3)).T
+        # A box's mass is taken from the nearer tail, where it does not round away.
+        side = np.where(x < (lows + highs) / 2, -1, 1)
+        inner, outer = (
+            log_ndtr(side * (end - x) / noise)
+            for end in (np.where(side > 0, highs, lows), np.where(side > 0, lows, highs))
+        )
+        spreads = sds**2 + noise**2
+        log_boxes = np.log(box_weights / (highs - lows)) + inner + np.log(-np.expm1(outer - inner))
+        log_bells = (
+            np.log(bell_weights / np.sqrt(2 * np.pi * spreads)) - (x - means) ** 2 / spreads / 2
+        )
+        shares = softmax(np.hstack([log_boxes, log_bells]), axis=1)
+        centres, widths = x + (means - x) * noise**2 / spreads, sds * noise / np.sqrt(spreads)
+        ends = np.hstack(
+            [np.broadcast_to(np.append(lows, highs), (len(x), 2 * len(lows))), centres]
+        )
+        low, high = ends.min(axis=1, keepdims=True), ends.max(axis=1, keepdims=True)
+        for _ in range(_HALVINGS):
+            middle = (low + high) / 2
+            within = np.expm1(
+                log_ndtr(side * (middle.clip(lows, highs) - x) / noise) - inner
+            ) / np.expm1(outer - inner)
+            below = np.hstack(
+                [np.where(side > 0, 1 - within, within), ndtr((middle - centres) / widths)]
+            )
+            is_short = np.sum(shares * below, axis=1, keepdims=True) < 0.5
+            low, high = np.where(is_short, middle, low), np.where(is_short, high, middle)
+        return np.asarray((low + high)[:, 0] / 2)
+
+    def ties(
+        self, seconds: Floats, first_noise: float, second_noise: float, reach: float
+    ) -> Floats:
+        """For each percept of the second tone, the percept of the first that has the same median.
+
+        Ties further than ``reach`` times a few SDs from the percepts are as good as never.
+        """
+        margin = _REACH_SDS * reach
+        grids = [np.linspace(seconds.min() - m, seconds.max() + m, _POINTS) for m in (margin, 1e-9)]
+        medians = np.interp(seconds, grids[1], self.medians(grids[1], second_noise))
+        return np.asarray(np.interp(medians, self.medians(grids[0], first_noise), grids[0]))

@@ -1,0 +1,298 @@
+"""Sparse variational inference for a sum of terms.
+
+The inducing values are whitened into weights w ~ N(0, I), and the posterior is a Gaussian over all
+terms' weights. It is held as the prior times *sites*: a quadratic in the values at the knots, which
+stands for the data. Two steps take turns, and both raise the bound on the evidence:
+
+1. A natural-gradient step on the sites, which is one pass over the data.
+2. A scoring step on the kernels' hyperparameters, with the sites held, which needs no data.
+"""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from scipy import linalg
+from sklearn.exceptions import ConvergenceWarning
+
+from forehear.core.arrays import Floats, Ints
+from forehear.core.simd import kernel
+
+from .likelihoods import Gaussian, Likelihood
+from .terms import Basis
+
+_JITTER = 1e-9
+_MOST_ROUNDS = 200
+_SETTLED_NATS = 0.01
+_LONGEST_STEP = 1.0  # in the log of a hyperparameter
+_HALVINGS = 12
+
+
+@dataclass(frozen=True)
+class Sites:
+    """The data's log-likelihood, as shift' g - g' precision g / 2 - load' r / 2.
+
+    g is what the weights give at the knots, and r is the prior variance that they leave out there.
+    """
+
+    precision: Floats
+    shift: Floats
+    load: Floats
+
+    def toward(self, other: "Sites", step: float) -> "Sites":
+        return Sites(
+            *(
+                a + step * (b - a)
+                for a, b in zip(vars(self).values(), vars(other).values(), strict=True)
+            )
+        )
+
+
+class Prior:
+    """One term's prior, for the log hyperparameters ``theta``."""
+
+    def __init__(self, basis: Basis, theta: Floats, *, learned: bool) -> None:
+        self.theta, chosen = theta, basis.inducing
+        if learned and len(theta):
+            basis.kernel.theta = theta
+            covariance, self.slopes = basis.kernel(basis.knots, eval_gradient=True)
+        else:
+            covariance, self.slopes = (
+                basis.kernel(basis.knots),
+                np.empty((len(basis.knots),) * 2 + (0,)),
+            )
+        own = covariance[np.ix_(chosen, chosen)]
+        root = np.linalg.cholesky(own + _JITTER * own.diagonal().mean() * np.eye(len(own)))
+        self.whitener = linalg.solve_triangular(
+            root, np.eye(len(root)), lower=True, check_finite=False
+        ).T
+        self.features = covariance[:, chosen] @ self.whitener
+        self.residual = np.maximum(covariance.diagonal() - np.sum(self.features**2, axis=1), 0)
+
+
+class Posterior:
+    """``mean`` and ``covariance`` are the weights'. ``evidence`` is the bound under the sites."""
+
+    def __init__(self, priors: Sequence[Prior], sites: Sites, *, factorised: bool) -> None:
+        self.priors, self.sites, self._factorised = priors, sites, factorised
+        self.knots = _slices([len(prior.features) for prior in priors])
+        self.weights = _slices([prior.features.shape[1] for prior in priors])
+        self.features = linalg.block_diag(*(prior.features for prior in priors))
+        self.residual = np.concatenate([prior.residual for prior in priors])
+        self._weighed, pull = sites.precision @ self.features, sites.shift @ self.features
+        precision = np.eye(len(pull)) + self.features.T @ self._weighed
+        self._joint, log_det = _inverse(precision)
+        self.mean, self.covariance = self._joint @ pull, self._joint
+        if factorised:
+            self.covariance, log_det = _inverse(
+                linalg.block_diag(*(precision[w, w] for w in self.weights))
+            )
+        self.evidence = (pull @ self.mean - log_det - sites.load @ self.residual) / 2
+        self.divergence = (
+            np.trace(self.covariance) + self.mean @ self.mean - len(pull) + log_det
+        ) / 2
+
+    def scoring(self, bases: Sequence[Basis]) -> tuple[Floats, Floats]:
+        """The gradient of ``evidence`` in the hyperparameters, and their average information."""
+        sites, gradients, shifts = self.sites, [], []
+        misfit = sites.shift - self._weighed @ self.mean
+        for basis, prior, k, w in zip(bases, self.priors, self.knots, self.weights, strict=True):
+            if not prior.slopes.size:
+                continue
+            own = w if self._factorised else slice(None)
+            explained = self._weighed[k, own] @ self.covariance[own, own] @ self._weighed[k, own].T
+            by_covariance = (
+                np.outer(misfit[k], misfit[k])
+                - sites.precision[k, k]
+                + explained
+                + np.diag(sites.load[k])
+            )
+            reach = (
+                prior.whitener @ prior.features.T
+            )  # the knots' regression on the inducing values
+            for slope in prior.slopes.transpose(2, 0, 1):
+                across = slope[:, basis.inducing]
+                half = (across - reach.T @ across[basis.inducing] / 2) @ reach
+                gradients.append(
+                    np.sum(by_covariance * half) - sites.load[k] @ slope.diagonal() / 2
+                )
+                shifts.append(np.zeros(len(misfit)))
+                shifts[-1][k] = (half + half.T) @ misfit[k]
+        moved = np.array(shifts)
+        seen = moved @ self._weighed
+        return np.array(gradients), (
+            moved @ sites.precision @ moved.T - seen @ self._joint @ seen.T
+        ) / 2
+
+
+@dataclass(frozen=True)
+class Solution:
+    posterior: Posterior
+    likelihood: Likelihood
+    bound: float
+    rounds: int
+
+
+def solve(
+    bases: Sequence[Basis], y: Floats, likelihood: Likelihood, *, factorised: bool, learn: bool
+) -> Solution:
+    """The bases' kernels are left at the hyperparameters that were learned."""
+    data, limits = _Data(bases, y), np.vstack([np.reshape(b.kernel.bounds, (-1, 2)) for b in bases])
+    priors = [Prior(basis, basis.kernel.theta, learned=learn) for basis in bases]
+    target = data.sites(likelihood, likelihood.start(y), np.zeros(len(y)))[1]
+    current, bound, rounds = Posterior(priors, target, factorised=factorised), -np.inf, 0
+    while rounds < _MOST_ROUNDS:
+        rounds, before = rounds + 1, bound
+        for halving in range(_HALVINGS):
+            try:
+                tried = Posterior(
+                    current.priors,
+                    current.sites.toward(target, 0.5**halving),
+                    factorised=factorised,
+                )
+                if learn and len(limits) and not halving:
+                    tried = _learned(tried, bases, limits, factorised)
+            except np.linalg.LinAlgError:  # lapses can make the curvature negative
+                continue
+            mean, variance = data.marginals(tried)
+            better = (
+                likelihood.improved(y, mean, variance)
+                if isinstance(likelihood, Gaussian)
+                else likelihood
+            )
+            nats, sites = data.sites(better, mean, variance)
+            if nats - tried.divergence > bound - _SETTLED_NATS:
+                current, target, likelihood, bound = tried, sites, better, nats - tried.divergence
+                break
+        if bound - before < _SETTLED_NATS:
+            break
+    else:
+        warnings.warn(
+            f"the bound was still rising after {rounds} rounds", ConvergenceWarning, stacklevel=3
+        )
+    for basis, prior in zip(bases, current.priors, strict=True):
+        if len(prior.theta):
+            basis.kernel.theta = prior.theta
+    return Solution(current, likelihood, float(bound), rounds)
+
+
+def _learned(
+    start: Posterior, bases: Sequence[Basis], limits: Floats, factorised: bool
+) -> Posterior:
+    gradient, information = start.scoring(bases)
+    theta = np.concatenate([prior.theta for prior in start.priors])
+    free = ~np.where(gradient < 0, theta <= limits[:, 0] + 1e-9, theta >= limits[:, 1] - 1e-9)
+    # The damping keeps a hyperparameter that hardly matters from taking up the whole step.
+    damped = information + np.diag(1e-3 + np.abs(gradient) / (2 * _LONGEST_STEP))
+    step = np.zeros(len(theta))
+    step[free] = np.linalg.solve(damped[np.ix_(free, free)], gradient[free])
+    step /= max(np.abs(step).max() / _LONGEST_STEP, 1)
+    for halving in range(_HALVINGS):
+        if abs(gradient @ step) * 0.5**halving < _SETTLED_NATS / 10:
+            break
+        moved = (theta + 0.5**halving * step).clip(*limits.T)
+        parts = (moved[own] for own in _slices([len(prior.theta) for prior in start.priors]))
+        priors = [
+            Prior(basis, part, learned=True) if len(part) else prior
+            for basis, part, prior in zip(bases, parts, start.priors, strict=True)
+        ]
+        if (
+            tried := Posterior(priors, start.sites, factorised=factorised)
+        ).evidence > start.evidence:
+            return tried
+    return start
+
+
+class _Data:
+    def __init__(self, bases: Sequence[Basis], y: Floats) -> None:
+        knots = _slices([len(basis.knots) for basis in bases])
+        self._places = np.hstack(
+            [b.places + own.start for b, own in zip(bases, knots, strict=True)]
+        )
+        self._weights = np.hstack([basis.weights for basis in bases])
+        # A row's residual variance is interpolated between its knots, as its value is.
+        self._shares = np.hstack([b.weights * b.weights.sum(axis=1, keepdims=True) for b in bases])
+        self._y, self._size = y, knots[-1].stop
+
+    def marginals(self, posterior: Posterior) -> tuple[Floats, Floats]:
+        features, (mean, variance) = posterior.features, np.empty((2, len(self._y)))
+        at_knots = (
+            features @ posterior.mean,
+            features @ posterior.covariance @ features.T,
+            posterior.residual,
+        )
+        _gather(self._places, self._weights, self._shares, *at_knots, mean, variance)
+        return mean, variance
+
+    def sites(self, likelihood: Likelihood, mean: Floats, variance: Floats) -> tuple[float, Sites]:
+        """The expected log-likelihood, and the sites that match its slope and curvature."""
+        nats, slope, curvature = likelihood.expected(self._y, mean, variance)
+        half, (shift, load) = np.zeros((self._size, self._size)), np.zeros((2, self._size))
+        _scatter(
+            self._places,
+            self._weights,
+            self._shares,
+            slope + curvature * mean,
+            curvature,
+            half,
+            shift,
+            load,
+        )
+        return nats, Sites(half + half.T, shift, load)
+
+
+@kernel
+def _gather(
+    places: Ints,
+    weights: Floats,
+    shares: Floats,
+    means: Floats,
+    covariance: Floats,
+    residual: Floats,
+    mean: Floats,
+    variance: Floats,
+) -> None:
+    for row in range(len(places)):
+        total, spread = 0.0, 0.0
+        for a in range(places.shape[1]):
+            knot, weight = places[row, a], weights[row, a]
+            along = weight * covariance[knot, knot] / 2
+            for b in range(a):
+                along += weights[row, b] * covariance[knot, places[row, b]]
+            total += weight * means[knot]
+            spread += 2 * weight * along + shares[row, a] * residual[knot]
+        mean[row], variance[row] = total, max(spread, 0.0)
+
+
+@kernel
+def _scatter(
+    places: Ints,
+    weights: Floats,
+    shares: Floats,
+    pull: Floats,
+    curvature: Floats,
+    half: Floats,
+    shift: Floats,
+    load: Floats,
+) -> None:
+    for row in range(len(places)):
+        for a in range(places.shape[1]):
+            knot, weight = places[row, a], weights[row, a]
+            shift[knot] += weight * pull[row]
+            load[knot] += shares[row, a] * curvature[row]
+            half[knot, knot] += curvature[row] * weight * weight / 2
+            for b in range(a):
+                half[knot, places[row, b]] += curvature[row] * weight * weights[row, b]
+
+
+def _inverse(precision: Floats) -> tuple[Floats, float]:
+    """And the log of its determinant."""
+    root = np.linalg.cholesky(precision)
+    inverse = linalg.cho_solve((root, True), np.eye(len(root)), check_finite=False)
+    return np.asarray(inverse), 2 * float(np.log(root.diagonal()).sum())
+
+
+def _slices(lengths: Sequence[int]) -> list[slice]:
+    return [slice(*ends) for ends in pairwise(np.cumsum([0, *lengths]).tolist())]

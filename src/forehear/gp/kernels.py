@@ -1,0 +1,54 @@
+"""The thesis's kernels. All are scikit-learn kernels, and so combine by ``+`` and ``*``."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.gaussian_process import kernels
+
+from forehear.core.arrays import Floats
+from forehear.core.errors import InputError
+
+ExponentiatedQuadratic = kernels.RBF
+Laplacian = partial(kernels.Matern, nu=0.5)
+Periodic = kernels.ExpSineSquared
+Linear = kernels.DotProduct
+Constant = kernels.ConstantKernel
+Noise = kernels.WhiteKernel
+
+
+class Harmonic(kernels.StationaryKernelMixin, kernels.Kernel):  # type: ignore[misc]
+    """The sum over h = 1, 2, ... of ``weights[h - 1] * cos(2 pi h tau / period)``, on one input."""
+
+    def __init__(
+        self,
+        period: float = 1.0,
+        weights: Sequence[float] = (1.0,),
+        period_bounds: Any = (1e-5, 1e5),
+    ) -> None:
+        self.period, self.weights, self.period_bounds = period, weights, period_bounds
+
+    @property
+    def hyperparameter_period(self) -> Any:
+        return kernels.Hyperparameter("period", "numeric", self.period_bounds)
+
+    def __call__(self, X: Floats, Y: Floats | None = None, eval_gradient: bool = False) -> Any:
+        if np.shape(X)[1] != 1:
+            raise InputError("a harmonic or cosine kernel takes one input")
+        lags = np.subtract(X, np.transpose(X if Y is None else Y))
+        angles = lags[..., None] * 2 * np.pi * np.arange(1, len(self.weights) + 1) / self.period
+        values = np.cos(angles) @ self.weights
+        if not eval_gradient:
+            return values
+        slopes = (angles * np.sin(angles) @ self.weights)[..., None]  # by the log of the period
+        return values, slopes[..., :0] if self.hyperparameter_period.fixed else slopes
+
+    def diag(self, X: Floats) -> Floats:
+        return np.full(len(X), np.sum(self.weights))
+
+    def __repr__(self) -> str:
+        return f"Harmonic(period={self.period:.3g}, weights={self.weights})"
+
+
+Cosine = partial(Harmonic, weights=(1.0,))

@@ -1,0 +1,197 @@
+"""The terms of an additive model.
+
+For fitting, a term is a Gaussian process on a few *knots*, and each row of data reads it from a few
+of those with some weights: its *taps*. So a pass over the data costs the same whatever the kernel,
+and learning the kernel does not touch the data at all.
+"""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from forehear.core.arrays import Floats, Ints
+from forehear.core.errors import InputError, check_integer, listing
+
+from . import kernels
+
+_KNOTS_PER_GAP = {1: 6, 2: 3}  # between inducing points, by the number of inputs
+_BROAD = 100.0  # a variance, in those of the signal, that says nothing
+_MOST_KNOTS = 4000
+
+
+@dataclass(frozen=True)
+class Basis:
+    """A term laid over some data. ``places`` and ``weights`` are (row, tap).
+
+    ``inducing`` indexes the ``knots``.
+    """
+
+    kernel: Any
+    knots: Floats
+    inducing: Ints
+    places: Ints
+    weights: Floats
+    groups: "pd.Index[Any] | None" = None
+
+    def __post_init__(self) -> None:
+        if len(self.knots) > _MOST_KNOTS:
+            raise InputError(
+                f"a term may have {_MOST_KNOTS:,} knots or groups; got {len(self.knots):,}"
+            )
+
+
+@dataclass(frozen=True)
+class Smooth:
+    """A function of one or two ``inputs`` (columns), multiplied by the column ``times`` if given.
+
+    The default kernel is exponentiated quadratic. ``inducing`` is the number of points along each
+    input (20 for one and 9 for two), or "data" for one at every distinct value, which is exact.
+    Where an input is missing, the term is 0.
+    """
+
+    inputs: Hashable | Sequence[Hashable]
+    kernel: Any = None
+    _: KW_ONLY
+    inducing: int | str | None = None
+    times: Hashable | None = None
+
+    @property
+    def columns(self) -> list[Hashable]:
+        return list(self.inputs) if isinstance(self.inputs, list | tuple) else [self.inputs]
+
+    @property
+    def name(self) -> str:
+        return ",".join(map(str, self.columns)) + ("" if self.times is None else f"*{self.times}")
+
+    def read(self, data: pd.DataFrame) -> tuple[Floats, Floats]:
+        """The inputs, and what multiplies the function."""
+        x = np.column_stack([numbers(data, name, complete=False) for name in self.columns])
+        present = ~np.isnan(x).any(axis=1)
+        factor = np.ones(len(x)) if self.times is None else numbers(data, self.times)
+        return np.nan_to_num(x), np.where(present, factor, 0.0)
+
+    def basis(self, data: pd.DataFrame, variance: float) -> Basis:
+        x, factor = self.read(data)
+        if not factor.any():
+            raise InputError(f"the term {self.name} is missing or 0 in every row")
+        low, high = x[factor != 0].min(axis=0), x[factor != 0].max(axis=0)
+        if self.inducing == "data":
+            knots, places = np.unique(x, axis=0, return_inverse=True)
+            kernel = self._kernel(variance / np.mean(factor**2), high - low, 0.01)
+            return Basis(
+                kernel, knots, np.arange(len(knots)), places.reshape(-1, 1), factor[:, None]
+            )
+        if x.shape[1] not in _KNOTS_PER_GAP:
+            raise InputError('a smooth term takes one or two inputs, unless inducing is "data"')
+        count = check_integer("inducing", self.inducing or (20, 9)[x.shape[1] - 1], 2, _MOST_KNOTS)
+        stride, spans = _KNOTS_PER_GAP[x.shape[1]], np.where(high > low, high - low, 1.0)
+        shape = ((count - 1) * stride + 1,) * x.shape[1]
+        steps = np.indices(shape).reshape(len(shape), -1).T
+        position = ((x - low) / spans).clip(0, 1) * (shape[0] - 1)
+        corner = np.minimum(position.astype(np.int64), shape[0] - 2)
+        sides = np.array(list(product((0, 1), repeat=len(shape))))
+        return Basis(
+            kernel=self._kernel(variance / np.mean(factor**2), spans, 1 / (count - 1)),
+            knots=low + spans * steps / (shape[0] - 1),
+            inducing=np.flatnonzero(~(steps % stride).any(axis=1)),
+            places=(corner[:, None] + sides) @ shape[0] ** np.arange(len(shape))[::-1],
+            weights=(1 - np.abs((position - corner)[:, None] - sides)).prod(axis=2)
+            * factor[:, None],
+        )
+
+    def _kernel(self, variance: float, spans: Floats, shortest: float) -> Any:
+        """By default, no wigglier than the inducing points can follow."""
+        if self.kernel is not None:
+            return clone(self.kernel)
+        spans = np.where(spans > 0, spans, 1.0)
+        lengths = kernels.ExponentiatedQuadratic(
+            np.squeeze(max(0.15, shortest) * spans)[()], np.outer(spans, [shortest, 10]).squeeze()
+        )
+        return kernels.Constant(variance / 4, (1e-6 * variance, 1e4 * variance)) * lengths
+
+
+@dataclass(frozen=True)
+class Linear:
+    """A slope on a column, under a broad prior. With no column, a constant."""
+
+    input: Hashable | None = None
+
+    @property
+    def name(self) -> str:
+        return "constant" if self.input is None else f"linear {self.input}"
+
+    def factor(self, data: pd.DataFrame) -> Floats:
+        return np.ones(len(data)) if self.input is None else numbers(data, self.input)
+
+    def basis(self, data: pd.DataFrame, variance: float) -> Basis:
+        factor = self.factor(data)
+        kernel = kernels.Noise(_BROAD * variance / (np.mean(factor**2) or 1), "fixed")
+        return Basis(
+            kernel,
+            np.zeros((1, 1)),
+            np.arange(1),
+            np.zeros((len(data), 1), np.int64),
+            factor[:, None],
+        )
+
+
+@dataclass(frozen=True)
+class Slopes:
+    """A slope for each ``group``, Gaussian about 0 with a variance that is learned.
+
+    Add a `Linear` term for their mean. A group that was not seen in fitting has the prior.
+    """
+
+    input: Hashable | None
+    group: Hashable
+
+    @property
+    def name(self) -> str:
+        return f"{'offset' if self.input is None else self.input} by {self.group}"
+
+    def factor(self, data: pd.DataFrame) -> Floats:
+        return Linear(self.input).factor(data)
+
+    def basis(self, data: pd.DataFrame, variance: float) -> Basis:
+        factor, (codes, groups) = self.factor(data), pd.factorize(column(data, self.group))
+        if (codes < 0).any():
+            raise InputError(f"the column {self.group} has a missing value")
+        usual, every = variance / (np.mean(factor**2) or 1), np.arange(len(groups))
+        kernel = kernels.Noise(usual / 4, (1e-6 * usual, 1e3 * usual))
+        return Basis(
+            kernel,
+            every[:, None].astype(np.float64),
+            every,
+            codes[:, None],
+            factor[:, None],
+            pd.Index(groups),
+        )
+
+
+def Offsets(group: Hashable) -> Slopes:
+    """An offset for each ``group``, Gaussian about 0 with a variance that is learned."""
+    return Slopes(None, group)
+
+
+Term = Smooth | Linear | Slopes
+
+
+def column(data: pd.DataFrame, name: Hashable) -> "pd.Series[Any]":
+    if name not in data.columns:
+        raise InputError(f"there is no column {name}; the columns are {listing(data.columns)}")
+    return data[name]
+
+
+def numbers(data: pd.DataFrame, name: Hashable, *, complete: bool = True) -> Floats:
+    values = column(data, name)
+    if not pd.api.types.is_numeric_dtype(values):
+        raise InputError(f"the column {name} must hold numbers")
+    x = np.asarray(values.to_numpy(dtype=np.float64, na_value=np.nan))
+    if np.isinf(x).any() or (complete and np.isnan(x).any()):
+        raise InputError(f"the column {name} has a value that is NaN or infinite")
+    return x

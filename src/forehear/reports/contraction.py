@@ -1,0 +1,41 @@
+"""Bias curves."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from .style import GREY, INK
+
+
+def plot_curves(curves: pd.DataFrame) -> Figure:
+    """A panel for each term, and a line for each source. Those of listeners have 95% bands."""
+    terms = list(curves.groupby("term", sort=False))
+    columns = min(len(terms), 3)
+    rows = -(-len(terms) // columns)
+    figure = Figure(figsize=(1 + 3.6 * columns, 0.4 + 3 * rows), layout="constrained")
+    axes = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
+    for ax, (term, own) in zip(axes, terms, strict=False):
+        ax.axhline(0, color=GREY, lw=0.6)
+        for source, line in own.groupby("source", sort=False):
+            is_model = str(source).startswith("observer-")
+            colour = INK if source == "listeners" else None
+            (drawn,) = ax.plot(
+                line.octaves,
+                line.bias,
+                "--" if is_model else "-",
+                color=colour,
+                lw=1.3,
+                label=source,
+            )
+            if not is_model:
+                ax.fill_between(
+                    line.octaves, line.low, line.high, color=drawn.get_color(), alpha=0.15, lw=0
+                )
+        before = (
+            "the distribution's centre" if term == "dinf" else f"the trial {str(term)[1:]} back"
+        )
+        ax.set(title=term, xlabel=f"First tone less {before} (octaves)")
+    for ax in axes[len(terms) :]:
+        ax.remove()
+    figure.supylabel('Bias toward "first higher" (probit)', size="medium")
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper right", ncols=4)
+    return figure
