@@ -22,6 +22,7 @@ bench: .venv/.bench
 	$(BIN)/python benchmarks/filter.py
 	$(BIN)/python benchmarks/command.py
 	$(BIN)/python benchmarks/fitting.py
+	$(BIN)/python benchmarks/chords.py
 	$(BIN)/python benchmarks/pitch_listener.py
 
 gallery: .venv/.run

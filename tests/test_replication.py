@@ -39,6 +39,9 @@ def test_the_verdicts_include_the_two_failures(folder):
         "pitch-zoo": [R, R, R, P],
         "brightness": [R, R],
         "contraction": [R, R, R, R],
+        "shepard-context": [R, R, R, R],
+        "shepard-extensions": [R, R, P, R, P],
+        "simultaneous-pitch": [R, R, R, P],
     }
 
 

@@ -1,7 +1,9 @@
 from . import contraction as contraction
 from . import detection as detection
+from . import goldstein as goldstein
 from . import gp as gp
 from . import pitch as pitch
+from . import shepard as shepard
 from . import stimuli as stimuli
 from . import studies as studies
 from .analysis.fit import fit as fit
@@ -13,6 +15,7 @@ from .core.units import hz_to_semitones as hz_to_semitones
 from .core.units import semitones_to_hz as semitones_to_hz
 from .drex import DREX as DREX
 from .ear.nerve import Nerve as Nerve
+from .goldstein import OptimumProcessor as OptimumProcessor
 from .io.audio import read_sound as read_sound
 from .io.audio import write_sound as write_sound
 from .io.results import load as load
@@ -25,3 +28,5 @@ from .reports.figure import plot as plot
 from .reports.save import save as save
 from .reports.summary import summary as summary
 from .reports.table import to_frame as to_frame
+from .reports.tracks import plot_tracks as plot_tracks
+from .shepard import ShepardListener as ShepardListener

@@ -53,7 +53,7 @@ def fit(
     Parameters
     ----------
     task
-        "change", "contraction" or "octave".
+        "change", "contraction", "octave", "shepard" or "two-notes".
     trials
         A table, several, a folder of them, or a DataFrame.
     output

@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
-from forehear.core.errors import InputError
+from forehear.core.errors import InputError, concerning
 
 from .batches import is_single, report
 from .console import printable, progress_bar
-from .options import Text, Texts, given, option
+from .options import Text, Texts, given, number_or_word, option
 
 EXAMPLES = """Examples:
 
@@ -19,9 +19,13 @@ forehear pitch song.wav -o song.csv -o song.png
 forehear pitch speech/ --fmax 500 -o tracks/
 
 forehear pitch bell.wav --at 0.5 --ear -o evidence.png
+
+forehear pitch --partials "600 800 1250 1500" --tones 2
 """
 
 _TRACK, _MOMENT, _OUT = "The track", "One moment", "Output"
+_CHORD = "Simultaneous tones"
+_SKIP_COST = 4.0  # in a recording, a harmonic may be weak, or be taken by another tone
 _OUTPUTS = (
     "Repeat for several: .csv, .tsv, .nc, .mat, .png, .pdf, .svg, or - for CSV on stdout. For many "
     "sounds, a folder. Default: a summary."
@@ -30,8 +34,8 @@ _OUTPUTS = (
 
 def pitch(
     sounds: Annotated[
-        list[Path], typer.Argument(help="Sounds, or folders of them.", metavar="SOUND")
-    ],
+        list[Path] | None, typer.Argument(help="Sounds, or folders of them.", metavar="SOUND")
+    ] = None,
     fmin: Annotated[float, option(_TRACK, "The lowest fundamental (50).", metavar="HZ")] = 50,
     fmax: Annotated[float, option(_TRACK, "The highest fundamental (1600).", metavar="HZ")] = 1600,
     causal: Annotated[
@@ -57,6 +61,12 @@ def pitch(
         option(_MOMENT, "With the ear: variational, bound, laplace or annealed.", metavar="NAME"),
     ] = None,
     seed: Annotated[int, option(_MOMENT, "For the nerve's noise (0).", metavar="N")] = 0,
+    tones: Annotated[
+        int | None, option(_CHORD, "Hear this many at once, with --at or --partials.", metavar="N")
+    ] = None,
+    partials: Annotated[
+        Text, option(_CHORD, "Frequencies, in place of a sound.", metavar='"HZ HZ ..."')
+    ] = None,
     output: Annotated[Texts, option(_OUT, _OUTPUTS, "--output", "-o", metavar="OUT")] = None,
     formats: Annotated[
         Texts, option(_OUT, "What to write in a folder (csv).", "--format", metavar="EXT")
@@ -67,6 +77,16 @@ def pitch(
     ] = None,
 ) -> None:
     """Track a sound's pitch, or weigh the evidence for each pitch at one moment."""
+    if partials or tones is not None:
+        if ear or coupled or method or causal or posterior or formats:
+            raise InputError("--tones and --partials take only --at, --duration and -o")
+        _simultaneous(
+            sounds or [], partials, 1 if tones is None else tones, at, duration, output or []
+        )
+        return
+    if not sounds:
+        raise InputError("give a sound, or --partials")
+
     from forehear.io.tables import table_text
     from forehear.pipeline.pitch import PitchRequest
     from forehear.pitch.listener import PitchListener
@@ -99,3 +119,43 @@ def pitch(
         sys.stdout.buffer.write(table_text(pitch_table(result)).encode())
     elif at is not None or not outputs:
         print(printable(pitch_summary(result)))
+
+
+def _simultaneous(
+    sounds: list[Path],
+    partials: Text,
+    tones: int,
+    at: float | None,
+    duration: float | None,
+    outputs: list[str],
+) -> None:
+    import numpy as np
+
+    from forehear.goldstein import OptimumProcessor, spectral_peaks
+    from forehear.io.audio import AudioFile
+    from forehear.io.files import write_text
+    from forehear.io.tables import cell_text, table_text
+
+    if any(path != "-" and Path(path).suffix.lower() != ".csv" for path in outputs):
+        raise InputError("readings are written as .csv")
+    if partials and not sounds:
+        hz = np.array([number_or_word(word.strip(",;")) for word in partials.split()], dtype=object)
+        readings = OptimumProcessor().identify(hz, tones=tones)
+    elif len(sounds) == 1 and at is not None and not partials:
+        with concerning(sounds[0]):
+            hz = spectral_peaks(AudioFile(sounds[0]), at, **given(duration_s=duration)).round(1)
+            if len(hz) < 2 * tones:
+                raise InputError(f"it has {len(hz)} clear peak(s) there, and a tone needs two")
+            readings = OptimumProcessor().identify(hz, tones=tones, skip_cost=_SKIP_COST)
+    else:
+        raise InputError("give either --partials, or one sound with --at")
+    for path in outputs:
+        if path == "-":
+            print(table_text(readings), end="")
+        else:
+            write_text(path, table_text(readings))
+    if "-" not in outputs:
+        shown = readings.assign(
+            **{name: readings[name].map(cell_text) for name in ("harmonics", "partials_hz")}
+        )
+        print(shown.round({"f0_hz": 1, "cost": 2}).to_string(index=False))

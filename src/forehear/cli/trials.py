@@ -10,7 +10,7 @@ import typer
 
 from forehear.core.errors import InputError
 
-from . import change, contraction, octave
+from . import change, chords, contraction, octave
 from .console import printable, progress_bar, say
 from .options import Group, TaskCommand, Text, Texts, assignments, command_with, given, option
 
@@ -180,13 +180,20 @@ def _verb(
     summary: str, run: Callable[..., None], common: list[Group], **own: list[Group]
 ) -> typer.Typer:
     verb = typer.Typer(help=summary, no_args_is_help=True, subcommand_metavar="TASK ...")
-    for task, groups in own.items():
+    for name, groups in own.items():
+        task = name.replace("_", "-")
         command = command_with(partial(run, task), [*groups, *common])
-        verb.command(task, cls=TaskCommand, help=_TASKS[task], no_args_is_help=True)(command)
+        verb.command(task, cls=TaskCommand, help=_TASKS[name], no_args_is_help=True)(command)
     return verb
 
 
-_TASKS = {"change": change.ABOUT, "contraction": contraction.ABOUT, "octave": octave.ABOUT}
+_TASKS = {
+    "change": change.ABOUT,
+    "contraction": contraction.ABOUT,
+    "octave": octave.ABOUT,
+    "shepard": chords.SHEPARD,
+    "two_notes": chords.TWO_NOTES,
+}
 VERBS = {
     "fit": _verb(
         "Fit listeners to their responses, and compare models.",
@@ -195,6 +202,8 @@ VERBS = {
         change=[change.hearing, change.design, change.timing],
         contraction=[contraction.prior, contraction.analysis],
         octave=[],
+        shepard=[chords.base, chords.fit_track],
+        two_notes=[chords.base],
     ),
     "simulate": _verb(
         "Add a simulated listener's responses to a table of trials.",
@@ -203,6 +212,8 @@ VERBS = {
         change=[change.hearing, change.listener, change.integration],
         contraction=[contraction.prior, contraction.observer],
         octave=[octave.listener],
+        shepard=[chords.tracker, chords.base],
+        two_notes=[chords.processor, chords.base],
     ),
     "recover": _verb(
         "Find whether a design can identify the parameters, and tell the models apart.",
@@ -211,5 +222,7 @@ VERBS = {
         change=[change.hearing, change.design],
         contraction=[contraction.prior],
         octave=[],
+        shepard=[chords.base, chords.fit_track],
+        two_notes=[chords.base],
     ),
 }

@@ -7,7 +7,6 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
-import soxr
 import xarray as xr
 from numpy.typing import ArrayLike
 from scipy.special import logsumexp, softmax
@@ -15,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from forehear.core.arrays import Floats
 from forehear.core.errors import InputError, check_choice, check_number
+from forehear.core.excerpts import excerpt
 from forehear.core.parallel import parallel_map
 from forehear.core.results import result_attributes
 from forehear.core.rng import Seed, generator
@@ -29,7 +29,6 @@ RATE_HZ = 16_000
 _RANGE_HZ = (25, 4000)
 _CANDIDATES_PER_OCTAVE = 120
 _COUPLED_AT_HZ = 250
-_MARGIN_S = 0.05  # heard by the resampler on each side
 _MOST_SLOW_SCORES = 500
 _PITCHLESS = {"sigma_ms": 0.1, "noise_variance": 0.01}
 
@@ -101,7 +100,8 @@ class PitchListener:
             octaves = np.log2(check_number("fmax", fmax, low, _RANGE_HZ[1]) / low)
             f0_hz = np.geomspace(low, fmax, round(octaves * _CANDIDATES_PER_OCTAVE) + 1)
         candidates = np.unique([check_number("f0_hz", hz, *_RANGE_HZ) for hz in np.ravel(f0_hz)])
-        x, at_s = _excerpt(sound, at_s, self.duration_s)
+        ears, at_s = excerpt(sound, at_s, self.duration_s, RATE_HZ)
+        x = ears[:, ears.std(axis=0).argmax()] / ears.std(axis=0).max()
         nats = self.log_evidence(x, candidates, rng=rng)
         variables = {
             "log_evidence": ("f0_hz", nats, {"units": "nats"}),
@@ -166,32 +166,3 @@ def likeliest(result: xr.Dataset, count: int = 5) -> pd.DataFrame:
         }
     )
     return table.nsmallest(count, "nats_below_best").reset_index(drop=True)
-
-
-def _excerpt(sound: SoundSource, at_s: float | None, duration_s: float) -> tuple[Floats, float]:
-    """At 16 kHz, with mean 0 and variance 1; and its centre. Near an end, it is moved inward."""
-    if at_s is None:
-        at_s = sum(map(len, sound.blocks())) / sound.rate_hz / 2
-    centre = round(check_number("the time", at_s, 0) * sound.rate_hz)
-    reach, parts, length = round((duration_s + _MARGIN_S) * sound.rate_hz), [], 0
-    for block in sound.blocks():
-        parts.append(block[max(centre - reach - length, 0) : centre + reach - length])
-        if (length := length + len(block)) >= centre + reach:
-            break
-    if centre > length or length < round(duration_s * sound.rate_hz):
-        raise InputError(
-            f"the sound lasts {length / sound.rate_hz:.4g} s, "
-            f"so it has no {duration_s:g} s at {at_s:g} s"
-        )
-    near, count = np.concatenate(parts), round(duration_s * RATE_HZ)
-    if not np.isfinite(near).all():
-        raise InputError(f"a sample near {at_s:g} s is not a finite number")
-    first_s = max(centre - reach, 0) / sound.rate_hz
-    if sound.rate_hz != RATE_HZ:
-        near = soxr.resample(near - near.mean(axis=0), sound.rate_hz, RATE_HZ, "VHQ")
-    start = max(min(round((at_s - first_s - duration_s / 2) * RATE_HZ), len(near) - count), 0)
-    x = near[start : start + count]
-    x = x[:, x.std(axis=0).argmax()]
-    if x.std() <= 1e-7 * np.abs(near).max():
-        raise InputError(f"the sound is silent at {at_s:g} s")
-    return (x - x.mean()) / x.std(), round(first_s + start / RATE_HZ + duration_s / 2, 6)

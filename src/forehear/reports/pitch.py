@@ -3,15 +3,13 @@
 import numpy as np
 import pandas as pd
 import xarray as xr
-from matplotlib import ticker
-from matplotlib.axis import Axis
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
 from forehear.core.results import settings_of
 from forehear.pitch.listener import likeliest
 
-from .style import GREY, INK, VERMILION, styled
+from .style import GREY, INK, VERMILION, in_hertz, styled
 
 _MOST_POINTS = 20_000
 _FAINTEST = 1e-4
@@ -40,7 +38,7 @@ def plot_track(track: xr.Dataset) -> Figure:
         top.plot(shown.time_s, shown.f0_hz.where(shown.voicing > 0.5), ".", ms=1.5, color=VERMILION)
         top.set(title=settings.get("source", ""), yscale="log", ylabel="Fundamental (Hz)")
         top.set_ylim(settings["fmin"], settings["fmax"])
-        _in_hertz(top.yaxis)
+        in_hertz(top.yaxis)
         bottom.fill_between(shown.time_s, shown.voicing, color=GREY, lw=0)
         bottom.set(xlabel="Time (s)", ylabel="Voicing", ylim=(0, 1), xmargin=0)
     return figure
@@ -58,7 +56,7 @@ def plot_evidence(result: xr.Dataset) -> Figure:
         title = f"{settings.get('source', 'The sound')} at {settings['at_s']:g} s"
         ax.set(xscale="log", xlabel="Fundamental (Hz)", title=title, ymargin=0.1)
         ax.set_ylabel("Log evidence, less the best (nats)")
-        _in_hertz(ax.xaxis)
+        in_hertz(ax.xaxis)
     return figure
 
 
@@ -87,12 +85,3 @@ def pitch_summary(result: xr.Dataset) -> str:
         return text
     low, middle, high = np.quantile(voiced_hz, [0.05, 0.5, 0.95])
     return f"{text}; median {middle:.1f} Hz, and 90% within {low:.1f} to {high:.1f} Hz"
-
-
-def _in_hertz(axis: Axis) -> None:
-    low, high = axis.get_view_interval()
-    axis.set_major_locator(
-        ticker.LogLocator(subs=(1, 2, 5)) if high > 5 * low else ticker.MaxNLocator(6)
-    )
-    axis.set_major_formatter("{x:g}")
-    axis.set_minor_locator(ticker.NullLocator())

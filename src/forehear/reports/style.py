@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
+from matplotlib import ticker
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
 BLUE, VERMILION, GREEN, ORANGE, PINK, SKY = COLOURS = (
@@ -41,3 +43,12 @@ def styled() -> AbstractContextManager[None]:
 def write_figure(figure: Figure, path: Path) -> None:
     with styled():
         figure.savefig(path)
+
+
+def in_hertz(axis: Axis) -> None:
+    low, high = axis.get_view_interval()
+    axis.set_major_locator(
+        ticker.LogLocator(subs=(1, 2, 5)) if high > 5 * low else ticker.MaxNLocator(6)
+    )
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_locator(ticker.NullLocator())

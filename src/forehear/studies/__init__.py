@@ -25,4 +25,7 @@ NAMES = (
     "pitch-zoo",
     "brightness",
     "contraction",
+    "shepard-context",
+    "shepard-extensions",
+    "simultaneous-pitch",
 )

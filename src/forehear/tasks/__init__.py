@@ -6,7 +6,9 @@ from .change import Change
 from .contraction import Contraction
 from .octave import Octave
 from .sheets import Layout, Sheet, TrialSource, open_sheets
+from .shepard import Shepard
 from .task import GridTask, Task
+from .two_notes import TwoNotes
 
 __all__ = [
     "Contraction",
@@ -19,7 +21,9 @@ __all__ = [
     "task_named",
 ]
 
-_TASKS: dict[str, type[Task]] = {task.name: task for task in (Change, Contraction, Octave)}
+_TASKS: dict[str, type[Task]] = {
+    task.name: task for task in (Change, Contraction, Octave, Shepard, TwoNotes)
+}
 
 
 def task_named(name: str) -> type[Task]:

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from forehear.core.arrays import Floats, Ints
+from forehear.core.arrays import Floats
 from forehear.core.errors import InputError, check_choice, check_number
 from forehear.fitting import Grid, Model, Parameter
 from forehear.pitch.listener import RATE_HZ, PitchListener
@@ -21,6 +21,7 @@ from forehear.pitch.prior import coupled_sigma_ms
 from forehear.stimuli import Octave as Paradigm
 
 from .sheets import Sheet
+from .simulated import WithLapses
 from .task import GridTask
 
 _MODELS = ("coupled", "uncoupled")
@@ -93,25 +94,15 @@ class OctaveListener:
 class OctaveModel(Model):
     coupled: bool
 
-    def grid(self, stimuli: pd.DataFrame) -> "OctaveGrid":
-        return OctaveGrid(self, _evidence(stimuli, self.coupled))
+    def grid(self, stimuli: pd.DataFrame) -> Grid:
+        evidence, (temperatures, biases, _) = _evidence(stimuli, self.coupled), self.parameters
+        sure = [
+            _chance_of_high(evidence, t, biases.values[:, None, None]) for t in temperatures.values
+        ]
+        return WithLapses(self, np.vstack(sure), 0.5)
 
     def listener(self, values: Mapping[str, float]) -> OctaveListener:
         return OctaveListener(self.coupled, **values)
-
-
-class OctaveGrid(Grid):
-    def __init__(self, model: Model, evidence: Floats) -> None:
-        super().__init__(model)
-        temperatures, biases, self._lapses = (p.values for p in model.parameters)
-        self._sure = np.vstack(
-            [_chance_of_high(evidence, t, biases[:, None, None]) for t in temperatures]
-        )
-
-    def probability(self, cells: Ints, rows: Ints) -> Floats:
-        setting, lapse = np.divmod(cells, len(self._lapses))
-        lapses = self._lapses[lapse, None]
-        return np.asarray(lapses / 2 + (1 - lapses) * self._sure[setting][:, rows])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -143,14 +134,14 @@ class Octave(GridTask):
             sigma_ms = np.array(
                 [
                     getattr(usual, f"{name}_ms")
-                    for name in _among(sheet, "brightness", usual.brightnesses)
+                    for name in sheet.among("brightness", usual.brightnesses)
                 ]
             )
         else:
             sigma_ms = sheet.within("sigma_ms", 0, 1)
         trials = pd.DataFrame({"kappa": kappa, "sigma_ms": sigma_ms}).assign(
             f0_hz=sheet.within("f0_hz", 50, 1000) if sheet.has("f0_hz") else usual.f0_hz,
-            kind=_among(sheet, "kind", ("random-phase", "clicks"))
+            kind=sheet.among("kind", ("random-phase", "clicks"))
             if sheet.has("kind")
             else usual.kind,
             snr_db=sheet.within("snr_db", -30, np.inf, missing=np.inf)
@@ -175,12 +166,3 @@ class Octave(GridTask):
             OctaveModel(name=each, parameters=_PARAMETERS, coupled=each == "coupled")
             for each in names
         ]
-
-
-def _among(sheet: Sheet, name: str, choices: Sequence[str]) -> list[str]:
-    words = sheet.text(name).str.casefold()
-    if (wrong := ~words.isin(choices)).any():
-        raise sheet.table.refusal(
-            sheet.column(name), int(wrong.argmax()), f"must be {' or '.join(choices)}"
-        )
-    return words.tolist()

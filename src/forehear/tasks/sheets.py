@@ -99,6 +99,13 @@ class Sheet:
             raise self.table.refusal(self.column(name), int(wrong.argmax()), problem)
         return values
 
+    def among(self, name: str, choices: Sequence[str]) -> list[str]:
+        words = self.text(name).str.casefold()
+        if (wrong := ~words.isin(choices)).any():
+            problem = f"must be one of {listing(choices)}"
+            raise self.table.refusal(self.column(name), int(wrong.argmax()), problem)
+        return words.tolist()
+
     def is_blank(self, name: str) -> Flags:
         return np.asarray(_codes(self.text(name)) == "")
 

@@ -11,9 +11,11 @@ from itertools import product
 from typing import Annotated
 
 import numpy as np
+import pandas as pd
 
 from forehear.core.arrays import Floats
 from forehear.core.errors import InputError
+from forehear.core.rng import Seed
 
 from ..paradigm import Paradigm, Trial, sound_seed
 from ..settings import SHORTEST_S, About, Gap, Ramp, Repeats, ToneDuration
@@ -49,6 +51,9 @@ class _Chords(Paradigm):
             what=f"the envelope at {_ENVELOPE_SDS} SD",
             remedy="lower envelope_hz or envelope_sd_oct",
         )
+
+    def design(self, *, rng: Seed = None) -> pd.DataFrame:
+        return super().design(rng=rng).assign(tone_s=self.tone_s, silence_s=self.silence_s)
 
     def components_hz(self, trial: Trial) -> list[Floats]:
         """The frequencies in each chord of a trial: the context, and then the pair."""
@@ -247,6 +252,7 @@ class ShepardRandom(_Chords):
                 "bias": bias,
                 "gap_s": self.gap_s,
                 "components": count,
+                "octaves": self.octaves,
                 "t1_components_hz": hz[0],
                 "t2_components_hz": hz[1],
                 "context_components_hz": hz[2:].ravel(),

@@ -1,0 +1,103 @@
+"""The likeliest ways to hear some partials as a given number of harmonic tones.
+
+A tone's cost is its squared error over the coding noise, and depends only on its own partials. So
+each subset is fitted once, dynamic programming finds the best way to cover any subset with so many
+tones, and with that as an exact guide, a best-first search gives the readings in order.
+"""
+
+import heapq
+import math
+from collections.abc import Iterator
+from itertools import count
+
+import numpy as np
+
+from forehear.core.arrays import Floats, Ints
+from forehear.core.simd import kernel
+
+Tone = tuple[int, int]  # its partials, as bits; and the harmonic number of the lowest, less 1
+
+
+class Readings:
+    """``hz`` ascends. A harmonic left out between two partials costs ``skip_cost``."""
+
+    def __init__(
+        self, hz: Floats, sds_hz: Floats, tones: int, highest: int, skip_cost: float
+    ) -> None:
+        subsets = 2 ** len(hz)
+        self.numbers = np.zeros((subsets, highest, len(hz)), np.int64)
+        self.f0_hz, self._costs = np.zeros((subsets, highest)), np.full((subsets, highest), np.inf)
+        self._best = np.full((tones + 1, subsets), np.inf)
+        _fit_subsets(hz, sds_hz**-2, skip_cost, self.numbers, self.f0_hz, self._costs)
+        _cover(self._costs.min(axis=1), self._best)
+
+    def __iter__(self) -> Iterator[tuple[float, tuple[Tone, ...]]]:
+        tones, order = len(self._best) - 1, count()
+        heap: list[tuple[float, int, float, int, tuple[Tone, ...]]] = [
+            (0, 0, 0, len(self._costs) - 1, ())
+        ]
+        while heap:
+            _, _, spent, left, chosen = heapq.heappop(heap)
+            if len(chosen) == tones:
+                yield spent, chosen
+                continue
+            # The next tone takes the lowest partial that is left, so no reading comes twice.
+            every = np.arange(len(self._costs))
+            subsets = every[(every & left == every) & (every & left & -left > 0)]
+            bounds = (
+                spent
+                + self._costs[subsets]
+                + self._best[tones - len(chosen) - 1, left ^ subsets, None]
+            )
+            for row, k in np.argwhere(np.isfinite(bounds)).tolist():
+                subset = int(subsets[row])
+                step = spent + self._costs[subset, k], left ^ subset, (*chosen, (subset, k))
+                heapq.heappush(heap, (bounds[row, k], next(order), *step))
+
+
+@kernel
+def _fit_subsets(
+    hz: Floats, weights: Floats, skip_cost: float, numbers: Ints, f0_hz: Floats, costs: Floats
+) -> None:
+    """By weighted least squares. If harmonics may be skipped, each takes the nearest number."""
+    for subset in range(len(costs)):
+        for k in range(costs.shape[1] if subset & (subset - 1) else 0):  # two or more partials
+            number, across, squares, skipped = k, 0.0, 0.0, 0
+            for j in range(len(hz)):
+                if subset >> j & 1:
+                    nearest = (
+                        round(hz[j] * squares / across) if across and skip_cost < math.inf else 0
+                    )
+                    skipped, number = (
+                        skipped + max(nearest - number - 1, 0),
+                        max(nearest, number + 1),
+                    )
+                    numbers[subset, k, j] = number
+                    across, squares = (
+                        across + weights[j] * number * hz[j],
+                        squares + weights[j] * number**2,
+                    )
+            f0_hz[subset, k], costs[subset, k] = (
+                across / squares,
+                skipped * skip_cost if skipped else 0.0,
+            )
+            for j in range(len(hz)):
+                if subset >> j & 1:
+                    costs[subset, k] += (
+                        weights[j] * (hz[j] - numbers[subset, k, j] * across / squares) ** 2
+                    )
+
+
+@kernel
+def _cover(costs: Floats, best: Floats) -> None:
+    """``best[n, subset]`` becomes the least cost of hearing the subset as n tones."""
+    best[0, 0] = 0.0
+    for tones in range(1, len(best)):
+        for whole in range(1, len(costs)):
+            part = whole
+            while part:
+                if part & whole & -whole:
+                    best[tones, whole] = min(
+                        best[tones, whole], costs[part] + best[tones - 1, whole ^ part]
+                    )
+                part = (part - 1) & whole

@@ -1,0 +1,102 @@
+"""The experiment's case, four partials as two tones, fast enough to run millions of times."""
+
+import math
+
+import numpy as np
+
+from forehear.core.arrays import Floats, Ints
+from forehear.core.simd import inline, kernel
+from forehear.core.units import erb_hz
+
+# The three ways to pair the partials. The first is right; the others are by ear in conditions 3, 4.
+PARSINGS = np.array([[0, 1, 2, 3], [0, 2, 1, 3], [0, 3, 1, 2]])
+EAR_PARSINGS = {"diotic": -1, "by-note": 0, "parallel": 1, "crossed": 2}  # -1: no one parsing
+# For each hearing:
+LOW_HZ, HIGH_HZ, LOW_NUMBER, HIGH_NUMBER, PARSING = range(5)
+
+
+def merged(partials_hz: Floats, by_ear: Ints, resolution_erb: float) -> tuple[Floats, Ints]:
+    """Two partials in one ear that it cannot resolve make one percept, which serves for both.
+
+    Return each partial's percept, and whose noise it has. The closest merge first, and none twice.
+    """
+    hz, noise_of = partials_hz.copy(), np.tile(np.arange(4), (len(partials_hz), 1))
+    if not resolution_erb:
+        return hz, noise_of
+    low, high, parsings = np.array([0, 1, 0, 1]), np.array([2, 3, 3, 2]), np.array([1, 1, 2, 2])
+    middles = (hz[:, low] + hz[:, high]) / 2
+    gaps = np.abs(hz[:, low] - hz[:, high]) / erb_hz(middles)
+    gaps[(by_ear[:, None] >= 0) & (by_ear[:, None] != parsings)] = np.inf
+    for _ in range(2):
+        rows = np.flatnonzero(gaps.min(axis=1) < resolution_erb)
+        pair = gaps[rows].argmin(axis=1)
+        hz[rows, low[pair]] = hz[rows, high[pair]] = middles[rows, pair]
+        noise_of[rows, high[pair]] = low[pair]
+        gaps[rows] = np.where(
+            (low == low[pair, None]) | (high == high[pair, None]), np.inf, gaps[rows]
+        )
+    return hz, noise_of
+
+
+@kernel
+def identify(heard_hz: Floats, sds_hz: Floats, forced: Ints, highest: int, out: Floats) -> None:
+    """(stimulus, hearing, ...). Try every parsing where ``forced`` is -1; the first wins a tie."""
+    for s in range(len(heard_hz)):
+        for n in range(heard_hz.shape[1]):
+            x, sd, least = heard_hz[s, n], sds_hz[s, n], math.inf
+            for p in range(max(forced[s], 0), forced[s] + 1 if forced[s] >= 0 else 3):
+                a, b, c, d = PARSINGS[p]
+                one, other = (
+                    _tone(x[a], x[b], sd[a], sd[b], highest),
+                    _tone(x[c], x[d], sd[c], sd[d], highest),
+                )
+                if one[0] + other[0] < least:
+                    least, out[s, n, PARSING] = one[0] + other[0], p
+                    out[s, n, LOW_HZ], out[s, n, LOW_NUMBER] = one[1], one[2]
+                    out[s, n, HIGH_HZ], out[s, n, HIGH_NUMBER] = other[1], other[2]
+
+
+@inline
+def _tone(a: float, b: float, sd_a: float, sd_b: float, highest: int) -> tuple[float, float, float]:
+    """The cost, fundamental and lower harmonic number of the best fit to two partials.
+
+    The cost falls to 0 at a / (b - a) and then rises, so only the whole numbers beside it can win.
+    """
+    if a > b:
+        a, b, sd_a, sd_b = b, a, sd_b, sd_a
+    k = max(math.floor(min(a / (b - a), highest)), 1.0)
+    j = min(k + 1, highest)
+    cost = (a * (k + 1) - b * k) ** 2 / (((k + 1) * sd_a) ** 2 + (k * sd_b) ** 2)
+    above = (a * (j + 1) - b * j) ** 2 / (((j + 1) * sd_a) ** 2 + (j * sd_b) ** 2)
+    if above < cost:
+        cost, k = above, j
+    return (
+        cost,
+        (k * a * sd_b**2 + (k + 1) * b * sd_a**2) / ((k * sd_b) ** 2 + ((k + 1) * sd_a) ** 2),
+        k,
+    )
+
+
+@kernel
+def choose(
+    found: Floats, pairs: Floats, softness: float, work: Floats, chances: Floats, nearest: Ints
+) -> None:
+    """Which pair of notes (in octaves, the lower first) is nearest to each hearing's fundamentals?
+
+    ``chances`` (stimulus, pair) is the mean over the hearings of a soft version of that choice.
+    """
+    for s in range(len(found)):
+        for n in range(found.shape[1]):
+            a, b = math.log2(found[s, n, LOW_HZ]), math.log2(found[s, n, HIGH_HZ])
+            best, total = 0, 0.0
+            for p in range(len(pairs)):
+                work[p] = ((min(a, b) - pairs[p, 0]) ** 2 + (max(a, b) - pairs[p, 1]) ** 2) / (
+                    2 * softness**2
+                )
+                best = p if work[p] < work[best] else best
+            nearest[s, n], least = best, work[best]
+            for p in range(len(pairs)):
+                work[p] = math.exp(least - work[p]) if work[p] < least + 12 else 0.0
+                total += work[p]
+            for p in range(len(pairs)):
+                chances[s, p] += work[p] / (total * found.shape[1])

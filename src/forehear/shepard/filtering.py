@@ -1,0 +1,152 @@
+"""Mean-field filtering of tracks: attribute a chord's components, and then update the tracks."""
+
+import math
+
+import numpy as np
+
+from forehear.core.arrays import Floats, Ints
+from forehear.core.simd import inline, kernel
+
+# Rows of `tracks`, which has a column for each. An ended track has an infinite variance.
+MEAN, VARIANCE, _WIDTH, _EVIDENCE, _IDLE_S, _SCALE, _PENALTY = range(7)
+TRACK_ROWS = 7
+SETTINGS = ("sigma_track", "gamma", "memory_noise", "birth", "lifetime_s", "infers_width")
+
+_NEGLIGIBLE_NATS = 25.0
+_WIDTH_PRIOR_TONES = 2.0
+_LEAST_WIDTH = 1e-4  # a variance
+_HEARD_SHARE = 0.2  # of a component, which keeps a track alive
+
+
+@kernel
+def run(
+    octaves: Floats,
+    starts: Ints,
+    noises: Floats,
+    onsets_s: Floats,
+    circle: float,
+    settings: Floats,
+    seed: int,
+    heard: Floats,
+    shares: Floats,
+    tracks: Floats,
+    history: Floats,
+    shifts: Floats,
+) -> None:
+    """Hear one scene, once for each row of ``shifts``, which gets the shift onto each later chord.
+
+    Chord c has the components from ``starts[c]`` on. The last hearing leaves each component as it
+    was ``heard``, its ``shares`` (component, track) and, unless it is empty, the ``history``.
+    """
+    sigma_track, gamma, memory_noise, birth, lifetime_s, infers_width = settings
+    np.random.seed(seed)  # noqa: NPY002 (Numba's generator, of which each thread has its own)
+    for hearing in range(len(shifts)):
+        count = 0
+        for c in range(len(noises)):
+            if c:
+                elapsed_s = onsets_s[c] - onsets_s[c - 1]
+                for i in range(count):
+                    tracks[VARIANCE, i] += gamma**2 * elapsed_s
+                    tracks[_IDLE_S, i] += elapsed_s
+                    if tracks[_IDLE_S, i] > lifetime_s:
+                        tracks[VARIANCE, i] = math.inf
+                    if memory_noise:
+                        tracks[MEAN, i] += memory_noise * math.sqrt(elapsed_s) * np.random.normal()  # noqa: NPY002
+            old, first, stop, sensory = count, starts[c], starts[c + 1], noises[c] ** 2
+            for i in range(old):
+                scale = 0.5 / (tracks[_WIDTH, i] + sensory)
+                tracks[_SCALE, i] = scale
+                tracks[_PENALTY, i] = tracks[VARIANCE, i] * scale + math.log(
+                    old * math.sqrt(math.pi / scale)
+                )
+            for j in range(first, stop):
+                heard[j] = octaves[j] + noises[c] * np.random.normal()  # noqa: NPY002
+                if not _attribute(heard[j], tracks, old, circle, birth, shares[j]):
+                    tracks[MEAN, count], tracks[VARIANCE, count] = (
+                        heard[j],
+                        sigma_track**2 + sensory,
+                    )
+                    tracks[_WIDTH, count], tracks[_EVIDENCE, count] = (
+                        sigma_track**2,
+                        _WIDTH_PRIOR_TONES,
+                    )
+                    tracks[_IDLE_S, count], shares[j, count], count = 0.0, 1.0, count + 1
+            for i in range(old):
+                _update(tracks, i, heard, shares, first, stop, circle, sensory, infers_width)
+            if len(noises) - 1 - c < shifts.shape[1]:
+                shifts[hearing, c - len(noises)] = _shift(
+                    heard, shares, starts[c - 1], first, stop, old, circle
+                )
+            for i in range(count if len(history) else 0):
+                history[c, MEAN, i], history[c, VARIANCE, i] = tracks[MEAN, i], tracks[VARIANCE, i]
+
+
+@inline
+def _apart(distance: float, circle: float) -> float:
+    return distance - circle * np.rint(distance * (1 / circle)) if circle else distance
+
+
+@inline
+def _attribute(
+    component: float, tracks: Floats, count: int, circle: float, birth: float, shares: Floats
+) -> bool:
+    """Share a component among the tracks, unless a new one explains it better than all of them."""
+    best, total = -math.inf, 0.0
+    for i in range(count):
+        shares[i] = (
+            -(_apart(component - tracks[MEAN, i], circle) ** 2) * tracks[_SCALE, i]
+            - tracks[_PENALTY, i]
+        )
+        best = max(best, shares[i])
+    for i in range(count):
+        shares[i] = math.exp(shares[i] - best) if shares[i] > best - _NEGLIGIBLE_NATS else 0.0
+        total += shares[i]
+    is_old = total > 0 and (birth == 0 or total * math.exp(best) >= birth)
+    scale = 1 / total if is_old else 0.0
+    for i in range(len(shares)):
+        shares[i] = shares[i] * scale if i < count else 0.0
+    return is_old
+
+
+@inline
+def _update(
+    tracks: Floats,
+    i: int,
+    heard: Floats,
+    shares: Floats,
+    first: int,
+    stop: int,
+    circle: float,
+    sensory: float,
+    infers_width: float,
+) -> None:
+    """Appendix B's update; the main text has a weighted mean where this sum belongs."""
+    mass, pull, squares = 0.0, 0.0, 0.0
+    for j in range(first, stop):
+        share = shares[j, i]
+        if share > 0:
+            away = _apart(heard[j] - tracks[MEAN, i], circle)
+            mass, pull, squares = mass + share, pull + share * away, squares + share * away * away
+    if mass:
+        precision = 2 * tracks[_SCALE, i]
+        tracks[VARIANCE, i] = 1 / (1 / tracks[VARIANCE, i] + mass * precision)
+        tracks[MEAN, i] += tracks[VARIANCE, i] * pull * precision
+        if infers_width:
+            tracks[_EVIDENCE, i] += mass
+            excess = squares - mass * (sensory + tracks[_WIDTH, i])
+            tracks[_WIDTH, i] = max(tracks[_WIDTH, i] + excess / tracks[_EVIDENCE, i], _LEAST_WIDTH)
+    if mass > _HEARD_SHARE:
+        tracks[_IDLE_S, i] = 0.0
+
+
+@inline
+def _shift(
+    heard: Floats, shares: Floats, before: int, first: int, stop: int, count: int, circle: float
+) -> float:
+    """Every step between the two chords, weighted by the chance that both ends share a track."""
+    total = 0.0
+    for i in range(count):
+        for a in range(before, first):
+            for b in range(first, stop if shares[a, i] else first):
+                total += shares[a, i] * shares[b, i] * _apart(heard[b] - heard[a], circle)
+    return total

@@ -1,0 +1,180 @@
+"""The listener who tracks spectral components."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, fields
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import xarray as xr
+from scipy.special import expit
+
+from forehear.core.arrays import Floats
+from forehear.core.errors import InputError, check_choice, check_integer, check_number
+from forehear.core.parallel import parallel_map
+from forehear.core.results import result_attributes
+from forehear.core.rng import Seed, generator
+
+from . import filtering
+from .scenes import TONE_S, Scene
+
+_HEARINGS_PER_JOB = 2000
+_MOST_SHARES = 50_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShepardListener:
+    """Binds components into tracks, and hears a shift as the sum of the steps within tracks.
+
+    Parameters
+    ----------
+    sigma_sens, duration_exponent
+        The SD of a component's percept, in octaves, is sigma_sens (0.125 s / duration)^exponent.
+    sigma_track
+        The SD that is expected of components about their track.
+    gamma, memory_noise
+        The drift that is expected of a track, and the drift that its memory really undergoes, each
+        in octaves per root second.
+    birth, lifetime_s
+        A component starts a new track where the tracks' mean density, per octave, is below
+        ``birth``. A track ends when it has had no component for ``lifetime_s``.
+    infers_width
+        Whether each track learns its own SD, from sigma_track, which is worth two tones.
+    softness, lapse
+        Of the decision: "up" has the chance logistic(shift / softness), apart from guesses.
+    """
+
+    sigma_sens: float = 0.15
+    duration_exponent: float = 0.5
+    sigma_track: float = 0.16
+    gamma: float = 0.0
+    memory_noise: float = 0.0
+    birth: float = 0.0
+    lifetime_s: float | None = None
+    infers_width: bool = False
+    softness: float = 0.02
+    lapse: float = 0.0
+
+    def __post_init__(self) -> None:
+        for name in ("sigma_sens", "duration_exponent", "gamma", "memory_noise", "birth"):
+            check_number(name, getattr(self, name), 0, 10)
+        check_number("sigma_track", self.sigma_track, 0.001, 10)
+        check_number("softness", self.softness, 1e-9)
+        check_number("lapse", self.lapse, 0, 1)
+        if self.lifetime_s is not None:
+            check_number("lifetime_s", self.lifetime_s, 0)
+        if self.infers_width not in (0, 1):
+            raise InputError(f"infers_width must be true or false; got {self.infers_width!r}")
+
+    @classmethod
+    def from_dict(cls, model: Mapping[str, Any]) -> Self:
+        for name in model:
+            check_choice(
+                "each setting of this listener", name, [field.name for field in fields(cls)]
+            )
+        return cls(**model)
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def probability(
+        self,
+        scenes: Iterable[Scene],
+        *,
+        hearings: int = 200,
+        rng: Seed = 0,
+        jobs: int | None = None,
+    ) -> Floats:
+        """Of hearing each scene's last shift as "up", over this many noisy hearings.
+
+        An ``rng`` gives the same noise at any settings, so the result varies smoothly with them.
+        """
+        given, count = list(scenes), check_integer("hearings", hearings, 1, 10**7)
+        seeds = generator(rng).integers(2**31, size=len(given)).tolist()
+
+        per_job = math.ceil(_HEARINGS_PER_JOB / count)
+
+        def hear(start: int) -> Floats:
+            pairs = zip(given[start : start + per_job], seeds[start : start + per_job], strict=True)
+            shifts = np.array([self._run(scene, seed, count, 1)[0] for scene, seed in pairs])
+            return np.asarray(expit(shifts / self.softness).mean(axis=(1, 2)))
+
+        sure = np.concatenate([[], *parallel_map(hear, range(0, len(given), per_job), jobs=jobs)])
+        return np.asarray(self.lapse / 2 + (1 - self.lapse) * sure)
+
+    def shifts(self, scene: Scene, *, hearings: int = 200, rng: Seed = 0) -> Floats:
+        """(hearing, chord after the first): the shift onto it, in octaves; positive is up."""
+        seed, count = (
+            int(generator(rng).integers(2**31)),
+            check_integer("hearings", hearings, 1, 10**7),
+        )
+        return self._run(scene, seed, count, len(scene.chords) - 1)[0]
+
+    def listen(self, scene: Scene, *, rng: Seed = 0) -> xr.Dataset:
+        """One hearing, in full.
+
+        It has each component's ``frequency_hz``, what was ``heard_hz`` and its ``share`` in each
+        track; each track's ``track_hz`` and ``track_sd`` after each chord (NaN if it is not alive);
+        and the ``shift`` onto each chord.
+        """
+        seed = int(generator(rng).integers(2**31))
+        shifts, heard, shares, history = self._run(
+            scene, seed, 1, len(scene.chords) - 1, record=True
+        )
+        history = np.where(np.isfinite(history[:, [filtering.VARIANCE]]), history, np.nan)
+        used = np.isfinite(history[:, filtering.MEAN]).any(axis=0)
+        means, variances = history[..., used].transpose(1, 0, 2)
+        variables = {
+            "frequency_hz": ("component", np.concatenate(scene.chords)),
+            "heard_hz": ("component", np.exp2(heard)),
+            "share": (("component", "track"), shares[:, used]),
+            "track_hz": (("chord", "track"), np.exp2(means)),
+            "track_sd": (("chord", "track"), np.sqrt(variances), {"units": "octaves"}),
+            "shift": ("chord", np.append(np.nan, shifts), {"units": "octaves"}),
+        }
+        coords = {
+            "onset_s": ("chord", scene.onsets_s),
+            "duration_s": ("chord", scene.durations_s),
+            "chord_of_component": (
+                "component",
+                np.repeat(range(len(scene.chords)), np.diff(scene.starts)),
+            ),
+        }
+        return xr.Dataset(
+            variables,
+            coords,
+            result_attributes({"listener": self.to_dict(), "circle": scene.circle}),
+        )
+
+    @cached_property
+    def _settings(self) -> Floats:
+        values = (getattr(self, name) for name in filtering.SETTINGS)
+        return np.array([math.inf if value is None else value for value in values], np.float64)
+
+    def _run(
+        self, scene: Scene, seed: int, hearings: int, last: int, *, record: bool = False
+    ) -> tuple[Floats, ...]:
+        """The ``last`` shifts of each hearing; and of the final one, all that the filter leaves."""
+        components = len(scene.octaves)
+        room = components if self.birth or self.lifetime_s is not None else len(scene.chords[0])
+        if components * room > _MOST_SHARES:
+            raise InputError(f"a scene of {components:,} components is too long; split it")
+        shifts, heard = np.empty((hearings, last)), np.empty(components)
+        shares = np.empty((components, room))
+        history = np.full((len(scene.chords) * record, 2, room), np.nan)
+        filtering.run(
+            scene.octaves,
+            scene.starts,
+            self.sigma_sens * (TONE_S / scene.durations_s) ** self.duration_exponent,
+            scene.onsets_s,
+            float(scene.circle or 0),
+            self._settings,
+            seed,
+            heard,
+            shares,
+            np.empty((filtering.TRACK_ROWS, room)),
+            history,
+            shifts,
+        )
+        return shifts, heard, shares, history

@@ -1,0 +1,92 @@
+"""A sequence of chords, as a listener who tracks their components needs it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from forehear.core.arrays import Floats, Ints
+from forehear.core.errors import InputError, check_number
+
+TONE_S = 0.125
+GAP_S = 0.5
+_CIRCLE_OCTAVES, _CENTRE_HZ = 8, 960
+_MOST_COMPONENTS = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """Each of the ``chords`` is the frequencies of its components, in hertz; any number of them.
+
+    If ``circle`` is set, frequencies that many octaves apart are the same. Then a Shepard tone has
+    no lowest or highest component, whose movement would give the direction away.
+    """
+
+    chords: Sequence[Floats]
+    onsets_s: Floats
+    durations_s: Floats
+    circle: float | None = None
+    # Every component in turn, and where each chord begins among them.
+    octaves: Floats = field(init=False, repr=False)
+    starts: Ints = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        chords = [np.array(chord, dtype=np.float64, ndmin=1) for chord in self.chords]
+        if len(chords) < 2 or not all(0 < len(chord) <= _MOST_COMPONENTS for chord in chords):
+            raise InputError(
+                f"a scene needs two or more chords, of 1 to {_MOST_COMPONENTS} components"
+            )
+        if not (np.isfinite(every := np.concatenate(chords)) & (every > 0)).all():
+            raise InputError("every frequency must be a number above 0")
+        onsets_s, durations_s = (
+            np.array(x, dtype=np.float64, ndmin=1) for x in (self.onsets_s, self.durations_s)
+        )
+        if len(onsets_s) != len(chords) or not (np.diff(onsets_s) >= 0).all():
+            raise InputError("each chord needs an onset, and they must be in order")
+        if len(durations_s) not in (1, len(chords)) or not (durations_s > 0).all():
+            raise InputError("give one duration above 0, or one for each chord")
+        if self.circle is not None:
+            check_number("circle", self.circle, 0.1)
+        vars(self).update(
+            chords=chords,
+            onsets_s=onsets_s,
+            durations_s=np.resize(durations_s, len(chords)),
+            octaves=np.log2(every),
+            starts=np.cumsum([0, *map(len, chords)]),
+        )
+
+    @classmethod
+    def shepard(
+        cls,
+        bases_hz: ArrayLike,
+        onsets_s: ArrayLike,
+        durations_s: ArrayLike = TONE_S,
+        spacing_oct: float = 1,
+    ) -> Self:
+        """Shepard tones, on a circle of the whole number of spacings nearest to eight octaves."""
+        count = round(_CIRCLE_OCTAVES / check_number("spacing_oct", spacing_oct, 0.05, 4))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            phases = np.log2(np.divide(bases_hz, _CENTRE_HZ))[:, None] % spacing_oct
+        chords = _CENTRE_HZ * np.exp2(phases + spacing_oct * (np.arange(count) - count / 2))
+        return cls(list(chords), np.asarray(onsets_s), np.asarray(durations_s), count * spacing_oct)
+
+    @classmethod
+    def of_trial(cls, trial: Mapping[str, Any]) -> Self:
+        """From a row of a Shepard paradigm: a context, a gap, and then the pair."""
+        is_random = "t1_components_hz" in trial
+        if is_random:
+            first, second = trial["t1_components_hz"], trial["t2_components_hz"]
+            tones = [*np.reshape(trial["context_components_hz"], (-1, len(first))), first, second]
+        else:
+            tones = [*trial.get("context_hz", ()), trial["t1_hz"], trial["t2_hz"]]
+        tone_s, context = trial.get("tone_s", TONE_S), len(tones) - 2
+        durations_s = np.array([trial.get("context_s", tone_s)] * context + [tone_s] * 2)
+        steps_s = durations_s + trial.get("silence_s", TONE_S)
+        if context:
+            steps_s[context - 1] = durations_s[0] + trial.get("gap_s", GAP_S)
+        onsets_s = steps_s.cumsum() - steps_s
+        if is_random:
+            return cls(tones, onsets_s, durations_s, trial.get("octaves", _CIRCLE_OCTAVES))
+        return cls.shepard(tones, onsets_s, durations_s, trial.get("spacing_oct", 1))

@@ -1,0 +1,109 @@
+"""Did a pair of Shepard tones step up, after a context? (Adam 2018, chapter 4)"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from forehear.core.arrays import Floats
+from forehear.core.errors import check_choice, concerning
+from forehear.fitting import Model, Parameter
+from forehear.shepard import Scene, ShepardListener
+
+from .sheets import Sheet
+from .simulated import SimulatedModel
+from .task import GridTask
+
+_OPTIONAL = {
+    "tone_s": (0.001, 60),
+    "context_s": (0.001, 60),
+    "silence_s": (0, 600),
+    "gap_s": (0, 600),
+    "spacing_oct": (0.05, 4),
+    "octaves": (1, 12),
+}
+_RANDOM = ("t1_components_hz", "t2_components_hz", "context_components_hz")
+
+
+@dataclass(frozen=True)
+class Answering:
+    listener: ShepardListener
+
+    @classmethod
+    def of(cls, model: Mapping[str, Any]) -> Self:
+        return cls(ShepardListener.from_dict(model))
+
+    def probability(self, trials: pd.DataFrame, hearings: int = 400) -> Floats:
+        return self.listener.probability(trials.scene, hearings=hearings)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"model": self.listener.to_dict()}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shepard(GridTask):
+    """Response 1 is "up".
+
+    ``fit_track`` frees sigma_track, which these tasks hardly constrain. ``base`` has any other
+    settings of the `ShepardListener` that is fitted.
+    """
+
+    name = "shepard"
+    parameters = tuple(each.name for each in fields(ShepardListener))
+
+    fit_track: bool = False
+    base: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def columns(self) -> list[str]:
+        return ["t1_hz", "t2_hz", "context_hz", *_OPTIONAL, *_RANDOM]
+
+    def stimulus_columns(self, sheet: Sheet) -> Sequence[str]:
+        return _RANDOM[:2] if sheet.has(_RANDOM[0]) else ["t1_hz", "t2_hz"]
+
+    def read(self, sheet: Sheet) -> pd.DataFrame:
+        columns: dict[str, Any] = {
+            name: sheet.within(name, *span) for name, span in _OPTIONAL.items() if sheet.has(name)
+        }
+        if sheet.has(_RANDOM[0]):
+            columns |= {name: sheet.sequences(name) for name in _RANDOM}
+        else:
+            columns |= {name: sheet.within(name, 1, 100_000) for name in ("t1_hz", "t2_hz")}
+            contexts = zip(sheet.sequences("context_hz"), sheet.is_blank("context_hz"), strict=True)
+            columns["context_hz"] = [np.empty(0) if is_blank else hz for hz, is_blank in contexts]
+        scenes, keys = [], []
+        for row, values in zip(
+            sheet.table.cells.index, zip(*columns.values(), strict=True), strict=True
+        ):
+            with concerning(f"row {row}"):
+                scenes.append(Scene.of_trial(dict(zip(columns, values, strict=True))))
+            keys.append(repr([np.asarray(value).tolist() for value in values]) + " ".join(columns))
+        return pd.DataFrame({"scene": scenes, "stimulus_key": keys})
+
+    def listener(
+        self, trials: pd.DataFrame, saved: Mapping[str, Any], given: Mapping[str, Any]
+    ) -> Answering:
+        return Answering.of({**saved.get("model", {}), **self.base, **given})
+
+    def _models(self, trials: pd.DataFrame, name: str | None) -> list[Model]:
+        check_choice("a model", name or "tracking", ("tracking", "all"))
+        usual = ShepardListener.from_dict(self.base)
+        track = (0.03, 1) if self.fit_track else (usual.sigma_track,) * 2
+        parameters = (
+            Parameter("sigma_sens", 0.02, 0.8, 28, "log", typical=(0.08, 0.25), limits=(0, 10)),
+            Parameter("sigma_track", track[0], track[1], 10, "log", limits=(0.001, 10)),
+            Parameter("gamma", usual.gamma, usual.gamma, 8, "sqrt", limits=(0, 10)),
+            Parameter("lapse", 0, 0.3, 8, "sqrt", typical=(0.02, 0.02), limits=(0, 1)),
+        )
+        return [
+            SimulatedModel(
+                name="tracking",
+                parameters=parameters,
+                make=Answering.of,
+                settings=self.base,
+                chance=0.5,
+                hearings=100,
+            )
+        ]
