@@ -7,10 +7,15 @@ import numpy as np
 from forehear.core.arrays import Floats, Ints
 from forehear.core.simd import inline, kernel
 
+from .scenes import TONE_S
+
 # Rows of `tracks`, which has a column for each. An ended track has an infinite variance.
 MEAN, VARIANCE, _WIDTH, _EVIDENCE, _IDLE_S, _SCALE, _PENALTY = range(7)
 TRACK_ROWS = 7
-SETTINGS = ("sigma_track", "gamma", "memory_noise", "birth", "lifetime_s", "infers_width")
+SETTINGS = (
+    *("sigma_sens", "duration_exponent", "sigma_track", "gamma"),
+    *("memory_noise", "birth", "lifetime_s", "infers_width"),
+)
 
 _NEGLIGIBLE_NATS = 25.0
 _WIDTH_PRIOR_TONES = 2.0
@@ -22,7 +27,7 @@ _HEARD_SHARE = 0.2  # of a component, which keeps a track alive
 def run(
     octaves: Floats,
     starts: Ints,
-    noises: Floats,
+    durations_s: Floats,
     onsets_s: Floats,
     circle: float,
     settings: Floats,
@@ -38,11 +43,12 @@ def run(
     Chord c has the components from ``starts[c]`` on. The last hearing leaves each component as it
     was ``heard``, its ``shares`` (component, track) and, unless it is empty, the ``history``.
     """
-    sigma_track, gamma, memory_noise, birth, lifetime_s, infers_width = settings
+    sigma_sens, exponent, sigma_track, gamma = settings[:4]
+    memory_noise, birth, lifetime_s, infers_width = settings[4:]
     np.random.seed(seed)  # noqa: NPY002 (Numba's generator, of which each thread has its own)
     for hearing in range(len(shifts)):
         count = 0
-        for c in range(len(noises)):
+        for c in range(len(durations_s)):
             if c:
                 elapsed_s = onsets_s[c] - onsets_s[c - 1]
                 for i in range(count):
@@ -52,7 +58,8 @@ def run(
                         tracks[VARIANCE, i] = math.inf
                     if memory_noise:
                         tracks[MEAN, i] += memory_noise * math.sqrt(elapsed_s) * np.random.normal()  # noqa: NPY002
-            old, first, stop, sensory = count, starts[c], starts[c + 1], noises[c] ** 2
+            noise = sigma_sens * (TONE_S / durations_s[c]) ** exponent
+            old, first, stop, sensory = count, starts[c], starts[c + 1], noise**2
             for i in range(old):
                 scale = 0.5 / (tracks[_WIDTH, i] + sensory)
                 tracks[_SCALE, i] = scale
@@ -60,7 +67,7 @@ def run(
                     old * math.sqrt(math.pi / scale)
                 )
             for j in range(first, stop):
-                heard[j] = octaves[j] + noises[c] * np.random.normal()  # noqa: NPY002
+                heard[j] = octaves[j] + noise * np.random.normal()  # noqa: NPY002
                 if not _attribute(heard[j], tracks, old, circle, birth, shares[j]):
                     tracks[MEAN, count], tracks[VARIANCE, count] = (
                         heard[j],
@@ -73,8 +80,8 @@ def run(
                     tracks[_IDLE_S, count], shares[j, count], count = 0.0, 1.0, count + 1
             for i in range(old):
                 _update(tracks, i, heard, shares, first, stop, circle, sensory, infers_width)
-            if len(noises) - 1 - c < shifts.shape[1]:
-                shifts[hearing, c - len(noises)] = _shift(
+            if len(durations_s) - 1 - c < shifts.shape[1]:
+                shifts[hearing, c - len(durations_s)] = _shift(
                     heard, shares, starts[c - 1], first, stop, old, circle
                 )
             for i in range(count if len(history) else 0):

@@ -17,10 +17,11 @@ from forehear.core.results import result_attributes
 from forehear.core.rng import Seed, generator
 
 from . import filtering
-from .scenes import TONE_S, Scene
+from .scenes import Scene
 
 _HEARINGS_PER_JOB = 2000
 _MOST_SHARES = 50_000_000
+_NO_HISTORY = np.empty((0, 0, 0))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -162,11 +163,11 @@ class ShepardListener:
             raise InputError(f"a scene of {components:,} components is too long; split it")
         shifts, heard = np.empty((hearings, last)), np.empty(components)
         shares = np.empty((components, room))
-        history = np.full((len(scene.chords) * record, 2, room), np.nan)
+        history = np.full((len(scene.chords), 2, room), np.nan) if record else _NO_HISTORY
         filtering.run(
             scene.octaves,
             scene.starts,
-            self.sigma_sens * (TONE_S / scene.durations_s) ** self.duration_exponent,
+            scene.durations_s,
             scene.onsets_s,
             float(scene.circle or 0),
             self._settings,
