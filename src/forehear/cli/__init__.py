@@ -14,9 +14,9 @@ import typer
 from forehear.core.errors import InputError
 from forehear.core.results import product_version
 
-from . import expect, pitch, replicate, stimuli, trials
+from . import eeg, expect, experiment, gpfa, pitch, replicate, responses, serve, stimuli, trials
 from .console import notices_printed, say
-from .options import SeveralValues
+from .options import EEGCommand, SeveralValues
 
 app = typer.Typer(
     add_completion=False,
@@ -29,8 +29,13 @@ app.command("expect", cls=SeveralValues, no_args_is_help=True, epilog=expect.EXA
 )
 app.command(no_args_is_help=True, epilog=pitch.EXAMPLES)(pitch.pitch)
 app.command(context_settings=stimuli.CONTEXT)(stimuli.stimuli)
+app.command(context_settings=stimuli.CONTEXT)(experiment.experiment)
+app.command(no_args_is_help=True, epilog=serve.EXAMPLES)(serve.serve)
+app.command(no_args_is_help=True, epilog=responses.EXAMPLES)(responses.responses)
 for name, verb in trials.VERBS.items():
     app.add_typer(verb, name=name)
+app.command(cls=EEGCommand, no_args_is_help=True, epilog=eeg.EXAMPLES)(eeg.eeg)
+app.command(cls=gpfa.Command, no_args_is_help=True, epilog=gpfa.EXAMPLES)(gpfa.gpfa)
 app.command()(replicate.replicate)
 
 

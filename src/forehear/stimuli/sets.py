@@ -3,7 +3,9 @@
 import filecmp
 import logging
 import secrets
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -54,7 +56,11 @@ def write(
             (scratch / "trials.csv").write_bytes(table_text(trials).encode())
             if not force:
                 _refuse_to_change(folder, scratch)
-            gain_db = _render_all(paradigm, trials, scratch, jobs, progress)
+            sounds = {
+                scratch / trial["stimulus"]: partial(paradigm.render, trial)
+                for _, trial in trials.iterrows()
+            }
+            gain_db = write_at_one_gain(sounds, jobs=jobs, progress=progress)
             record = {"paradigm": paradigm.name, "seed": int(seed), "gain_db": gain_db}
             write_record(record | {"settings": asdict(paradigm)}, scratch / "settings.json")
             if not force:
@@ -70,22 +76,22 @@ def write(
     return trials
 
 
-def _render_all(
-    paradigm: Paradigm, trials: pd.DataFrame, folder: Path, jobs: int | None, progress: Progress
+def write_at_one_gain(
+    sounds: Mapping[Path, Callable[[], Sound]], *, jobs: int | None, progress: Progress
 ) -> float:
-    """Write every sound, and return the gain in dB. Few sets need a second, quieter pass."""
+    """Render and write each, and return the gain in dB. Few sets need a second, quieter pass."""
 
     def render_at(gain_db: float) -> float:
-        def render(row: int) -> float:
-            samples = paradigm.render(trials.iloc[row]).samples
-            samples *= 10 ** (gain_db / 20)
+        def render(path: Path) -> float:
+            sound = sounds[path]()
+            samples = sound.samples * 10 ** (gain_db / 20)
             if (peak := float(max(samples.max(), -samples.min()))) <= _CEILING:
-                write_sound(Sound(samples, paradigm.rate_hz), folder / trials.stimulus[row])
+                write_sound(Sound(samples, sound.rate_hz), path)
             return peak
 
         with threadpool_limits(1):  # the matrices are small, and the trials fill the cores
-            peaks = parallel_map(render, range(len(trials)), jobs=jobs)
-            return float(max(progress(peaks, len(trials), "Rendering")))
+            peaks = parallel_map(render, list(sounds), jobs=jobs)
+            return float(max(progress(peaks, len(sounds), "Rendering")))
 
     if (peak := render_at(0)) <= _CEILING:
         return 0.0

@@ -1,0 +1,84 @@
+"""``forehear experiment``. A task's options are made from its settings and its paradigm's."""
+
+import inspect
+import shlex
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from forehear.core.errors import check_choice
+
+from .console import progress_bar, say
+from .options import ListsOfValues, Text, given, option
+from .settings import parameter_for
+
+if TYPE_CHECKING:
+    from forehear.experiments.tasks import Task
+    from forehear.stimuli import Paradigm
+
+_OUT, _STIMULI = "Output", "Stimuli"
+_EXAMPLE = "forehear experiment {} -o study/ --seed 1 --repeats 10"
+
+
+def experiment(context: typer.Context) -> None:
+    """Write an experiment that people take in a browser. Alone, it lists the tasks."""
+    from forehear.experiments.tasks import TASKS, paradigm_named
+
+    words = context.args
+    free = [n for n in range(len(words)) if words[n - 1 : n] not in (["-o"], ["--output"])]
+    named = [n for n in free if words[n].lower() in TASKS and words[n - 1 : n] != ["--paradigm"]]
+    if not named and {*words} <= {"-h", "--help"}:
+        print("Usage: forehear experiment TASK -o DIR [--seed N] [OPTIONS]\n")
+        for name, kind in TASKS.items():
+            print(f"  {name:14}{kind.__doc__}")
+        print("\nforehear experiment TASK --help shows its settings.")
+        print(f"\nExample: {_EXAMPLE.format('change')}")
+        return
+    task = TASKS[check_choice("the task", words.pop(named[0] if named else 0).lower(), TASKS)]
+    # The paradigm settles which other options there are, so it is read first.
+    following = dict(pairwise(part for word in words for part in word.split("=", 1)))
+    paradigm = paradigm_named(task, following.get("--paradigm"))
+    _command_for(task, paradigm)(words, prog_name=f"forehear experiment {task.name}")
+
+
+def _command_for(task: "type[Task]", kind: "type[Paradigm]") -> typer.Typer:
+    from forehear.stimuli.settings import settings_of
+
+    names = ", ".join(each.name for each in task.paradigms)
+    paradigms = f"Of: {names}. The settings below are those of {kind.name}."
+
+    def command(
+        output: Annotated[Path, option(_OUT, "The folder.", "--output", "-o", metavar="DIR")],
+        seed: Annotated[
+            int | None, option(_OUT, "The same seed gives the same trials.", metavar="N")
+        ] = None,
+        force: Annotated[
+            bool, option(_OUT, "Replace another experiment, if it has no responses.", "--force")
+        ] = False,
+        jobs: Annotated[int | None, option(_OUT, "Cores to use (all).", metavar="N")] = None,
+        paradigm: Annotated[Text, option(_STIMULI, paradigms, metavar="NAME")] = None,
+        **settings: Any,
+    ) -> None:
+        from forehear.experiments.description import TEXTS
+        from forehear.experiments.make import experiment
+
+        chosen = given(paradigm=paradigm, seed=seed, jobs=jobs, **settings)
+        trials = experiment(task.name, output, force=force, progress=progress_bar, **chosen)
+        say(f"wrote an experiment of {len(trials)} trial(s) in {output}")
+        say(f"edit {output / TEXTS}, and then run: forehear serve {shlex.quote(str(output))}")
+
+    *common, choice, _ = inspect.signature(command).parameters.values()
+    procedure = [parameter_for(setting, "Procedure") for setting in settings_of(task)]
+    stimuli = [parameter_for(setting, _STIMULI) for setting in settings_of(kind)]
+    choice = choice.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+    vars(command)["__signature__"] = inspect.Signature([*common, *procedure, choice, *stimuli])
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+    app.command(
+        cls=ListsOfValues,
+        help=task.__doc__,
+        epilog=f"Example: {_EXAMPLE.format(task.name)}",
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )(command)
+    return app

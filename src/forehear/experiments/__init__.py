@@ -1,0 +1,14 @@
+"""Experiments that people take in a browser.
+
+make          `experiment` writes a folder: the design, its sounds, the page and the texts
+server        `serve` runs it, within limits; `api` has what the page may ask
+export        `responses` turns what was stored into tables, and `scores`
+
+tasks/        each task's procedure, as it is settled when the folder is made
+description   the folder's layout, and experiment.json, which is all that the other two need
+questions     the ways of answering a trial, and how each is marked
+course        where a participant is, given what they have answered
+store         the database
+page/         what runs in the browser
+wording/      the texts that a researcher starts from
+"""

@@ -1,0 +1,136 @@
+"""What the page may ask of the server.
+
+GET api/experiment          the texts, and each phase's question
+PUT api/run                 start a run
+GET api/run                 what is due
+PUT api/run/trials/STEP     store an answer; the reply has any feedback, and what is due next
+
+A run belongs to a secret key, which the browser draws and sends as a bearer token. The id in a
+participant's link only labels the run. Every request may be repeated without harm.
+"""
+
+import re
+from math import ceil
+from typing import Annotated, Any
+from urllib.parse import quote
+
+from markdown_it import MarkdownIt
+from pydantic import AfterValidator, Field
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+from starlette.routing import Route
+
+from .course import Run
+from .description import Description
+from .limits import Limiter
+from .questions import Answer, Record
+from .store import Answered, Store, UnknownRun
+from .texts import Texts
+
+_KEY = re.compile(r"Bearer ([0-9a-f]{32})")
+_ENDINGS = {
+    "finished": ("finished", "completion_url"),
+    "screened out": ("screened_out", "screened_out_url"),
+}
+
+
+def _one_line(text: str) -> str:
+    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).split())
+
+
+class Joining(Record):
+    participant: Annotated[str, Field(max_length=200), AfterValidator(_one_line)] = ""
+    answers: dict[str, Annotated[str, Field(max_length=500), AfterValidator(_one_line)]] = Field(
+        default_factory=dict
+    )
+
+
+class Api:
+    def __init__(self, description: Description, texts: Texts, store: Store, limiter: Limiter):
+        self._description, self._texts = description, texts
+        self._store, self._limiter = store, limiter
+        self._html = MarkdownIt("js-default").render  # in which HTML is only text
+
+    def routes(self) -> list[Route]:
+        return [
+            Route("/api/experiment", self._experiment),
+            Route("/api/run", self._find),
+            Route("/api/run", self._join, methods=["PUT"]),
+            Route("/api/run/trials/{step:int}", self._record, methods=["PUT"]),
+        ]
+
+    def _experiment(self, request: Request) -> JSONResponse:
+        """Nothing here tells of a trial, and the endings, which may hold a code, are left out."""
+        texts, endings = self._texts, [page for page, _ in _ENDINGS.values()]
+        pages = {name: text for name, text in texts["pages"].items() if name not in endings}
+        pages |= {"consent": texts["consent"]["text"], "task": texts["task"]["instructions"]}
+        told = {"question", "examples", "pause_s", "replay"}
+        return JSONResponse(
+            {
+                "identity": self._store.identity,
+                "id_parameter": texts["links"]["id_parameter"],
+                "pages": {name: self._html(text) for name, text in pages.items()},
+                **{part: texts[part] for part in ("consent", "questions", "task", "choices")},
+                "words": texts["words"],
+                "volume": self._description.volume,
+                "phases": {
+                    phase.name: phase.model_dump(include=told) | {"trials": len(phase.trials)}
+                    for phase in self._description.phases
+                },
+            }
+        )
+
+    def _find(self, request: Request) -> JSONResponse:
+        try:
+            return JSONResponse(self._state(self._store.find(_key(request))))
+        except UnknownRun:
+            return JSONResponse(None)
+
+    async def _join(self, request: Request) -> JSONResponse:
+        key, joining = _key(request), Joining.model_validate_json(await request.body())
+        self._limiter.count_run(request)
+        answers = {name: joining.answers.get(name, "") for name in self._texts["questions"]}
+        consent = self._texts["consent"]["text"]
+        run = await run_in_threadpool(self._store.join, key, joining.participant, consent, answers)
+        return JSONResponse(self._state(run))
+
+    async def _record(self, request: Request) -> JSONResponse:
+        key, answer = _key(request), Answer.model_validate_json(await request.body())
+        step = request.path_params["step"]
+        answered, run = await run_in_threadpool(self._store.record, key, step, answer)
+        return JSONResponse({"feedback": _feedback(answered), "state": self._state(run)})
+
+    def _state(self, run: Run) -> dict[str, Any]:
+        test = self._description.phase("test")
+        state = {"step": run.steps, "progress": len(run.marks["test"]) / len(test.trials)}
+        if run.status in _ENDINGS:
+            page, link = _ENDINGS[run.status]
+            url = self._texts["links"][link].replace("{participant}", quote(run.participant, ""))
+            return state | {"ending": self._html(self._texts["pages"][page]), "link": url}
+        phase, due = run.phase, run.rest_of_block()
+        marks = run.marks[phase.name]
+        block, place = divmod(len(marks), phase.block_trials)
+        last = marks[-phase.block_trials :] if phase.feedback and block and not place else []
+        return state | {
+            "phase": phase.name,
+            "block": block,
+            "blocks": ceil(len(phase.trials) / phase.block_trials),
+            "accuracy": sum(map(bool, last)) / len(last) if last else None,
+            "sounds": [trial["stimulus"] for trial in due],
+            "cue": phase.question.cue(due[0]),
+        }
+
+
+def _feedback(answered: Answered) -> dict[str, Any] | None:
+    if not answered.phase.feedback:
+        return None
+    question, given = answered.phase.question, (answered.trial, answered.answer)
+    return {"right": question.is_right(*given), **question.feedback(*given)}
+
+
+def _key(request: Request) -> str:
+    if not (match := _KEY.fullmatch(request.headers.get("authorization", ""))):
+        raise HTTPException(401, headers={"WWW-Authenticate": "Bearer"})
+    return match[1]

@@ -1,0 +1,53 @@
+"""Where a participant is. It follows from their stored trials alone, so any run can be resumed."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from forehear.stimuli.paradigm import Trial
+
+from .description import Description, Phase
+
+Status: TypeAlias = Literal["unfinished", "finished", "screened out"]
+
+
+@dataclass(frozen=True)
+class Run:
+    """One person's go at the experiment. For each phase, by name, it has an order and marks."""
+
+    description: Description
+    number: int
+    participant: str
+    orders: dict[str, list[int]]
+    marks: dict[str, list[bool | None]]
+
+    @property
+    def steps(self) -> int:
+        """Trials answered, in all phases."""
+        return sum(map(len, self.marks.values()))
+
+    @property
+    def status(self) -> Status:
+        for phase in self.description.phases:
+            if not self._is_over(phase):
+                return "unfinished"
+            if self.description.screening and phase.rule and not self.passed(phase):
+                return "screened out"
+        return "finished"
+
+    @property
+    def phase(self) -> Phase:
+        """The one that an unfinished run is in."""
+        return next(phase for phase in self.description.phases if not self._is_over(phase))
+
+    def passed(self, phase: Phase) -> bool:
+        return bool(phase.rule and phase.rule.is_met(self.marks[phase.name]))
+
+    def rest_of_block(self) -> list[Trial]:
+        """From the trial that is due."""
+        phase = self.phase
+        done = len(self.marks[phase.name])
+        end = (done // phase.block_trials + 1) * phase.block_trials
+        return [phase.trials[number - 1] for number in self.orders[phase.name][done:end]]
+
+    def _is_over(self, phase: Phase) -> bool:
+        return self.passed(phase) or len(self.marks[phase.name]) == len(phase.trials)

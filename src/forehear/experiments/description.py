@@ -1,0 +1,127 @@
+"""An experiment's folder, and the description in it, which settles all that a participant does."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, PositiveInt, ValidationError
+
+from forehear.core.errors import InputError, concerning
+from forehear.core.results import product_version
+from forehear.stimuli.paradigm import Trial
+
+from .questions import Question, Record, Slider
+
+FORMAT_VERSION = 1
+
+DESCRIPTION = "experiment.json"
+DESIGN = "design.csv"
+TEXTS = "texts.toml"
+DATABASE = "responses.sqlite"
+PUBLIC = "public"  # the only part that is served
+
+
+class PassRule(Record):
+    """At least ``least`` trials, of which the last ``streak`` are right."""
+
+    least: int
+    streak: int
+
+    def is_met(self, marks: Sequence[bool | None]) -> bool:
+        enough = len(marks) >= max(self.least, self.streak)
+        return enough and all(marks[len(marks) - self.streak :])
+
+
+class Phase(Record):
+    """It ends when its ``rule`` is met or its trials run out.
+
+    A trial's ``stimulus``, like each of ``examples``, is a path within the public folder.
+    """
+
+    name: Literal["headphones", "training", "test"]
+    question: Question
+    trials: list[Trial]
+    examples: list[str] = Field(default_factory=list)
+    block_trials: PositiveInt
+    pause_s: float
+    feedback: bool = False
+    replay: bool = False
+    rule: PassRule | None = None
+    together: PositiveInt = 1
+    turns: PositiveInt = 1
+
+    def order(self, rng: np.random.Generator, run: int) -> list[int]:
+        """The trials' numbers, shuffled.
+
+        Each ``together`` in a row stay so. The design's ``turns`` kinds still alternate, and the
+        kind that starts moves on by one from run to run.
+        """
+        numbers = np.arange(1, len(self.trials) + 1).reshape(-1, self.turns, self.together)
+        kinds = [rng.permutation(numbers[:, (run - 1 + k) % self.turns]) for k in range(self.turns)]
+        return list(np.stack(kinds, axis=1).ravel().tolist())
+
+    @property
+    def sounds(self) -> list[str]:
+        on_slider = self.question.sounds if isinstance(self.question, Slider) else []
+        return [*(trial["stimulus"] for trial in self.trials), *self.examples, *on_slider]
+
+
+class Description(Record):
+    """``settings``, ``procedure``, ``seed`` and ``gain_db`` record how it was made."""
+
+    format_version: int = FORMAT_VERSION
+    forehear_version: str = Field(default_factory=product_version)
+    task: str
+    paradigm: str
+    seed: int
+    gain_db: float
+    settings: dict[str, Any]
+    procedure: dict[str, Any]
+    screening: bool
+    volume: str
+    phases: list[Phase]
+    first_texts: str
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        if not (path := folder / DESCRIPTION).is_file():
+            raise InputError(f"{folder} has no {DESCRIPTION}; make one with `forehear experiment`")
+        with concerning(path):
+            return cls.parse(path.read_bytes())
+
+    @classmethod
+    def parse(cls, text: str | bytes) -> Self:
+        try:
+            fields = json.loads(text)
+            check_format(int(fields["format_version"]))
+            return cls.model_validate(fields)
+        except InputError:
+            raise
+        except (KeyError, TypeError, ValidationError, ValueError):
+            raise InputError("this is not an experiment's description, or it is damaged") from None
+
+    def phase(self, name: str) -> Phase:
+        return next(phase for phase in self.phases if phase.name == name)
+
+    def runs_like(self, other: "Description") -> bool:
+        """Whether participants hear and do the same. A sound's name depends on its samples."""
+        return (self.phases, self.screening) == (other.phases, other.screening)
+
+    @property
+    def sounds(self) -> set[str]:
+        return {self.volume}.union(*(phase.sounds for phase in self.phases))
+
+    @property
+    def identity(self) -> str:
+        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:16]
+
+
+def check_format(version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"its format is version {version}, but this forehear reads up to {FORMAT_VERSION}; "
+            "upgrade forehear"
+        )

@@ -1,0 +1,219 @@
+"""Stored responses as tables."""
+
+import logging
+import os
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from forehear.core.errors import InputError, check_choice, concerning, listing
+from forehear.io.files import PathLike, refuse_to_replace, write_text
+from forehear.io.tables import table_text
+from forehear.tasks import Layout, open_sheets
+
+from .description import DATABASE, DESIGN, PUBLIC, Description
+from .scores import MEMORY_SCORES, correlation, scores_of
+from .store import History, read_all
+
+logger = logging.getLogger("forehear")
+
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+
+
+@dataclass(frozen=True)
+class Responses:
+    """``trials`` is what `fit` takes, and ``runs`` has everyone who consented.
+
+    ``scores`` and ``correlation`` are empty where they do not apply.
+    """
+
+    task: str
+    trials: pd.DataFrame
+    runs: pd.DataFrame
+    scores: pd.DataFrame
+    correlation: pd.DataFrame
+
+    def files(self, output: PathLike) -> dict[Path, pd.DataFrame]:
+        """The tables, each under its name beside ``output``."""
+        path = Path(output)
+        beside = {"runs": self.runs, "scores": self.scores, "correlation": self.correlation}
+        named = {path.with_stem(f"{path.stem}_{name}"): table for name, table in beside.items()}
+        return {path: self.trials, **named}
+
+
+def responses(
+    folder: PathLike,
+    output: PathLike | None = None,
+    *,
+    all_runs: bool = False,
+    phase: str = "test",
+    change: PathLike | None = None,
+    force: bool = False,
+) -> Responses:
+    """What participants have answered so far. The server may still be running.
+
+    Parameters
+    ----------
+    folder
+        The experiment's, or a copy of its database.
+    output
+        A .csv or .tsv file for the trials. The other tables are written beside it.
+    all_runs
+        Keep unfinished and repeated runs. By default, each participant's first finished run counts.
+    phase
+        "test", "training" or "headphones".
+    change
+        For a memory task: the same people's experiment of the task "change", or its table of
+        trials, to correlate the scores with.
+    force
+        Replace files that are not earlier tables of responses.
+    """
+    if output is not None and Path(output).suffix.lower() not in _SEPARATORS:
+        raise InputError(f"{output}: responses are written as .csv or .tsv")
+    database = _database(Path(folder))
+    description, histories = read_all(database)
+    if not histories:
+        raise InputError(f"{folder}: no one has taken part yet")
+    check_choice("phase", phase, [each.name for each in description.phases])
+    names = _listeners(histories, all_runs)
+    public = Path(os.path.relpath(database.parent / PUBLIC, Path(output or "here").parent))
+    trials = pd.DataFrame(
+        row
+        for history in histories
+        if history.run.number in names
+        for row in _trial_rows(history, names[history.run.number], phase, public)
+    )
+    runs = pd.DataFrame(_run_row(each, names.get(each.run.number)) for each in histories)
+    is_scored = len(trials) and phase == "test"
+    scores = scores_of(description.task, trials) if is_scored else pd.DataFrame()
+    related = pd.DataFrame()
+    if change is not None:
+        scores = _with_change(description, scores, Path(change), all_runs)
+        related = correlation(scores, MEMORY_SCORES[description.task])
+    found = Responses(description.task, trials, runs, scores, related)
+    if output is not None:
+        if not len(trials):
+            remedy = "" if all_runs else "; --all-runs takes unfinished runs too"
+            raise InputError(f"{folder}: there are no trials of the {phase} to write{remedy}")
+        if Path(output).resolve().is_relative_to((database.parent / PUBLIC).resolve()):
+            raise InputError(
+                f"{output}: participants can fetch what is there; choose another place"
+            )
+        inputs = [database, database.with_name(DESIGN), *filter(None, [change])]
+        _write(found.files(output), inputs, force)
+    return found
+
+
+def _database(given: Path) -> Path:
+    if given.is_file():
+        return given
+    if not (given / DATABASE).is_file():
+        Description.read(given)
+        raise InputError(f"{given}: no one has taken part yet; start it with `forehear serve`")
+    return given / DATABASE
+
+
+def _listeners(histories: Sequence[History], all_runs: bool) -> dict[int, str]:
+    """The runs that count, with their names. An id goes to its first run that was finished."""
+    runs = [history.run for history in histories]
+    names, taken = {}, set()
+    for run in sorted(runs, key=lambda run: run.status != "finished"):
+        if run.participant not in taken and (all_runs or run.status == "finished"):
+            names[run.number] = run.participant
+            taken.add(run.participant)
+    for run in runs if all_runs else []:
+        name = run.participant
+        while run.number not in names and name in taken:
+            name += f" (run {run.number})"
+        taken.add(names.setdefault(run.number, name))
+    left_out = Counter(
+        "repeated" if run.status == "finished" else run.status
+        for run in runs
+        if run.number not in names
+    )
+    if left_out:
+        counts = listing(f"{count} {status}" for status, count in left_out.items())
+        logger.warning("left out runs: %s; --all-runs keeps them", counts)
+    if again := [name for name, n in Counter(run.participant for run in runs).items() if n > 1]:
+        logger.warning("started more than once, so perhaps practised: %s", listing(again))
+    return names
+
+
+def _trial_rows(history: History, listener: str, phase: str, public: Path) -> list[dict[str, Any]]:
+    rows = []
+    for n, answered in enumerate(each for each in history.trials if each.phase.name == phase):
+        trial, answer = dict(answered.trial), answered.answer
+        trial["design_trial"] = trial.pop("trial")
+        trial["stimulus"] = (public / trial["stimulus"]).as_posix()
+        place = {"trial": n + 1, "block": n // answered.phase.block_trials + 1}
+        lead = {"listener": listener, "run": history.run.number, **place}
+        how = answer.model_dump(include={"pause_s", "hearings", "device", "latency_s"})
+        for row in answered.phase.question.rows(trial, answer):
+            rows.append(lead | row | how | {"stored": answered.stored})
+    return rows
+
+
+def _run_row(history: History, listener: str | None) -> dict[str, Any]:
+    run = history.run
+    row = {"listener": listener, "run": run.number, "participant": run.participant}
+    row |= {"status": run.status, "started": history.started}
+    row["last_trial"] = history.trials[-1].stored if history.trials else None
+    for phase in run.description.phases:
+        row[f"{phase.name}_trials"] = len(run.marks[phase.name])
+        if phase.rule:
+            row[f"{phase.name}_passed"] = int(run.passed(phase))
+    return row | {f"answer_{name}": text for name, text in history.answers.items()}
+
+
+def _with_change(
+    description: Description, scores: pd.DataFrame, source: Path, all_runs: bool
+) -> pd.DataFrame:
+    if description.task not in MEMORY_SCORES:
+        raise InputError(f"--change is for n-back and precision; this is {description.task}")
+    if not len(scores):
+        raise InputError("there are no scores to correlate; they come from finished tests")
+    if source.is_dir() or source.suffix == Path(DATABASE).suffix:
+        other = responses(source, all_runs=all_runs)
+        if other.task != "change" or not len(other.scores):
+            raise InputError(f"{source} has no finished run of the task change")
+        theirs = other.scores
+    else:
+        (sheet,) = open_sheets(source, Layout(), ["change"])
+        with sheet.named():
+            columns = sheet.listeners(), sheet.truths("change"), sheet.responses()
+        table = pd.DataFrame(dict(zip(("listener", "change", "response"), columns, strict=True)))
+        theirs = scores_of("change", table.dropna())
+    scores = scores.assign(change_d_prime=scores.listener.map(theirs.set_index("listener").d_prime))
+    if alone := sorted({*scores.listener} ^ {*theirs.listener}):
+        logger.warning("in only one of the two experiments: %s", listing(alone))
+    return scores
+
+
+def _write(tables: Mapping[Path, pd.DataFrame], inputs: Sequence[PathLike], force: bool) -> None:
+    """An earlier export is replaced, and a table of it that no longer applies is removed."""
+    refuse_to_replace(inputs, tables)
+    for path, table in tables.items():
+        if len(table) and path.exists() and not (force or _is_an_export(path)):
+            raise InputError(f"{path} is not a table of responses; move it, or use --force")
+    for path, table in tables.items():
+        if len(table):
+            write_text(path, table_text(table, separator=_SEPARATORS[path.suffix.lower()]))
+        elif path.exists() and _is_an_export(path):
+            with concerning(path):
+                path.unlink()
+
+
+def _is_an_export(path: Path) -> bool:
+    starts = (
+        b"listener,run,trial,block,",
+        b"listener,run,participant,status,",
+        b"listener,trials,d_prime,hit_rate,",
+        b"listener,trials,rms_error,",
+        b"included,measure,listeners,",
+    )
+    with concerning(path), path.open("rb") as file:
+        return file.read(100).replace(b"\t", b",").startswith(starts)

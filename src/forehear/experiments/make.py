@@ -1,0 +1,196 @@
+"""Writing an experiment's folder."""
+
+import hashlib
+import logging
+import secrets
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from dataclasses import asdict, fields
+from functools import partial
+from importlib.resources import files
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pandas as pd
+
+from forehear.core.errors import InputError, check_choice, check_integer, concerning, listing
+from forehear.core.parallel import Progress, unreported
+from forehear.core.sound import Sound
+from forehear.io.files import PathLike
+from forehear.io.tables import table_text
+from forehear.stimuli import Paradigm
+from forehear.stimuli.sets import write_at_one_gain
+
+from . import jspsych
+from .description import DATABASE, DESCRIPTION, DESIGN, PUBLIC, TEXTS, Description
+from .store import Store
+from .tasks import TASKS, Task, paradigm_named
+from .texts import first_texts, read_texts
+
+logger = logging.getLogger("forehear")
+
+
+def experiment(
+    task: str,
+    output: PathLike,
+    *,
+    paradigm: str | Paradigm | None = None,
+    seed: int | None = None,
+    force: bool = False,
+    jobs: int | None = None,
+    progress: Progress = unreported,
+    **settings: Any,
+) -> pd.DataFrame:
+    """Write a browser experiment for `serve`, and return the trials of its test.
+
+    Parameters
+    ----------
+    task
+        "change", "contraction", "shepard", "octave", "two-notes", "n-back" or "precision".
+    output
+        The folder. Nothing is written unless all can be.
+    paradigm
+        The stimuli, if not the task's usual ones: a name, or one from `forehear.stimuli`.
+    seed
+        The same seed gives the same trials. By default it is the folder's own, or is drawn.
+    force
+        Replace a different experiment, unless it has responses. Edited texts are always kept.
+    settings
+        The task's and the paradigm's, as ``forehear experiment TASK --help`` lists them.
+    """
+    procedure, stimuli = _chosen(task, paradigm, settings)
+    folder = Path(output)
+    old = Description.read(folder) if (folder / DESCRIPTION).exists() else None
+    if seed is None:
+        seed = old.seed if old else secrets.randbelow(2**31)
+    sounds = _Sounds()
+    draft = Description(
+        task=task,
+        paradigm=stimuli.name,
+        seed=check_integer("the seed", seed, 0),
+        gain_db=0,
+        settings=asdict(stimuli),
+        procedure=asdict(procedure),
+        screening=procedure.screening,
+        volume=sounds.name(partial(procedure.volume_sample, stimuli, seed)),
+        phases=procedure.phases(stimuli, seed, sounds.name),
+        first_texts=first_texts(*procedure.wording(stimuli)),
+    )
+    keeps_texts = _has_edited_texts(folder, old)
+    if keeps_texts:
+        read_texts(folder, draft)
+    page = {file.name: file.read_bytes() for file in (files(__package__) / "page").iterdir()}
+    page["jspsych.js"] = jspsych.script()
+
+    with ExitStack() as cleanup:
+        with concerning(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+            scratch = Path(cleanup.enter_context(TemporaryDirectory("", ".partial-", folder)))
+            new = sounds.write(draft, scratch / PUBLIC, jobs, progress)
+            contents = {f"{PUBLIC}/{file}": data for file, data in page.items()}
+            contents[DESIGN] = table_text(design := _design_of(new)).encode()
+            if not force:
+                _refuse_to_change(folder, old, new, contents)
+        if (folder / DATABASE).exists():
+            Store(folder / DATABASE, new)  # which refuses if it has responses to another design
+        if keeps_texts:
+            logger.warning("kept your %s", folder / TEXTS)
+        else:
+            contents[TEXTS] = new.first_texts.encode()
+        contents[DESCRIPTION] = new.model_dump_json().encode()  # last, when its sounds are there
+        with concerning(folder):
+            _move_in(folder, scratch, contents, old, new)
+    return design
+
+
+def _design_of(description: Description) -> pd.DataFrame:
+    design = pd.DataFrame(description.phase("test").trials)
+    return design.assign(stimulus=f"{PUBLIC}/" + design.stimulus)
+
+
+class _Sounds:
+    """Sounds are numbered until they are rendered, and then named after their contents.
+
+    So a name says nothing of a trial, and two designs that sound different never compare equal.
+    """
+
+    def __init__(self) -> None:
+        self._renderers: dict[str, Callable[[], Sound]] = {}
+
+    def name(self, render: Callable[[], Sound]) -> str:
+        name = f"sounds/{len(self._renderers)}.flac"
+        self._renderers[name] = render
+        return name
+
+    def write(
+        self, draft: Description, public: Path, jobs: int | None, progress: Progress
+    ) -> Description:
+        paths = {public / name: render for name, render in self._renderers.items()}
+        gain_db, names = write_at_one_gain(paths, jobs=jobs, progress=progress), {}
+        for name in self._renderers:
+            digest = hashlib.sha256(f"{draft.seed} {name}".encode() + (public / name).read_bytes())
+            names[name] = f"sounds/{digest.hexdigest()[:20]}.flac"
+            (public / name).rename(public / names[name])
+        renamed = _renamed(draft.model_dump(mode="json"), names)
+        return Description.model_validate(renamed | {"gain_db": gain_db})
+
+
+def _renamed(value: Any, names: Mapping[str, str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _renamed(item, names) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_renamed(item, names) for item in value]
+    return names.get(value, value)
+
+
+def _chosen(
+    name: str, paradigm: str | Paradigm | None, settings: Mapping[str, Any]
+) -> tuple[Task, Paradigm]:
+    task = TASKS[check_choice("the task", name, TASKS)]
+    if isinstance(paradigm, Paradigm):
+        if not isinstance(paradigm, task.paradigms):
+            known = listing(kind.name for kind in task.paradigms)
+            raise InputError(f"the paradigm of {name} must be one of {known}; got {paradigm.name}")
+        kind, preset = type(paradigm), asdict(paradigm)
+    else:
+        kind, preset = paradigm_named(task, paradigm), {}
+    own, theirs = ([field.name for field in fields(each)] for each in (task, kind))
+    for setting in settings:
+        check_choice("each setting", setting, [*own, *theirs])
+    procedure = task(**{k: v for k, v in settings.items() if k in own})
+    return procedure, kind(**preset | {k: v for k, v in settings.items() if k not in own})
+
+
+def _has_edited_texts(folder: Path, old: Description | None) -> bool:
+    with concerning(path := folder / TEXTS):
+        return path.exists() and not (old and path.read_bytes() == old.first_texts.encode())
+
+
+def _refuse_to_change(
+    folder: Path, old: Description | None, new: Description, contents: Mapping[str, bytes]
+) -> None:
+    remedy = "choose another folder, or use --force"
+    if old and not old.runs_like(new):
+        raise InputError(f"it already has a different experiment; {remedy} if it has no responses")
+    for file, data in contents.items():
+        if (folder / file).exists() and (folder / file).read_bytes() != data:
+            raise InputError(f"it already has a different {file}; {remedy}")
+
+
+def _move_in(
+    folder: Path,
+    scratch: Path,
+    contents: Mapping[str, bytes],
+    old: Description | None,
+    new: Description,
+) -> None:
+    for file, data in contents.items():
+        (scratch / file).write_bytes(data)
+    (folder / PUBLIC / "sounds").mkdir(parents=True, exist_ok=True)
+    for file in [*(f"{PUBLIC}/{sound}" for sound in new.sounds), *contents]:
+        (scratch / file).replace(folder / file)
+    unused = old.sounds - new.sounds if old else set()
+    for path in (folder / PUBLIC / "sounds").iterdir():
+        if f"sounds/{path.name}" in unused:
+            path.unlink()

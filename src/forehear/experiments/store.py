@@ -1,0 +1,218 @@
+"""The database of responses: one SQLite file, which also holds the design that they answer.
+
+Rows are only ever added. A write is on the disk when its method returns. The rollback journal is
+used rather than a write-ahead log, so that no committed trial lives outside the one file.
+"""
+
+import hashlib
+import json
+import sqlite3
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+
+from forehear.core.errors import InputError, concerning
+from forehear.stimuli.paradigm import Trial
+
+from .course import Run
+from .description import FORMAT_VERSION, Description, Phase, check_format
+from .questions import Answer
+
+_SCHEMA = (
+    "CREATE TABLE experiment (identity TEXT NOT NULL, description TEXT NOT NULL)",
+    """CREATE TABLE runs (
+        run INTEGER PRIMARY KEY, key_digest TEXT NOT NULL UNIQUE, participant TEXT NOT NULL,
+        started TEXT NOT NULL, consent TEXT NOT NULL, answers TEXT NOT NULL, orders TEXT NOT NULL
+    )""",
+    """CREATE TABLE trials (
+        run INTEGER NOT NULL REFERENCES runs, step INTEGER NOT NULL, phase TEXT NOT NULL,
+        design_trial INTEGER NOT NULL, correct INTEGER, answer TEXT NOT NULL, stored TEXT NOT NULL,
+        PRIMARY KEY (run, step)
+    )""",
+    f"PRAGMA user_version = {FORMAT_VERSION}",
+)
+_WAIT_S = 30
+
+
+class UnknownRun(Exception):
+    """No run has this key."""
+
+
+class OutOfStep(Exception):
+    """The answer is not to the trial that is due, and does not repeat a stored one."""
+
+
+class Unfitting(Exception):
+    """The answer is not one that the trial's question allows."""
+
+
+@dataclass(frozen=True)
+class Answered:
+    phase: Phase
+    trial: Trial
+    answer: Answer
+    stored: str
+
+
+@dataclass(frozen=True)
+class History:
+    """All that is stored of a run."""
+
+    run: Run
+    started: str
+    answers: dict[str, str]
+    trials: list[Answered]
+
+
+class Store:
+    """A run is reached only by its key, which the participant's browser holds."""
+
+    def __init__(self, path: Path, description: Description) -> None:
+        """Make the database if need be. Refuse one with responses to another design."""
+        self._path, self._description, self._lock = path, description, threading.Lock()
+        with _explained(path), _transaction(path, create=True) as database:
+            if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
+                for statement in _SCHEMA:
+                    database.execute(statement)
+            if not (runs := database.execute("SELECT count(*) FROM runs").fetchone()[0]):
+                database.execute("DELETE FROM experiment")
+                row = description.identity, description.model_dump_json()
+                database.execute("INSERT INTO experiment VALUES (?, ?)", row)
+            elif not _description_in(database).runs_like(description):
+                raise InputError(
+                    f"it holds {runs} run(s) of an experiment with other sounds or another "
+                    "procedure; choose another folder, or move this file out of it"
+                )
+            self.identity = _identity(database)
+
+    def find(self, key: str) -> Run:
+        with self._open() as database:
+            return self._find(database, key)
+
+    def join(self, key: str, participant: str, consent: str, answers: Mapping[str, str]) -> Run:
+        """Start a run, unless this key has one. Someone with no id gets a random one."""
+        with self._open() as database:
+            number = database.execute("SELECT coalesce(max(run), 0) + 1 FROM runs").fetchone()[0]
+            rng = np.random.default_rng()
+            orders = {phase.name: phase.order(rng, number) for phase in self._description.phases}
+            named = participant or f"anonymous-{rng.bytes(5).hex()}"
+            row = number, _digest(key), named, _now(), consent, json.dumps(answers)
+            database.execute(
+                "INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?)",
+                (*row, json.dumps(orders)),
+            )
+            return self._find(database, key)
+
+    def record(self, key: str, step: int, answer: Answer) -> tuple[Answered, Run]:
+        """Store the answer to a step, counted from 0. Sending it again changes nothing."""
+        with self._open() as database:
+            run = self._find(database, key)
+            if step == run.steps and run.status == "unfinished":
+                question, trial = run.phase.question, run.rest_of_block()[0]
+                if not question.accepts(answer):
+                    raise Unfitting
+                row = run.number, step, run.phase.name, trial["trial"]
+                database.execute(
+                    "INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?, ?)",
+                    (*row, question.is_right(trial, answer), answer.model_dump_json(), _now()),
+                )
+                run = self._find(database, key)
+            if step >= run.steps:
+                raise OutOfStep
+            query = "SELECT * FROM trials WHERE run = ? AND step = ?"
+            stored = database.execute(query, (run.number, step)).fetchone()
+            if (answered := _answered(self._description, stored)).answer != answer:
+                raise OutOfStep
+            return answered, run
+
+    def _find(self, database: sqlite3.Connection, key: str) -> Run:
+        query = "SELECT * FROM runs WHERE key_digest = ?"
+        if not (row := database.execute(query, (_digest(key),)).fetchone()):
+            raise UnknownRun
+        return _run(database, self._description, row)
+
+    @contextmanager
+    def _open(self) -> Iterator[sqlite3.Connection]:
+        # The lock makes threads queue, where SQLite would have them poll.
+        with self._lock, _explained(self._path), _transaction(self._path) as database:
+            if _identity(database) != self.identity:
+                raise InputError("the experiment has been made again; restart the server")
+            yield database
+
+
+def read_all(path: Path) -> tuple[Description, list[History]]:
+    """Everything, as it stood at one moment. A server may be running."""
+    with _explained(path), closing(sqlite3.connect(":memory:")) as database:
+        with closing(_connect(path)) as live:
+            live.backup(database)  # which holds the server up for less time than reading would
+        database.row_factory = sqlite3.Row
+        description, histories = _description_in(database), []
+        for row in database.execute("SELECT * FROM runs ORDER BY run"):
+            rows = database.execute("SELECT * FROM trials WHERE run = ? ORDER BY step", row[:1])
+            trials = [_answered(description, each) for each in rows]
+            run = _run(database, description, row)
+            histories.append(History(run, row["started"], json.loads(row["answers"]), trials))
+    return description, histories
+
+
+def _connect(path: Path, *, create: bool = False) -> sqlite3.Connection:
+    address = f"{path.resolve().as_uri()}?mode={'rwc' if create else 'rw'}"
+    database = sqlite3.connect(address, uri=True, timeout=_WAIT_S, isolation_level=None)
+    try:
+        check_format(database.execute("PRAGMA user_version").fetchone()[0])
+    except BaseException:
+        database.close()
+        raise
+    database.row_factory = sqlite3.Row
+    return database
+
+
+@contextmanager
+def _transaction(path: Path, *, create: bool = False) -> Iterator[sqlite3.Connection]:
+    with closing(_connect(path, create=create)) as database, database:
+        database.execute("PRAGMA synchronous = EXTRA")
+        database.execute("BEGIN IMMEDIATE")
+        yield database
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    with concerning(path):
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise InputError(f"it cannot be used as a database of responses ({error})") from None
+
+
+def _identity(database: sqlite3.Connection) -> str:
+    return str(database.execute("SELECT identity FROM experiment").fetchone()[0])
+
+
+def _description_in(database: sqlite3.Connection) -> Description:
+    return Description.parse(database.execute("SELECT description FROM experiment").fetchone()[0])
+
+
+def _run(database: sqlite3.Connection, description: Description, row: sqlite3.Row) -> Run:
+    marks: dict[str, list[bool | None]] = {phase.name: [] for phase in description.phases}
+    query = "SELECT phase, correct FROM trials WHERE run = ? ORDER BY step"
+    for phase, correct in database.execute(query, (row["run"],)):
+        marks[phase].append(None if correct is None else bool(correct))
+    return Run(description, row["run"], row["participant"], json.loads(row["orders"]), marks)
+
+
+def _answered(description: Description, row: sqlite3.Row) -> Answered:
+    phase, answer = description.phase(row["phase"]), Answer.model_validate_json(row["answer"])
+    return Answered(phase, phase.trials[row["design_trial"] - 1], answer, row["stored"])
+
+
+def _digest(key: str) -> str:
+    return hashlib.sha256(key.encode()).hexdigest()
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")

@@ -1,0 +1,19 @@
+"""The tasks that an experiment can run."""
+
+from forehear.core.errors import check_choice
+from forehear.stimuli import Paradigm
+
+from .change import Change
+from .memory import NBack, Precision
+from .pitch import Contraction, Octave, Shepard, TwoNotes
+from .task import Task
+
+__all__ = ["TASKS", "Task", "paradigm_named"]
+
+_IN_ORDER: list[type[Task]] = [Change, Contraction, Shepard, Octave, TwoNotes, NBack, Precision]
+TASKS = {task.name: task for task in _IN_ORDER}
+
+
+def paradigm_named(task: type[Task], name: str | None) -> type[Paradigm]:
+    kinds = {kind.name: kind for kind in task.paradigms}
+    return kinds[check_choice(f"the paradigm of {task.name}", name or next(iter(kinds)), kinds)]

@@ -1,0 +1,47 @@
+"""Did the melody change? (Skerritt-Davis 2020, sections 3.2.3 and 4.2.3)"""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+
+from forehear import stimuli
+from forehear.stimuli.paradigm import ToneSequence
+from forehear.stimuli.settings import About
+
+from ..questions import Choice, Question, Speeded
+from .task import BlockTrials, Feedback, Namer, Task, Training
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change(Task):
+    """Did the melody change? Answered after it, or as soon as it does."""
+
+    name = "change"
+    paradigms = (
+        *(stimuli.Fractal, stimuli.FractalLength, stimuli.Markov),
+        *(stimuli.SP, stimuli.TP, stimuli.NSP, stimuli.NTP, stimuli.RandReg),
+    )
+    replays_mistakes = True
+
+    speeded: Annotated[bool, About("Press as soon as it changes, in place of yes or no.")] = False
+    block_trials: BlockTrials = 30
+    feedback: Feedback = True
+    training_trials: Training = 15
+
+    def wording(self, paradigm: stimuli.Paradigm) -> tuple[str, dict[str, str]]:
+        return "change-speeded" if self.speeded else "change", {}
+
+    def _question(self, paradigm: ToneSequence, name: Namer) -> Question:
+        return Speeded() if self.speeded else Choice(choices=["yes", "no"])
+
+    def _columns(
+        self, paradigm: ToneSequence, design: pd.DataFrame, rng: np.random.Generator
+    ) -> dict[str, Any]:
+        own = (
+            {"ioi_s": paradigm.ioi_s}
+            if self.speeded
+            else {"right_choice": np.where(design.change, "yes", "no")}
+        )
+        return {"change_s": design.change_step * paradigm.ioi_s, **own}

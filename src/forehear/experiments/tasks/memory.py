@@ -1,0 +1,85 @@
+"""Working memory for pitch or location (Skerritt-Davis 2020, appendix II)."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from forehear import stimuli
+from forehear.core.errors import InputError
+from forehear.core.units import hz_to_semitones, semitones_to_hz
+from forehear.stimuli import Paradigm
+
+from ..questions import Matches, Question, Slider
+from .task import BlockTrials, MostTraining, Namer, Pause, Streak, Task, Training
+
+_TRAINING_SOUNDS = 8  # after the first N
+_POSITIONS = 121  # over an octave, a tenth of a semitone apart
+_ENDS = {"pitch": ("Low", "High"), "location": ("Left", "Right")}
+
+
+@dataclass(frozen=True, kw_only=True)
+class NBack(Task):
+    """Press when a sound matches the one N before. A trial is a whole sequence."""
+
+    name = "n-back"
+    paradigms = (stimuli.NBack,)
+
+    block_trials: BlockTrials = 6
+    pause_s: Pause = 1.5
+    training_trials: Training = 2
+    pass_streak: Streak = 2
+    most_training: MostTraining = 10
+
+    def wording(self, paradigm: Any) -> tuple[str, dict[str, str]]:
+        return self.name, {"feature": paradigm.feature}
+
+    def _question(self, paradigm: stimuli.NBack, name: Namer) -> Question:
+        return Matches(ioi_s=paradigm.ioi_s)
+
+    def _easier(self, paradigm: stimuli.NBack) -> Paradigm:
+        return replace(paradigm, tones=min(paradigm.tones, max(paradigm.backs) + _TRAINING_SOUNDS))
+
+    def _order(self, paradigm: stimuli.NBack) -> dict[str, Any]:
+        return {"turns": len(paradigm.backs)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Precision(Task):
+    """Reproduce one of up to three sounds with a slider."""
+
+    name = "precision"
+    paradigms = (stimuli.Precision,)
+
+    block_trials: BlockTrials = 30
+    training_trials: Training = 5
+    pass_streak: Streak = 3
+    most_training: MostTraining = 20
+
+    def wording(self, paradigm: Any) -> tuple[str, dict[str, str]]:
+        left, right = _ENDS[paradigm.feature]
+        return self.name, {"feature": paradigm.feature, "left": left, "right": right}
+
+    def _question(self, paradigm: stimuli.Precision, name: Namer) -> Question:
+        if paradigm.feature == "pitch":
+            lowest_st = float(hz_to_semitones(paradigm.lowest_hz))
+            feature, ends = "pitch_st", (lowest_st, lowest_st + paradigm.range_st)
+            trials = [{"f0_hz": [hz]} for hz in semitones_to_hz(np.linspace(*ends, _POSITIONS))]
+        else:
+            feature, ends = "azimuth_deg", (paradigm.widest_deg, -paradigm.widest_deg)
+            trials = [{feature: [at], "sound_seed": 0} for at in np.linspace(*ends, _POSITIONS)]  # type: ignore[dict-item]
+        if ends[0] == ends[1]:
+            raise InputError("the slider needs a range; use range_st and widest_deg above 0")
+        alone = replace(paradigm, ioi_s=paradigm.tone_s)
+        sounds = [name(partial(alone.render, trial)) for trial in trials]
+        return Slider(sounds=sounds, feature=feature, ends=np.round(ends, 6).tolist())  # type: ignore[arg-type]
+
+    def _columns(
+        self, paradigm: stimuli.Precision, design: pd.DataFrame, rng: np.random.Generator
+    ) -> dict[str, Any]:
+        return {"slider_start": rng.integers(_POSITIONS, size=len(design))}
+
+    def _easier(self, paradigm: stimuli.Precision) -> Paradigm:
+        return replace(paradigm, loads=[load for load in paradigm.loads if load <= 2] or [1])

@@ -1,0 +1,91 @@
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import threading
+from contextlib import ExitStack
+
+import pytest
+import uvicorn
+from experiments.participants import SHORT
+from playwright.sync_api import sync_playwright
+
+import forehear
+from forehear.experiments import jspsych
+from forehear.experiments.server import application
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+
+
+def needs(program, path):
+    """Continuous integration installs the programs, so there a missing one is a failure."""
+    if not path:
+        stop = pytest.fail if os.environ.get("FOREHEAR_NEEDS_BROWSER") else pytest.skip
+        stop(f"{program} is not on the PATH, and the experiments' browser tests need it")
+
+
+@pytest.fixture(scope="session")
+def npm():
+    needs("npm", shutil.which("npm"))
+
+
+@pytest.fixture(scope="module")
+def browser(npm):
+    needs("chromium", CHROMIUM)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM)
+
+
+@pytest.fixture
+def make(request, tmp_path, monkeypatch):
+    """Write a short experiment. Where no page will run, npm is not needed."""
+    if "npm" not in request.fixturenames:
+        monkeypatch.setattr(jspsych, "script", lambda: b"// not run")
+
+    def make(task, name="study", **settings):
+        usual = {"seed": 1, "headphone_trials": 0, "training_trials": 0, "pause_s": 0}
+        usual |= {"rate_hz": 16_000, "jobs": 1}
+        forehear.experiment(task, tmp_path / name, **usual | SHORT[task] | settings)
+        return tmp_path / name
+
+    return make
+
+
+@pytest.fixture
+def served():
+    """Serve a folder from a thread, and give its address."""
+    with ExitStack() as stack:
+
+        def served(folder):
+            listening = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+            listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            config = uvicorn.Config(application(folder), log_config=None, ws="none")
+            server = uvicorn.Server(config)
+            thread = threading.Thread(target=server.run, args=[[listening]])
+            thread.start()
+            stack.callback(thread.join)
+            stack.callback(vars(server).update, should_exit=True, force_exit=True)
+            return f"http://127.0.0.1:{listening.getsockname()[1]}/"
+
+        yield served
+
+
+@pytest.fixture
+def started():
+    """Start `forehear serve` as a process, and give it and its address."""
+    with ExitStack() as stack:
+
+        def started(*arguments):
+            command = [sys.executable, "-m", "forehear", "serve", *map(str, arguments)]
+            pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+            process = stack.enter_context(subprocess.Popen(command, **pipes))
+            stack.callback(process.kill)
+            said = []
+            for line in process.stdout:
+                if line.startswith("serving "):
+                    return process, line.split()[1]
+                said.append(line)
+            pytest.fail("".join(said))
+
+        yield started
