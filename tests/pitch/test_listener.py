@@ -157,7 +157,7 @@ def test_brighter_mixtures_turn_high_sooner_only_with_the_coupling():
 
 
 def test_octave_listeners_are_simulated_fitted_and_told_apart(run):
-    stimuli.Octave().design(rng=0).to_csv("trials.csv", index=False)
+    stimuli.Octave(repeats=150).design(rng=0).to_csv("trials.csv", index=False)
     run("simulate octave trials.csv --temperature 8 --bias 6 --seed 0 -o one.csv")
     assert run("fit octave one.csv -o fit")[0] == 0
     row = pd.read_csv("fit/listeners.csv").iloc[0]
