@@ -24,8 +24,9 @@ bench: .venv/.bench
 	$(BIN)/python benchmarks/fitting.py
 	$(BIN)/python benchmarks/chords.py
 	$(BIN)/python benchmarks/pitch_listener.py
+	$(BIN)/python benchmarks/gpfa.py
 
-gallery: .venv/.run
+gallery: .venv/.dev
 	$(BIN)/forehear replicate --all -o docs/replications
 
 $(BIN)/python:

@@ -42,6 +42,8 @@ def test_the_verdicts_include_the_two_failures(folder):
         "shepard-context": [R, R, R, R],
         "shepard-extensions": [R, R, P, R, P],
         "simultaneous-pitch": [R, R, R, P],
+        "neural-surprisal": [R, R, R, R, R],
+        "gpfa": [R, R],
     }
 
 

@@ -98,7 +98,7 @@ def fit(
 
         refuse_grid_options(grid=grid, map=map, method=method != "posterior")
         named = pooled.models_named(as_list(models), session.task, adjustments)
-        folder = None if output is None else Folder(output, pooled.FILES, session, force)
+        folder = None if output is None else Folder(output, pooled.FILES, session.inputs, force)
         together = pooled.fit_contraction(session.task, session.trials, named, folds, runner)
         if folder:
             folder.write(together.contents())
@@ -108,7 +108,9 @@ def fit(
     how.check(chosen)
     names = [*(f"{name}.csv" for name in _TABLES), *(f"{name}.png" for name in _FIGURES)]
     folder = (
-        None if output is None else Folder(output, [*names, "listeners/*.json"], session, force)
+        None
+        if output is None
+        else Folder(output, [*names, "listeners/*.json"], session.inputs, force)
     )
     runner = replace(runner, cache=folder.path / ".forehear" / "fits" if folder else None)
     found = Fits.of(session, chosen, how, runner.fit(session.trials, chosen, how))

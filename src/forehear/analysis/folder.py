@@ -3,43 +3,49 @@
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import pandas as pd
+import xarray as xr
 from matplotlib.figure import Figure
 
 from forehear.core.errors import InputError, concerning
 from forehear.io.files import PathLike, refuse_to_replace, write_text, written_whole
-from forehear.io.results import write_record
+from forehear.io.results import write_netcdf, write_record
 from forehear.io.tables import table_text
 from forehear.pipeline.ledger import Ledger, digest
 from forehear.reports.style import styled, write_figure
 
-from .session import Session
-
-Content = pd.DataFrame | Mapping[str, Any] | Callable[[], Figure]
+Content = str | pd.DataFrame | xr.Dataset | dict[str, Any] | Callable[[], Figure]
 _LONGEST_NAME = 100
+
+
+class Inputs(NamedTuple):
+    """What results are from: the ``sources`` that were named, their ``files`` and contents."""
+
+    sources: Sequence[PathLike]
+    files: Sequence[Path]
+    digests: Sequence[str]
 
 
 class Folder:
     """``patterns`` match all that may be written. They are checked at once, before any work."""
 
     def __init__(
-        self, path: PathLike, patterns: Collection[str], session: Session, force: bool
+        self, path: PathLike, patterns: Collection[str], inputs: Inputs, force: bool
     ) -> None:
         self.path, self._ledger = Path(path), Ledger(Path(path))
-        refuse_to_replace(session.sources, [path])  # or a rerun would read results as trials
+        refuse_to_replace(inputs.sources, [path])  # or a rerun would read results as trials
         with concerning(path):
             self.path.mkdir(parents=True, exist_ok=True)
         present = [file for pattern in patterns for file in self.path.glob(pattern)]
-        refuse_to_replace(session.files, present)
+        refuse_to_replace(inputs.files, present)
         # The same study, though its files may have been added to, edited or moved.
-        places = [hashlib.sha256(os.fsencode(file.resolve())).hexdigest() for file in session.files]
-        heard = session.trials.filter(["stimulus_key", "response"]).groupby(session.trials.listener)
-        self._origin = places + [digest(own.to_csv(index=False)) for _, own in heard]
+        places = [hashlib.sha256(os.fsencode(file.resolve())).hexdigest() for file in inputs.files]
+        self._origin = [*places, *inputs.digests]
         self._earlier = [file for file in present if self._ledger.is_ours(file)]
         for file in [] if force else present:
             if file not in self._earlier:
@@ -51,15 +57,17 @@ class Folder:
             raise InputError(f"{file} {reason}; choose another folder, or use --force")
 
     def write(self, contents: Mapping[str, Content]) -> None:
-        """Tables, JSON records and figures by name. What an earlier run left besides is removed."""
+        """Pages, tables, results and figures by name. An earlier run's others are removed."""
         for name, content in contents.items():
             file = self.path / name
-            if isinstance(content, pd.DataFrame):
-                write_text(file, table_text(content))
+            if isinstance(content, str | pd.DataFrame):
+                write_text(file, content if isinstance(content, str) else table_text(content))
             else:
                 with written_whole(file) as scratch, styled():
-                    if isinstance(content, Mapping):
+                    if isinstance(content, dict):
                         write_record(content, scratch)
+                    elif isinstance(content, xr.Dataset):
+                        write_netcdf(content, scratch)
                     else:
                         write_figure(content(), scratch)
             self._ledger.enter(file, "", self._origin)
@@ -74,4 +82,4 @@ def listener_files(saved: Mapping[str, Mapping[str, Any]]) -> dict[str, Content]
     for name, stem in stems.items():
         if uses[stem.casefold()] > 1 or len(stem) > _LONGEST_NAME:
             stems[name] = f"{stem[:_LONGEST_NAME]}-{digest(name)[:8]}"
-    return {f"listeners/{stem}.json": saved[name] for name, stem in stems.items()}
+    return {f"listeners/{stem}.json": dict(saved[name]) for name, stem in stems.items()}

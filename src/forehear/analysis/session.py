@@ -11,8 +11,11 @@ import pandas as pd
 
 from forehear.core.errors import InputError, check_choice, listing
 from forehear.io.files import PathLike
+from forehear.pipeline.ledger import digest
 from forehear.pipeline.sources import as_list
 from forehear.tasks import GridTask, Layout, Sheet, Task, TrialSource, open_sheets, task_named
+
+from .folder import Inputs
 
 logger = logging.getLogger("forehear")
 
@@ -58,6 +61,13 @@ class Session:
             logger.warning("pooled the trials in several tables for listener %s", listing(pooled))
         trials.insert(1, "trial", trials.groupby("listener").cumcount() + 1)
         return cls(task, sheets, _answering(trials) if responses else trials, paths)
+
+    @property
+    def inputs(self) -> Inputs:
+        heard = self.trials.filter(["stimulus_key", "response"]).groupby(self.trials.listener)
+        return Inputs(
+            self.sources, self.files, [digest(own.to_csv(index=False)) for _, own in heard]
+        )
 
     @property
     def grid_task(self) -> GridTask:

@@ -4,7 +4,7 @@ import inspect
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand
@@ -15,6 +15,20 @@ Text = str | None
 Texts = list[str] | None
 # Some options of a command, as a function from them to the library's keywords.
 Group = Callable[..., dict[str, Any]]
+
+
+def option(panel: str, help_text: str, *names: str, metavar: str | None = None) -> Any:
+    """An option whose default is the library's, and is stated in ``help_text``."""
+    return typer.Option(
+        *names, help=help_text, metavar=metavar, rich_help_panel=panel, show_default=False
+    )
+
+
+# Options that are the same in every verb.
+Decimal = Annotated[Text, option("Reading", "The decimal mark, if in doubt.", metavar=".|,")]
+Sheet = Annotated[Text, option("Reading", "A workbook's sheet, if in doubt.", metavar="NAME")]
+Jobs = Annotated[int | None, option("Running", "How many cores to use (all).", metavar="N")]
+Force = Annotated[bool, option("Running", "Replace files that are in the way.", "--force")]
 
 _UNLIMITED = ("unlimited", "none", "inf")
 
@@ -90,6 +104,11 @@ class TaskCommand(SeveralValues):
         )
 
 
+class EEGCommand(SeveralValues):
+    def several(self) -> dict[str, Callable[[str], bool]]:
+        return dict.fromkeys(("--predictor", "--triggers", "--bad"), _is_code)
+
+
 def command_with(run: Callable[..., None], groups: Sequence[Group]) -> Callable[..., None]:
     """A command for ``run(options, ...)``, with the groups' options as well as its own."""
     own = list(inspect.signature(run).parameters.values())[1:]
@@ -105,13 +124,6 @@ def command_with(run: Callable[..., None], groups: Sequence[Group]) -> Callable[
     vars(command)["__signature__"] = inspect.Signature(everything)
     command.__doc__ = run.__doc__
     return command
-
-
-def option(panel: str, help_text: str, *names: str, metavar: str | None = None) -> Any:
-    """An option whose default is the library's, and is stated in ``help_text``."""
-    return typer.Option(
-        *names, help=help_text, metavar=metavar, rich_help_panel=panel, show_default=False
-    )
 
 
 def given(**values: Any) -> dict[str, Any]:

@@ -21,6 +21,20 @@ def concerning(subject: object) -> Iterator[None]:
         raise InputError(f"{subject}: {error.strerror or error}") from None
 
 
+class MissingExtra(InputError):
+    """An optional part of the product is not installed."""
+
+
+@contextmanager
+def needs_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Around the imports that an extra provides."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        command = f'pip install "forehear[{extra}]"'
+        raise MissingExtra(f"{purpose} needs {error.name}: {command}") from None
+
+
 def listing(names: Iterable[object], *, most: int = 20) -> str:
     """Join names for a message, cutting a long list short."""
     words = [str(name) for name in names]

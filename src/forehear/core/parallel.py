@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeAlias, TypeVar
 
-from .errors import InputError, check_integer
+from .errors import InputError, check_integer, needs_extra
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -53,10 +53,8 @@ def parallel_map(
 
 def _on_cluster(function: Callable[[T], R], items: Sequence[T], scheduler: str) -> Iterator[R]:
     """Dask gives a lost worker's items to the others."""
-    try:
+    with needs_extra("cluster", "a Dask cluster"):
         from distributed import Client
-    except ImportError:
-        raise InputError('a cluster needs Dask: pip install "forehear[cluster]"') from None
     try:
         client = Client(scheduler, timeout=_CONNECTING_S, set_as_default=False)
     except (OSError, ValueError) as error:

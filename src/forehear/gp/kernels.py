@@ -1,6 +1,6 @@
 """The thesis's kernels. All are scikit-learn kernels, and so combine by ``+`` and ``*``."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.gaussian_process import kernels
 
 from forehear.core.arrays import Floats
-from forehear.core.errors import InputError
+from forehear.core.errors import InputError, check_choice
 
 ExponentiatedQuadratic = kernels.RBF
 Laplacian = partial(kernels.Matern, nu=0.5)
@@ -52,3 +52,24 @@ class Harmonic(kernels.StationaryKernelMixin, kernels.Kernel):  # type: ignore[m
 
 
 Cosine = partial(Harmonic, weights=(1.0,))
+
+_SAVED = {
+    kind.__name__: kind
+    for kind in (
+        *(kernels.Sum, kernels.Product, kernels.Matern, kernels.RationalQuadratic),
+        *(ExponentiatedQuadratic, Periodic, Linear, Constant, Noise, Harmonic),
+    )
+}
+
+
+def to_dict(kernel: Any) -> dict[str, Any]:
+    """The kernel's class and parameters, fit for JSON."""
+    return {"kind": check_choice("a kernel", type(kernel).__name__, _SAVED)} | {
+        name: to_dict(value) if isinstance(value, kernels.Kernel) else np.asarray(value).tolist()
+        for name, value in kernel.get_params(deep=False).items()
+    }
+
+
+def from_dict(saved: Mapping[str, Any]) -> Any:
+    own = {k: from_dict(v) if isinstance(v, Mapping) else v for k, v in saved.items()}
+    return _SAVED[check_choice("a kernel", own.pop("kind"), _SAVED)](**own)

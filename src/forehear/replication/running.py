@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import logging
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from forehear.core.errors import InputError, check_choice, concerning
+from forehear.core.errors import InputError, MissingExtra, check_choice, concerning
 from forehear.core.parallel import Progress, unreported
 from forehear.core.results import product_version
 from forehear.core.rng import generator
@@ -21,6 +22,7 @@ from forehear.studies import NAMES, Findings
 
 from .gallery import as_html, as_markdown
 
+_log = logging.getLogger(__name__)
 _RECORD = "findings.json"
 _PAGES = ("summary.csv", "index.html", "gallery.md")
 
@@ -44,9 +46,16 @@ def replicate(
     generator(seed)
     folder = None if output is None else Path(output)
     studies = _studies_in(folder, chosen, force) if folder else {}
-    for name in progress(iter(chosen), len(chosen), "Replicating"):
-        with styled():
-            findings = _module(name).run(generator(seed))
+    for name in progress(iter(chosen.copy()), len(chosen), "Replicating"):
+        try:
+            with styled():
+                findings = _module(name).run(generator(seed))
+        except MissingExtra as error:
+            if len(chosen) == 1:
+                raise
+            _log.warning("%s is left out, as %s", name, error)
+            chosen.remove(name)
+            continue
         studies[name] = _described(name, findings, seed)
         if folder:
             _write(

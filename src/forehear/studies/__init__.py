@@ -28,4 +28,6 @@ NAMES = (
     "shepard-context",
     "shepard-extensions",
     "simultaneous-pitch",
+    "neural-surprisal",
+    "gpfa",
 )

@@ -1,0 +1,16 @@
+from .cleaning import clean as clean
+from .cleaning import most_repeatable as most_repeatable
+from .effects import Effects as Effects
+from .effects import group as group
+from .events import epochs as epochs
+from .events import place as place
+from .events import regressors as regressors
+from .mixed import mixed_effects as mixed_effects
+from .phase import phase_locking_change as phase_locking_change
+from .regression import rerp as rerp
+from .responses import amplitudes as amplitudes
+from .responses import at_maximum as at_maximum
+from .responses import binned as binned
+from .responses import high_minus_low as high_minus_low
+from .responses import rms_db as rms_db
+from .simulation import simulate as simulate

@@ -1,0 +1,69 @@
+"""A linear mixed model with an intercept and slopes for each listener, by REML.
+
+With no effect, the slopes' variance is often 0. The optimiser of statsmodels then stops at wrong
+values, so the criterion is minimised here over a Cholesky factor, which is smooth through 0.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import optimize, stats
+
+from forehear.core.arrays import Floats
+from forehear.core.errors import InputError, check_choice
+
+from .responses import complete
+
+
+def mixed_effects(
+    table: pd.DataFrame, predictors: str | Sequence[str], *, by: str = "listener"
+) -> pd.DataFrame:
+    """Each predictor's mean slope on `amplitudes`, where each listener has their own.
+
+    ``p`` takes one degree of freedom fewer than there are listeners.
+    """
+    names = [predictors] if isinstance(predictors, str) else list(predictors)
+    table = table.dropna(subset=check_choice("by", by, list(table.columns))).reset_index(drop=True)
+    known = complete(table, names)
+    who, sds = table[by][known.index], known.std()
+    if who.nunique() < 3 or not (sds > 0).all():
+        raise InputError(f"mixed effects need three or more of {by}, and predictors that vary")
+    scaled = (known - known.mean()) / sds
+    if np.linalg.matrix_rank(scaled, rtol=1e-5) <= len(names):
+        raise InputError(f"one of {', '.join(names)} and amplitude follows from the others")
+    columns = (np.column_stack([np.ones(len(own)), own]) for _, own in scaled.groupby(who))
+    slopes, errors = _fitted(np.array([own.T @ own for own in columns]), len(known))
+    units, t = sds["amplitude"] / sds[names], slopes[1:] / errors[1:]
+    found = {
+        "slope": slopes[1:] * units,
+        "standard_error": errors[1:] * units,
+        "t": t,
+        "p": 2 * stats.t.sf(np.abs(t), who.nunique() - 1),
+    }
+    return pd.DataFrame(found).rename_axis("predictor")
+
+
+def _fitted(products: Floats, count: int) -> tuple[Floats, Floats]:
+    """The means and their errors, from each listener's products of [design, amplitude]."""
+    size = products.shape[1] - 1
+    lower = np.tril_indices(size)
+
+    def solved(entries: Floats) -> tuple[float, Floats, Floats]:
+        factor = np.zeros((size, size))  # of the listeners' covariance, over the residual variance
+        factor[lower] = entries
+        shared = factor.T @ products[:, :size]
+        inner = np.eye(size) + shared[..., :size] @ factor
+        whitened = (products - shared.mT @ np.linalg.solve(inner, shared)).sum(axis=0)
+        precision, pull = whitened[:size, :size], whitened[:size, size]
+        means = np.linalg.solve(precision, pull)
+        variance = (whitened[size, size] - means @ pull) / (count - size)
+        volume = np.linalg.slogdet(inner)[1].sum() + np.linalg.slogdet(precision)[1]
+        errors = np.sqrt(variance * np.linalg.inv(precision).diagonal())
+        return volume + (count - size) * np.log(variance), means, errors
+
+    def criterion(entries: Floats) -> float:
+        return solved(entries)[0]
+
+    best = optimize.minimize(criterion, 0.3 * np.eye(size)[lower], jac="3-point")
+    return solved(best.x)[1:]

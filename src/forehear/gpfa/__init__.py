@@ -1,0 +1,19 @@
+"""Gaussian-process factor analysis of unbinned spike trains (Adam 2018, section 2.4.4).
+
+Each trial has its own smooth latents x(t), and neuron n fires as a Poisson process at the rate
+exp(loadings[n] @ x(t) + offsets[n]).
+
+spikes     the data, and cutting long trials into windows
+basis      a latent, through its inducing points
+bound      the variational posterior and bound, and the bound's slopes
+start      first guesses, from the spikes
+learning   raising the bound
+moments    the posterior at any times
+simulation spikes from the model
+model      the public class
+"""
+
+from .model import GPFA, compare
+from .spikes import Spikes
+
+__all__ = ["GPFA", "Spikes", "compare"]

@@ -1,0 +1,85 @@
+"""A latent as a weighted sum of functions, one for each inducing point.
+
+The weights are whitened, so that their prior is a standard normal.
+"""
+
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+from scipy import linalg
+
+from forehear.core.arrays import Floats
+
+Kernel: TypeAlias = Any  # a stationary one of `forehear.gp.kernels`, over seconds
+
+FINEST_S = 0.002
+_LAGS_S = np.geomspace(FINEST_S, 1e4, 2000)
+_SPACING = 0.8  # time scales, which loses 0.03% of an exponentiated quadratic's variance
+_JITTER = 1e-6
+_STEP = 1e-5
+
+
+def between(kernel: Kernel, a_s: Floats, b_s: Floats) -> Floats:
+    return np.asarray(kernel(a_s[:, None], b_s[:, None]))
+
+
+def time_scale_s(kernel: Kernel) -> float:
+    """Where correlation first falls to exp(-1/2): an exponentiated quadratic's length scale."""
+    values = between(kernel, np.append(0, _LAGS_S), np.zeros(1))[:, 0]
+    falling = np.minimum.accumulate(values[1:] / values[0])
+    return float(np.interp(-np.exp(-0.5), -falling, _LAGS_S))
+
+
+def spacing_for(kernel: Kernel) -> float:
+    """Between inducing points, in seconds."""
+    return _SPACING * time_scale_s(kernel)
+
+
+def evenly(spacing_s: float, span_s: float) -> Floats:
+    """Inducing points that cover a span."""
+    return np.linspace(0, span_s, max(int(np.ceil(span_s / spacing_s)), 2) + 1)
+
+
+class Basis:
+    def __init__(self, kernel: Kernel, inducing_s: Floats) -> None:
+        self.kernel, self.inducing_s = kernel, inducing_s
+        self.variance = float(kernel.diag(np.zeros((1, 1)))[0])
+
+    def at(self, times_s: Floats) -> Floats:
+        """(time, function)"""
+        return between(self.kernel, times_s, self.inducing_s) @ self._whitening.T
+
+    def slopes(
+        self, times_s: Floats, by_values: Floats, by_variance: float
+    ) -> tuple[Floats, Floats]:
+        """Carry the slopes of a function of ``at(times_s)`` and of the variance back to
+        the kernel's ``theta`` and the inducing points.
+
+        It is taken that turning the weights changes nothing, as at their optimum. scikit-learn
+        gives no derivatives between two sets of points, so the kernel's own are by differences.
+        """
+        z, turning = self.inducing_s, self.at(times_s).T @ by_values
+        by_own = -self._whitening.T @ (turning + turning.T) @ self._whitening / 4
+        by_cross, points_s = by_values @ self._whitening, np.append(times_s, z)
+
+        def linearised(theta: Floats) -> float:
+            kernel = self.kernel.clone_with_theta(theta)
+            variance = kernel.diag(np.zeros((1, 1)))[0] * (by_variance + _JITTER * by_own.trace())
+            return float(np.vdot(between(kernel, points_s, z), by_both) + variance)
+
+        theta, by_both = self.kernel.theta, np.vstack([by_cross, by_own])
+        by_theta = [
+            (linearised(theta + step) - linearised(theta - step)) / (2 * _STEP)
+            for step in _STEP * np.eye(len(theta))
+        ]
+        step_s = _STEP * np.diff(z).mean()
+        later, earlier = (between(self.kernel, points_s, z + s) for s in (step_s, -step_s))
+        by_z = (np.vstack([by_cross, 2 * by_own]) * (later - earlier)).sum(axis=0) / (2 * step_s)
+        return np.array(by_theta), by_z
+
+    @cached_property
+    def _whitening(self) -> Floats:
+        z, eye = self.inducing_s, np.eye(len(self.inducing_s))
+        factor = linalg.cholesky(between(self.kernel, z, z) + _JITTER * self.variance * eye, True)
+        return np.asarray(linalg.solve_triangular(factor, eye, lower=True))

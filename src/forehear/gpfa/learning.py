@@ -1,0 +1,150 @@
+"""The loadings, offsets, kernels and inducing points that maximise the bound.
+
+L-BFGS moves them all at once, and each trial's posterior follows. How many inducing points a latent
+needs depends on its time scale, so they are laid anew until the scales settle.
+"""
+
+import logging
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import optimize
+
+from forehear.core.arrays import Floats
+from forehear.core.errors import InputError
+
+from .basis import FINEST_S, Basis, Kernel, evenly, spacing_for, time_scale_s
+from .bound import Bound, Marginals, Slopes, Timeline, batch_size, own_weights
+from .spikes import Spikes, divided
+
+_log = logging.getLogger(__name__)
+# Cost is cubic in a window's length, so trials are cut at this many of the fastest time scale.
+_WINDOW_SCALES = 30
+_MOST_ROUNDS, _MOST_STEPS, _SETTLED = 12, 200, 1.25
+_PATIENCE, _NATS_PER_SPIKE = 5, 2e-5
+_HALF_A_SPIKE = 0.5  # Jeffreys' prior on a rate, which keeps a silent neuron's offset finite
+
+
+class Learned(NamedTuple):
+    loadings: Floats
+    offsets: Floats
+    bases: list[Basis]
+    bound: float
+
+
+def learn(spikes: Spikes, loadings: Floats, kernels: Sequence[Kernel]) -> Learned:
+    rates_hz = (spikes.counts() + _HALF_A_SPIKE) / spikes.durations_s.sum()
+    offsets = np.log(rates_hz) - (loadings**2).sum(axis=1) / 2
+    for _ in range(_MOST_ROUNDS):
+        search = Search(spikes, loadings, offsets, kernels)
+        found = search.run()
+        loadings, offsets, kernels = *found[:2], [basis.kernel for basis in found.bases]
+        if min(map(time_scale_s, kernels)) < spikes.tick_s / _SETTLED:
+            raise InputError(
+                f"a latent follows the spike times' ticks of {spikes.tick_s:g} s; give its kernel "
+                "bounds that keep it slower"
+            )
+        if not search.needs_more_points(kernels):
+            return found
+    _log.warning("the latents' time scales had not settled; try fewer latents")
+    return found
+
+
+class Search:
+    """One round, with a fixed number of inducing points."""
+
+    tolerance = (
+        1e-2  # nats in a trial; its posterior starts from the last step's, and so catches up
+    )
+
+    def __init__(
+        self, spikes: Spikes, loadings: Floats, offsets: Floats, kernels: Sequence[Kernel]
+    ) -> None:
+        self._kernels, self._counts = kernels, spikes.counts()
+        self._scales_s = np.array([time_scale_s(kernel) for kernel in kernels])
+        windows = spikes.windows(
+            *divided(spikes.durations_s, _WINDOW_SCALES * self._scales_s.min())
+        )
+        span_s = windows.durations_s.max()
+        inducing = [evenly(spacing_for(kernel), span_s) for kernel in kernels]
+        bases, trials = list(map(Basis, kernels, inducing)), len(windows.trials)
+        batches = np.array_split(range(trials), -(-trials // batch_size(bases, len(offsets))))
+        self._timelines = [Timeline(windows.of_trials(batch), bases, span_s) for batch in batches]
+        self._near: list[Marginals | None] = [None] * len(self._timelines)
+        self._highest, self._history = -np.inf, list[float]()
+        self._enough = _NATS_PER_SPIKE * _PATIENCE * max(len(spikes.time_s), 1000)
+
+        # Each parameter is searched in units of about its standard error, within a reach.
+        sure = 1 / np.sqrt(self._counts + 1.0)
+        parts = [(loadings.ravel(), 2 * sure.repeat(len(kernels)), np.inf), (offsets, sure, np.inf)]
+        for kernel, z in zip(kernels, inducing, strict=True):
+            parts.append((kernel.theta, 2 / np.sqrt(trials * len(z)), 1))
+            parts.append((z, 3 * z[1] / np.sqrt(trials), 0.45 * z[1]))
+        self._edges = np.cumsum([len(values) for values, *_ in parts])[:-1]
+        self.start, self._units, reach = np.hstack([np.broadcast_arrays(*part) for part in parts])
+        self._low, self._high = self.start - reach, self.start + reach
+        for kernel, low, high in zip(
+            kernels, self._parts(self._low)[2::2], self._parts(self._high)[2::2], strict=True
+        ):
+            limits = kernel.bounds.reshape(-1, 2).T
+            low[:], high[:] = low.clip(*limits), high.clip(*limits)
+
+    def run(self) -> Learned:
+        def objective(scaled: Floats) -> tuple[float, Floats]:
+            value, slopes = self.value_and_slopes(scaled * self._units)
+            return -value, -slopes * self._units
+
+        def stop_if_done(xk: Floats) -> None:
+            self._history.append(self._highest)
+            kernels = [basis.kernel for basis in self._unpacked(xk * self._units)[2]]
+            if len(self._history) > _PATIENCE and (
+                self._highest - self._history[-1 - _PATIENCE] < self._enough
+                or self.needs_more_points(kernels)
+            ):
+                raise StopIteration
+
+        found = optimize.minimize(
+            objective,
+            self.start / self._units,
+            jac=True,
+            method="L-BFGS-B",
+            bounds=optimize.Bounds(self._low / self._units, self._high / self._units),
+            callback=stop_if_done,
+            options={"maxiter": _MOST_STEPS, "maxcor": 20},
+        )
+        return Learned(*self._unpacked(found.x * self._units), -float(found.fun))
+
+    def needs_more_points(self, kernels: Sequence[Kernel]) -> bool:
+        """Whether a latent is now too fast for its points, or so slow that fewer would do."""
+        scales_s = np.array([time_scale_s(kernel) for kernel in kernels])
+        too_fast = (scales_s < self._scales_s / _SETTLED) & (self._scales_s > _SETTLED * FINEST_S)
+        return bool((too_fast | (scales_s > 2 * self._scales_s)).any())
+
+    def value_and_slopes(self, vector: Floats) -> tuple[float, Floats]:
+        """The bound, with a standard normal prior on each loading."""
+        loadings, offsets, bases = self._unpacked(vector)
+        value = (self._counts + _HALF_A_SPIKE) @ offsets - (loadings**2).sum() / 2
+        each, near = [], []
+        for timeline, guess in zip(self._timelines, self._near, strict=True):
+            bound = Bound(timeline, bases, loadings, offsets)
+            best = bound.maximised(guess, self.tolerance)
+            value += best.bound.sum()
+            each.append(bound.slopes(best))
+            near.append(best.marginals)
+        if value > self._highest:
+            self._highest, self._near = value, list(near)
+        by = Slopes(*(np.sum(parts, axis=0) for parts in zip(*each, strict=True)))
+        slopes = [(by.loadings - loadings).ravel(), by.offsets + _HALF_A_SPIKE]
+        for basis, own, by_variance in zip(bases, own_weights(bases), by.variances, strict=True):
+            slopes += basis.slopes(timeline.times_s, by.table[:, own], by_variance)
+        return float(value), np.concatenate(slopes)
+
+    def _parts(self, vector: Floats) -> list[Floats]:
+        return np.split(vector, self._edges)
+
+    def _unpacked(self, vector: Floats) -> tuple[Floats, Floats, list[Basis]]:
+        loadings, offsets, *rest = self._parts(vector)
+        own = zip(self._kernels, rest[::2], rest[1::2], strict=True)
+        bases = [Basis(kernel.clone_with_theta(theta), z) for kernel, theta, z in own]
+        return loadings.reshape(len(offsets), -1), offsets, bases

@@ -1,0 +1,60 @@
+"""The latents' posterior at any times, in trials of any lengths."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from forehear.core.arrays import Floats, Ints
+
+from .basis import Basis, evenly, spacing_for
+from .bound import Bound, Marginals, Timeline, batch_size, marginals
+from .spikes import Spikes, divided
+
+# Cost is cubic in length, so a long trial is inferred in windows, of which the middle half is kept.
+# A window holds so many of the slowest latent's inducing points, within limits of the fastest's.
+_OF_SLOWEST, _OF_FASTEST = 12, (100, 300)
+
+
+def moments(
+    spikes: Spikes,
+    bases: Sequence[Basis],
+    loadings: Floats,
+    offsets: Floats,
+    trial: Ints,
+    time_s: Floats,
+) -> Marginals:
+    """The means (point, latent) and covariances at these times since these trials began."""
+    spacings_s = np.array([spacing_for(basis.kernel) for basis in bases])
+    longest_s = np.clip(_OF_SLOWEST * spacings_s.max(), *spacings_s.min() * np.array(_OF_FASTEST))
+    is_whole = spikes.durations_s <= longest_s
+    owner, from_s, to_s = divided(spikes.durations_s, np.where(is_whole, 1, 0.5) * longest_s)
+    first = np.searchsorted(owner, trial)
+    last = np.searchsorted(owner, trial, side="right") - 1
+    window = np.minimum(first + (time_s // (to_s - from_s)[first]).astype(int), last)
+    order = np.argsort(window, kind="stable")
+    points = np.split(order, np.searchsorted(window[order], np.arange(1, len(owner))))
+    from_s = (from_s - longest_s / 4).clip(0)
+    to_s = np.minimum(to_s + longest_s / 4, spikes.durations_s[owner])
+
+    found = Marginals(np.empty((len(trial), len(bases))), np.empty((len(trial), *[len(bases)] * 2)))
+    waiting = np.argsort(from_s - to_s, kind="stable")  # the longest first, so like goes with like
+    while len(waiting):
+        span_s = (to_s - from_s)[waiting[0]]
+        covering = [_covering(*pair, span_s) for pair in zip(bases, spacings_s, strict=True)]
+        count = batch_size(covering, len(offsets))
+        batch, waiting = waiting[:count], waiting[count:]
+        windows = spikes.windows(owner[batch], from_s[batch], to_s[batch])
+        best = Bound(Timeline(windows, covering, span_s), covering, loadings, offsets).maximised()
+        for row, number in enumerate(batch):
+            own = points[number]
+            values = [basis.at(time_s[own] - from_s[number]) for basis in covering]
+            at = marginals(covering, values, best.mean[[row]], best.covariance[[row]])
+            found.mean[own], found.covariance[own] = at.mean[0], at.covariance[0]
+    return found
+
+
+def _covering(basis: Basis, spacing_s: float, span_s: float) -> Basis:
+    """The learned inducing points, if they are for a span of about this length."""
+    if len(z := basis.inducing_s) > 1 and abs(z[-1] - span_s) < np.diff(z).mean() / 2:
+        return basis
+    return Basis(basis.kernel, evenly(spacing_s, span_s))

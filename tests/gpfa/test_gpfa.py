@@ -1,0 +1,191 @@
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import special, stats
+
+import forehear
+from forehear import GPFA, InputError
+from forehear.gp import kernels
+from forehear.gpfa import Spikes, compare, moments
+from forehear.gpfa.basis import Basis, evenly
+from forehear.gpfa.bound import Bound, Timeline
+from forehear.gpfa.learning import Search
+
+SMOOTH = kernels.ExponentiatedQuadratic
+
+
+def population(neurons=20, scales_s=(0.04, 0.2), rate_hz=20, spread=0.6):
+    loadings = np.random.default_rng(0).normal(0, spread, (neurons, len(scales_s)))
+    return GPFA(loadings, np.full(neurons, np.log(rate_hz)), [SMOOTH(s) for s in scales_s])
+
+
+@pytest.fixture(scope="module")
+def simulated():
+    return population().simulate(np.linspace(0.3, 1.2, 30), rng=1)[0]
+
+
+def test_posterior_and_bound_agree_with_importance_sampling():
+    model, rng = population(3, (0.1, 0.3), rate_hz=12, spread=0.5), np.random.default_rng(0)
+    spikes, _ = model.simulate([0.37], rng=rng)
+    grid_s = np.linspace(0, 0.37, 75)
+    points_s = np.append(grid_s, spikes.time_s)[:, None]
+    x = np.stack(
+        [rng.multivariate_normal(0 * points_s[:, 0], k(points_s), 40_000) for k in model.kernels],
+        -1,
+    )
+    log_rates = x @ model.loadings.T + model.offsets
+    at_spikes = log_rates[:, range(75, len(points_s)), spikes.neuron].sum(axis=1)
+    log_weights = at_spikes - np.trapezoid(np.exp(log_rates[:, :75]).sum(axis=2), grid_s)
+    weights = special.softmax(log_weights)
+
+    result = model.infer(spikes, step_s=0.005)
+    assert_allclose(result.process, np.tensordot(weights, x[:, :75], 1), atol=0.05)
+    assert_allclose(result.rate_hz, np.tensordot(weights, np.exp(log_rates[:, :75]), 1), rtol=0.03)
+    bases = [Basis(k, evenly(0.8 * k.length_scale, 0.6)) for k in model.kernels]  # past the end
+    best = Bound(Timeline(spikes, bases, 0.6), bases, model.loadings, model.offsets).maximised()
+    evidence = special.logsumexp(log_weights) - np.log(len(x))
+    assert best.bound[0] + spikes.counts() @ model.offsets == pytest.approx(evidence, abs=0.05)
+
+
+def test_slopes_are_those_of_the_bound(simulated):
+    mixed = [kernels.Constant(1.3) * kernels.Cosine(0.5) * SMOOTH(0.3), kernels.Laplacian(0.2)]
+    model = population()
+    search = Search(simulated.of_trials([0, 5, 20]), model.loadings, model.offsets, mixed)
+    search.tolerance = 1e-11
+    _, slopes = search.value_and_slopes(search.start)
+    for n in [0, 7, 45, *range(60, len(slopes), 2)]:  # loadings, an offset, kernels and points
+        step = 1e-5 * (np.arange(len(slopes)) == n)
+        up, down = (search.value_and_slopes(search.start + s)[0] for s in (step, -step))
+        assert slopes[n] == pytest.approx((up - down) / 2e-5, rel=2e-3, abs=2e-3)
+
+
+def test_simulated_latents_have_their_kernels_and_spikes_are_poisson():
+    periodic = kernels.Cosine(0.3)
+    model = GPFA(np.zeros((2, 2)), np.log([30, 5]), [SMOOTH(0.1), periodic])
+    spikes, paths = model.simulate([0.4] * 800, rng=0)
+    x, times_s = paths.values.reshape(800, -1, 2), paths.time_s.values[paths.trial == 1, None]
+    for k, kernel in enumerate(model.kernels):
+        assert_allclose(np.cov(x[..., k].T), kernel(times_s), atol=0.15)
+    assert_allclose(spikes.counts(), [9600, 1600], rtol=0.06)
+    assert stats.kstest(spikes.time_s / 0.4, "uniform").pvalue > 0.01
+
+
+def test_bands_hold_the_truth_and_latents_are_orthonormal():
+    model = population()
+    spikes, paths = model.simulate([1.0] * 30, rng=0)
+    result = model.infer(spikes, step_s=0.1)
+    wanted, known = (10 * each.trial + each.time_s for each in (result, paths))
+    log_rates = np.transpose([np.interp(wanted, known, x) for x in paths.T]) @ model.loadings.T
+    rates_hz, latents = np.exp(log_rates + model.offsets), log_rates @ result.loadings.values
+    inside = (result.rate_low_hz < rates_hz) & (rates_hz < result.rate_high_hz)
+    assert inside.mean() == pytest.approx(0.95, abs=0.025)
+    inside = (result.latent_low < latents) & (latents < result.latent_high)
+    assert inside.mean() == pytest.approx(0.95, abs=0.025)
+    axes = result.loadings.values
+    assert_allclose(axes.T @ axes, np.eye(2), atol=1e-12)
+    assert_allclose(result.latent.values @ axes.T, result.process.values @ model.loadings.T)
+
+
+def test_a_long_trial_in_windows_is_as_it_is_whole(monkeypatch):
+    model = population()
+    spikes, _ = model.simulate([7.3, 0.2, 3.1], rng=0)
+    cut = model.infer(spikes)
+    monkeypatch.setattr(moments, "_OF_FASTEST", (1000, 1000))
+    whole = model.infer(spikes)
+    assert (abs(cut.latent - whole.latent) < 0.05 * (whole.latent_high - whole.latent)).all()
+
+
+def test_a_fit_recovers_the_model_and_predicts_new_trials(simulated):
+    true, fitted = population(), GPFA.fit(simulated, 2)
+    order = np.argsort(fitted.time_scales_s)
+    assert_allclose(fitted.time_scales_s[order], [0.04, 0.2], rtol=0.15)
+    assert (np.abs(np.corrcoef(fitted.loadings.T[order], true.loadings.T).diagonal(2)) > 0.95).all()
+    assert np.diff(fitted.inducing_s[order[0]]).std() > 1e-5  # they have moved
+    new, _ = true.simulate([2.0] * 6, rng=2)
+    assert fitted.score(new) == pytest.approx(true.score(new), abs=0.015)
+    saved = GPFA.from_dict(json.loads(json.dumps(fitted.to_dict())))
+    assert saved.infer(new).equals(fitted.infer(new))
+
+
+def test_the_score_is_the_held_out_neurons_likelihood(simulated):
+    model, spikes, nats = population(), simulated.of_trials([29]), 0
+    for fold in range(5):
+        result = model.infer(spikes, step_s=0.001, held_out=model.neurons[fold::5])
+        for n in range(fold, 20, 5):
+            own, rate_hz = spikes.time_s[spikes.neuron == n], result.rate_hz.values[:, n]
+            nats += np.log(np.interp(own, result.time_s, rate_hz) / (len(own) / 1.2)).sum()
+            nats -= np.trapezoid(rate_hz, result.time_s) - len(own)
+    assert model.score(spikes) == pytest.approx(nats / np.log(2) / len(spikes.time_s), abs=1e-3)
+
+
+def test_held_out_neurons_choose_the_number_of_latents(simulated):
+    assert list(compare(simulated, [3, 1, 2], jobs=1).chosen) == [False, True, False]
+
+
+def test_other_kernels_are_learned_and_saved():
+    rhythm = kernels.Cosine(0.2) * SMOOTH(0.5)
+    spikes, _ = replace(population(12, [1]), kernels=[rhythm]).simulate([1] * 10, rng=0)
+    fitted = GPFA.fit(spikes, [kernels.Cosine(0.3) * SMOOTH(0.2)])
+    again = GPFA.from_dict(json.loads(json.dumps(fitted.to_dict())))
+    assert again.kernels[0].k1.period == pytest.approx(0.2, rel=0.05)
+
+
+def test_a_coarse_clock_is_not_taken_for_a_rhythm(simulated):
+    coarse = replace(simulated, time_s=simulated.time_s // 0.025 * 0.025)
+    assert GPFA.fit(coarse, 2).time_scales_s.min() == pytest.approx(0.04, rel=0.2)
+    with pytest.raises(InputError, match=r"ticks of 0\.025 s"):
+        GPFA.fit(coarse, [SMOOTH(0.005)])
+
+
+def test_the_command_takes_silence_labels_and_any_order(run, simulated):
+    table = simulated.of_trials(range(10)).to_frame().drop(columns="duration_s")
+    quiet = pd.DataFrame({"trial": [11], "neuron": ["=quiet"], "time_s": [np.nan]})
+    table = pd.concat([table.assign(time_s=table.time_s - 0.1), quiet])
+    table.sample(frac=1, random_state=0).to_csv("spikes.csv", index=False, sep=";", decimal=",")
+    command = "gpfa spikes.csv --duration 0.6 --start -0.1 --step 0.05"
+    assert run(f"{command} --latents 1 2 --jobs 1 -o out")[0] == 0
+    latents, rates = pd.read_csv("out/latents.csv"), pd.read_csv("out/rates.csv")
+    assert list(latents.columns) == ["trial", "time_s", "latent_1", "latent_2"]
+    assert list(latents.trial.unique()) == list(range(1, 12))
+    assert_allclose(latents.time_s[:13], np.linspace(-0.1, 0.5, 13), atol=1e-9)
+    assert np.isfinite(rates).all(axis=None)
+    assert rates["neuron_=quiet_hz"].max() < 0.5
+    assert_allclose(forehear.load("out/result.nc").latent, latents.iloc[:, 2:], atol=1e-5)
+    assert run(f"{command} --model out/model.json -o again")[0] == 0
+    assert Path("again/latents.csv").read_bytes() == Path("out/latents.csv").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "message"),
+    [
+        ("1,1,0.1\n1,2,0.3", "--latents 1", r"--duration.*latest spike is at 0\.3 s"),
+        ("1,1,0.1\n1,2,300", "--latents 1 --duration 1", "such as 300 s in trial 1"),
+        ("1,1,0.1\n,2,0.3", "--latents 1 --duration 1", "1 spike.* no trial"),
+        ("1,1,0.1\n1,2,soon", "--latents 1 --duration 1", "'soon' is not a number"),
+        ("1,1,0.1\n1,2,", "--latents 1 --duration 1", "two or more neurons that fire"),
+        ("1,1,0.1\n1,2,0.3", "--latents 3 --duration 1", "latents must be .* from 1 to 2"),
+        ("1,1,0.1\n1,2,0.3", "--duration 1", "--latents"),
+        ("1,1,0.1\n1,2,0.3", "--latents 1 --duration 100 --step 1e-6", "rates; lengthen it"),
+    ],
+)
+def test_refusals_name_the_cause(run, rows, options, message):
+    Path("spikes.csv").write_text(f"trial,neuron,time_s\n{rows}\n")
+    status, _, error = run(f"gpfa spikes.csv {options}")
+    assert status == 1
+    assert pd.Series([error]).str.contains(message).item(), error
+
+
+def test_real_neurons_are_predicted_from_one_another(data):
+    spikes = Spikes.from_frame(pd.read_csv(data / "spikes/szabo2021_auditory_cortex.csv"), 0.5)
+    model = GPFA.fit(spikes.of_trials(range(0, 360, 3)), 2)
+    held = spikes.of_trials(range(1, 360, 3))
+    assert model.score(held) > 0.2
+    # The source's summed rate peaks at 10 to 20 ms, and has its trough at 70 to 100 ms.
+    summed = model.infer(held).rate_hz.sum("neuron").groupby("time_s").mean()
+    assert summed.idxmax() <= 0.02
+    assert 0.06 <= summed.idxmin() <= 0.11
