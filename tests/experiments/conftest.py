@@ -60,7 +60,7 @@ def served():
         def served(folder):
             listening = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
             listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            config = uvicorn.Config(application(folder), log_config=None, ws="none")
+            config = uvicorn.Config(application(folder), log_config=None, lifespan="off")
             server = uvicorn.Server(config)
             thread = threading.Thread(target=server.run, args=[[listening]])
             thread.start()

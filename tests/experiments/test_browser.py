@@ -105,7 +105,7 @@ def test_the_whole_procedure_from_consent_to_the_recruiting_site(make, served, v
         *("Headphone check", "Did the melody change?", "Practice is over"),
         *("Take a break", "Thank you"),
     ]
-    page.get_by_role("link", name="Complete the study").click()
+    page.get_by_role("link", name="Finish").click()
     page.wait_for_url("http://127.0.0.1:9/?id=%3Ci%3E%26P1")
 
     found = forehear.responses(folder)

@@ -2,9 +2,9 @@ import json
 import signal
 import socket
 import sqlite3
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from itertools import count
 
 import httpx
 import pytest
@@ -27,21 +27,18 @@ def test_fifty_at_once_lose_no_acknowledged_trial_when_the_server_is_killed(make
     folder = make("contraction", repeats=12, block_trials=5)
     server, url = started(folder, "--port", 0)
     assert url.startswith("http://127.0.0.1:")
-    callers, under_way = [], threading.Semaphore(0)
+    callers, acknowledged = [], count(1)
 
     def take_part(n):
         callers.append(caller := Caller(url, folder, f"simulated-{n}"))
         while "ending" not in caller.state:
             caller.answer(wrongly if n % 2 else rightly)
-            under_way.release()
+            if next(acknowledged) == 200:
+                server.kill()
 
     with ThreadPoolExecutor(50) as pool:
         taking_part = [pool.submit(take_part, n) for n in range(50)]
-        assert all(under_way.acquire(timeout=60) for _ in range(200))
-        server.kill()
-        server.wait()
-        acknowledged = sum(len(caller.acknowledged) for caller in callers)
-        assert 200 <= acknowledged <= rows(folder, "SELECT count(*) FROM trials")[0][0] < 600
+        server.wait(timeout=120)
         again, _ = started(folder, "--port", httpx.URL(url).port)
         for each in taking_part:
             each.result()
@@ -154,6 +151,8 @@ def test_size_and_rate_are_limited(make, served, monkeypatch):
     assert client.put("api/run", json={}).status_code == 429
     assert [client.get("").status_code for _ in range(3)] == [200, 200, 429]
     assert 0 < int(client.get("api/run").headers["retry-after"]) <= 3600
+    behind_a_proxy = {"x-forwarded-for": "192.0.2.1"}
+    assert client.get("", headers=behind_a_proxy).status_code == 200
 
 
 @pytest.mark.parametrize(

@@ -88,6 +88,7 @@ def responses(
         for row in _trial_rows(history, names[history.run.number], phase, public)
     )
     runs = pd.DataFrame(_run_row(each, names.get(each.run.number)) for each in histories)
+    _note_odd_runs(folder, runs)
     is_scored = len(trials) and phase == "test"
     scores = scores_of(description.task, trials) if is_scored else pd.DataFrame()
     related = pd.DataFrame()
@@ -130,17 +131,17 @@ def _listeners(histories: Sequence[History], all_runs: bool) -> dict[int, str]:
         while run.number not in names and name in taken:
             name += f" (run {run.number})"
         taken.add(names.setdefault(run.number, name))
-    left_out = Counter(
-        "repeated" if run.status == "finished" else run.status
-        for run in runs
-        if run.number not in names
-    )
-    if left_out:
-        counts = listing(f"{count} {status}" for status, count in left_out.items())
-        logger.warning("left out runs: %s; --all-runs keeps them", counts)
-    if again := [name for name, n in Counter(run.participant for run in runs).items() if n > 1]:
-        logger.warning("started more than once, so perhaps practised: %s", listing(again))
     return names
+
+
+def _note_odd_runs(folder: PathLike, runs: pd.DataFrame) -> None:
+    reasons = runs.status[runs.listener.isna()].replace("finished", "repeated")
+    if len(reasons):
+        counts = listing(f"{count} {reason}" for reason, count in Counter(reasons).items())
+        logger.warning("%s: left out runs: %s; --all-runs keeps them", folder, counts)
+    if len(again := runs.participant[runs.participant.duplicated()].unique()):
+        names = listing(again)
+        logger.warning("%s: started more than once, so perhaps practised: %s", folder, names)
 
 
 def _trial_rows(history: History, listener: str, phase: str, public: Path) -> list[dict[str, Any]]:

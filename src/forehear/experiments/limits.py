@@ -5,7 +5,7 @@ import secrets
 import time
 from math import ceil
 
-from limits import parse
+from limits import RateLimitItem, parse
 from limits.storage import MemoryStorage
 from limits.strategies import FixedWindowRateLimiter
 from starlette.exceptions import HTTPException
@@ -24,13 +24,12 @@ class Limiter:
         self._requests, self._runs = parse(REQUESTS), parse(RUNS)
 
     def count_request(self, request: Request) -> None:
-        self._count("requests", request)
+        self._count(request, "requests", self._requests)
 
     def count_run(self, request: Request) -> None:
-        self._count("runs", request)
+        self._count(request, "runs", self._runs)
 
-    def _count(self, kind: str, request: Request) -> None:
-        limit = self._runs if kind == "runs" else self._requests
+    def _count(self, request: Request, kind: str, limit: RateLimitItem) -> None:
         address = request.client.host if request.client else ""
         client = hmac.digest(self._salt, address.encode(), "sha256").hex()
         if not self._counts.hit(limit, kind, client):

@@ -4,6 +4,7 @@ The page gets a question's fields and its `cue`. Nothing else of a trial leaves 
 `feedback` on an answer that has been stored.
 """
 
+from abc import abstractmethod
 from typing import Annotated, Any, Literal, TypeAlias
 
 import numpy as np
@@ -38,16 +39,17 @@ class _Question(Record):
     def accepts(self, answer: Answer) -> bool:
         return not answer.chosen and answer.position is None
 
+    @abstractmethod
     def is_right(self, trial: Trial, answer: Answer) -> bool | None:
-        raise NotImplementedError
+        """None if the trial has no right answer."""
 
     def feedback(self, trial: Trial, answer: Answer) -> Row:
         """What the participant is told besides right or wrong."""
         return {"change_s": trial["change_s"]} if "change_s" in trial else {}
 
+    @abstractmethod
     def rows(self, trial: Trial, answer: Answer) -> list[Row]:
         """The trial's rows in the table of responses."""
-        raise NotImplementedError
 
 
 class Choice(_Question):

@@ -74,6 +74,7 @@ def serve(
         limit_concurrency=MOST_CONNECTIONS,
         timeout_graceful_shutdown=5,
         server_header=False,
+        lifespan="off",
         ws="none",
     )
     with listening, suppress(KeyboardInterrupt):
