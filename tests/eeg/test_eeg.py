@@ -75,6 +75,37 @@ def test_t_is_calibrated_in_correlated_noise(raw, events):
     assert np.std(ts) == pytest.approx(1, abs=0.12)
 
 
+@pytest.mark.parametrize("large", [1, 3, 10])
+def test_t_is_calibrated_for_a_predictor_with_few_large_values(raw, events, large):
+    rng, ts = np.random.default_rng(0), []
+    for _ in range(10):
+        x = rng.normal(0, 0.01, len(events)) + (rng.permutation(len(events)) < large)
+        table = eeg.rerp(raw, events.assign(x=x), "x", span_s=SPAN_S).to_frame()
+        ts.append(table.t[table.predictor == "x"])
+    assert np.std(ts) == pytest.approx(1, abs=0.15)
+
+
+def test_a_projector_applies_to_the_regression_as_it_does_to_epochs(raw, events):
+    waiting, applied = (raw.copy().set_eeg_reference(projection=p) for p in (True, False))
+    one, other = (eeg.rerp(own, events, "x", span_s=SPAN_S) for own in (waiting, applied))
+    assert_allclose(one.estimates, other.estimates, atol=1e-14)
+
+
+def test_triggers_and_bad_channels_stay_out_of_measures(raw, events):
+    marked = with_triggers(raw, events)
+    marked.info["bads"] = ["Oz"]
+    ours = eeg.epochs(marked, events, span_s=SPAN_S, reject=False)
+    theirs = mne.Epochs(marked, ours.events, None, *SPAN_S, None, metadata=events, preload=True)
+    for measure in (
+        lambda own: eeg.amplitudes(own, (0, 0.2)).amplitude,
+        lambda own: eeg.rms_db(own.average("all"), (0.1, 0.2), (-0.1, 0)),
+        lambda own: eeg.phase_locking_change(own, np.full(400, 0.15), 16, tones=2).change,
+        lambda own: eeg.most_repeatable(own, components=1).get_data(ours.ch_names),
+        lambda own: eeg.group([own[::2].average("all"), own.average("all")]).estimates,
+    ):
+        assert_allclose(measure(theirs), measure(ours))
+
+
 def test_an_artefact_is_rejected(raw, events):
     spoiled = raw.copy()
     spoiled[0, 3000:3010] = 5e-3
@@ -106,7 +137,7 @@ def test_triggers_settle_where_a_cropped_recording_starts(raw, events):
 def test_events_are_matched_to_triggers_or_annotations(raw, events):
     marked, untimed = with_triggers(raw, events), events[["x"]]
     noted = raw.copy().set_annotations(mne.Annotations(events.time_s, 0, "tone"))
-    for own, triggers in [(marked, "all"), (marked, [1, "2"]), (noted, ["tone"])]:
+    for own, triggers in [(marked, "all"), (marked, [1, "2"]), (noted, ["tone"]), (noted, "tone")]:
         assert_array_equal(
             eeg.place(own, untimed, triggers=triggers).mne_sample, events.time_s * 128
         )
@@ -122,6 +153,15 @@ def test_regressors_match_the_recording_sample_for_sample():
     assert (impulses.ch_names, impulses.first_samp) == (["onset", "x"], 10)
     assert_array_equal(impulses.get_data(), [[0, 0, 1, 0, 0, 1, 0, 0], [0, 0, 2, 0, 0, 0, 0, 0]])
     assert_array_equal(steps.get_data(), [[1] * 8, [5, 5, 2, 2, 2, 0, 0, 0]])
+
+
+def test_no_step_is_lost_for_being_brief_or_in_a_chord():
+    raw = mne.io.RawArray(np.zeros((1, 6)), mne.create_info(1, 10, "eeg"))
+    events = pd.DataFrame(
+        {"time_s": [0.1, 0.1, 0.4], "size": [1, 2, 5], "duration_s": [np.nan, np.nan, 0.01]}
+    )
+    steps = eeg.regressors(raw, events, "size", shape="step")
+    assert_array_equal(steps.get_data("size"), [[0, 3, 3, 3, 5, 0]])
 
 
 def test_two_predictors_make_bins_of_equal_counts():
@@ -204,9 +244,45 @@ def test_what_repeats_is_kept_and_the_rest_is_not():
         (lambda t: t.assign(time_s=1000 * t.time_s), "x", "no event lies in the recording"),
         (lambda t: t.assign(time_s=t.time_s // 1), "x", "share a sample"),
         (lambda t: t[:20], "x", "only 20 events"),
-        (lambda t: t, "y", "must be one of time_s, x"),
+        (lambda t: t, "y", "no column y; the columns are time_s, x"),
+        (lambda t: t.assign(mne_sample=10**7), "x", "no event lies in the recording"),
+        (
+            lambda t: t.assign(time_s=1 + t.index / 8, x=t.index % 2),
+            "x",
+            "cannot be told apart",
+        ),
     ],
 )
 def test_refusals(raw, events, change, predictors, message):
     with pytest.raises(InputError, match=message):
         eeg.rerp(raw, change(events), predictors)
+
+
+def marked_bad(raw, names):
+    marked = raw.copy()
+    marked.info["bads"] = names
+    return marked
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda r, e: eeg.epochs(marked_bad(r, r.ch_names), e), "every eeg channel is marked"),
+        (lambda r, e: eeg.epochs(r, e, span_s=(-100, 800)), "give it in seconds"),
+        (lambda r, e: eeg.epochs(r, e, baseline_s=(-1, 0)), "baseline must lie within"),
+        (lambda r, e: eeg.epochs(r.apply_function(lambda x: x * np.nan), e), "are not numbers"),
+        (lambda r, e: eeg.regressors(r, e.assign(onset=1), "onset"), "none of them named onset"),
+        (lambda r, e: eeg.clean(r, eyes=(), band_hz=(30, 1)), "the band's high edge"),
+        (lambda r, e: eeg.clean(r.pick([0]), eyes=()), "three or more good channels"),
+        (lambda r, e: eeg.simulate(e.assign(time_s=1000 * e.time_s), {}), "from 0 to 15,625"),
+        (
+            lambda r, e: eeg.phase_locking_change(
+                eeg.epochs(r.set_eeg_reference(), e), np.full(len(e), 0.3), 8, tones=2
+            ),
+            "flat, as it is under an average reference",
+        ),
+    ],
+)
+def test_refusals_of_the_other_analyses(raw, events, call, message):
+    with pytest.raises(InputError, match=message):
+        call(raw.copy(), events)

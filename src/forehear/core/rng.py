@@ -12,4 +12,5 @@ Seed: TypeAlias = np.random.Generator | int | None
 def generator(rng: Seed) -> np.random.Generator:
     if rng is not None and not isinstance(rng, np.random.Generator):
         check_integer("the seed", rng, 0)
+        return np.random.default_rng(int(rng))  # a whole number may come as a float
     return np.random.default_rng(rng)

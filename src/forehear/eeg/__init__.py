@@ -1,5 +1,6 @@
 """A listener's expectations as predictors of EEG and MEG (Skerritt-Davis 2020), on MNE's objects.
 
+channels     which channels are analysed, and in what units
 events       placing events in a recording; epochs and regressors from them
 regression   regression ERPs, with overlap corrected
 effects      what they estimate, for one person or a group, and its cluster test

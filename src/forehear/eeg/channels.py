@@ -3,7 +3,9 @@
 from typing import NamedTuple
 
 import mne
+import numpy as np
 
+from forehear.core.arrays import Floats
 from forehear.core.errors import InputError
 
 
@@ -34,8 +36,25 @@ def kind_of(info: mne.Info) -> Kind:
 
 
 def good_channels(info: mne.Info) -> list[str]:
-    pairs, kind = zip(info.ch_names, info.get_channel_types(), strict=True), kind_of(info)
-    return [name for name, its in pairs if its == kind.name and name not in info["bads"]]
+    """Those of its `kind_of` that are not marked as bad."""
+    kind = kind_of(info).name
+    types = zip(info.ch_names, info.get_channel_types(), strict=True)
+    if good := [name for name, its in types if its == kind and name not in info["bads"]]:
+        return good
+    raise InputError(f"every {kind} channel is marked as bad")
+
+
+def good_data(recording: mne.io.BaseRaw | mne.BaseEpochs | mne.Evoked) -> Floats:
+    """The samples of the `good_channels`, without triggers or eyes, which have other units."""
+    with mne.use_log_level("error"):
+        return finite(recording.get_data(good_channels(recording.info)))
+
+
+def finite(samples: Floats) -> Floats:
+    """MNE's rejection by size lets NaN through."""
+    if not np.isfinite(samples).all():
+        raise InputError("the recording has samples that are not numbers; annotate them as bad")
+    return samples
 
 
 def has_positions(info: mne.Info) -> bool:

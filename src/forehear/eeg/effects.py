@@ -12,9 +12,10 @@ from forehear.core.arrays import Floats
 from forehear.core.errors import InputError, check_choice, check_integer
 from forehear.core.rng import Seed, generator
 
-from .channels import has_positions, kind_of
+from .channels import finite, good_channels, has_positions, kind_of
 
 _FEWEST_TO_TRIANGULATE = 16
+_CLUSTER = ["predictor", "start_s", "end_s", "peak_s", "peak_channel", "channels", "mass", "p"]
 
 
 @dataclass(frozen=True)
@@ -75,17 +76,7 @@ class Effects:
             span = self.time_s[[times.min(), times.max(), times[peak]]]
             where = names[channels[peak]], " ".join(names[np.unique(channels)])
             rows.append((predictor, *span, *where, t[times, channels].sum(), p))
-        columns = [
-            "predictor",
-            "start_s",
-            "end_s",
-            "peak_s",
-            "peak_channel",
-            "channels",
-            "mass",
-            "p",
-        ]
-        table = pd.DataFrame(rows, columns=columns)
+        table = pd.DataFrame(rows, columns=_CLUSTER)
         return table.sort_values(
             ["p", "mass"], key=np.abs, ascending=[True, False], ignore_index=True
         )
@@ -95,7 +86,7 @@ class Effects:
         return self.estimates[:, self.predictors.index(predictor)]
 
     def _adjacency(self) -> sparse.coo_array:
-        """A few channels, or those in unknown places, are all taken as neighbours."""
+        """MEG channels, a few of EEG, or those in unknown places, are all taken as neighbours."""
         count, kind = len(self.info.ch_names), kind_of(self.info)
         if kind.name == "eeg" and count >= _FEWEST_TO_TRIANGULATE and has_positions(self.info):
             with mne.use_log_level("error"):
@@ -122,7 +113,8 @@ def group(people: Sequence[Effects] | Sequence[mne.Evoked]) -> Effects:
 
 
 def _single(evoked: mne.Evoked) -> Effects:
-    return Effects(evoked.data[None, None], ["evoked"], evoked.times, evoked.info, evoked.nave)
+    good = evoked.copy().pick(good_channels(evoked.info))
+    return Effects(finite(good.data)[None, None], ["evoked"], good.times, good.info, good.nave)
 
 
 def _t(estimates: Floats) -> Floats:

@@ -11,6 +11,7 @@ import pandas as pd
 from scipy import optimize, stats
 
 from forehear.core.arrays import Floats
+from forehear.core.columns import names_in
 from forehear.core.errors import InputError, check_choice
 
 from .responses import complete
@@ -23,7 +24,7 @@ def mixed_effects(
 
     ``p`` takes one degree of freedom fewer than there are listeners.
     """
-    names = [predictors] if isinstance(predictors, str) else list(predictors)
+    names = names_in(predictors)
     table = table.dropna(subset=check_choice("by", by, list(table.columns))).reset_index(drop=True)
     known = complete(table, names)
     who, sds = table[by][known.index], known.std()

@@ -10,6 +10,10 @@ from forehear.core.arrays import Floats, Ints
 from forehear.core.errors import InputError, check_integer, check_number
 from forehear.core.rng import Seed, generator
 
+from .channels import good_data
+
+_FLAT = 1e-6  # of the channels' own size: what rounding leaves of a mean that is 0
+
 
 @dataclass(frozen=True)
 class PhaseChange:
@@ -40,15 +44,19 @@ def phase_locking_change(
     permutations: int = 1000,
     rng: Seed = 0,
 ) -> PhaseChange:
-    """Locking of the channels' mean to the rate of the tones, for so many ``tones`` either side.
+    """Locking of the good channels' mean to the tones' rate, for so many ``tones`` either side.
 
     Each epoch is one melody, and should hold no silence. A trial is left out if its changepoint is
     missing, or too near an end. Pick channels first if the reference is their average.
     """
     rate_hz, given = trials.info["sfreq"], np.asarray(changepoints_s, dtype=np.float64)
     check_number("tones_hz", tones_hz, 0.01, rate_hz / 2)
-    with mne.use_log_level("error"):
-        signals = trials.get_data().mean(axis=1)
+    data = good_data(trials)
+    signals = data.mean(axis=1)
+    if signals.std() <= _FLAT * data.std():
+        raise InputError(
+            "the channels' mean is flat, as it is under an average reference; pick some of them"
+        )
     if given.shape != (len(signals),):
         raise InputError(f"there are {len(signals)} trials, but {given.size} changepoints")
     width = round(check_integer("tones", tones, 1, 1000) * rate_hz / tones_hz)

@@ -2,7 +2,11 @@
 
 MNE's regression of continuous data gives no standard errors, and the usual formula would be wrong
 for noise as correlated as EEG's. So the data are cut into stretches, and each one's pull on the
-estimate is kept. Their spread is the cluster-robust standard error.
+estimate is kept. Their spread is a cluster-robust standard error.
+
+A predictor's pulls come from what is left of the data when all but that predictor are fitted, as in
+a score test. The full fit would absorb the noise at a predictor's few large values, and so pass it
+off as an effect.
 """
 
 from collections.abc import Sequence
@@ -15,11 +19,12 @@ import pandas as pd
 from scipy import linalg, sparse
 
 from forehear.core.arrays import Floats, Ints
+from forehear.core.columns import names_in, numbers
 from forehear.core.errors import InputError, concerning
 
-from .channels import good_channels
+from .channels import finite, good_channels
 from .effects import Effects
-from .events import SAMPLE, epochs, placed, values
+from .events import SAMPLE, epochs, placed
 
 INTERCEPT = "intercept"
 _STRETCHES = 50
@@ -50,9 +55,10 @@ def rerp(
     """
     raws = [raws] if isinstance(raws, mne.io.BaseRaw) else raws
     events = [events] * len(raws) if isinstance(events, pd.DataFrame) else events
-    names = [predictors] if isinstance(predictors, str) else list(predictors)
+    names = names_in(predictors)
     if len(raws) != len(events) or not raws:
         raise InputError(f"there are {len(raws)} recordings, but {len(events)} tables of events")
+    raws = [_projected(raw) for raw in raws]
     channels, rate_hz = _shared_channels(raws), raws[0].info["sfreq"]
     # Filtered data at a high rate lose nothing by being thinned.
     step = max(int(rate_hz // max(_ENOUGH_HZ, *(3 * raw.info["lowpass"] for raw in raws))), 1)
@@ -79,6 +85,7 @@ def rerp(
     estimates = _solved(
         sparse.vstack([part.design for part in parts], format="csr"),
         np.concatenate([part.data for part in parts]),
+        len(lags),
     )
     info = mne.pick_info(raws[0].info, [raws[0].ch_names.index(name) for name in channels])
     if step > 1:
@@ -91,6 +98,14 @@ def rerp(
         info,
         sum(map(len, kept)),
     )
+
+
+def _projected(raw: mne.io.BaseRaw) -> mne.io.BaseRaw:
+    """MNE applies projectors, such as an average reference, to epochs but not to a recording."""
+    if all(projector["active"] for projector in raw.info["projs"]):
+        return raw
+    with mne.use_log_level("error"):
+        return raw.copy().load_data().apply_proj()
 
 
 def _shared_channels(raws: Sequence[mne.io.BaseRaw]) -> list[str]:
@@ -106,7 +121,7 @@ def _weights(tables: list[pd.DataFrame], kept: list[Ints], names: list[str]) -> 
     """For each recording, (event, intercept and predictors)."""
     if not names or len({INTERCEPT, *names}) <= len(names):
         raise InputError(f"give one or more different predictors, none of them named {INTERCEPT}")
-    given = [np.column_stack([values(table, name) for name in names]) for table in tables]
+    given = [np.column_stack([numbers(table, name) for name in names]) for table in tables]
     used = pd.DataFrame(np.concatenate([own[rows] for own, rows in zip(given, kept, strict=True)]))
     if len(used) < _FEWEST_EVENTS:
         raise InputError(f"only {len(used)} events are left to use; {_FEWEST_EVENTS} are needed")
@@ -131,18 +146,26 @@ def _rows(data: Floats, samples: Ints, weights: Floats, kept: Ints, *, overlap: 
         row = np.arange(len(used))
         event, lag = kept[row // lags], row % lags
     blocks = [sparse.coo_array((own[event], (row, lag)), (len(used), lags)) for own in weights.T]
-    if not np.isfinite(data := data[used]).all():
-        raise InputError("the recording has samples that are not numbers; annotate them as bad")
+    data = finite(data[used])
     return _Rows(sparse.csr_array(sparse.hstack(blocks)), data - data.mean(axis=0))
 
 
-def _solved(design: sparse.csr_array, data: Floats) -> Floats:
-    """(stretch, unknown, channel): the least-squares estimate, plus each stretch's scaled pull."""
+def _solved(design: sparse.csr_array, data: Floats, lags: int) -> Floats:
+    """(stretch, unknown, channel): pulls, scaled so that their mean is the least-squares fit."""
     gram = (design.T @ design).toarray()
     scale = np.sqrt(np.outer(gram.diagonal(), gram.diagonal()))
-    # Evenly spaced events leave part of the intercept undetermined, but none of the slopes.
+    # Evenly spaced events leave part of the intercept undetermined, which does no harm to slopes.
     inverse = linalg.pinvh(gram / scale, rtol=1e-10) / scale
+    if np.einsum("ij,ji->i", inverse, gram)[lags:].min() < 1 - 1e-4:
+        raise InputError(
+            "the predictors repeat so regularly that overlapping responses cannot be told apart; "
+            "shorten the span, or fit each epoch alone (--no-overlap)"
+        )
     beta = inverse @ (design.T @ data)
-    errors, edges = data - design @ beta, np.linspace(0, len(data), _STRETCHES + 1).astype(int)
-    pulls = [inverse @ (design[a:b].T @ errors[a:b]) for a, b in pairwise(edges)]
-    return np.asarray(beta + _STRETCHES * np.array(pulls))
+    edges = np.linspace(0, len(data), _STRETCHES + 1).astype(int)
+    pulls = np.empty((_STRETCHES, *beta.shape))
+    for own in (slice(first, first + lags) for first in range(0, len(beta), lags)):
+        without = beta - inverse[:, own] @ (linalg.pinvh(inverse[own, own]) @ beta[own])
+        left = data - design @ without
+        pulls[:, own] = [inverse[own] @ (design[a:b].T @ left[a:b]) for a, b in pairwise(edges)]
+    return _STRETCHES * pulls

@@ -7,34 +7,38 @@ import numpy as np
 import pandas as pd
 
 from forehear.core.arrays import Floats
+from forehear.core.columns import names_in, numbers
 from forehear.core.errors import InputError, check_choice, check_integer, check_number
 
-from .channels import kind_of
-from .events import values
+from .channels import finite, good_channels, kind_of
 
-Channels = Sequence[str] | None
+Channels = str | Sequence[str] | None  # by default, the good ones
 
 
 def high_minus_low(epochs: mne.Epochs, predictor: str, *, percent: float = 5) -> mne.Evoked:
     """The mean response to the highest ``percent`` of a predictor, less that to the lowest."""
-    x, share = values(epochs.metadata, predictor), check_number("percent", percent, 0, 50)
-    low, high = np.nanpercentile(x, [share, 100 - share])
-    if not low < high:
+    if epochs.metadata is None:
+        raise InputError("the epochs have no table of events as their metadata; see eeg.epochs")
+    x, share = numbers(epochs.metadata, predictor), check_number("percent", percent, 0, 50) / 100
+    low, high = pd.Series(x).quantile([share, 1 - share])
+    highest, lowest = (x >= high) & (x > low), x <= low
+    if not highest.any() or (low == high and percent < 50):
         raise InputError(f"the highest and lowest {percent:g}% of {predictor} do not differ")
-    return mne.combine_evoked([epochs[x >= high].average(), epochs[x <= low].average()], [1, -1])
+    return mne.combine_evoked([epochs[highest].average(), epochs[lowest].average()], [1, -1])
 
 
 def amplitudes(
     epochs: mne.Epochs, window_s: tuple[float, float], *, channels: Channels = None
 ) -> pd.DataFrame:
     """The metadata, with each epoch's mean ``amplitude`` there, in µV, fT or fT/cm."""
-    means = _window(epochs, window_s, channels).mean(axis=(1, 2)) * kind_of(epochs.info).per_si
-    return pd.DataFrame(epochs.metadata).reset_index(drop=True).assign(amplitude=means)
+    samples = _window(epochs, window_s, channels)
+    table = pd.DataFrame(epochs.metadata).reset_index(drop=True)
+    return table.assign(amplitude=samples.mean(axis=(1, 2)))
 
 
 def binned(table: pd.DataFrame, predictors: str | Sequence[str], *, bins: int = 40) -> pd.DataFrame:
     """Mean `amplitudes` in ``bins`` of equal counts. A second predictor splits each again."""
-    names = [predictors] if isinstance(predictors, str) else list(predictors)
+    names = names_in(predictors)
     known = complete(table, names)
     check_integer("bins", bins, 1, int(len(known) ** (1 / len(names)) + 1e-9))
     cell = pd.Series(0, known.index)
@@ -51,7 +55,7 @@ def at_maximum(
 ) -> pd.DataFrame:
     """The event of each trial at which a column is greatest."""
     check_choice("by", by, list(events.columns))
-    known = events[~np.isnan(values(events, column))].reset_index(drop=True)
+    known = events[~np.isnan(numbers(events, column))].reset_index(drop=True)
     return known.loc[known.groupby(by, sort=False)[column].idxmax()]
 
 
@@ -64,18 +68,28 @@ def rms_db(
 ) -> float:
     """The RMS over channels and a window, relative to that over a baseline."""
     powers = [np.mean(_window(evoked, span, channels) ** 2) for span in (window_s, baseline_s)]
+    if not all(powers):
+        raise InputError("the response is 0 throughout the window or the baseline")
     return float(10 * np.log10(powers[0] / powers[1]))
 
 
+def complete(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """These predictors and the amplitude, in the rows that have them all."""
+    if not names:
+        raise InputError("give one or more predictors")
+    return pd.DataFrame({name: numbers(table, name) for name in [*names, "amplitude"]}).dropna()
+
+
 def _window(data: mne.Epochs | mne.Evoked, span_s: Sequence[float], channels: Channels) -> Floats:
-    inside, slack = (data.times >= span_s[0]) & (data.times <= span_s[1]), 1 / data.info["sfreq"]
+    """The samples there, in the channels' usual unit."""
+    inside = (data.times >= span_s[0]) & (data.times <= span_s[1])
+    slack = 1 / data.info["sfreq"]
     if not inside.any() or span_s[0] < data.tmin - slack or span_s[1] > data.tmax + slack:
         raise InputError(f"a window must lie within {data.tmin:g} to {data.tmax:g} s; got {span_s}")
-    for name in channels or ():
-        check_choice("a channel", name, data.ch_names)
+    names = good_channels(data.info) if channels is None else names_in(channels)
+    picks = [data.ch_names.index(check_choice("a channel", name, data.ch_names)) for name in names]
+    if not picks or len(data.get_channel_types(picks, unique=True)) > 1:
+        raise InputError("give one or more channels, all of one type")
     with mne.use_log_level("error"):
-        return np.asarray(data.get_data(channels)[..., inside])
-
-
-def complete(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
-    return pd.DataFrame({name: values(table, name) for name in [*names, "amplitude"]}).dropna()
+        per_si = kind_of(mne.pick_info(data.info, picks)).per_si
+        return finite(per_si * data.get_data(picks)[..., inside])

@@ -1,0 +1,37 @@
+"""Columns of a DataFrame that a user hands over, with one voice for what is wrong with them."""
+
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .arrays import Floats
+from .errors import InputError, listing
+
+
+def column(table: pd.DataFrame, name: Hashable) -> "pd.Series[Any]":
+    count = sum(own == name for own in table.columns)
+    if count == 0:
+        raise InputError(f"there is no column {name}; the columns are {listing(table.columns)}")
+    if count > 1:
+        raise InputError(f"{count} columns are named {name}; rename all but one")
+    return table[name]
+
+
+def numbers(table: pd.DataFrame, name: Hashable, *, complete: bool = False) -> Floats:
+    """The column as numbers, with NaN for missing ones unless it must be ``complete``."""
+    given = column(table, name)
+    if not pd.api.types.is_numeric_dtype(given):
+        raise InputError(f"the column {name} must hold numbers")
+    values = np.asarray(given.to_numpy(dtype=np.float64, na_value=np.nan))
+    if np.isinf(values).any():
+        raise InputError(f"the column {name} has an infinite value")
+    if complete and np.isnan(values).any():
+        raise InputError(f"the column {name} has a missing value (NaN)")
+    return values
+
+
+def names_in(given: str | Iterable[str]) -> list[str]:
+    """One name, or several."""
+    return [given] if isinstance(given, str) else list(given)
