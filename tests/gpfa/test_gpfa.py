@@ -180,6 +180,32 @@ def test_refusals_name_the_cause(run, rows, options, message):
     assert pd.Series([error]).str.contains(message).item(), error
 
 
+def with_kernel(kernel):
+    return replace(population(2, [1]), kernels=[kernel])
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda s: with_kernel(kernels.Noise()), "a variance above 0"),
+        (lambda s: with_kernel(SMOOTH(1e-5)), r"a time scale of 0\.002 s or more"),
+        (lambda s: with_kernel(SMOOTH([1, 2])), "takes one input"),
+        (lambda s: replace(population(2), kernels=SMOOTH(1)), "a list with a kernel"),
+        (lambda s: replace(population(2), neurons=[1, "1"]), "a name of its own"),
+        (lambda s: replace(population(2), inducing_s=[[0, 1]]), "times for each kernel"),
+        (lambda s: population(rate_hz=1e20).score(s), "the rates run away"),
+        (lambda s: population(2).simulate([3000]), "may last 800 s"),
+        (lambda s: population().infer(s, held_out=21), "held_out must be one of 1, 2"),
+        (lambda s: s.of_trials([30]), "positions from 0 to 29"),
+        (lambda s: compare(s, []), "one or more numbers"),
+        (lambda s: Spikes.from_frame(s.to_frame().assign(time_s="a")), "must hold numbers"),
+    ],
+)
+def test_refusals_in_python(simulated, call, message):
+    with pytest.raises(InputError, match=message):
+        call(simulated)
+
+
 def test_real_neurons_are_predicted_from_one_another(data):
     spikes = Spikes.from_frame(pd.read_csv(data / "spikes/szabo2021_auditory_cortex.csv"), 0.5)
     model = GPFA.fit(spikes.of_trials(range(0, 360, 3)), 2)

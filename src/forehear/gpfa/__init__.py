@@ -11,9 +11,11 @@ learning   raising the bound
 moments    the posterior at any times
 simulation spikes from the model
 model      the public class
+choosing   how many latents to have
 """
 
-from .model import GPFA, compare
+from .choosing import compare
+from .model import GPFA
 from .spikes import Spikes
 
 __all__ = ["GPFA", "Spikes", "compare"]

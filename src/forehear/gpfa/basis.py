@@ -10,6 +10,7 @@ import numpy as np
 from scipy import linalg
 
 from forehear.core.arrays import Floats
+from forehear.core.errors import InputError
 
 Kernel: TypeAlias = Any  # a stationary one of `forehear.gp.kernels`, over seconds
 
@@ -22,6 +23,26 @@ _STEP = 1e-5
 
 def between(kernel: Kernel, a_s: Floats, b_s: Floats) -> Floats:
     return np.asarray(kernel(a_s[:, None], b_s[:, None]))
+
+
+def variance_of(kernel: Kernel) -> float:
+    return float(kernel.diag(np.zeros((1, 1)))[0])
+
+
+def check_kernel(kernel: Kernel) -> None:
+    """Inducing points can only follow a latent that is stationary, and not too fast."""
+    if not getattr(kernel, "is_stationary", bool)():
+        raise InputError(f"a latent needs a stationary kernel of forehear.gp; got {kernel!r}")
+    with np.errstate(all="ignore"):
+        try:
+            at_once, soon = between(kernel, np.array([0, FINEST_S / 2]), np.zeros(1))[:, 0]
+        except ValueError:
+            raise InputError(f"a latent's kernel takes one input, time; got {kernel!r}") from None
+        if not 0 < at_once * np.exp(-0.5) <= soon < np.inf:
+            raise InputError(
+                f"a latent needs a variance above 0, and a time scale of {FINEST_S:g} s or more; "
+                f"got {kernel!r}"
+            )
 
 
 def time_scale_s(kernel: Kernel) -> float:
@@ -42,9 +63,11 @@ def evenly(spacing_s: float, span_s: float) -> Floats:
 
 
 class Basis:
+    """One latent's functions, for inducing points at these times."""
+
     def __init__(self, kernel: Kernel, inducing_s: Floats) -> None:
         self.kernel, self.inducing_s = kernel, inducing_s
-        self.variance = float(kernel.diag(np.zeros((1, 1)))[0])
+        self.variance = variance_of(kernel)
 
     def at(self, times_s: Floats) -> Floats:
         """(time, function)"""
@@ -61,14 +84,15 @@ class Basis:
         """
         z, turning = self.inducing_s, self.at(times_s).T @ by_values
         by_own = -self._whitening.T @ (turning + turning.T) @ self._whitening / 4
-        by_cross, points_s = by_values @ self._whitening, np.append(times_s, z)
+        by_cross = by_values @ self._whitening
+        points_s, by_both = np.append(times_s, z), np.vstack([by_cross, by_own])
 
         def linearised(theta: Floats) -> float:
             kernel = self.kernel.clone_with_theta(theta)
-            variance = kernel.diag(np.zeros((1, 1)))[0] * (by_variance + _JITTER * by_own.trace())
+            variance = variance_of(kernel) * (by_variance + _JITTER * by_own.trace())
             return float(np.vdot(between(kernel, points_s, z), by_both) + variance)
 
-        theta, by_both = self.kernel.theta, np.vstack([by_cross, by_own])
+        theta = self.kernel.theta
         by_theta = [
             (linearised(theta + step) - linearised(theta - step)) / (2 * _STEP)
             for step in _STEP * np.eye(len(theta))

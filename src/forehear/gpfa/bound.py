@@ -85,6 +85,8 @@ class Slopes(NamedTuple):
 
 
 class Bound:
+    """For the trials of one timeline, under given parameters."""
+
     def __init__(
         self, timeline: Timeline, bases: Sequence[Basis], loadings: Floats, offsets: Floats
     ) -> None:
@@ -105,9 +107,8 @@ class Bound:
             prior = np.tile(np.eye(size), (len(active), 1, 1)), np.zeros_like(self._pull)
             best = self._posterior(*prior, active)
         else:
-            best = self._posterior(
-                *self._target(near.mean, self._rates(near, active), active), active
-            )
+            first = self._target(near.mean, self._rates(near, active), active)
+            best = self._posterior(*first, active)
         pace = np.ones(len(active))
         for _ in range(_MOST_STEPS):
             precision, shift = self._target(best.latent_mean[active], best.rates[active], active)
@@ -129,13 +130,11 @@ class Bound:
         count, rates = len(self.bases), best.rates.reshape(-1, len(self.offsets))
         means = [best.mean[:, own] for own in self._own]
         paths = np.stack([m @ table.T for m, table in zip(means, self._tables, strict=True)], -1)
-        spread = (rates.T @ best.latent_covariance.reshape(len(rates), -1)).reshape(
-            -1, count, count
-        )
+        spread = rates.T @ best.latent_covariance.reshape(len(rates), -1)
         by_loadings = (
             self.timeline.spikes.T @ paths.reshape(-1, count)
             - rates.T @ best.latent_mean.reshape(-1, count)
-            - np.einsum("nkl,nl->nk", spread, self.loadings)
+            - np.einsum("nkl,nl->nk", spread.reshape(-1, count, count), self.loadings)
         )
         push, curvature = self._sites(best.rates)
         by_table = np.hstack([self._drive[..., k].T.copy() @ means[k] for k in range(count)])

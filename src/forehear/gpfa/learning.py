@@ -16,14 +16,14 @@ from forehear.core.errors import InputError
 
 from .basis import FINEST_S, Basis, Kernel, evenly, spacing_for, time_scale_s
 from .bound import Bound, Marginals, Slopes, Timeline, batch_size, own_weights
-from .spikes import Spikes, divided
+from .spikes import HALF_A_SPIKE, Spikes
 
 _log = logging.getLogger(__name__)
 # Cost is cubic in a window's length, so trials are cut at this many of the fastest time scale.
 _WINDOW_SCALES = 30
-_MOST_ROUNDS, _MOST_STEPS, _SETTLED = 12, 200, 1.25
-_PATIENCE, _NATS_PER_SPIKE = 5, 2e-5
-_HALF_A_SPIKE = 0.5  # Jeffreys' prior on a rate, which keeps a silent neuron's offset finite
+_MOST_ROUNDS, _MOST_STEPS = 12, 200
+_SETTLED = 1.25  # a latent may speed up by this factor before it needs more points
+_PATIENCE, _NATS_PER_SPIKE = 5, 2e-5  # a round ends when so many steps each gain less than this
 
 
 class Learned(NamedTuple):
@@ -34,12 +34,12 @@ class Learned(NamedTuple):
 
 
 def learn(spikes: Spikes, loadings: Floats, kernels: Sequence[Kernel]) -> Learned:
-    rates_hz = (spikes.counts() + _HALF_A_SPIKE) / spikes.durations_s.sum()
-    offsets = np.log(rates_hz) - (loadings**2).sum(axis=1) / 2
+    offsets = np.log(spikes.mean_rates_hz()) - (loadings**2).sum(axis=1) / 2
     for _ in range(_MOST_ROUNDS):
         search = Search(spikes, loadings, offsets, kernels)
         found = search.run()
-        loadings, offsets, kernels = *found[:2], [basis.kernel for basis in found.bases]
+        loadings, offsets = found.loadings, found.offsets
+        kernels = [basis.kernel for basis in found.bases]
         if min(map(time_scale_s, kernels)) < spikes.tick_s / _SETTLED:
             raise InputError(
                 f"a latent follows the spike times' ticks of {spikes.tick_s:g} s; give its kernel "
@@ -54,18 +54,15 @@ def learn(spikes: Spikes, loadings: Floats, kernels: Sequence[Kernel]) -> Learne
 class Search:
     """One round, with a fixed number of inducing points."""
 
-    tolerance = (
-        1e-2  # nats in a trial; its posterior starts from the last step's, and so catches up
-    )
+    # In nats a trial. Its posterior starts from the last step's, and so catches up.
+    tolerance = 1e-2
 
     def __init__(
         self, spikes: Spikes, loadings: Floats, offsets: Floats, kernels: Sequence[Kernel]
     ) -> None:
         self._kernels, self._counts = kernels, spikes.counts()
         self._scales_s = np.array([time_scale_s(kernel) for kernel in kernels])
-        windows = spikes.windows(
-            *divided(spikes.durations_s, _WINDOW_SCALES * self._scales_s.min())
-        )
+        windows = spikes.in_parts(_WINDOW_SCALES * self._scales_s.min())
         span_s = windows.durations_s.max()
         inducing = [evenly(spacing_for(kernel), span_s) for kernel in kernels]
         bases, trials = list(map(Basis, kernels, inducing)), len(windows.trials)
@@ -84,9 +81,8 @@ class Search:
         self._edges = np.cumsum([len(values) for values, *_ in parts])[:-1]
         self.start, self._units, reach = np.hstack([np.broadcast_arrays(*part) for part in parts])
         self._low, self._high = self.start - reach, self.start + reach
-        for kernel, low, high in zip(
-            kernels, self._parts(self._low)[2::2], self._parts(self._high)[2::2], strict=True
-        ):
+        lows, highs = (self._parts(ends)[2::2] for ends in (self._low, self._high))  # the thetas'
+        for kernel, low, high in zip(kernels, lows, highs, strict=True):
             limits = kernel.bounds.reshape(-1, 2).T
             low[:], high[:] = low.clip(*limits), high.clip(*limits)
 
@@ -124,7 +120,7 @@ class Search:
     def value_and_slopes(self, vector: Floats) -> tuple[float, Floats]:
         """The bound, with a standard normal prior on each loading."""
         loadings, offsets, bases = self._unpacked(vector)
-        value = (self._counts + _HALF_A_SPIKE) @ offsets - (loadings**2).sum() / 2
+        value = (self._counts + HALF_A_SPIKE) @ offsets - (loadings**2).sum() / 2
         each, near = [], []
         for timeline, guess in zip(self._timelines, self._near, strict=True):
             bound = Bound(timeline, bases, loadings, offsets)
@@ -135,12 +131,13 @@ class Search:
         if value > self._highest:
             self._highest, self._near = value, list(near)
         by = Slopes(*(np.sum(parts, axis=0) for parts in zip(*each, strict=True)))
-        slopes = [(by.loadings - loadings).ravel(), by.offsets + _HALF_A_SPIKE]
+        slopes = [(by.loadings - loadings).ravel(), by.offsets + HALF_A_SPIKE]
         for basis, own, by_variance in zip(bases, own_weights(bases), by.variances, strict=True):
             slopes += basis.slopes(timeline.times_s, by.table[:, own], by_variance)
         return float(value), np.concatenate(slopes)
 
     def _parts(self, vector: Floats) -> list[Floats]:
+        """Views of the loadings, the offsets, and then each latent's theta and inducing points."""
         return np.split(vector, self._edges)
 
     def _unpacked(self, vector: Floats) -> tuple[Floats, Floats, list[Basis]]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -14,13 +13,12 @@ from threadpoolctl import threadpool_limits
 
 from forehear.core.arrays import Flags, Floats, Ints
 from forehear.core.errors import InputError, check_choice, check_integer
-from forehear.core.parallel import parallel_map
 from forehear.core.results import result_attributes
 from forehear.core.rng import Seed, generator
 from forehear.gp import kernels as gp_kernels
 from forehear.gp.kernels import ExponentiatedQuadratic
 
-from .basis import FINEST_S, Basis, Kernel, time_scale_s
+from .basis import FINEST_S, Basis, Kernel, check_kernel, time_scale_s, variance_of
 from .bound import Marginals
 from .learning import learn
 from .moments import moments
@@ -31,7 +29,7 @@ from .start import first_guess
 MOST_LATENTS = 30
 _USUAL_RATES = 10_000_000
 _ROUND_S = np.outer(10.0 ** np.arange(-5, 6), [1, 2, 5]).ravel()
-_NEURON_FOLDS, _TRIAL_FOLDS = 5, 3
+_NEURON_FOLDS = 5
 _Z = float(stats.norm.isf(0.025))
 _IMPLAUSIBLE = 30  # as a log rate
 # The matrices are many and small, where BLAS's threads only get in one another's way.
@@ -53,16 +51,19 @@ class GPFA:
     def __post_init__(self) -> None:
         loadings, offsets = np.array(self.loadings, float), np.array(self.offsets, float)
         neurons = pd.Index(self.neurons).tolist() or list(range(1, offsets.size + 1))
+        _check_kernels(self.kernels, len(neurons))
         if loadings.shape != (*offsets.shape, len(self.kernels)) or len(neurons) != offsets.size:
             raise InputError(
                 "loadings needs a row for each neuron's offset, and a column per kernel"
             )
         if not (np.isfinite(loadings).all() and np.isfinite(offsets).all()):
             raise InputError("loadings and offsets must be finite")
-        _check_kernels(self.kernels, len(neurons))
-        inducing_s = [
-            np.array(z, float) for z in self.inducing_s or [np.empty(0)] * len(self.kernels)
-        ]
+        if len(set(map(str, neurons))) < len(neurons):
+            raise InputError("each neuron needs a name of its own")
+        inducing_s = [np.array(z, float) for z in self.inducing_s]
+        inducing_s = inducing_s or [np.empty(0) for _ in self.kernels]
+        if len(inducing_s) != len(self.kernels) or not np.isfinite(np.hstack(inducing_s)).all():
+            raise InputError("inducing_s needs a list of times for each kernel")
         vars(self).update(
             loadings=loadings, offsets=offsets, neurons=neurons, inducing_s=inducing_s
         )
@@ -76,10 +77,10 @@ class GPFA:
         given = list(latents) if isinstance(latents, Sequence) else []
         count = check_integer("latents", len(given) or latents, 1, min(firing.sum(), MOST_LATENTS))
         loadings, scales_s = first_guess(spikes, count)
-        if given:
+        if given:  # the fastest kernel starts on the fastest guess, and so on
             _check_kernels(given, count)
             ranks = np.argsort(np.argsort([time_scale_s(kernel) for kernel in given]))
-            sizes = np.sqrt([kernel.diag(np.zeros((1, 1)))[0] for kernel in given])
+            sizes = np.sqrt([variance_of(kernel) for kernel in given])
             loadings = loadings[:, np.argsort(scales_s)[ranks]] / sizes
         # Past ten trials' length, a latent is as good as constant within each.
         finest_s = max(FINEST_S, spikes.tick_s)
@@ -95,7 +96,7 @@ class GPFA:
         return np.array([time_scale_s(kernel) for kernel in self.kernels])
 
     def infer(
-        self, spikes: Spikes, *, step_s: float | None = None, held_out: Collection[Any] = ()
+        self, spikes: Spikes, *, step_s: float | None = None, held_out: object = ()
     ) -> xr.Dataset:
         """The latents and rates of these trials, new or not, with 95% bands, every ``step_s``.
 
@@ -106,24 +107,19 @@ class GPFA:
         predicted from the others.
         """
         spikes, names = spikes.among(self.neurons), list(map(str, self.neurons))
+        if isinstance(held_out, str) or not isinstance(held_out, Collection):
+            held_out = [held_out]
         used = ~np.isin(names, [check_choice("held_out", str(n), names) for n in held_out])
         if not used.any():
             raise InputError("every neuron is held out; keep one or more")
-        if step_s is None:
-            most_s = min(self.time_scales_s.min() / 2, np.median(spikes.durations_s) / 20)
-            least_s = spikes.durations_s.sum() * len(self.neurons) / _USUAL_RATES
-            step_s = _ROUND_S[np.searchsorted(_ROUND_S, max(most_s, least_s), side="right") - 1]
-        trial, time_s = spikes.steps(step_s)
+        trial, time_s = spikes.steps(self._usual_step_s(spikes) if step_s is None else step_s)
         x = self._moments(spikes, used, trial, time_s)
         axes, sizes, turn = np.linalg.svd(self.loadings, full_matrices=False)
         signs = np.sign(axes[np.abs(axes).argmax(axis=0), range(len(sizes))])
         latent, latent_sd = _projected(x, (signs * sizes)[:, None] * turn)
         log_rate, sd = (each.astype(np.float32) for each in _projected(x, self.loadings))
         log_rate += self.offsets
-        if not (log_rate + _Z * sd + sd**2 / 2).max() < _IMPLAUSIBLE:
-            raise InputError(
-                "the rates run away; look for artefacts or repeated rows in the spikes"
-            )
+        _check_rates(log_rate + _Z * sd + sd**2 / 2)
         by_latent, by_neuron = ("step", "dimension"), ("step", "neuron")
         return xr.Dataset(
             {
@@ -157,9 +153,8 @@ class GPFA:
             raise InputError("a score needs some spikes, and two or more neurons")
         step_s = min(self.time_scales_s.min() / 4, np.median(spikes.durations_s) / 10)
         cell, from_s, to_s = divided(spikes.durations_s, step_s)
-        nats = -np.sum(
-            counts[counts > 0] * (np.log(counts[counts > 0] / (to_s - from_s).sum()) - 1)
-        )
+        widths_s, fired = to_s - from_s, counts[counts > 0]
+        nats = -np.sum(fired * (np.log(fired / widths_s.sum()) - 1))  # what constant rates score
         for number in np.unique(fold):
             own = (fold == number)[spikes.neuron]
             trial = np.append(cell, spikes.trial[own])
@@ -167,10 +162,10 @@ class GPFA:
             x = self._moments(spikes, fold != number, trial, time_s)
             mean, sd = _projected(x, self.loadings[fold == number])
             log_rate = mean + sd**2 / 2 + self.offsets[fold == number]
-            nats -= (to_s - from_s) @ np.exp(log_rate[: len(cell)]).sum(axis=1)
-            nats += log_rate[
-                range(len(cell), len(trial)), spikes.neuron[own] // _NEURON_FOLDS
-            ].sum()
+            _check_rates(log_rate)
+            in_cells, at_spikes = np.split(log_rate, [len(cell)])
+            nats -= widths_s @ np.exp(in_cells).sum(axis=1)
+            nats += at_spikes[np.arange(own.sum()), spikes.neuron[own] // _NEURON_FOLDS].sum()
         return float(nats / np.log(2) / counts.sum())
 
     def simulate(self, durations_s: ArrayLike, *, rng: Seed = None) -> tuple[Spikes, xr.DataArray]:
@@ -197,38 +192,16 @@ class GPFA:
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"this is not a saved GPFA model: {error}") from None
 
+    def _usual_step_s(self, spikes: Spikes) -> float:
+        most_s = min(self.time_scales_s.min() / 2, np.median(spikes.durations_s) / 20)
+        least_s = spikes.durations_s.sum() * len(self.neurons) / _USUAL_RATES
+        return float(_ROUND_S[np.searchsorted(_ROUND_S, max(most_s, least_s), side="right") - 1])
+
     @_one_thread  # type: ignore[untyped-decorator]
     def _moments(self, spikes: Spikes, used: Flags, trial: Ints, time_s: Floats) -> Marginals:
         bases = [Basis(*pair) for pair in zip(self.kernels, self.inducing_s, strict=True)]
         own = spikes.of_neurons(used)
         return moments(own, bases, self.loadings[used], self.offsets[used], trial, time_s)
-
-
-def compare(spikes: Spikes, latents: Sequence[int], *, jobs: int | None = None) -> pd.DataFrame:
-    """`GPFA.score` for each number of ``latents``, with every third trial held out in turn.
-
-    ``chosen`` is the fewest whose shortfall from the best is within its standard error.
-    """
-    counts = sorted({check_integer("latents", count, 1, MOST_LATENTS) for count in latents})
-    if len(spikes.trials) < _TRIAL_FOLDS:  # then parts of trials take turns
-        spikes = spikes.windows(*divided(spikes.durations_s, spikes.durations_s / _TRIAL_FOLDS))
-    cases = [(count, fold) for count in counts for fold in range(_TRIAL_FOLDS)]
-    scored = parallel_map(partial(_held_out, spikes), cases[::-1], jobs=jobs, processes=True)
-    scores = np.reshape(list(scored)[::-1], (-1, _TRIAL_FOLDS))
-    shortfalls = scores[scores.mean(axis=1).argmax()] - scores
-    errors = shortfalls.std(axis=1, ddof=1) / np.sqrt(_TRIAL_FOLDS)
-    table = {
-        "latents": counts,
-        "bits_per_spike": scores.mean(axis=1),
-        "shortfall_error": errors,
-        "chosen": np.arange(len(counts)) == np.argmax(shortfalls.mean(axis=1) <= errors),
-    }
-    return pd.DataFrame(table)
-
-
-def _held_out(spikes: Spikes, case: tuple[int, int]) -> float:
-    is_held = np.arange(len(spikes.trials)) % _TRIAL_FOLDS == case[1]
-    return float(GPFA.fit(spikes.of_trials(~is_held), case[0]).score(spikes.of_trials(is_held)))
 
 
 def _projected(x: Marginals, weights: Floats) -> tuple[Floats, Floats]:
@@ -239,7 +212,13 @@ def _projected(x: Marginals, weights: Floats) -> tuple[Floats, Floats]:
 
 
 def _check_kernels(kernels: Sequence[Kernel], neurons: int) -> None:
+    if not isinstance(kernels, Sequence):
+        raise InputError(f"give a list with a kernel for each latent; got {kernels!r}")
     check_integer("the number of kernels", len(kernels), 1, min(neurons, MOST_LATENTS))
     for kernel in kernels:
-        if not getattr(kernel, "is_stationary", bool)():
-            raise InputError(f"a latent needs a stationary kernel of forehear.gp; got {kernel!r}")
+        check_kernel(kernel)
+
+
+def _check_rates(log_rates: Floats) -> None:
+    if not log_rates.max() < _IMPLAUSIBLE:
+        raise InputError("the rates run away; look for artefacts or repeated rows in the spikes")

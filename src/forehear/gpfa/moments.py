@@ -36,7 +36,8 @@ def moments(
     from_s = (from_s - longest_s / 4).clip(0)
     to_s = np.minimum(to_s + longest_s / 4, spikes.durations_s[owner])
 
-    found = Marginals(np.empty((len(trial), len(bases))), np.empty((len(trial), *[len(bases)] * 2)))
+    shape = (len(trial), len(bases))
+    found = Marginals(np.empty(shape), np.empty((*shape, len(bases))))
     waiting = np.argsort(from_s - to_s, kind="stable")  # the longest first, so like goes with like
     while len(waiting):
         span_s = (to_s - from_s)[waiting[0]]

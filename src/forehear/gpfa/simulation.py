@@ -16,6 +16,7 @@ from .spikes import Spikes, divided
 
 _STEPS_PER_SCALE = 20
 _MOST_RATES, _MOST_SPIKES = 50_000_000, 50_000_000
+_MOST_SCALES = 20_000  # in one trial, whose path is drawn around a far longer circle
 
 
 def draw(
@@ -31,6 +32,8 @@ def draw(
     step_s = min(map(time_scale_s, kernels)) / _STEPS_PER_SCALE
     if not 0 < lengths_s.sum() / step_s * len(neurons) <= _MOST_RATES:
         raise InputError(f"simulate from one trial to {_MOST_RATES * step_s / len(neurons):.0f} s")
+    if lengths_s.max() > (longest_s := _MOST_SCALES * _STEPS_PER_SCALE * step_s):
+        raise InputError(f"a simulated trial may last {longest_s:.0f} s; use several shorter ones")
     trial, from_s, to_s = divided(lengths_s, step_s)
     each_s = np.split((from_s + to_s) / 2, np.flatnonzero(np.diff(trial)) + 1)
     x = np.hstack([[_path(kernel, times_s, rng) for kernel in kernels] for times_s in each_s]).T

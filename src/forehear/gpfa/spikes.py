@@ -9,8 +9,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from forehear.core.arrays import Flags, Floats, Ints
-from forehear.core.errors import InputError, check_choice, check_number, listing
+from forehear.core.columns import column, numbers
+from forehear.core.errors import InputError, check_number, listing
 
+HALF_A_SPIKE = 0.5  # Jeffreys' prior on a rate, which keeps a silent neuron's offset finite
 _MOST_NEURONS = 5000
 _MOST_RATES = 100_000_000
 _LONGEST_S = 100_000
@@ -40,14 +42,12 @@ class Spikes:
         A row with no time only says that its trial and neuron exist. ``duration_s`` is one length,
         or one for each trial in sorted order; without it, the column of that name is used.
         """
-        for name in ("trial", "neuron", "time_s"):
-            check_choice("a column of the spikes", name, list(table.columns))
-        trial, trials = pd.factorize(table.trial, sort=True)
-        neuron, neurons = pd.factorize(table.neuron, sort=True)
-        time_s = table.time_s.to_numpy(np.float64, na_value=np.nan)
-        is_spike = ~np.isnan(time_s)
         if not len(table):
             raise InputError("the table has no rows")
+        trial, trials = pd.factorize(column(table, "trial"), sort=True)
+        neuron, neurons = pd.factorize(column(table, "neuron"), sort=True)
+        time_s = numbers(table, "time_s")
+        is_spike = ~np.isnan(time_s)
         if unplaced := np.sum(is_spike & ((trial < 0) | (neuron < 0))):
             raise InputError(f"{unplaced} spike(s) have no trial or no neuron")
         if len(neurons) > _MOST_NEURONS:
@@ -69,20 +69,28 @@ class Spikes:
         """What `from_frame` reads, with a row of no time for each empty trial or silent neuron."""
         empty = np.setdiff1d(np.arange(len(self.trials)), self.trial)
         silent = np.setdiff1d(np.arange(len(self.neurons)), self.neuron)
-        trial = np.concatenate([self.trial, empty, 0 * silent])
+        trial = np.concatenate([self.trial, empty, np.zeros_like(silent)])
+        neuron = np.concatenate([self.neuron, np.zeros_like(empty), silent])
+        no_times = np.full(len(empty) + len(silent), np.nan)
         columns = {
             "trial": self.trials[trial],
-            "neuron": self.neurons[np.concatenate([self.neuron, 0 * empty, silent])],
-            "time_s": np.append(
-                self.start_s + self.time_s, np.full(len(empty) + len(silent), np.nan)
-            ),
+            "neuron": self.neurons[neuron],
+            "time_s": np.append(self.start_s + self.time_s, no_times),
             "duration_s": self.durations_s[trial],
         }
         return pd.DataFrame(columns)
 
     def of_trials(self, positions: ArrayLike) -> Self:
         """The trials at these positions, or where a mask is true."""
-        chosen = np.arange(len(self.trials))[np.asarray(positions)]
+        try:
+            chosen = np.arange(len(self.trials))[np.atleast_1d(positions)]
+        except IndexError:
+            chosen = np.empty(0, np.int64)
+        if not len(chosen):
+            raise InputError(
+                f"choose one or more trials, by positions from 0 to {len(self.trials) - 1} or by "
+                "a mask over them all"
+            )
         return self.windows(chosen, np.zeros(len(chosen)), self.durations_s[chosen])
 
     def windows(self, trial: Ints, from_s: Floats, to_s: Floats) -> Self:
@@ -101,7 +109,12 @@ class Spikes:
             trials=self.trials[trial],
         )
 
+    def in_parts(self, longest_s: float | Floats) -> Self:
+        """Each trial cut into the fewest equal parts that are no longer than this."""
+        return self.windows(*divided(self.durations_s, longest_s))
+
     def of_neurons(self, kept: Flags) -> Self:
+        """The neurons where a mask is true."""
         own = kept[self.neuron]
         neuron = (np.cumsum(kept) - 1)[self.neuron[own]]
         trial, time_s, neurons = self.trial[own], self.time_s[own], self.neurons[kept]
@@ -131,7 +144,12 @@ class Spikes:
         return float(gaps_s.min(initial=self.durations_s.max()))
 
     def counts(self) -> Ints:
+        """Of each neuron's spikes."""
         return np.bincount(self.neuron, minlength=len(self.neurons))
+
+    def mean_rates_hz(self) -> Floats:
+        """Each neuron's, under the prior, so that none is 0."""
+        return np.asarray((self.counts() + HALF_A_SPIKE) / self.durations_s.sum())
 
 
 def divided(durations_s: Floats, longest_s: float | Floats) -> tuple[Ints, Floats, Floats]:
@@ -154,12 +172,12 @@ def _durations(table: pd.DataFrame, trial: Ints, count: int, given: Any) -> Floa
                 "give the trials' length with --duration, or in a column duration_s; "
                 f"the latest spike is at {table.time_s.max():g} s"
             )
-        lengths = table.duration_s[trial >= 0].groupby(trial[trial >= 0])
+        lengths = pd.Series(numbers(table, "duration_s")[trial >= 0]).groupby(trial[trial >= 0])
         if (lengths.nunique() != 1).any():
             raise InputError("each trial needs one value of duration_s")
         given = lengths.max()
     if np.shape(given) not in ((), (count,)):
         raise InputError(f"there are {count} trials, but {np.size(given)} durations")
-    for extreme in (np.min(given), np.max(given)):
-        check_number("a trial's duration", extreme, 1e-3, _LONGEST_S)
+    for duration_s in np.unique(given).tolist():
+        check_number("a trial's duration", duration_s, 1e-3, _LONGEST_S)
     return np.full(count, np.asarray(given), np.float64)

@@ -17,7 +17,7 @@ _FAINTEST = 0.05
 
 def first_guess(spikes: Spikes, latents: int) -> tuple[Floats, Floats]:
     """The loadings, and each latent's time scale in seconds."""
-    rates_hz = (spikes.counts() + 0.5) / spikes.durations_s.sum()
+    rates_hz = spikes.mean_rates_hz()
     widest_s = np.median(spikes.durations_s) / 2
     narrowest_s = min(max(2 * FINEST_S, 1 / rates_hz.sum()), widest_s)
     widths_s = widest_s / 2 ** np.arange(1 + int(np.log2(widest_s / narrowest_s)))
@@ -44,6 +44,7 @@ def _shared(spikes: Spikes, rates_hz: Floats, width_s: float) -> tuple[Floats, f
     row = ((whole.cumsum() - whole)[spikes.trial] + place.astype(int))[inside]
     sizes = 1 / np.sqrt(rates_hz * width_s)[spikes.neuron[inside]]
     counts = sparse.csr_array((sizes, (row, spikes.neuron[inside])), (bins, len(rates_hz)))
-    covariance = (counts.T @ counts).toarray() / bins - np.outer(*[counts.mean(axis=0)] * 2)
+    means: Floats = counts.mean(axis=0)
+    covariance = (counts.T @ counts).toarray() / bins - np.outer(means, means)
     np.fill_diagonal(covariance, 0)  # a neuron's own bursts and pauses are not shared
     return covariance, 2 * np.sqrt(len(rates_hz) / bins)
