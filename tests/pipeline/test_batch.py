@@ -114,3 +114,13 @@ def test_another_input_of_the_same_name_does_not_replace_a_result(folder):
     assert "holds the result of another input" in run(other)["a.txt"]
     assert set(run(folder.rename(folder.with_name("moved"))).values()) == {"skipped"}
     assert run(other, force=True) == {"a.txt": "done"}
+
+
+def test_reused_workers_follow_a_change_of_folder(tmp_path, monkeypatch):
+    for mean in (60, 70):
+        (tmp_path / f"{mean}/in").mkdir(parents=True)
+        monkeypatch.chdir(tmp_path / str(mean))
+        for n in range(60):  # enough to be worth processes
+            np.savetxt(f"in/{n}.txt", [mean, mean + 1])
+        forehear.expect_all("in", "out", jobs=2)
+        assert pd.read_csv("out/0.csv").x[0] == mean
