@@ -9,6 +9,7 @@ from . import shepard as shepard
 from . import stimuli as stimuli
 from . import studies as studies
 from .analysis.fit import fit as fit
+from .analysis.playlist import played as played
 from .analysis.recordings import regress_eeg as regress_eeg
 from .analysis.recover import recover as recover
 from .analysis.simulate import simulate as simulate

@@ -68,7 +68,7 @@ def study():
             eta=0.5,
             persistence=0.0002,
             width=width,
-            rng=n,
+            seed=n,
         )
         for n, (group, width) in enumerate([("typical", 0.3), ("other", 5)] * 4)
     )
@@ -107,7 +107,7 @@ def test_the_command_with_every_option(run, study):
 def test_a_simulated_observer_is_recovered_within_its_intervals():
     truth = {"noise": 0.1, "width": 0.25, "eta": 2.0}
     design = stimuli.Contraction(repeats=8000).design(rng=0)
-    trials = forehear.simulate("contraction", design, persistence=0, rng=0, **truth)
+    trials = forehear.simulate("contraction", design, persistence=0, seed=0, **truth)
     fix = {"ratio": 0.5, "persistence": 0}
     found = forehear.fit("contraction", trials, models="observer-learned", fix=fix, folds=2)
     for row in found.observers.itertuples():

@@ -183,7 +183,7 @@ def test_a_model_listener_is_recovered_through_the_browser(make, served, visit, 
     folder = make("change", repeats=9, betas=[1.5, 2, 2.5], tones=[40], block_trials=45, **brief)
     truth = {"memory": 12, "noise": 1.0, "threshold": 0.4}
     design = folder / "design.csv"
-    says = forehear.simulate("change", design, features="pitch_st", rng=1, **truth).response
+    says = forehear.simulate("change", design, features="pitch_st", seed=1, **truth).response
 
     visitor = visit(folder)
     visitor.arrive(f"{served(folder)}?participant=simulated")

@@ -97,7 +97,7 @@ def test_the_thesis_losses_follow_their_definitions():
 def test_a_simulated_response_has_the_stated_probability():
     melodies = stimuli.Fractal(repeats=100).design(rng=0)
     settings = {"memory": 30, "noise": 1, "threshold": 0.4, "softness": 0.7, "lapse": 0.1}
-    table = forehear.simulate("change", melodies, features="pitch_st", rng=0, **settings)
+    table = forehear.simulate("change", melodies, features="pitch_st", seed=0, **settings)
     heard = DREX(memory=30, noise=1).listen_all(melodies.pitch_st)
     final = np.array([each.change_probability[-1] for each in heard])
     assert_allclose(table.p, 0.05 + 0.9 * expit((logit(final) - logit(0.4)) / 0.7), atol=1e-6)
@@ -125,7 +125,7 @@ def test_a_poor_design_is_found_wanting():
 def test_other_methods_find_a_sharp_listener(method):
     melodies = stimuli.Fractal(repeats=30).design(rng=0)
     trials = forehear.simulate(
-        "change", melodies, features="pitch_st", memory=25, softness=0.1, lapse=0, rng=0
+        "change", melodies, features="pitch_st", memory=25, softness=0.1, lapse=0, seed=0
     )
     found = forehear.fit(
         "change", trials, features="pitch_st", method=method, fix={"noise": 0}, folds=3

@@ -50,7 +50,9 @@ def killing(worker, *, during):
 def test_a_fit_survives_the_loss_of_a_worker(cluster):
     address, workers = cluster
     melodies = (stimuli.Fractal(repeats=6).design(rng=n).assign(listener=n) for n in range(16))
-    trials = forehear.simulate("change", pd.concat(melodies), features="pitch_st", memory=30, rng=0)
+    trials = forehear.simulate(
+        "change", pd.concat(melodies), features="pitch_st", memory=30, seed=0
+    )
     here = forehear.fit("change", trials, features="pitch_st")
     progress = killing(workers[0], during="Fitting")
     there = forehear.fit(

@@ -23,7 +23,7 @@ def study(tmp_path_factory):
     stimuli.write(stimuli.Fractal(repeats=3, tones=30, rate_hz=8000), folder / "set", seed=0)
     parts = [
         forehear.simulate(
-            "change", folder / "set/trials.csv", features="pitch_st", memory=memory, rng=rng
+            "change", folder / "set/trials.csv", features="pitch_st", memory=memory, seed=rng
         ).assign(listener=name, rt_s=rng.uniform(3, 5, 30))
         for name, memory in {"a": 10, "A": 14, "../b": 18, "=1+1": 22, "007": 26}.items()
     ]
@@ -126,7 +126,7 @@ def test_other_files_and_other_results_are_kept(run):
     assert "scores.csv was not written by this command" in run(f"{FIT} -o .")[2]
     run(f"{FIT} -o fit")
     run("simulate change set/trials.csv --feature pitch_st --lapse 1 --seed 0 -o other.csv")
-    assert "results of other trials" in run("fit change other.csv --feature pitch_st -o fit")[2]
+    assert "results of other data" in run("fit change other.csv --feature pitch_st -o fit")[2]
     assert run("fit change other.csv --feature pitch_st -o fit --force")[0] == 0
 
 

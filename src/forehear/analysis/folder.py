@@ -5,6 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
@@ -13,7 +14,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from forehear.core.errors import InputError, concerning
-from forehear.io.files import PathLike, refuse_to_replace, write_text, written_whole
+from forehear.io.files import PathLike, refuse_to_replace
 from forehear.io.results import write_netcdf, write_record
 from forehear.io.tables import table_text
 from forehear.pipeline.ledger import Ledger, digest
@@ -51,28 +52,36 @@ class Folder:
             if file not in self._earlier:
                 reason = "was not written by this command, or was edited since"
             elif not self._ledger.is_from(file, self._origin):
-                reason = "holds the results of other trials"
+                reason = "holds the results of other data"
             else:
                 continue
             raise InputError(f"{file} {reason}; choose another folder, or use --force")
 
     def write(self, contents: Mapping[str, Content]) -> None:
-        """Pages, tables, results and figures by name. An earlier run's others are removed."""
-        for name, content in contents.items():
-            file = self.path / name
-            if isinstance(content, str | pd.DataFrame):
-                write_text(file, content if isinstance(content, str) else table_text(content))
-            else:
-                with written_whole(file) as scratch, styled():
-                    if isinstance(content, dict):
-                        write_record(content, scratch)
-                    elif isinstance(content, xr.Dataset):
-                        write_netcdf(content, scratch)
-                    else:
-                        write_figure(content(), scratch)
-            self._ledger.enter(file, "", self._origin)
+        """All of these files by name, or none. An earlier run's others are removed."""
+        with concerning(self.path), TemporaryDirectory(prefix=".partial-", dir=self.path) as place:
+            drafts = {
+                name: Path(place, f"{n}-{Path(name).name}") for n, name in enumerate(contents)
+            }
+            for name, content in contents.items():
+                _draft(content, drafts[name])
+            for name, draft in drafts.items():
+                (file := self.path / name).parent.mkdir(exist_ok=True)
+                self._ledger.enter(draft.replace(file), "", self._origin)
         for file in set(self._earlier) - {self.path / name for name in contents}:
             file.unlink()
+
+
+def _draft(content: Content, path: Path) -> None:
+    if isinstance(content, str | pd.DataFrame):
+        path.write_bytes((content if isinstance(content, str) else table_text(content)).encode())
+    elif isinstance(content, dict):
+        write_record(content, path)
+    elif isinstance(content, xr.Dataset):
+        write_netcdf(content, path)
+    else:
+        with styled():
+            write_figure(content(), path)
 
 
 def listener_files(saved: Mapping[str, Mapping[str, Any]]) -> dict[str, Content]:

@@ -11,22 +11,32 @@ import numpy as np
 import pandas as pd
 
 from forehear import eeg
-from forehear.core.errors import InputError, check_number, concerning, listing, needs_extra
+from forehear.core.errors import (
+    InputError,
+    check_choice,
+    check_number,
+    concerning,
+    listing,
+    needs_extra,
+)
 from forehear.io.files import PathLike
 from forehear.io.tables import read_table
 from forehear.pipeline.ledger import content_digest
 from forehear.pipeline.sources import as_list
 
-from .folder import Folder, Inputs
+from .folder import Content, Folder, Inputs
+from .playlist import played
 
 with needs_extra("eeg", "EEG analysis"):
     import mne
 
     from forehear.eeg.channels import good_channels, has_positions
+    from forehear.eeg.events import SAMPLE
     from forehear.reports.effects import plot_effects, report_page
 
 _log = logging.getLogger(__name__)
 _FILES = ("rerp.csv", "rerp.png", "clusters.csv", "report.html")
+_REGRESSORS = "regressors/run-*.csv"
 _TIMES = ("time_s", "onset_s", "onset")
 
 
@@ -44,6 +54,8 @@ def regress_eeg(
     predictors: str | Sequence[str],
     output: PathLike | None = None,
     *,
+    results: PathLike | None = None,
+    regressors: str | None = None,
     band_hz: tuple[float, float] | None = (1, 30),
     span_s: tuple[float, float] = (-0.1, 0.8),
     reject: float | bool = True,
@@ -63,22 +75,43 @@ def regress_eeg(
     The table's ``run`` numbers the recordings from 1; without it, each has all the events. They
     are one person's, or with ``group``, one each. Other options are as for `eeg.place` and
     `eeg.rerp`.
+
+    With ``results``, a folder that `expect` wrote, the table is a playlist: see `played`. With
+    ``regressors``, "impulse" or "step", each recording's are written too: see `eeg.regressors`.
     """
     files = [Path(path) for path in as_list(recordings)]
     names = [predictors] if isinstance(predictors, str) else list(predictors)
+    if not names:
+        raise InputError("give one or more predictors")
     if not files or len({file.resolve() for file in files}) < len(files):
         raise InputError("give one or more recordings, each of them once")
+    if regressors is not None:
+        check_choice("regressors", regressors, ("impulse", "step"))
+        if output is None:
+            raise InputError("regressors are written to a folder; give one with -o")
     with concerning(events):
-        table = _events(Path(events), names, triggers is None, decimal, sheet)
+        table = _events(Path(events), [] if results else names, triggers is None, decimal, sheet)
         tables = _by_run(table, len(files))
     inputs = Inputs([], [*files, Path(events)], [str(content_digest(file)) for file in files])
-    folder = None if output is None else Folder(output, _FILES, inputs, force)
+    folder = None if output is None else Folder(output, [*_FILES, _REGRESSORS], inputs, force)
+    signals: dict[str, Content] = {}
 
     def prepared(number: int) -> tuple[mne.io.BaseRaw, pd.DataFrame]:
         with concerning(files[number]):
             raw = _recording(files[number], band_hz, bads)
-            place = partial(eeg.place, triggers=triggers, time_zero=time_zero, delay_s=delay_s)
-            return raw, place(raw, tables[number])
+            own = eeg.place(
+                raw, tables[number], triggers=triggers, time_zero=time_zero, delay_s=delay_s
+            )
+        if results:
+            own = played(own, results, names)
+            own[SAMPLE] += (own.since_s * raw.info["sfreq"]).round().astype(int)
+        if regressors:
+            found = eeg.regressors(raw, own, names, shape=regressors)
+            columns = dict(zip(found.ch_names, found.get_data(), strict=True))
+            name = _REGRESSORS.replace("*", str(number + 1))
+            signals[name] = pd.DataFrame({"time_s": found.times, **columns})
+        tables[number] = own
+        return raw, own
 
     rerp = partial(eeg.rerp, predictors=names, span_s=span_s, reject=reject, overlap=overlap)
     each = map(prepared, range(len(files)))  # a group's are held one at a time
@@ -93,16 +126,21 @@ def regress_eeg(
             "Overlap": "corrected" if overlap else "not corrected",
         }
         figure = partial(plot_effects, effects, clusters)
-        contents = effects.to_frame(), figure, clusters, report_page(facts, clusters, _FILES[1])
-        folder.write(dict(zip(_FILES, contents, strict=True)))
+        page = report_page(facts, clusters, _FILES[1])
+        contents: list[Content] = [effects.to_frame(), figure, clusters, page]
+        folder.write(dict(zip(_FILES, contents, strict=True)) | signals)
     return Regression(effects, clusters)
 
 
 def _events(
     path: Path, names: list[str], is_timed: bool, decimal: str | None, sheet: str | None
 ) -> pd.DataFrame:
-    table = read_table(path, wanted=[*names, *_TIMES, "run"], decimal=decimal, sheet=sheet)
-    columns = {name: table.numbers(table.require(name)) for name in names}
+    """With no ``names`` of predictors, it is a playlist."""
+    wanted = [*names, *_TIMES, "run", "stimulus"]
+    table = read_table(path, wanted=wanted, decimal=decimal, sheet=sheet)
+    columns = {name: table.numbers(table.require(name)) for name in names} or {
+        "stimulus": table.values(table.require("stimulus"))
+    }
     if is_timed:
         time = table.find(*_TIMES)
         columns["time_s"] = table.numbers(

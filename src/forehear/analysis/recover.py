@@ -55,7 +55,7 @@ def recover(
     *,
     listeners: int = 50,
     truth: Mapping[str, float | Sequence[float]] | None = None,
-    rng: Seed = 0,
+    seed: Seed = 0,
     models: str | Sequence[str] = (),
     fix: Mapping[str, float] | None = None,
     ranges: Mapping[str, Sequence[float]] | None = None,
@@ -74,7 +74,7 @@ def recover(
     If the table has several listeners, their trials are used in turn. Any responses are ignored.
     The other options are those of `fit`.
     """
-    session, chance = Session.open(task, trials, options), generator(rng)
+    session, chance = Session.open(task, trials, options), generator(seed)
     adjustments = Adjustments(fix or {}, ranges or {}, grid or {}, truth or {})
     designs = [own for _, own in session.trials.groupby("listener", sort=False)]
     runner = Runner(jobs=jobs, scheduler=scheduler, progress=progress, redo=force)

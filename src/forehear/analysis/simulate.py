@@ -28,7 +28,7 @@ def simulate(
     output: PathLike | None = None,
     *,
     model: DREX | Mapping[str, Any] | PathLike | None = None,
-    rng: Seed = None,
+    seed: Seed = None,
     **options: Any,
 ) -> pd.DataFrame:
     """The trials, with ``p``, a listener's probability of response 1, and a ``response`` drawn.
@@ -59,7 +59,7 @@ def simulate(
         )
     clashes = [name for name in table.columns if key(str(name)) in ("p", "response")]
     table = table.rename(columns={name: free_name(name, list(table.columns)) for name in clashes})
-    drawn = generator(rng).random(len(p)) < p
+    drawn = generator(seed).random(len(p)) < p
     table = table.reset_index(drop=True).assign(p=p, response=drawn.astype(int))
     if output is not None:
         refuse_to_replace([*session.files, *[model] * is_file], [output])  # type: ignore[list-item]

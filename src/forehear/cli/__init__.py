@@ -16,11 +16,12 @@ from forehear.core.results import product_version
 
 from . import eeg, expect, experiment, gpfa, pitch, replicate, responses, serve, stimuli, trials
 from .console import notices_printed, say
-from .options import EEGCommand, SeveralValues
+from .options import SeveralValues, examples
 
 app = typer.Typer(
     add_completion=False,
     no_args_is_help=True,
+    epilog=examples("expect melody.wav -o melody.png", "expect --help"),
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
@@ -34,9 +35,9 @@ app.command(no_args_is_help=True, epilog=serve.EXAMPLES)(serve.serve)
 app.command(no_args_is_help=True, epilog=responses.EXAMPLES)(responses.responses)
 for name, verb in trials.VERBS.items():
     app.add_typer(verb, name=name)
-app.command(cls=EEGCommand, no_args_is_help=True, epilog=eeg.EXAMPLES)(eeg.eeg)
+app.command(cls=eeg.Command, no_args_is_help=True, epilog=eeg.EXAMPLES)(eeg.eeg)
 app.command(cls=gpfa.Command, no_args_is_help=True, epilog=gpfa.EXAMPLES)(gpfa.gpfa)
-app.command()(replicate.replicate)
+app.command(epilog=replicate.EXAMPLES)(replicate.replicate)
 
 
 def _print_version(asked: bool) -> None:
@@ -58,8 +59,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         with notices_printed():
             app(arguments, prog_name="forehear")
-    except InputError as error:
-        say(f"error: {error}")
+    except (InputError, OSError, MemoryError) as error:  # the last two are the machine's limits
+        say(f"error: {str(error) or 'there is not enough memory'}")
         sys.exit(1)
 
 

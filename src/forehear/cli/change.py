@@ -2,14 +2,12 @@
 
 from typing import Annotated, Any
 
-from .options import Text, Texts, given, memory_from, number_or_word, option
+from .options import Number, Text, Texts, given, memory_from, number_or_word, option
 
 ABOUT = "Did the sequence change? Response 1 is yes."
 _HEARD, _LISTENER, _TIMES = "What is heard", "The listener", "Reaction times"
 _FEATURES = "One or two: columns of sequences, or features of the files in the column stimulus."
 _SIGNALS = "change_probability (for one feature), belief_change (for two) or belief_change_kl."
-
-Number = float | None
 
 
 def hearing(
@@ -95,7 +93,7 @@ def listener(
     softness: Annotated[
         Number, option(_LISTENER, "Of the threshold (0.5); 0 is hard.", metavar="S")
     ] = None,
-    lapse: Annotated[Number, option(_LISTENER, "The share of guesses (0.05).", metavar="P")] = None,
+    lapse: Annotated[Number, option(_LISTENER, "The share of guesses (0).", metavar="P")] = None,
 ) -> dict[str, Any]:
     return given(noise=noise, threshold=threshold, softness=softness, lapse=lapse) | memory_from(
         memory

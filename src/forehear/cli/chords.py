@@ -2,24 +2,22 @@
 
 from typing import Annotated, Any
 
-from .options import Text, Texts, assignments, given, number_or_word, option
+from .options import Number, Text, Texts, assignments, given, number_or_word, option
 
 SHEPARD = "Did a pair of Shepard tones step up, after a context? Response 1 is up."
 TWO_NOTES = "Name two simultaneous notes. Response 1 is both right."
 _LISTENER = "The listener"
 
-Number = float | None
 
-
-def base(
-    settings: Annotated[
+def settings(
+    pairs: Annotated[
         Texts,
         option(_LISTENER, "Any other setting of the listener.", "--set", metavar="NAME=VALUE"),
     ] = None,
 ) -> dict[str, Any]:
     words = {"true": True, "false": False}
-    pairs = assignments("--set", settings).items()
-    return {"base": {name: words.get(text.lower(), number_or_word(text)) for name, text in pairs}}
+    texts = assignments("--set", pairs).items()
+    return {"settings": {n: words.get(text.lower(), number_or_word(text)) for n, text in texts}}
 
 
 def fit_track(

@@ -2,13 +2,11 @@
 
 from typing import Annotated, Any
 
-from .options import Text, Texts, assignments, given, number_or_word, option
+from .options import Number, Text, Texts, assignments, given, number_or_word, option
 
 ABOUT = "Was the first of two tones higher? Response 1 is yes."
 _ANALYSIS, _OBSERVER = "The analysis", "The observer"
 _OTHERS = "recent_width, floor, kappa, gamma, offset or lapse."
-
-Number = float | None
 
 
 def prior(

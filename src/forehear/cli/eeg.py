@@ -1,5 +1,6 @@
 """``forehear eeg``"""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -7,15 +8,20 @@ import typer
 from typer import Option
 
 from .console import printable, say
-from .options import Decimal, Force, Sheet, Text, Texts
+from .options import Decimal, Force, SeveralValues, Sheet, Text, Texts, examples, is_code
 
-EXAMPLES = """Examples:
-
-forehear expect tones.csv --feature frequency_hz --by run -o events.csv
-
-forehear eeg run1.fif run2.fif --events events.csv --predictor joint_surprisal -o rerp/"""
+EXAMPLES = examples(
+    "expect tones.csv --feature frequency_hz --by run -o events.csv",
+    "eeg run1.fif run2.fif --events events.csv --predictor joint_surprisal -o rerp/",
+    "eeg run1.fif --events playlist.csv --results results/ --predictor joint_surprisal",
+)
 
 Pair = tuple[float, float]
+
+
+class Command(SeveralValues):
+    def several(self) -> dict[str, Callable[[str], bool]]:
+        return dict.fromkeys(("--predictor", "--triggers", "--bad"), is_code)
 
 
 def eeg(
@@ -27,7 +33,18 @@ def eeg(
     output: Annotated[
         Path | None, Option("--output", "-o", help="A folder for the report.", metavar="DIR")
     ] = None,
-    group: Annotated[bool, Option("--group", help="Each recording is another person.")] = False,
+    results: Annotated[
+        Path | None,
+        Option(
+            help="A folder from expect. The events say when each stimulus began.", metavar="DIR"
+        ),
+    ] = None,
+    regressors: Annotated[
+        Text, Option(help="Also write signals of this shape.", metavar="impulse|step")
+    ] = None,
+    group: Annotated[
+        bool, Option("--group", help="Each recording is another person.", metavar=" ")
+    ] = False,
     triggers: Annotated[
         Texts, Option(help="Place the events at these triggers, or at all.", metavar="CODE...")
     ] = None,
@@ -36,13 +53,17 @@ def eeg(
     ] = None,
     delay: Annotated[float, Option(help="Add this to events' times.", metavar="SECONDS")] = 0,
     band: Annotated[Pair, Option(help="The filter, in Hz.", metavar="LOW HIGH")] = (1, 30),
-    no_filter: Annotated[bool, Option("--no-filter", help="It is filtered already.")] = False,
+    no_filter: Annotated[
+        bool, Option("--no-filter", help="It is filtered already.", metavar=" ")
+    ] = False,
     reject: Annotated[
         float | None, Option(help="Peak to peak, in µV (100); 0 keeps all.", metavar="SIZE")
     ] = None,
     bad: Annotated[Texts, Option(help="Channels to leave out.", metavar="NAME...")] = None,
     span: Annotated[Pair, Option(help="Around an event, in s.", metavar="FROM TO")] = (-0.1, 0.8),
-    no_overlap: Annotated[bool, Option("--no-overlap", help="Fit each epoch alone.")] = False,
+    no_overlap: Annotated[
+        bool, Option("--no-overlap", help="Fit each epoch alone.", metavar=" ")
+    ] = False,
     decimal: Decimal = None,
     sheet: Sheet = None,
     seed: Annotated[int, Option(help="For the permutations.", metavar="N")] = 0,
@@ -56,6 +77,8 @@ def eeg(
         events,
         predictor,
         output,
+        results=results,
+        regressors=regressors,
         band_hz=None if no_filter else band,
         span_s=span,
         reject=True if reject is None else reject,

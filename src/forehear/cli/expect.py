@@ -9,18 +9,28 @@ import typer
 from .batches import is_single, report
 from .change import integration
 from .console import printable, progress_bar, say
-from .options import Text, Texts, command_with, given, memory_from, number_or_word, option
+from .options import (
+    Decimal,
+    Force,
+    Jobs,
+    Scheduler,
+    Sheet,
+    Text,
+    Texts,
+    command_with,
+    examples,
+    given,
+    memory_from,
+    number_or_word,
+    option,
+)
 
-EXAMPLES = """Examples:
-
-forehear expect trumpet.ogg -o trumpet.csv -o trumpet.png
-
-forehear expect fugue.mid --feature midi_pitch --feature ioi_s --memory 50
-
-forehear expect events.csv --feature frequency_hz --by run -o events_out.tsv
-
-forehear expect recordings/ -o results/ --prior-from exposure/*.wav
-"""
+EXAMPLES = examples(
+    "expect trumpet.ogg -o trumpet.csv -o trumpet.png",
+    "expect fugue.mid --feature midi_pitch --feature ioi_s --memory 50",
+    "expect events.csv --feature frequency_hz --by run -o events_out.tsv",
+    "expect recordings/ -o results/ --prior-from exposure/*.wav",
+)
 
 _IN, _LISTENER, _OUT = "What is heard", "The listener", "Output"
 _FEATURES = (
@@ -61,10 +71,8 @@ def _expect(
     by: Annotated[
         Texts, option(_IN, "Start afresh for each value of a column.", metavar="COLUMN")
     ] = None,
-    decimal: Annotated[
-        Text, option(_IN, "A table's decimal mark, if in doubt: . or ,", metavar="MARK")
-    ] = None,
-    sheet: Annotated[Text, option(_IN, "A workbook's sheet, if in doubt.", metavar="NAME")] = None,
+    decimal: Decimal = None,
+    sheet: Sheet = None,
     model: Annotated[
         Path | None,
         option(_LISTENER, "A saved listener, which other options override.", metavar="FILE.json"),
@@ -111,15 +119,9 @@ def _expect(
     changepoint_rule: Annotated[
         Text, option(_OUT, "The lasting crossing (the default) or the first.", metavar="RULE")
     ] = None,
-    force: Annotated[
-        bool, option(_OUT, "In a folder, redo all, and replace files already there.", "--force")
-    ] = False,
-    jobs: Annotated[
-        int | None, option(_OUT, "Cores to use for many inputs (all).", metavar="N")
-    ] = None,
-    scheduler: Annotated[
-        Text, option(_OUT, "Run many inputs on this Dask cluster.", metavar="ADDRESS")
-    ] = None,
+    force: Force = False,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Say how surprising each moment of a sound, a score or a table is to a D-REX listener."""
     options = given(

@@ -11,7 +11,7 @@ import typer
 from forehear.core.errors import check_choice
 
 from .console import progress_bar, say
-from .options import ListsOfValues, Text, given, option
+from .options import Jobs, ListsOfValues, Text, examples, given, option
 from .settings import parameter_for
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from forehear.stimuli import Paradigm
 
 _OUT, _STIMULI = "Output", "Stimuli"
-_EXAMPLE = "forehear experiment {} -o study/ --seed 1 --repeats 10"
+_EXAMPLE = "experiment {} -o study/ --seed 1 --repeats 10"
 
 
 def experiment(context: typer.Context) -> None:
@@ -33,8 +33,8 @@ def experiment(context: typer.Context) -> None:
         print("Usage: forehear experiment TASK -o DIR [--seed N] [OPTIONS]\n")
         for name, kind in TASKS.items():
             print(f"  {name:14}{kind.__doc__}")
-        print("\nforehear experiment TASK --help shows its settings.")
-        print(f"\nExample: {_EXAMPLE.format('change')}")
+        print("\nforehear experiment TASK --help shows its settings.\n")
+        print(examples(_EXAMPLE.format("change")))
         return
     task = TASKS[check_choice("the task", words.pop(named[0] if named else 0).lower(), TASKS)]
     # The paradigm settles which other options there are, so it is read first.
@@ -57,7 +57,7 @@ def _command_for(task: "type[Task]", kind: "type[Paradigm]") -> typer.Typer:
         force: Annotated[
             bool, option(_OUT, "Replace another experiment, if it has no responses.", "--force")
         ] = False,
-        jobs: Annotated[int | None, option(_OUT, "Cores to use (all).", metavar="N")] = None,
+        jobs: Jobs = None,
         paradigm: Annotated[Text, option(_STIMULI, paradigms, metavar="NAME")] = None,
         **settings: Any,
     ) -> None:
@@ -78,7 +78,7 @@ def _command_for(task: "type[Task]", kind: "type[Paradigm]") -> typer.Typer:
     app.command(
         cls=ListsOfValues,
         help=task.__doc__,
-        epilog=f"Example: {_EXAMPLE.format(task.name)}",
+        epilog=examples(_EXAMPLE.format(task.name)),
         context_settings={"help_option_names": ["-h", "--help"]},
     )(command)
     return app

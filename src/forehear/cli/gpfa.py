@@ -8,15 +8,13 @@ import typer
 from typer import Option
 
 from .console import say
-from .options import Decimal, Force, Jobs, SeveralValues, Sheet
+from .options import Decimal, Force, Jobs, SeveralValues, Sheet, examples
 
-EXAMPLES = """Examples:
-
-forehear gpfa spikes.csv --duration 0.5 --latents 3 -o gpfa/
-
-forehear gpfa spikes.csv --duration 0.5 --latents 1 2 3 4 6 -o gpfa/
-
-forehear gpfa new.csv --duration 0.5 --model gpfa/model.json -o new/"""
+EXAMPLES = examples(
+    "gpfa spikes.csv --duration 0.5 --latents 3 -o gpfa/",
+    "gpfa spikes.csv --duration 0.5 --latents 1 2 3 4 6 -o gpfa/",
+    "gpfa new.csv --duration 0.5 --model gpfa/model.json -o new/",
+)
 
 
 class Command(SeveralValues):

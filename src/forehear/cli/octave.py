@@ -2,12 +2,10 @@
 
 from typing import Annotated, Any
 
-from .options import given, option
+from .options import Number, given, option
 
 ABOUT = "Is an octave-ambiguous sound heard high or low? Response 1 is high."
 _LISTENER = "The listener"
-
-Number = float | None
 
 
 def listener(
@@ -19,6 +17,6 @@ def listener(
         Number, option(_LISTENER, "Softens the decision (5).", metavar="NATS")
     ] = None,
     bias: Annotated[Number, option(_LISTENER, "Toward the high pitch (0).", metavar="NATS")] = None,
-    lapse: Annotated[Number, option(_LISTENER, "The share of guesses (0.02).", metavar="P")] = None,
+    lapse: Annotated[Number, option(_LISTENER, "The share of guesses (0).", metavar="P")] = None,
 ) -> dict[str, Any]:
     return given(coupled=coupled, temperature=temperature, bias=bias, lapse=lapse)

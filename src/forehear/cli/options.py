@@ -13,14 +13,18 @@ from forehear.core.errors import InputError
 
 Text = str | None
 Texts = list[str] | None
+Number = float | None
 # Some options of a command, as a function from them to the library's keywords.
 Group = Callable[..., dict[str, Any]]
 
 
 def option(panel: str, help_text: str, *names: str, metavar: str | None = None) -> Any:
-    """An option whose default is the library's, and is stated in ``help_text``."""
+    """An option whose default is the library's, and is stated in ``help_text``.
+
+    A flag's blank ``metavar`` keeps Typer from showing its type.
+    """
     return typer.Option(
-        *names, help=help_text, metavar=metavar, rich_help_panel=panel, show_default=False
+        *names, help=help_text, metavar=metavar or " ", rich_help_panel=panel, show_default=False
     )
 
 
@@ -28,7 +32,10 @@ def option(panel: str, help_text: str, *names: str, metavar: str | None = None) 
 Decimal = Annotated[Text, option("Reading", "The decimal mark, if in doubt.", metavar=".|,")]
 Sheet = Annotated[Text, option("Reading", "A workbook's sheet, if in doubt.", metavar="NAME")]
 Jobs = Annotated[int | None, option("Running", "How many cores to use (all).", metavar="N")]
-Force = Annotated[bool, option("Running", "Replace files that are in the way.", "--force")]
+Scheduler = Annotated[Text, option("Running", "Use this Dask cluster.", metavar="ADDRESS")]
+Force = Annotated[
+    bool, option("Running", "Redo all, and replace files that are in the way.", "--force")
+]
 
 _UNLIMITED = ("unlimited", "none", "inf")
 
@@ -41,7 +48,7 @@ def _is_memory(word: str) -> bool:
     return _is_number(word) or word.lower() in _UNLIMITED
 
 
-def _is_code(word: str) -> bool:
+def is_code(word: str) -> bool:
     """Not an option, and not a table, whether it is there or mistyped."""
     return _is_value(word) and not Path(word).exists() and not Path(word).suffix[1:].isalpha()
 
@@ -100,13 +107,8 @@ class TaskCommand(SeveralValues):
         return (
             super().several()
             | dict.fromkeys(assigning, _is_assignment)
-            | dict.fromkeys(coded + naming, _is_code)
+            | dict.fromkeys(coded + naming, is_code)
         )
-
-
-class EEGCommand(SeveralValues):
-    def several(self) -> dict[str, Callable[[str], bool]]:
-        return dict.fromkeys(("--predictor", "--triggers", "--bad"), _is_code)
 
 
 def command_with(run: Callable[..., None], groups: Sequence[Group]) -> Callable[..., None]:
@@ -124,6 +126,11 @@ def command_with(run: Callable[..., None], groups: Sequence[Group]) -> Callable[
     vars(command)["__signature__"] = inspect.Signature(everything)
     command.__doc__ = run.__doc__
     return command
+
+
+def examples(*commands: str) -> str:
+    """The end of a command's help."""
+    return "\n\n".join(["Examples:", *(f"forehear {command}" for command in commands)])
 
 
 def given(**values: Any) -> dict[str, Any]:

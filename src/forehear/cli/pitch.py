@@ -6,26 +6,21 @@ from typing import Annotated
 
 import typer
 
-from forehear.core.errors import InputError, concerning
+from forehear.core.errors import InputError
 
 from .batches import is_single, report
 from .console import printable, progress_bar
-from .options import Text, Texts, given, number_or_word, option
+from .options import Force, Jobs, Text, Texts, examples, given, number_or_word, option
 
-EXAMPLES = """Examples:
-
-forehear pitch song.wav -o song.csv -o song.png
-
-forehear pitch speech/ --fmax 500 -o tracks/
-
-forehear pitch bell.wav --at 0.5 --ear -o evidence.png
-
-forehear pitch --partials "600 800 1250 1500" --tones 2
-"""
+EXAMPLES = examples(
+    "pitch song.wav -o song.csv -o song.png",
+    "pitch speech/ --fmax 500 -o tracks/",
+    "pitch bell.wav --at 0.5 --ear -o evidence.png",
+    'pitch --partials "600 800 1250 1500" --tones 2',
+)
 
 _TRACK, _MOMENT, _OUT = "The track", "One moment", "Output"
 _CHORD = "Simultaneous tones"
-_SKIP_COST = 4.0  # in a recording, a harmonic may be weak, or be taken by another tone
 _OUTPUTS = (
     "Repeat for several: .csv, .tsv, .nc, .mat, .png, .pdf, .svg, or - for CSV on stdout. For many "
     "sounds, a folder. Default: a summary."
@@ -71,10 +66,8 @@ def pitch(
     formats: Annotated[
         Texts, option(_OUT, "What to write in a folder (csv).", "--format", metavar="EXT")
     ] = None,
-    force: Annotated[bool, option(_OUT, "In a folder, redo and replace all.", "--force")] = False,
-    jobs: Annotated[
-        int | None, option(_OUT, "Cores to use for many sounds (all).", metavar="N")
-    ] = None,
+    force: Force = False,
+    jobs: Jobs = None,
 ) -> None:
     """Track a sound's pitch, or weigh the evidence for each pitch at one moment."""
     if partials or tones is not None:
@@ -131,22 +124,19 @@ def _simultaneous(
 ) -> None:
     import numpy as np
 
-    from forehear.goldstein import OptimumProcessor, spectral_peaks
-    from forehear.io.audio import AudioFile
-    from forehear.io.files import write_text
+    from forehear.goldstein import OptimumProcessor
+    from forehear.io.files import refuse_to_replace, write_text
     from forehear.io.tables import cell_text, table_text
+    from forehear.pipeline.pitch import tones_at
 
     if any(path != "-" and Path(path).suffix.lower() != ".csv" for path in outputs):
         raise InputError("readings are written as .csv")
+    refuse_to_replace(sounds, outputs)
     if partials and not sounds:
         hz = np.array([number_or_word(word.strip(",;")) for word in partials.split()], dtype=object)
         readings = OptimumProcessor().identify(hz, tones=tones)
     elif len(sounds) == 1 and at is not None and not partials:
-        with concerning(sounds[0]):
-            hz = spectral_peaks(AudioFile(sounds[0]), at, **given(duration_s=duration)).round(1)
-            if len(hz) < 2 * tones:
-                raise InputError(f"it has {len(hz)} clear peak(s) there, and a tone needs two")
-            readings = OptimumProcessor().identify(hz, tones=tones, skip_cost=_SKIP_COST)
+        readings = tones_at(sounds[0], at, tones, **given(duration_s=duration))
     else:
         raise InputError("give either --partials, or one sound with --at")
     for path in outputs:

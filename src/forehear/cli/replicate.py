@@ -8,17 +8,20 @@ import typer
 from forehear.core.errors import InputError
 
 from .console import progress_bar, say
+from .options import Force, examples
+
+EXAMPLES = examples("replicate roving -o results/", "replicate --all -o results/")
 
 
 def replicate(
     names: Annotated[list[str] | None, typer.Argument(help="Studies.", metavar="NAME")] = None,
-    every: Annotated[bool, typer.Option("--all", help="Run every study.")] = False,
+    every: Annotated[bool, typer.Option("--all", help="Run every study.", metavar=" ")] = False,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", help="A folder for figures and numbers.", metavar="DIR"),
     ] = None,
     seed: Annotated[int, typer.Option(help="For the stimuli.", metavar="N")] = 0,
-    force: Annotated[bool, typer.Option("--force", help="Replace files in the way.")] = False,
+    force: Force = False,
 ) -> None:
     """Rerun published results, and say which claims hold. Alone, it lists the studies."""
     from forehear.replication import running

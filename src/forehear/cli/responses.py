@@ -6,18 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from .console import printable, say
+from .options import examples
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-EXAMPLES = """Examples:
-
-forehear responses study/
-
-forehear responses study/ -o trials.csv
-
-forehear responses n-back/ --change study/ -o n-back.csv
-"""
+EXAMPLES = examples(
+    "responses study/",
+    "responses study/ -o trials.csv",
+    "responses n-back/ --change study/ -o n-back.csv",
+)
 _OUTPUT = "A .csv or .tsv of trials, with the other tables beside it. Without it, a summary."
 _CHANGE = "For a memory task: the experiment, or table of trials, of change detection."
 _PHASES = "Or training, or headphones."
@@ -29,12 +27,12 @@ def responses(
         Path | None, typer.Option("--output", "-o", help=_OUTPUT, metavar="FILE")
     ] = None,
     all_runs: Annotated[
-        bool, typer.Option("--all-runs", help="Keep unfinished and repeated runs too.")
+        bool, typer.Option("--all-runs", help="Keep unfinished and repeated runs too.", metavar=" ")
     ] = False,
     phase: Annotated[str, typer.Option(help=_PHASES, metavar="NAME")] = "test",
     change: Annotated[Path | None, typer.Option(help=_CHANGE, metavar="DIR|TABLE")] = None,
     force: Annotated[
-        bool, typer.Option("--force", help="Replace files that hold something else.")
+        bool, typer.Option("--force", help="Replace files that hold something else.", metavar=" ")
     ] = False,
 ) -> None:
     """Write what participants answered, as the table that fit takes."""

@@ -6,13 +6,9 @@ from typing import Annotated
 import typer
 
 from .console import say
+from .options import examples
 
-EXAMPLES = """Examples:
-
-forehear serve study/
-
-forehear serve study/ --port 8001
-"""
+EXAMPLES = examples("serve study/", "serve study/ --port 8001")
 
 
 def serve(

@@ -9,11 +9,11 @@ import typer
 from forehear.core.errors import check_choice
 
 from .console import progress_bar, say
-from .options import ListsOfValues, given, option
+from .options import Force, Jobs, ListsOfValues, examples, given, option
+from .settings import parameter_for
 
 if TYPE_CHECKING:
     from forehear.stimuli import Paradigm
-    from forehear.stimuli.settings import Setting
 
 # All that follows the paradigm's name, --help too, is left for that paradigm's own command.
 CONTEXT = {"allow_extra_args": True, "ignore_unknown_options": True, "help_option_names": []}
@@ -31,7 +31,8 @@ def stimuli(context: typer.Context) -> None:
         print("Usage: forehear stimuli PARADIGM -o DIR [--seed N] [OPTIONS]\n")
         for name, paradigm in PARADIGMS.items():
             print(f"  {name:21}{inspect.cleandoc(paradigm.__doc__ or '').splitlines()[0]}")
-        print("\nforehear stimuli PARADIGM --help shows its settings.")
+        print("\nforehear stimuli PARADIGM --help shows its settings.\n")
+        print(examples("stimuli fractal -o melodies/ --seed 1"))
         return
     paradigm = PARADIGMS[check_choice("the paradigm", words.pop(place or 0).lower(), PARADIGMS)]
     _command_for(paradigm)(words, prog_name=f"forehear stimuli {paradigm.name}")
@@ -46,8 +47,8 @@ def _command_for(paradigm: "type[Paradigm]") -> typer.Typer:
         seed: Annotated[
             int | None, option(_OUT, "The same seed gives the same set.", metavar="N")
         ] = None,
-        force: Annotated[bool, option(_OUT, "Replace files already there.", "--force")] = False,
-        jobs: Annotated[int | None, option(_OUT, "Cores to use (all).", metavar="N")] = None,
+        force: Force = False,
+        jobs: Jobs = None,
         **settings: Any,
     ) -> None:
         chosen = paradigm(**given(**settings))
@@ -55,27 +56,13 @@ def _command_for(paradigm: "type[Paradigm]") -> typer.Typer:
         say(f"wrote {len(trials)} sound(s), trials.csv and settings.json in {output}")
 
     *common, _ = inspect.signature(command).parameters.values()
-    own = map(_parameter, settings_of(paradigm))
+    own = (parameter_for(setting, "Settings") for setting in settings_of(paradigm))
     vars(command)["__signature__"] = inspect.Signature([*common, *own])
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
     app.command(
         cls=ListsOfValues,
         help=paradigm.__doc__,
+        epilog=examples(f"stimuli {paradigm.name} -o set/ --seed 1"),
         context_settings={"help_option_names": ["-h", "--help"]},
     )(command)
     return app
-
-
-def _parameter(setting: "Setting") -> inspect.Parameter:
-    default = " ".join(map(str, setting.default)) if setting.several else str(setting.default)
-    choices = f" Of: {', '.join(setting.about.choices)}." if setting.about.choices else ""
-    text = setting.about.meaning + choices + (f" ({default})" if default else "")
-    word = {int: "N", float: "X", str: "NAME" if choices else "FILE", bool: ""}[setting.kind]
-    kind: Any = list[setting.kind] if setting.several else setting.kind  # type: ignore[name-defined]
-    described = option("Settings", text, metavar=word + "..." * setting.several)
-    return inspect.Parameter(
-        setting.name,
-        inspect.Parameter.KEYWORD_ONLY,
-        default=None,
-        annotation=Annotated[kind | None, described],
-    )

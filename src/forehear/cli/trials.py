@@ -12,7 +12,22 @@ from forehear.core.errors import InputError
 
 from . import change, chords, contraction, octave
 from .console import printable, progress_bar, say
-from .options import Group, TaskCommand, Text, Texts, assignments, command_with, given, option
+from .options import (
+    Decimal,
+    Force,
+    Group,
+    Jobs,
+    Scheduler,
+    Sheet,
+    TaskCommand,
+    Text,
+    Texts,
+    assignments,
+    command_with,
+    examples,
+    given,
+    option,
+)
 
 _TABLE, _FIT, _OUT = "The table", "The fit", "Output"
 _MOST_ROWS = 40
@@ -33,12 +48,8 @@ def _table(
     row_before: Annotated[
         Texts, option(_TABLE, "Take its value from the row before each trial.", metavar="COLUMN")
     ] = None,
-    decimal: Annotated[
-        Text, option(_TABLE, "The decimal mark, if in doubt.", metavar="MARK")
-    ] = None,
-    sheet: Annotated[
-        Text, option(_TABLE, "A workbook's sheet, if in doubt.", metavar="NAME")
-    ] = None,
+    decimal: Decimal = None,
+    sheet: Sheet = None,
 ) -> dict[str, Any]:
     columns = assignments("--column", column)
     return given(columns=columns, where=where, row_before=row_before, decimal=decimal, sheet=sheet)
@@ -72,11 +83,9 @@ def _search(
     folds: Annotated[
         int | None, option(_FIT, "Parts to hold out in turn (10).", metavar="N")
     ] = None,
-    force: Annotated[
-        bool, option(_OUT, "Redo all, and replace files in the way.", "--force")
-    ] = False,
-    jobs: Annotated[int | None, option(_OUT, "Cores to use (all).", metavar="N")] = None,
-    scheduler: Annotated[Text, option(_OUT, "Run on this Dask cluster.", metavar="ADDRESS")] = None,
+    force: Force = False,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
 ) -> dict[str, Any]:
     return given(
         models=models,
@@ -126,7 +135,7 @@ def _simulate(
     from forehear.io.tables import table_text
 
     file = None if output == "-" else output
-    table = forehear.simulate(task, trials, file, model=model, rng=seed, **options)
+    table = forehear.simulate(task, trials, file, model=model, seed=seed, **options)
     if file is None:
         sys.stdout.buffer.write(table_text(table).encode())
 
@@ -146,7 +155,7 @@ def _recover(
 
     true = _numbers("--truth", truth)
     found = forehear.recover(
-        task, trials, output, listeners=listeners, truth=true, rng=seed, **options
+        task, trials, output, listeners=listeners, truth=true, seed=seed, **options
     )
     _show(found.parameters)
     if len(found.confusion) > 1:
@@ -177,13 +186,27 @@ def _show(*tables: Any) -> None:
 
 
 def _verb(
-    summary: str, run: Callable[..., None], common: list[Group], **own: list[Group]
+    summary: str, run: Callable[..., None], example: str, common: list[Group], **own: list[Group]
 ) -> typer.Typer:
-    verb = typer.Typer(help=summary, no_args_is_help=True, subcommand_metavar="TASK ...")
+    """Its ``example`` has a place for a task, with the table and options that the task needs."""
+    uses = {name: example.format(f"{name.replace('_', '-')} trials.csv") for name in own}
+    uses["change"] = example.format("change trials.csv --feature pitch_st")
+    verb = typer.Typer(
+        help=summary,
+        epilog=examples(*uses.values()),
+        no_args_is_help=True,
+        subcommand_metavar="TASK ...",
+    )
     for name, groups in own.items():
         task = name.replace("_", "-")
         command = command_with(partial(run, task), [*groups, *common])
-        verb.command(task, cls=TaskCommand, help=_TASKS[name], no_args_is_help=True)(command)
+        verb.command(
+            task,
+            cls=TaskCommand,
+            help=_TASKS[name],
+            epilog=examples(uses[name]),
+            no_args_is_help=True,
+        )(command)
     return verb
 
 
@@ -198,31 +221,34 @@ VERBS = {
     "fit": _verb(
         "Fit listeners to their responses, and compare models.",
         _fit,
+        "fit {} -o fit/",
         [_table, _responses, _search],
         change=[change.hearing, change.design, change.timing],
         contraction=[contraction.prior, contraction.analysis],
         octave=[],
-        shepard=[chords.base, chords.fit_track],
-        two_notes=[chords.base],
+        shepard=[chords.settings, chords.fit_track],
+        two_notes=[chords.settings],
     ),
     "simulate": _verb(
         "Add a simulated listener's responses to a table of trials.",
         _simulate,
+        "simulate {} --seed 1 -o simulated.csv",
         [_table],
         change=[change.hearing, change.listener, change.integration],
         contraction=[contraction.prior, contraction.observer],
         octave=[octave.listener],
-        shepard=[chords.tracker, chords.base],
-        two_notes=[chords.processor, chords.base],
+        shepard=[chords.tracker, chords.settings],
+        two_notes=[chords.processor, chords.settings],
     ),
     "recover": _verb(
         "Find whether a design can identify the parameters, and tell the models apart.",
         _recover,
+        "recover {} --listeners 20",
         [_table, _search],
         change=[change.hearing, change.design],
         contraction=[contraction.prior],
         octave=[],
-        shepard=[chords.base, chords.fit_track],
-        two_notes=[chords.base],
+        shepard=[chords.settings, chords.fit_track],
+        two_notes=[chords.settings],
     ),
 }

@@ -32,7 +32,7 @@ def read_texts(folder: Path, description: Description) -> Texts:
     first = tomllib.loads(description.first_texts)
     with concerning(folder / TEXTS):
         try:
-            edited = tomllib.loads(_decoded(folder / TEXTS))
+            edited = tomllib.loads(read_text(folder / TEXTS))
         except tomllib.TOMLDecodeError as error:
             raise InputError(f"this is not valid TOML: {error}") from None
         questions = edited.pop("questions", {})
@@ -42,13 +42,6 @@ def read_texts(folder: Path, description: Description) -> Texts:
         _check_links(texts["links"])
         _check_keys(texts["choices"], description)
     return texts | {"questions": questions}
-
-
-def _decoded(path: Path) -> str:
-    try:
-        return path.read_text("utf-8-sig")
-    except UnicodeError:
-        return read_text(path)
 
 
 def _merged(first: Any, edited: Any, name: str) -> Any:

@@ -4,7 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
+import pandas as pd
 import xarray as xr
 from threadpoolctl import threadpool_limits
 
@@ -23,6 +25,7 @@ from .ledger import Ledger, content_digest, digest, origin_of
 from .sources import find_sources, output_stems
 
 _FIGURE_COLUMNS = 1500
+_SKIP_COST = 4.0  # in a recording, a harmonic may be weak, or be taken by another tone
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,3 +107,14 @@ class PitchRequest:
         except InputError as error:
             outcome.error = str(error)
         return outcome
+
+
+def tones_at(source: Path, at_s: float, tones: int, **options: Any) -> pd.DataFrame:
+    """The best readings of a sound's spectral peaks as so many simultaneous tones."""
+    from forehear.goldstein import OptimumProcessor, spectral_peaks
+
+    with concerning(source):
+        hz = spectral_peaks(AudioFile(source), at_s, **options).round(1)
+        if len(hz) < 2 * tones:
+            raise InputError(f"it has {len(hz)} clear peak(s) there, and a tone needs two")
+        return OptimumProcessor().identify(hz, tones=tones, skip_cost=_SKIP_COST)

@@ -21,14 +21,14 @@ _MOST_LISTED = 5
 def plot_effects(effects: Effects, clusters: pd.DataFrame | None = None) -> Figure:
     """Each predictor's channels, with any ``clusters`` of p < 0.05 shaded, and a scalp map.
 
-    The map is at the peak of the surest such cluster, or else where the effect is largest.
+    The map is at the peak of the surest such cluster, or else where the effect is largest. Six
+    channels or fewer are too few for one.
     """
     kind, count = kind_of(effects.info), len(effects.predictors)
-    is_mapped = len(effects.info.ch_names) > 3 and has_positions(effects.info)
-    reach = "local" if len(effects.info.ch_names) <= _MOST_NAMED else "auto"
+    is_mapped = len(effects.info.ch_names) > _MOST_NAMED and has_positions(effects.info)
     with styled():
         figure = Figure(figsize=(8.5, 2.4 * count), layout="constrained")
-        rows = figure.subplots(count, 2, squeeze=False, width_ratios=[3, 1])
+        rows = figure.subplots(count, 2, squeeze=False, width_ratios=[3, is_mapped or 0.01])
         for (ax, scalp), name in zip(rows, effects.predictors, strict=True):
             beta = kind.per_si * effects.evoked(name).data
             if len(beta) <= _MOST_NAMED:
@@ -47,9 +47,7 @@ def plot_effects(effects: Effects, clusters: pd.DataFrame | None = None) -> Figu
                     peak = np.abs(effects.time_s - cluster.peak_s).argmin()
             scalp.set_axis_off()
             if is_mapped:
-                image, _ = mne.viz.plot_topomap(
-                    beta[:, peak], effects.info, axes=scalp, show=False, extrapolate=reach
-                )
+                image, _ = mne.viz.plot_topomap(beta[:, peak], effects.info, axes=scalp, show=False)
                 figure.colorbar(image, ax=scalp, shrink=0.7, label=unit)
                 scalp.set_title(f"At {1000 * effects.time_s[peak]:.0f} ms")
     return figure

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import xarray as xr
-from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, PowerNorm
 from matplotlib.figure import Figure
@@ -15,7 +14,7 @@ from forehear.core.units import semitones_to_hz
 from forehear.features.scales import in_semitones
 
 from .panels import Panels, thinned_panels
-from .style import COLOURS, GREY, INK, VERMILION, styled
+from .style import COLOURS, GREY, INK, VERMILION, plain_log_ticks, styled
 from .table import changepoint_rows, times_s
 
 _UNITS = {"db": "dB", "hz": "Hz", "st": "semitones", "s": "s", "ms": "ms", "deg": "degrees"}
@@ -180,11 +179,7 @@ def _mark(ax: Axes, moments: Floats, **style: object) -> None:
 
 def _use_log_scale(ax: Axes, edges: Floats) -> None:
     ax.set_yscale("log")
-    decades = np.log10(edges[-1] / edges[0])
-    round_numbers = ticker.LogLocator(subs=(1,) if decades > 3 else (1, 2, 5))
-    ax.yaxis.set_major_locator(round_numbers if decades > 1 else ticker.MaxNLocator(5))
-    ax.yaxis.set_major_formatter("{x:g}")
-    ax.yaxis.set_minor_locator(ticker.NullLocator())
+    plain_log_ticks(ax.yaxis, edges[[0, -1]])
 
 
 def _label(feature: str) -> str:

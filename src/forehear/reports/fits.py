@@ -2,16 +2,22 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from .style import BLUE, GREY, INK, VERMILION
+from .style import BLUE, GREY, INK, VERMILION, plain_log_ticks
 
 _MOST_PANELS = 48
 _MOST_CONDITIONS = 16
 _BINS = 6
 _DEEPEST_NATS = 15
+_UNITS = {
+    "memory": "steps",
+    "noise": "the unit heard",
+    "eta": "trials",
+    **dict.fromkeys(("temperature", "bias"), "nats"),
+    **dict.fromkeys(("sigma", "width", "recent_width"), "octaves"),
+}
 
 
 def plot_predictions(predictions: pd.DataFrame) -> Figure:
@@ -72,7 +78,11 @@ def plot_relations(relations: pd.DataFrame, fits: pd.DataFrame) -> Figure:
             ends = own[f"{row.parameter}_low"], own[f"{row.parameter}_high"]
             ax.vlines(own.d_prime, *ends, color=GREY, lw=0.6, alpha=0.6)
         ax.plot(own.d_prime, own[row.parameter], "o", ms=4)
-        ax.set(xlabel="d'", ylabel=row.parameter, title=f"r = {row.r:.2f}, p = {row.p:.2g}")
+        ax.set(
+            xlabel="d'",
+            ylabel=_label(row.parameter, row.model),
+            title=f"r = {row.r:.2f}, p = {row.p:.2g}",
+        )
         _in_logs(ax, "y" * row.in_logs)
     figure.suptitle(f"Listeners fitted with {relations.model.iloc[0]}", size="medium")
     return figure
@@ -108,8 +118,8 @@ def plot_maps(maps: pd.DataFrame, fits: pd.DataFrame) -> Figure:
         ax.plot(*place, "+", color=VERMILION, ms=8, mew=1.5)
         ax.set_title(_short(listener) + (f", {model}" if maps.model.nunique() > 1 else ""))
     figure.colorbar(image, ax=axes, label="Log-likelihood, less its peak (nats)", aspect=30)
-    figure.supxlabel(x, size="medium")
-    figure.supylabel(y, size="medium")
+    figure.supxlabel(_label(x, str(model)), size="medium")
+    figure.supylabel(_label(y, str(model)), size="medium")
     return figure
 
 
@@ -124,7 +134,7 @@ def plot_recovery(parameters: pd.DataFrame, simulated: pd.DataFrame) -> Figure:
         ax.plot(own.true, own.estimate, "o", color=BLUE, ms=3)
         ax.plot(*[[own.true.min(), own.true.max()]] * 2, color=VERMILION, lw=1)
         ax.set(
-            xlabel=f"True {row.parameter}",
+            xlabel=f"True {_label(row.parameter, row.model)}",
             ylabel="Recovered",
             title=f"{row.model}: r = {row.correlation:.2f}",
         )
@@ -166,13 +176,16 @@ def _grid(count: int, what: str, *, shared: bool = False) -> tuple[Figure, list[
 def _in_logs(ax: Axes, which: str) -> None:
     for name in which:
         ax.set(**{f"{name}scale": "log"})
-        axis = getattr(ax, f"{name}axis")
-        low, high = axis.get_data_interval()
-        axis.set_major_locator(
-            ticker.LogLocator(subs=(1, 2, 5)) if high > 5 * low else ticker.MaxNLocator(4)
-        )
-        axis.set_major_formatter("{x:g}")
-        axis.set_minor_locator(ticker.NullLocator())
+        plain_log_ticks(getattr(ax, f"{name}axis"))
+
+
+def _label(parameter: str, model: str) -> str:
+    """With its unit. A feature's own memory or noise is named like noise_pitch_st."""
+    stem = parameter.partition("_")[0]
+    unit = _UNITS.get(parameter) or _UNITS.get(stem)
+    if stem == "noise" and model.startswith("observer"):
+        unit = "octaves"
+    return f"{parameter} ({unit})" if unit else parameter
 
 
 def _wilson(rate: "pd.Series[float]", n: "pd.Series[int]") -> "tuple[pd.Series[float], ...]":

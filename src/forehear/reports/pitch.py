@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from forehear.core.results import settings_of
 from forehear.pitch.listener import likeliest
 
-from .style import GREY, INK, VERMILION, in_hertz, styled
+from .style import GREY, INK, VERMILION, plain_log_ticks, styled
 
 _MOST_POINTS = 20_000
 _FAINTEST = 1e-4
@@ -38,7 +38,7 @@ def plot_track(track: xr.Dataset) -> Figure:
         top.plot(shown.time_s, shown.f0_hz.where(shown.voicing > 0.5), ".", ms=1.5, color=VERMILION)
         top.set(title=settings.get("source", ""), yscale="log", ylabel="Fundamental (Hz)")
         top.set_ylim(settings["fmin"], settings["fmax"])
-        in_hertz(top.yaxis)
+        plain_log_ticks(top.yaxis)
         bottom.fill_between(shown.time_s, shown.voicing, color=GREY, lw=0)
         bottom.set(xlabel="Time (s)", ylabel="Voicing", ylim=(0, 1), xmargin=0)
     return figure
@@ -56,7 +56,7 @@ def plot_evidence(result: xr.Dataset) -> Figure:
         title = f"{settings.get('source', 'The sound')} at {settings['at_s']:g} s"
         ax.set(xscale="log", xlabel="Fundamental (Hz)", title=title, ymargin=0.1)
         ax.set_ylabel("Log evidence, less the best (nats)")
-        in_hertz(ax.xaxis)
+        plain_log_ticks(ax.xaxis)
     return figure
 
 

@@ -45,10 +45,10 @@ def write_figure(figure: Figure, path: Path) -> None:
         figure.savefig(path)
 
 
-def in_hertz(axis: Axis) -> None:
-    low, high = axis.get_view_interval()
-    axis.set_major_locator(
-        ticker.LogLocator(subs=(1, 2, 5)) if high > 5 * low else ticker.MaxNLocator(6)
-    )
+def plain_log_ticks(axis: Axis, span: Any = None) -> None:
+    """Round numbers in full, on a logarithmic axis whose ``span`` is by default what it shows."""
+    low, high = axis.get_view_interval() if span is None else span
+    round_numbers = ticker.LogLocator(subs=(1,) if high > 1000 * low else (1, 2, 5))
+    axis.set_major_locator(round_numbers if high > 5 * low else ticker.MaxNLocator(5))
     axis.set_major_formatter("{x:g}")
     axis.set_minor_locator(ticker.NullLocator())

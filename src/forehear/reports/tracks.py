@@ -4,7 +4,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
-from .style import COLOURS, GREY, INK, in_hertz, styled
+from .style import COLOURS, GREY, INK, plain_log_ticks, styled
 
 
 def plot_tracks(heard: xr.Dataset) -> Figure:
@@ -48,5 +48,5 @@ def plot_tracks(heard: xr.Dataset) -> Figure:
             f"The last shift is {'up' if shift > 0 else 'down'} ({shift:+.2f} octaves in all)",
             color=INK,
         )
-        in_hertz(ax.yaxis)
+        plain_log_ticks(ax.yaxis)
     return figure

@@ -17,7 +17,7 @@ def run(rng: np.random.Generator) -> Findings:
     trials, (figure, axes) = paradigm.design(rng=rng), panels(2)
     curves, balance = {}, {}
     for ax, name in zip(axes, ("coupled", "uncoupled"), strict=True):
-        answered = simulate("octave", trials, coupled=name == "coupled", lapse=0, rng=rng)
+        answered = simulate("octave", trials, coupled=name == "coupled", lapse=0, seed=rng)
         curves[name] = p = answered.pivot_table("p", "kappa", "brightness")[
             list(paradigm.brightnesses)
         ]

@@ -40,7 +40,7 @@ def run(rng: np.random.Generator) -> Findings:
             memory=np.round(15 * 4 ** rng.random(2)),
             noise=rng.uniform(0, 0.3 * sds),
             threshold=0.02 * 5 ** rng.random(),
-            rng=rng,
+            seed=rng,
             **KNOWN,
         )
         for n in range(18)

@@ -26,7 +26,7 @@ def run(rng: np.random.Generator) -> Findings:
             memory=round(8 * 7.5 ** rng.random()),
             noise=rng.uniform(0, 0.6 * sd_st),
             threshold=rng.uniform(0.3, 0.7),
-            rng=rng,
+            seed=rng,
         )
         for n in range(41)
     )

@@ -74,7 +74,7 @@ class OctaveListener:
     coupled: bool = True
     temperature: float = 5.0
     bias: float = 0.0
-    lapse: float = 0.02
+    lapse: float = 0.0
 
     def __post_init__(self) -> None:
         if not isinstance(self.coupled, bool):

@@ -46,7 +46,7 @@ class Answering:
 class Shepard(GridTask):
     """Response 1 is "up".
 
-    ``fit_track`` frees sigma_track, which these tasks hardly constrain. ``base`` has any other
+    ``fit_track`` frees sigma_track, which these tasks hardly constrain. ``settings`` has any other
     settings of the `ShepardListener` that is fitted.
     """
 
@@ -54,7 +54,7 @@ class Shepard(GridTask):
     parameters = tuple(each.name for each in fields(ShepardListener))
 
     fit_track: bool = False
-    base: Mapping[str, Any] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def columns(self) -> list[str]:
@@ -85,11 +85,11 @@ class Shepard(GridTask):
     def listener(
         self, trials: pd.DataFrame, saved: Mapping[str, Any], given: Mapping[str, Any]
     ) -> Answering:
-        return Answering.of({**saved.get("model", {}), **self.base, **given})
+        return Answering.of({**saved.get("model", {}), **self.settings, **given})
 
     def _models(self, trials: pd.DataFrame, name: str | None) -> list[Model]:
         check_choice("a model", name or "tracking", ("tracking", "all"))
-        usual = ShepardListener.from_dict(self.base)
+        usual = ShepardListener.from_dict(self.settings)
         track = (0.03, 1) if self.fit_track else (usual.sigma_track,) * 2
         parameters = (
             Parameter("sigma_sens", 0.02, 0.8, 28, "log", typical=(0.08, 0.25), limits=(0, 10)),
@@ -102,7 +102,7 @@ class Shepard(GridTask):
                 name="tracking",
                 parameters=parameters,
                 make=Answering.of,
-                settings=self.base,
+                settings=self.settings,
                 chance=0.5,
                 hearings=100,
             )

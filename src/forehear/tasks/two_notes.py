@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from forehear.core.arrays import Floats
-from forehear.core.errors import check_choice
+from forehear.core.errors import InputError, check_choice
 from forehear.fitting import Model, Parameter
 from forehear.goldstein import OptimumProcessor
 from forehear.goldstein.processor import NOTES_HZ, PARSINGS
@@ -47,16 +47,16 @@ class Answering:
 
 @dataclass(frozen=True, kw_only=True)
 class TwoNotes(GridTask):
-    """Response 1 is that both notes were named. ``base`` has the processor's other settings."""
+    """Response 1 is that both notes were named. ``settings`` has the processor's other settings."""
 
     name = "two-notes"
     parameters = tuple(OptimumProcessor().to_dict())
 
-    base: Mapping[str, Any] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def columns(self) -> list[str]:
-        return [*_SPANS, "ears"]
+        return [*_SPANS, "ears", "notes_hz"]
 
     def stimulus_columns(self, sheet: Sheet) -> Sequence[str]:
         return list(_SPANS)
@@ -69,6 +69,8 @@ class TwoNotes(GridTask):
         )
         column = "ears" if sheet.has("ears") else "condition" if names_ears else None
         trials["ears"] = sheet.among(column, list(EAR_PARSINGS)) if column else "diotic"
+        if sheet.has("notes_hz"):
+            trials["notes_hz"] = [tuple(hz.tolist()) for hz in sheet.sequences("notes_hz")]
         return trials.assign(
             stimulus_key=list(map(repr, trials.itertuples(index=False, name=None)))
         )
@@ -77,14 +79,14 @@ class TwoNotes(GridTask):
         self, trials: pd.DataFrame, saved: Mapping[str, Any], given: Mapping[str, Any]
     ) -> Answering:
         return Answering.of(
-            {"notes_hz": _notes_hz(trials), **saved.get("model", {}), **self.base, **given}
+            {"notes_hz": _notes_hz(trials), **saved.get("model", {}), **self.settings, **given}
         )
 
     def _models(self, trials: pd.DataFrame, name: str | None) -> list[Model]:
         names = {None: PARSINGS[:2], "all": PARSINGS}.get(name) or [
             check_choice("a model", name, PARSINGS)
         ]
-        settings = {"notes_hz": _notes_hz(trials), **self.base}
+        settings = {"notes_hz": _notes_hz(trials), **self.settings}
         chance = 1 / comb(len(OptimumProcessor.from_dict(settings).notes_hz), 2)
         return [
             SimulatedModel(
@@ -100,6 +102,12 @@ class TwoNotes(GridTask):
 
 
 def _notes_hz(trials: pd.DataFrame) -> list[float]:
-    """The listener chooses among the paper's five notes, or if others are played, among those."""
+    """Those to choose among. Unless stated, the paper's five, or if others are played, those."""
+    if "notes_hz" in trials:
+        if trials.notes_hz.nunique(dropna=False) > 1:
+            raise InputError(
+                "notes_hz must be the same in every trial; fit each set of notes apart"
+            )
+        return list(trials.notes_hz.iloc[0])
     played = np.unique(trials[["f01_hz", "f02_hz"]]).tolist()
     return list(NOTES_HZ) if set(played) <= set(NOTES_HZ) else list(played)

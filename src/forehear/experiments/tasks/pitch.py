@@ -151,7 +151,10 @@ class TwoNotes(Task):
         self, paradigm: stimuli.TwoNotes, design: pd.DataFrame, rng: np.random.Generator
     ) -> dict[str, Any]:
         low, high = (design[column].map(_notes(paradigm)) for column in ("f01_hz", "f02_hz"))
-        return {"right_choice": low + " " + high}
+        return {
+            "right_choice": low + " " + high,
+            "notes_hz": [list(_notes(paradigm))] * len(design),
+        }
 
     def _easier(self, paradigm: stimuli.TwoNotes) -> Paradigm:
         return replace(paradigm, harmonics=(2, 3))

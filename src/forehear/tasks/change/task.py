@@ -173,7 +173,7 @@ class Change(GridTask):
         if not saved and len(hearing.features) == 2:
             settings.setdefault("integration", "late")
         signal = self.signal or decided.get("signal") or _usual_signal(hearing)
-        decision = {"threshold": _USUAL_THRESHOLDS.get(signal), "softness": 0.5, "lapse": 0.05}
+        decision = {"threshold": _USUAL_THRESHOLDS.get(signal), "softness": 0.5, "lapse": 0.0}
         if decided.get("signal", signal) == signal:
             decision |= {name: decided[name] for name in _DECISION if name in decided}
         decision |= {name: given[name] for name in _DECISION if name in given}
