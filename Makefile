@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench gallery
+.PHONY: demo test lint docs wheel bench gallery
 
 demo: .venv/.run
 	$(BIN)/python examples/demo.py demo/melody.wav
@@ -10,13 +10,20 @@ demo: .venv/.run
 	@echo "Wrote demo/melody.wav, demo/melody.csv and demo/melody.png"
 
 test: .venv/.dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/.dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/.dev
+	$(BIN)/pytest -m docs --numprocesses 2
+	$(BIN)/mkdocs build --quiet
+
+wheel:
+	PYTHON=$(PYTHON) .ci/wheel
 
 bench: .venv/.bench
 	$(BIN)/python benchmarks/filter.py
@@ -25,6 +32,7 @@ bench: .venv/.bench
 	$(BIN)/python benchmarks/chords.py
 	$(BIN)/python benchmarks/pitch_listener.py
 	$(BIN)/python benchmarks/gpfa.py
+	$(BIN)/python benchmarks/sizes.py
 
 gallery: .venv/.dev
 	$(BIN)/forehear replicate --all -o docs/replications

@@ -1,8 +1,5 @@
 """`forehear expect` as a whole process: its start-up, and an hour of stereo sound."""
 
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from functools import partial
@@ -10,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
-from timing import best_times
+from timing import best_times, python
 
 RATE_HZ = 44_100
 LIBRARIES = "numpy, numba, scipy.special, pandas, xarray, av, typer"
@@ -23,15 +20,6 @@ def write_tones(path, seconds):
         for _ in range(4 * seconds):
             tone = np.sin(2 * np.pi * 440 * 2 ** rng.normal(0, 0.5) * time_s) * np.exp(-9 * time_s)
             file.write(tone * rng.uniform(0.1, 0.5, 2))
-
-
-def python(*arguments):
-    """Run Python, and return its peak resident memory in MB."""
-    process = subprocess.Popen([sys.executable, *map(str, arguments)])
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"failed: {arguments}")
-    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
 def start_up(folder):

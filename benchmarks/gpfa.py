@@ -10,6 +10,7 @@ trials, which puts both on the same footing.
 
 import contextlib
 import io
+import logging
 import sys
 import time
 from dataclasses import replace
@@ -133,6 +134,7 @@ def growth():
         print(f"  {label}, {count:,} spikes: fit {fitting:.1f} s, infer {inferring:.1f} s")
 
 
+logging.disable(logging.WARNING)  # elephant reports each spike that falls on a bin's edge
 print(machine(), "on one thread")
 with threadpool_limits(1):
     growth()

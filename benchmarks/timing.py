@@ -1,6 +1,9 @@
 """Fair timing on a busy machine."""
 
+import os
 import platform
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -21,3 +24,12 @@ def machine():
     lines = info.read_text().splitlines() if info.exists() else []
     names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
     return f"{names[0] if names else platform.processor()}, Python {platform.python_version()}"
+
+
+def python(*arguments):
+    """Run Python, and return its peak resident memory in MB."""
+    process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"failed: {arguments}")
+    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6

@@ -1,0 +1,59 @@
+site_name: forehear
+strict: true
+exclude_docs: replications/index.html
+validation:
+  anchors: warn
+  omitted_files: warn
+
+theme:
+  name: readthedocs
+  highlightjs: false
+
+nav:
+  - index.md
+  - Tutorials:
+      - Recordings to EEG regressors: tutorials/regressors.md
+      - A new experiment: experiments.md
+      - A PsychoPy export: tutorials/psychopy.md
+  - Verbs:
+      - expect: expect.md
+      - pitch: tracking.md
+      - stimuli: stimuli.md
+      - fit, simulate, recover: fit.md
+      - eeg: eeg.md
+      - replicate: replicate.md
+  - Models:
+      - D-REX: drex.md
+      - Change detection: change.md
+      - Pitch: pitch.md
+      - Shepard and simultaneous tones: chords.md
+      - Contraction: contraction.md
+      - Additive regression: gp.md
+      - GPFA: gpfa.md
+  - Evidence:
+      - figures.md
+      - replications/gallery.md
+  - Look up:
+      - reference.md
+      - api.md
+      - matlab.md
+      - architecture.md
+
+markdown_extensions:
+  - pymdownx.superfences
+  - pymdownx.arithmatex: { generic: true }
+
+extra_javascript:
+  - https://cdnjs.cloudflare.com/ajax/libs/mathjax/3.2.2/es5/tex-chtml.min.js
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            docstring_style: numpy
+            docstring_options: { warnings: false }
+            show_root_heading: true
+            show_source: false
