@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -94,3 +97,29 @@ def test_a_sound_that_would_clip_is_not_written(tmp_path):
 def test_samples_in_another_convention_are_refused(samples, message):
     with pytest.raises(InputError, match=message):
         Sound(samples, 16_000)
+
+
+@pytest.mark.parametrize(
+    ("samples", "message"),
+    [(np.full(99, np.nan), "not a finite number"), (np.zeros((99, 9)), "FLAC cannot hold 9")],
+)
+def test_a_sound_that_a_file_cannot_hold_is_not_written(tmp_path, samples, message):
+    with pytest.raises(InputError, match=message):
+        forehear.write_sound(Sound(samples, 16_000), tmp_path / "a.flac")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no limit on a file's size")
+def test_a_write_that_runs_out_of_room_names_the_cause_and_leaves_nothing(tmp_path):
+    program = """
+import resource, numpy
+from forehear import InputError, Sound, write_sound
+resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+try:
+    write_sound(Sound(numpy.zeros(100_000), 8000), "a.wav")
+except InputError as error:
+    print(error)
+"""
+    done = subprocess.run([sys.executable, "-Bc", program], cwd=tmp_path, capture_output=True)
+    assert (done.stdout, done.stderr) == (b"a.wav: File too large\n", b"")
+    assert not list(tmp_path.iterdir())

@@ -173,6 +173,29 @@ def test_a_workbook_with_a_title_and_other_sheets(tmp_path):
         read_table(tmp_path / "a.xlsx")
 
 
+@pytest.mark.parametrize("decimal", [None, ","])
+def test_a_workbooks_numbers_do_not_follow_the_decimal_mark_of_its_text(tmp_path, decimal):
+    book = openpyxl.Workbook()
+    for row in [["stored", "typed"], [1.234, "1,5"], [2.125, "2,5"]]:
+        book.active.append(row)
+    book.save(tmp_path / "a.xlsx")
+    table = read_table(tmp_path / "a.xlsx", decimal=decimal)
+    assert_array_equal([table.numbers(0), table.numbers(1)], [[1.234, 2.125], [1.5, 2.5]])
+
+
+@pytest.mark.parametrize("name", ["level (µV)", "angle °"])
+def test_a_lone_symbol_is_not_read_in_a_rare_encoding(read, name):
+    assert read(f"time_s,{name}\n1,2\n", "cp1252").names == ["time_s", name]
+
+
+def test_matlab_text_is_unpadded_and_an_array_of_structs_is_named(tmp_path):
+    trials = np.array([(1.0,), (2.0,)], [("hz", object)])
+    savemat(tmp_path / "a.mat", {"tone": np.array(["a", "bcd"]), "trials": trials})
+    table = read_table(tmp_path / "a.mat")
+    assert list(table.values(0)) == ["a", "bcd"]
+    assert "trials (object, 2)" in table.notices[0]
+
+
 def test_numpy_and_matlab_files(tmp_path):
     np.save(tmp_path / "a.npy", PITCH)
     savemat(tmp_path / "row.mat", {"pitch": PITCH, "rate": 44_100, "other": np.arange(9)})

@@ -1,5 +1,6 @@
 """Audio files: any format that FFmpeg decodes, read in blocks so that length costs no memory."""
 
+import io
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -96,10 +97,19 @@ def write_sound(sound: Sound, path: PathLike) -> None:
     with written_whole(path) as scratch:
         if scratch.suffix.lower() not in (".wav", ".flac"):
             raise InputError("sound is written as .wav or .flac")
-        if (peak := np.abs(sound.samples).max(initial=0)) > 1:
+        if not np.isfinite(peak := np.abs(sound.samples).max(initial=0)):
+            raise InputError("a sample of the sound is not a finite number")
+        if peak > 1:
             raise InputError(f"the sound would clip; lower it by {20 * np.log10(peak):.1f} dB")
-        with scratch.open("wb") as file:
-            soundfile.write(file, sound.samples, sound.rate_hz, "PCM_24")
+        # Built in memory, because soundfile loses the cause of a failed write, such as a full disk.
+        encoded, kind = io.BytesIO(), scratch.suffix[1:].upper()
+        try:
+            soundfile.write(encoded, sound.samples, sound.rate_hz, "PCM_24", format=kind)
+        except soundfile.LibsndfileError:
+            raise InputError(
+                f"{kind} cannot hold {sound.channels} channel(s) at {sound.rate_hz} Hz"
+            ) from None
+        scratch.write_bytes(encoded.getbuffer())
 
 
 def _stated_duration_s(container: InputContainer) -> float | None:

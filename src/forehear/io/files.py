@@ -16,7 +16,13 @@ def read_text(path: Path) -> str:
     import chardet
 
     data = path.read_bytes()
-    encoding = chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=True)["encoding"]
+    # A table has few letters to go by, so among all encodings a rare one would often win by chance.
+    encoding = chardet.detect(
+        data,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        max_bytes=len(data) + 1,
+        prefer_superset=True,
+    )["encoding"]
     try:
         return data.decode(encoding or "utf-8")
     except UnicodeError:

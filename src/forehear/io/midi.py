@@ -37,10 +37,9 @@ class Score:
 
 def read_score(path: Path) -> Score:
     file = _parse(path)
+    every = list(range(len(file.tracks)))
     # In format 2 the tracks play one after another, each with its own tempo.
-    together = (
-        [[n] for n in range(len(file.tracks))] if file.type == 2 else [range(len(file.tracks))]
-    )
+    together = [[n] for n in every] if file.type == 2 else [every]
     notes, start_s = [], 0.0
     for numbers in together:
         clock = _clock([file.tracks[n] for n in numbers], file.ticks_per_beat)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from forehear.core.arrays import Floats
-from forehear.core.errors import InputError, concerning
+from forehear.core.errors import InputError, check_number, concerning
 
 from .files import PathLike
 
@@ -34,9 +34,8 @@ def read_ring(path: PathLike) -> Ring:
     with concerning(path), Path(path).open("rb") as raw:
         try:
             with h5py.File(raw) as file:
-                azimuths_deg, rows = _at_ear_level(
-                    file["SourcePosition"][()], file["SourcePosition"].attrs.get("Type")
-                )
+                positions = np.asarray(file["SourcePosition"], dtype=np.float64)
+                kind = file["SourcePosition"].attrs.get("Type")
                 responses = np.asarray(file["Data.IR"], dtype=np.float64)
                 rate_hz = float(np.ravel(file["Data.SamplingRate"])[0])
                 delays = np.asarray(file.get("Data.Delay", 0.0), dtype=np.float64)
@@ -46,6 +45,15 @@ def read_ring(path: PathLike) -> Ring:
             raise InputError("it has no impulse responses; SimpleFreeFieldHRIR is needed") from None
         if responses.ndim != 3 or responses.shape[1] != 2:
             raise InputError(f"Data.IR must be (direction, 2 ears, time); got {responses.shape}")
+        if positions.shape != (len(responses), 3):
+            raise InputError(
+                f"SourcePosition must place each of the {len(responses)} responses around a head "
+                f"that stays still; its shape is {positions.shape}"
+            )
+        if delays.shape not in ((), (2,), (1, 2), responses.shape[:2]):
+            raise InputError(f"Data.Delay must be (1 or direction, 2 ears); got {delays.shape}")
+        check_number("Data.SamplingRate", rate_hz, 1)
+        azimuths_deg, rows = _at_ear_level(positions, kind)
         if not (np.isfinite(responses[rows]).all() and responses[rows].any(axis=-1).all()):
             raise InputError("some of its impulse responses are missing or empty")
         delays_s = np.broadcast_to(delays, responses.shape[:2])[rows] / rate_hz

@@ -48,18 +48,22 @@ def _flattened(struct: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[st
     for name, value in struct.items():
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{name}.")
-        elif isinstance(value, np.ndarray) and not name.startswith("__"):
-            yield prefix + name, value
+        elif name.startswith("__"):
+            continue
+        elif isinstance(value, list):  # an array of structs, which is named among what is left out
+            yield prefix + name, np.empty(len(value), object)
+        elif isinstance(value, np.ndarray):
+            # MATLAB pads the rows of a character array with spaces.
+            yield prefix + name, np.strings.rstrip(value) if value.dtype.kind == "U" else value
 
 
 def _hdf5_variables(group: Any, prefix: str = "") -> Iterator[tuple[str, NDArray[Any]]]:
     for name, item in group.items():
         kind = item.attrs.get("MATLAB_class", b"")
+        is_full = not {"MATLAB_empty", "MATLAB_sparse"} & set(item.attrs)
         if kind == b"struct":
             yield from _hdf5_variables(item, f"{prefix}{name}.")
-        elif kind.startswith(_NUMERIC_CLASSES) and not {"MATLAB_empty", "MATLAB_sparse"} & {
-            *item.attrs
-        }:
+        elif kind.startswith(_NUMERIC_CLASSES) and is_full:
             yield prefix + name, item[()].T  # stored column by column
 
 

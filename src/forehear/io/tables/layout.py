@@ -82,12 +82,11 @@ def to_table(
     padded = [cells if len(cells) == width else (cells + [""] * width)[:width] for _, cells in body]
     frame = pd.DataFrame(padded, index=[number for number, _ in body], dtype=object)
     kept = [n for n in range(width) if (named and header[n]) or frame[n].any()]
-    names = (
-        [unescaped(header[n].removeprefix("# ")) or f"column_{n + 1}" for n in kept]
-        if named
-        else None
-    )
-    frame = frame[kept].map(unescaped).set_axis(names or default_names("x", len(kept)), axis=1)
+    if named:
+        names = [unescaped(header[n].removeprefix("# ")) or f"column_{n + 1}" for n in kept]
+    else:
+        names = default_names("x", len(kept))
+    frame = frame[kept].map(unescaped).set_axis(names, axis=1)
     notices = (f"skipped {gaps} empty row(s); for a silence, write NaN",)
     return Table(frame, decimal, usual_decimal, not named, notices * (len(kept) == 1 and gaps > 0))
 

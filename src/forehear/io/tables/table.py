@@ -120,11 +120,10 @@ class Table:
         if not others or np.array_equal(first, others[0], equal_nan=True):
             return first
         doubtful = texts[int((np.abs(first - others[0]) > 0).argmax())]
-        usual = (
-            self.usual_decimal if self.usual_decimal and self.usual_decimal in doubtful else None
-        )
-        if mark := self._evident_decimal or usual:
-            return whole[mark]
+        if self._evident_decimal:
+            return whole[self._evident_decimal]
+        if self.usual_decimal and self.usual_decimal in doubtful:
+            return whole[self.usual_decimal]
         raise refuse(doubtful, "may be a fraction or in thousands; give --decimal . or --decimal ,")
 
     @cached_property

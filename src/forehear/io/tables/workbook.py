@@ -1,6 +1,7 @@
 """Tables in spreadsheets."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from forehear.core.errors import InputError, listing
@@ -8,12 +9,14 @@ from forehear.core.errors import InputError, listing
 from .layout import ROWS_TO_SEARCH, Row, find_header, to_table
 from .table import Table, key
 
+_LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+
 
 def read_workbook(
     path: Path, wanted: Collection[str], decimal: str | None, sheet: str | None
 ) -> Table:
     """Read the ``sheet`` named, or else the only one that looks like the table."""
-    sheets = _read_sheets(path)
+    sheets = _read_sheets(path, decimal)
     names = [name for name in sheets if sheet is None or key(name) == key(sheet)]
     if not names:
         raise InputError(f"there is no sheet {sheet}; the sheets are {listing(sheets)}")
@@ -28,7 +31,7 @@ def read_workbook(
     return to_table(sheets[name][start:], named=position is not None, decimal=decimal)
 
 
-def _read_sheets(path: Path) -> dict[str, list[Row]]:
+def _read_sheets(path: Path, decimal: str | None) -> dict[str, list[Row]]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -41,12 +44,20 @@ def _read_sheets(path: Path) -> dict[str, list[Row]]:
             }
     except CalamineError:
         raise InputError("this is not a spreadsheet that can be read, or it is damaged") from None
-    texts = {name: ([*map(_text, row)] for row in grid) for name, grid in grids.items()}
-    return {
-        name: [(n, cells if any(cells) else []) for n, cells in enumerate(rows, 1)]
-        for name, rows in texts.items()
-    }
+    return {name: list(_rows(grid, decimal)) for name, grid in grids.items()}
 
 
-def _text(cell: object) -> str:
-    return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell).strip()
+def _rows(grid: Iterable[Iterable[object]], decimal: str | None) -> Iterator[Row]:
+    for number, row in enumerate(grid, 1):
+        cells = [_text(cell, decimal) for cell in row]
+        yield number, cells if any(cells) else []
+
+
+def _text(cell: object, decimal: str | None) -> str:
+    """A stored number is spelled so that it reads back, whatever mark the cells of text have."""
+    if not isinstance(cell, float):
+        return str(cell).strip()
+    text = repr(cell).removesuffix(".0")
+    if decimal:
+        return text.replace(".", decimal)
+    return f"{text}0" if _LIKE_THOUSANDS.fullmatch(text) else text
