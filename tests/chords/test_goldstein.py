@@ -187,3 +187,20 @@ def test_a_simulated_listener_is_fitted(run):
 def test_refusals(partials, tones, message):
     with pytest.raises(InputError, match=message):
         OptimumProcessor().identify(partials, tones=tones)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda p, t: p.identify([600, 800], readings=0), "readings must be"),
+        (lambda p, t: p.identify([600, 800], skip_cost=-1), "skip_cost must be"),
+        (lambda p, t: p.answer(t.drop(columns="m")), "no column m"),
+        (lambda p, t: p.answer(t.assign(m=0)), "must be at least 1"),
+        (lambda p, t: p.probability(t.assign(ears="Crossed")), "ears must be one of diotic"),
+        (lambda p, t: analysis.scores(t), "no column answer1_hz"),
+    ],
+)
+def test_refusals_of_settings_and_trials(call, message):
+    trials = pd.DataFrame({"f01_hz": [200], "f02_hz": [250], "m": [3], "n": [4]})
+    with pytest.raises(InputError, match=message):
+        call(OptimumProcessor(), trials)

@@ -185,6 +185,9 @@ def test_sensory_noise_is_recovered():
         (lambda: Scene([[440]], [0], 0.1), "two or more chords"),
         (lambda: Scene.shepard([440, -1], [0, 1]), "above 0"),
         (lambda: Scene([[440], [450]], [1, 0], 0.1), "in order"),
+        (lambda: Scene([[440], [450, 460]], [0, np.inf], 0.1), "a finite number"),
+        (lambda: Scene([[440], [450]], [0, 1], 1e-300), "0.0001 s or more"),
+        (lambda: Scene([[[440, 450]], [450]], [0, 1], 0.1), "of 1 to 500 components"),
         (lambda: ShepardListener.from_dict({"memory": 3}), "each setting of this listener"),
     ],
 )

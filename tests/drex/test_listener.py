@@ -172,3 +172,16 @@ def test_a_belief_matrix_past_the_limit_is_refused():
 def test_streaming_needs_a_prior():
     with pytest.raises(InputError, match=r"a prior is needed.*with_prior_from"):
         DREX().stream()
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: changepoint([], threshold=0.5), "a change probability for each step"),
+        (lambda: DREX().with_prior([0, 1, 2], variance=[1, 2]), "3 means, but 2 variances"),
+        (lambda: DREX().with_prior(0, variance=1).sample(3, rng=-1), "the seed must be"),
+    ],
+)
+def test_other_refusals(call, message):
+    with pytest.raises(InputError, match=message):
+        call()

@@ -172,9 +172,22 @@ def test_scikit_learns_conventions(model):
         (AdditiveRegressor(), "who must hold numbers"),
         (AdditiveRegressor([Smooth("a"), Smooth("a")]), "no two alike"),
         (AdditiveRegressor([Smooth("a", inducing="data")]), "4,000 knots"),
+        (AdditiveRegressor([Smooth(["a", "b"], inducing=4000)]), "4,000 knots"),
+        (AdditiveRegressor([Smooth("a", inducing=0)]), "inducing must be"),
+        (AdditiveRegressor(["a"]), "terms is a list of Smooth"),
         (AdditiveRegressor([Smooth("a")], likelihood="probit"), "from 0 to 1"),
     ],
 )
 def test_refusals(grouped, model, message):
     with pytest.raises(InputError, match=message):
         model.fit(*grouped[:2])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"), [({"level": 1}, "level must be"), ({"at": [np.nan]}, "finite inputs")]
+)
+def test_a_curve_that_would_not_be_finite_is_refused(options, message):
+    x = pd.DataFrame({"a": np.linspace(0, 1, 30)})
+    model = AdditiveRegressor(noise=0.01).fit(x, np.sin(5 * x.a))
+    with pytest.raises(InputError, match=message):
+        model.curve("a", **options)

@@ -166,3 +166,8 @@ def test_octave_listeners_are_simulated_fitted_and_told_apart(run):
     assert 0 < row.bias_low < 6 < row.bias_high
     assert run("simulate octave trials.csv --model fit/listeners/one.json")[0] == 0
     assert "coupled is chosen for 100%" in run("recover octave trials.csv --listeners 4")[1]
+
+
+def test_an_empty_list_of_candidates_is_refused():
+    with pytest.raises(InputError, match="f0_hz needs at least one value"):
+        PitchListener().listen(QuasiPeriodic(200).sample(0.1, rng=0), f0_hz=[])

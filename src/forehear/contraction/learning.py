@@ -33,6 +33,7 @@ _RECENT = 5
 _FLAT_SD = 3.0  # of the part that stands for a flat floor
 _LEAST_FLOOR = 1e-9
 _SETTINGS = ("eta", "persistence", "floor", "width", "recent_width", "first_noise", "second_noise")
+# Rows of `parts`. Its columns are the recent trials, the flat floor, and then the bins.
 _WEIGHT, _MEAN, _VARIANCE, _HEIGHT, _PRECISION, _PULL, _SHARPNESS = range(7)
 _LOG2_E = 1 / math.log(2)
 
@@ -78,11 +79,8 @@ def _ties(
             binned[0, k] *= heard > 0
             binned[1, k] *= decay if heard > 0 and binned[1, k] > 1e-100 else 0.0
         if heard > _RECENT:
-            place = (
-                _RECENT
-                + 1
-                + max(tones[t - _RECENT - 1] - parts[_MEAN, _RECENT + 1], 0.0) / BIN_OCTAVES
-            )
+            above_lowest = max(tones[t - _RECENT - 1] - parts[_MEAN, _RECENT + 1], 0.0)
+            place = _RECENT + 1 + above_lowest / BIN_OCTAVES
             for k, share in ((int(place), 1 - place % 1), (int(place) + 1, place % 1)):
                 binned[0, k] += share
                 binned[1, k] += share * decay ** (_RECENT + 1)
@@ -136,30 +134,19 @@ def _solve(parts: Floats, percept: float, median: float, noise: float, for_perce
 @inline
 def _excess(parts: Floats, percept: float, median: float) -> tuple[float, float, float]:
     """The posterior's mass below ``median`` less a half, and its slopes by that and the percept."""
-    mass, excess, by_median, by_percept, drift = (
-        fill(0.0),
-        fill(0.0),
-        fill(0.0),
-        fill(0.0),
-        fill(0.0),
-    )
+    mass = excess = by_median = by_percept = drift = fill(0.0)
     for i in range(parts.shape[1] // WIDTH):
-        mean, pull, sharpness = (
-            view(parts, _MEAN)[i],
-            view(parts, _PULL)[i],
-            view(parts, _SHARPNESS)[i],
-        )
+        mean = view(parts, _MEAN)[i]
+        pull = view(parts, _PULL)[i]
+        sharpness = view(parts, _SHARPNESS)[i]
         away = (mean - percept) * view(parts, _PRECISION)[i]
-        weight = view(parts, _HEIGHT)[i] * exp2(
-            maximum((0.5 * _LOG2_E) * away * (percept - mean), -400.0)
-        )
+        log_fit = maximum((0.5 * _LOG2_E) * away * (percept - mean), -400.0)
+        weight = view(parts, _HEIGHT)[i] * exp2(log_fit)
         below, bell = _normal((median - mean - pull * (percept - mean)) * sharpness)
         density = weight * bell * sharpness
         mass, excess, drift = mass + weight, excess + weight * below, drift + weight * away
-        by_median, by_percept = (
-            by_median + density,
-            by_percept + weight * away * below - density * pull,
-        )
+        by_median = by_median + density
+        by_percept = by_percept + weight * away * below - density * pull
     scale = 1 / total(mass)
     share = total(excess) * scale
     return share, total(by_median) * scale, (total(by_percept) - share * total(drift)) * scale

@@ -76,6 +76,8 @@ class Observer:
     lapse: float = 0.0
 
     def __post_init__(self) -> None:
+        if not isinstance(self.prior, Prior | None):
+            raise InputError(f"prior must be a Prior, or None to learn it; got {self.prior!r}")
         for name, limits in LIMITS.items():
             if getattr(self, name) is not None or name != "recent_width":
                 check_number(name, getattr(self, name), *limits)
@@ -86,7 +88,9 @@ class Observer:
             check_choice("each setting of an observer", name, ["prior", *LIMITS])
         prior = model.get("prior")
         if isinstance(prior, Mapping):
-            prior = Prior(prior.get("boxes", ()), prior.get("bells", ()))
+            for name in prior:
+                check_choice("each part of a prior", name, ("boxes", "bells"))
+            prior = Prior(**prior)
         return cls(**{**model, "prior": prior})
 
     def to_dict(self) -> dict[str, Any]:
@@ -96,10 +100,14 @@ class Observer:
         self, f1_hz: ArrayLike, f2_hz: ArrayLike, *, runs: ArrayLike | None = None
     ) -> Floats:
         """Of "first higher" on each trial. Learning starts afresh where ``runs`` changes."""
+        labels = np.asarray(0 if runs is None else runs)
+        count = max(np.size(f1_hz), np.size(f2_hz))
+        if any(np.size(given) not in (1, count) for given in (f1_hz, f2_hz, labels)):
+            raise InputError("f1_hz, f2_hz and runs each need one value, or one for each trial")
         hz = np.array(np.broadcast_arrays(np.atleast_1d(f1_hz), f2_hz), dtype=np.float64)
         if hz.ndim != 2 or not hz.size or not ((hz >= 1) & (hz <= 1e5)).all():
             raise InputError("f1_hz and f2_hz need a frequency from 1 to 100,000 for each trial")
-        labels = np.broadcast_to(0 if runs is None else runs, hz.shape[1])
+        labels = np.broadcast_to(labels, count)
         values = {name: getattr(self, name) for name in LIMITS}
         is_first = np.append(True, labels[1:] != labels[:-1])
         return probability(np.log2(hz[0]), np.log2(hz[1]), is_first, values, self.prior)
@@ -141,7 +149,8 @@ def probability(
             settings["recent_width"] = values["width"]
         ties = learning.ties((x1 + x2) / 2, is_first, seconds, settings)
     else:
-        ties, reach = np.empty(seconds.shape), float(np.max(first + np.abs(x1 - x2) / 5))
+        ties = np.empty(seconds.shape)
+        reach = float(np.max(first + np.abs(x1 - x2) / 5))
         for rows in pd.DataFrame(np.transpose(assumed)).groupby([0, 1]).indices.values():
             ties[rows] = prior.ties(seconds[rows], assumed[0][rows[0]], assumed[1][rows[0]], reach)
     margins = (x1 + values["offset"] * both)[:, None] - ties

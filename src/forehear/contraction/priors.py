@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import log_ndtr, ndtr, softmax
 
 from forehear.core.arrays import Floats
-from forehear.core.errors import InputError, check_number
+from forehear.core.errors import InputError, check_choice, check_number
 
 _POINTS, _HALVINGS, _REACH_SDS = 500, 32, 7
 _EMPTY_OCTAVES = 0.25  # a stretch this long without a tone parts two modes
@@ -33,15 +33,16 @@ class Prior:
                 [check_number(name, x, -1e6, 1e6) for x in part] for part in getattr(self, name)
             ]
             vars(self)[name] = tuple(map(tuple, parts))
-        sizes = [(w, high - low) for w, low, high in self.boxes] + [
-            (w, sd) for w, _, sd in self.bells
-        ]
+        sizes = [(weight, high - low) for weight, low, high in self.boxes]
+        sizes += [(weight, sd) for weight, _, sd in self.bells]
         if not sizes or np.min(sizes) <= 0:
             raise InputError("a prior needs a part, and each part a positive weight and width")
 
     @classmethod
     def uniform(cls, *ranges_hz: Sequence[float]) -> Self:
         """Equally likely ranges, each log-uniform: ``Prior.uniform((440, 800), (1228, 2295))``."""
+        if any(np.shape(ends) != (2,) or min(ends) <= 0 for ends in ranges_hz):
+            raise InputError(f"each range is a pair of frequencies above 0; got {ranges_hz}")
         return cls(boxes=[(1, *np.log2(ends)) for ends in ranges_hz])
 
     @classmethod
@@ -51,7 +52,10 @@ class Prior:
     @classmethod
     def of(cls, octaves: ArrayLike, kind: str) -> Self:
         """From tones: "uniform" over each of their modes, "gaussian", or their "empirical" bins."""
+        check_choice("a kind of prior", kind, ("uniform", "gaussian", "empirical"))
         x = np.sort(np.ravel(octaves))
+        if not len(x) or not np.isfinite(x).all():
+            raise InputError("a prior needs one or more tones, none of them missing")
         if kind == "gaussian":
             return cls(bells=[(1, x.mean(), max(x.std(), _LEAST_WIDTH))])
         if kind == "empirical":
@@ -68,31 +72,26 @@ class Prior:
         bell_weights, means, sds = np.reshape(self.bells, (-1, 3)).T
         # A box's mass is taken from the nearer tail, where it does not round away.
         side = np.where(x < (lows + highs) / 2, -1, 1)
-        inner, outer = (
-            log_ndtr(side * (end - x) / noise)
-            for end in (np.where(side > 0, highs, lows), np.where(side > 0, lows, highs))
-        )
+        inner = log_ndtr(side * (np.where(side > 0, highs, lows) - x) / noise)
+        outer = log_ndtr(side * (np.where(side > 0, lows, highs) - x) / noise)
         spreads = sds**2 + noise**2
         log_boxes = np.log(box_weights / (highs - lows)) + inner + np.log(-np.expm1(outer - inner))
-        log_bells = (
-            np.log(bell_weights / np.sqrt(2 * np.pi * spreads)) - (x - means) ** 2 / spreads / 2
-        )
+        log_peaks = np.log(bell_weights / np.sqrt(2 * np.pi * spreads))
+        log_bells = log_peaks - (x - means) ** 2 / spreads / 2
         shares = softmax(np.hstack([log_boxes, log_bells]), axis=1)
         centres, widths = x + (means - x) * noise**2 / spreads, sds * noise / np.sqrt(spreads)
-        ends = np.hstack(
-            [np.broadcast_to(np.append(lows, highs), (len(x), 2 * len(lows))), centres]
-        )
+        # The median lies among the boxes' ends and the bells' centres, and is found by halving.
+        ends = np.hstack([np.tile(np.append(lows, highs), (len(x), 1)), centres])
         low, high = ends.min(axis=1, keepdims=True), ends.max(axis=1, keepdims=True)
         for _ in range(_HALVINGS):
             middle = (low + high) / 2
-            within = np.expm1(
-                log_ndtr(side * (middle.clip(lows, highs) - x) / noise) - inner
-            ) / np.expm1(outer - inner)
-            below = np.hstack(
-                [np.where(side > 0, 1 - within, within), ndtr((middle - centres) / widths)]
-            )
+            log_tail = log_ndtr(side * (middle.clip(lows, highs) - x) / noise)
+            within = np.expm1(log_tail - inner) / np.expm1(outer - inner)
+            of_boxes = np.where(side > 0, 1 - within, within)
+            below = np.hstack([of_boxes, ndtr((middle - centres) / widths)])
             is_short = np.sum(shares * below, axis=1, keepdims=True) < 0.5
-            low, high = np.where(is_short, middle, low), np.where(is_short, high, middle)
+            low = np.where(is_short, middle, low)
+            high = np.where(is_short, high, middle)
         return np.asarray((low + high)[:, 0] / 2)
 
     def ties(

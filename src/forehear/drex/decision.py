@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from forehear.core.errors import check_choice, check_number
+from forehear.core.errors import InputError, check_choice, check_number
 
 RULES = ("lasting", "first")
 
@@ -19,6 +19,8 @@ def changepoint(
     """
     check_choice("changepoint_rule", rule, RULES)
     above = np.asarray(change_probability) >= check_number("threshold", threshold, 0, 1)
+    if above.ndim != 1 or not len(above):
+        raise InputError(f"give a change probability for each step; got shape {above.shape}")
     if not above[-1]:
         return None
     if rule == "first" or above.all():

@@ -32,11 +32,8 @@ class Operator:
             return np.asarray(np.nansum(values, axis=0) / np.where(counts, counts, np.nan))
         a, b = values
         combined = a * b if self.name == "product" else self.weight * a + (1 - self.weight) * b
-        return (
-            np.where(gaps, np.fmax(a, b), combined)
-            if (gaps := np.isnan(combined)).any()
-            else combined
-        )
+        gaps = np.isnan(combined)
+        return np.where(gaps, np.fmax(a, b), combined) if gaps.any() else combined
 
     def in_logs(self, logs: Sequence[Floats]) -> Floats:
         """The same, for values given by their base-2 logarithms, and without underflow."""

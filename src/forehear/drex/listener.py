@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from forehear.core.arrays import Floats, Ints
 from forehear.core.errors import InputError, check_choice, check_integer, check_number, concerning
 from forehear.core.parallel import parallel_map
+from forehear.core.rng import Seed, generator
 
 from . import result, settings
 from .decision import RULES
@@ -130,6 +131,8 @@ class DREX:
         if not set(np.atleast_1d(self.family)) <= {"gaussian", "mixture"}:
             raise InputError("with_prior is for the gaussian and mixture families; use prior=")
         sd = np.sqrt([check_number("variance", v, 0) for v in np.atleast_1d(variance)])
+        if len({np.size(mean), len(sd)} - {1}) > 1:
+            raise InputError(f"there are {np.size(mean)} means, but {len(sd)} variances")
         return self.with_prior_from([[np.subtract(mean, sd), np.add(mean, sd)]])
 
     def with_prior_from(
@@ -159,7 +162,8 @@ class DREX:
                     raise InputError("every value is missing")
                 for values in present:
                     family.check_values(values)
-                least, values = np.broadcast_to(least_sd, len(names))[f], np.hstack(present)
+                least = np.broadcast_to(least_sd, len(names))[f]
+                values = np.hstack(present)
                 if flat := least and np.nanstd(values) < least:
                     present = [np.nanmean(values) + np.array([-least, least])]
                 order = options["order"]
@@ -222,9 +226,8 @@ class DREX:
             extras, shared["grid"] = [*extras, "density"], listener._grid(grid, steps)
         heard = np.asarray(~np.isnan(steps).all(axis=1))
         longest = 1 + max(int(heard[members].sum()) for members in rows.values())
-        contexts = max(
-            min(longest, m or longest) for m in for_each("memory", self.memory, len(names))
-        )
+        memories = for_each("memory", self.memory, len(names))
+        contexts = max(min(longest, memory or longest) for memory in memories)
         self._check_size(len(steps), contexts, extras, shared.get("grid"))
 
         def hear(members: Ints) -> dict[str, Any]:
@@ -263,18 +266,18 @@ class DREX:
         hazard = self.hazard if isinstance(self.hazard, float) else np.array(self.hazard)
         return Stream(self._filter(feature_names(features, len(self.prior))), hazard)
 
-    def sample(self, n: int, *, rng: np.random.Generator | int | None = None) -> Floats:
+    def sample(self, n: int, *, rng: Seed = None) -> Floats:
         """Draw ``n`` steps, each from the prediction given those before. A prior is needed.
 
         The shape is (n,) for one feature and (n, feature) for several. A young hypothesis knows
         little about the variance, so under a low prior count, as is the default, a long sample
         runs away. For 2,000 steps, use a count of about 50.
         """
-        stream, generator = self.stream(), np.random.default_rng(rng)
+        stream, chance = self.stream(), generator(rng)
         drawn = np.empty((check_integer("n", n, 1), len(self.families)))
         with concerning("the sample ran away (a prior with a higher count has lighter tails)"):
             for step in drawn:
-                step[:] = stream.draw(generator)
+                step[:] = stream.draw(chance)
                 stream.step(step)
         return drawn[:, 0] if drawn.shape[1] == 1 else drawn
 

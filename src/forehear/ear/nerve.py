@@ -49,13 +49,8 @@ class Transduction:
         impulses = Gammatones(centres_hz, rate_hz=rate_hz, channels=1).impulse_responses(samples)
         self._filters = np.vstack([np.tril(linalg.toeplitz(impulse)) for impulse in impulses])
         readouts_s = np.arange(round(samples * nerve.readout_hz / rate_hz)) / nerve.readout_hz
-        sds = (
-            (np.arange(samples) / rate_hz - readouts_s[:, None])
-            * 2
-            * np.pi
-            * nerve.cutoff_hz
-            / np.sqrt(np.log(2))
-        )
+        lags_s = np.arange(samples) / rate_hz - readouts_s[:, None]
+        sds = lags_s * 2 * np.pi * nerve.cutoff_hz / np.sqrt(np.log(2))
         weights = np.exp(-(sds**2) / 2) * (np.abs(sds) < 6)
         self._smoother = weights / weights.sum(axis=1, keepdims=True)
         self._overlaps = sparse.coo_array(self._smoother.T @ self._smoother)
@@ -68,9 +63,8 @@ class Transduction:
 
     def pull_back(self, errors: Floats, slopes: Floats) -> Floats:
         """J' e for each sound, where J is the Jacobian of its response."""
-        return np.asarray(
-            (errors @ self._smoother * slopes).reshape(len(errors), -1) @ self._filters
-        )
+        by_motion = errors @ self._smoother * slopes
+        return np.asarray(by_motion.reshape(len(errors), -1) @ self._filters)
 
     def curvature(self, slopes: Floats) -> Floats:
         """The mean of J' J over the sounds. The low-pass is short, so its part is banded."""
@@ -78,7 +72,6 @@ class Transduction:
         weighted = np.empty_like(filters)
         for channel, own in enumerate(slopes.transpose(1, 0, 2)):
             band = self._overlaps.data * np.mean(own[:, i] * own[:, j], axis=0)
-            weighted[channel] = (
-                sparse.csr_array((band, (i, j)), self._overlaps.shape) @ filters[channel]
-            )
+            banded = sparse.csr_array((band, (i, j)), self._overlaps.shape)
+            weighted[channel] = banded @ filters[channel]
         return np.asarray(self._filters.T @ weighted.reshape(self._filters.shape))

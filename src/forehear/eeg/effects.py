@@ -60,7 +60,8 @@ class Effects:
 
         ``p`` allows for all channels and times. It does not make a cluster's edges exact.
         """
-        own, names = self._of(predictor).transpose(0, 2, 1), np.array(self.info.ch_names)
+        own = self._of(predictor).transpose(0, 2, 1)
+        names = np.array(self.info.ch_names)
         t, found, chances, _ = mne.stats.spatio_temporal_cluster_1samp_test(
             own,
             n_permutations=check_integer("permutations", permutations, 20, 10**6),

@@ -72,7 +72,8 @@ def phase_locking_change(
         phases = np.angle(sums[rows, starts + width] - sums[rows, starts])
         return np.asarray(np.abs(np.exp(1j * phases).mean(axis=-1)))
 
-    own, count = at[usable].astype(np.int64), check_integer("permutations", permutations, 20, 10**5)
+    own = at[usable].astype(np.int64)
+    count = check_integer("permutations", permutations, 20, 10**5)
     drawn = generator(rng).integers(width, last + 1, (count, len(own)))
     null = locking(drawn) - locking(drawn - width)
     return PhaseChange(float(locking(own - width)), float(locking(own)), null, len(own))

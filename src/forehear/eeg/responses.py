@@ -19,7 +19,8 @@ def high_minus_low(epochs: mne.Epochs, predictor: str, *, percent: float = 5) ->
     """The mean response to the highest ``percent`` of a predictor, less that to the lowest."""
     if epochs.metadata is None:
         raise InputError("the epochs have no table of events as their metadata; see eeg.epochs")
-    x, share = numbers(epochs.metadata, predictor), check_number("percent", percent, 0, 50) / 100
+    x = numbers(epochs.metadata, predictor)
+    share = check_number("percent", percent, 0, 50) / 100
     low, high = pd.Series(x).quantile([share, 1 - share])
     highest, lowest = (x >= high) & (x > low), x <= low
     if not highest.any() or (low == high and percent < 50):

@@ -44,7 +44,8 @@ def simulate(
     data = check_number("noise_uv", noise_uv, 0) * noise / noise.std(axis=1, keepdims=True)
 
     scalp = np.exp(-0.5 * (apart[montage.ch_names.index("FCz")] / _SPREAD_M) ** 2)
-    wave, reach = np.zeros(count), np.arange(-round(0.1 * rate_hz), round(0.1 * rate_hz) + 1)
+    wave = np.zeros(count)
+    reach = np.arange(-round(0.1 * rate_hz), round(0.1 * rate_hz) + 1)
     for name, (latency_s, size_uv) in effects.items():
         peaks_s = onsets_s[:, None] + check_number("a latency", latency_s, 0, 1.5)
         samples = np.rint(peaks_s * rate_hz).astype(int) + reach

@@ -34,8 +34,8 @@ def frames(sound: SoundSource, frame_s: float) -> Iterator[tuple[Floats, Ints]]:
     hop, done, start = frame_s * sound.rate_hz, 0, 0
     rest = np.empty((0, sound.channels))
     for block in sound.blocks():
-        if not (sound_enough := np.abs(block) < _LARGEST_SAMPLE).all():
-            sample = start + len(rest) + np.argwhere(~sound_enough)[0, 0]
+        if not (is_usable := np.abs(block) < _LARGEST_SAMPLE).all():
+            sample = start + len(rest) + np.argwhere(~is_usable)[0, 0]
             raise InputError(f"the sample at {sample / sound.rate_hz:.3f} s is not a finite number")
         rest = np.concatenate([rest, block])
         numbers = np.arange(done, (start + len(rest)) / hop + 1)
@@ -43,6 +43,8 @@ def frames(sound: SoundSource, frame_s: float) -> Iterator[tuple[Floats, Ints]]:
         edges = edges[edges <= len(rest)]
         if len(edges) > 1:
             yield rest[: edges[-1]], edges
-            rest, done, start = rest[edges[-1] :], done + len(edges) - 1, start + int(edges[-1])
+            rest = rest[edges[-1] :]
+            done = done + len(edges) - 1
+            start = start + int(edges[-1])
     if len(rest) >= hop / 2:
         yield rest, np.array([0, len(rest)])

@@ -32,7 +32,8 @@ def score_steps(path: Path, reading: Reading) -> Steps:
         notes = notes[~drums]
     if (rule := reading.chords or "top") != "all":
         chords = notes.midi_pitch.groupby(_chord_numbers(notes))
-        total, notes = len(notes), notes.loc[chords.idxmax() if rule == "top" else chords.idxmin()]
+        total = len(notes)
+        notes = notes.loc[chords.idxmax() if rule == "top" else chords.idxmin()]
         if len(notes) < total:
             notices.append(
                 f"kept the {rule} note of each chord and left out {total - len(notes)} of {total} "

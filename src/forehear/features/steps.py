@@ -33,10 +33,9 @@ class Reading:
     def __post_init__(self) -> None:
         for name in ("features", "track", "by"):
             given = getattr(self, name)
-            several = (
-                given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-            )
-            vars(self)[name] = tuple(np.asarray(one).item() for one in several)
+            if isinstance(given, str) or not isinstance(given, Iterable):
+                given = [given]
+            vars(self)[name] = tuple(np.asarray(one).item() for one in given)
         if len(set(self.features)) < len(self.features):
             raise InputError(f"a feature is named twice in {listing(self.features)}")
         if self.frame_s is not None:

@@ -4,6 +4,7 @@ parameters   a parameter's range, prior and grid
 model        what fitting asks of a model
 estimate     one listener's estimates and held-out predictions
 posterior    sums over the grid
+scoring      climbing to the peak, where there are too many parameters for a grid
 compare      models' scores on the same held-out trials
 """
 

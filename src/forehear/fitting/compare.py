@@ -17,7 +17,8 @@ def scores(trials: pd.DataFrame, held_out: Mapping[str, Floats]) -> pd.DataFrame
     ``difference`` is from the best model. Its standard error is over listeners, who are paired.
     """
     answered = trials.response.notna().to_numpy()
-    yes, listeners = trials.response.to_numpy()[answered] == 1, trials.listener.to_numpy()[answered]
+    yes = trials.response.to_numpy()[answered] == 1
+    listeners = trials.listener.to_numpy()[answered]
     nats = pd.DataFrame({name: log_likelihoods(p[answered], yes) for name, p in held_out.items()})
     means = nats.mean().sort_values(ascending=False, kind="stable")
     table = pd.DataFrame({"log_likelihood": means})

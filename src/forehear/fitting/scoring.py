@@ -64,12 +64,8 @@ class Search:
 
     def starts(self, count: int) -> list[Floats]:
         """The middle of the typical ranges, and then other places in them."""
-        shares = np.vstack(
-            [
-                np.full(len(self._free), 0.5),
-                np.random.default_rng(0).random((count - 1, len(self._free))),
-            ]
-        )
+        others = np.random.default_rng(0).random((count - 1, len(self._free)))
+        shares = [np.full(len(self._free), 0.5), *others]
         kinds = [self._free.index(p) for p, _ in self._labels]
         low, high = self._typical
         return [low + (high - low) * share[kinds] for share in shares]
@@ -89,9 +85,8 @@ class Search:
             own, before = information[np.ix_(free, free)], height
             while height <= before and damping < 1e4:
                 step = np.zeros(len(position))
-                step[free] = np.linalg.solve(
-                    own + damping * np.diag(own.diagonal()), gradient[free]
-                )
+                damped = own + damping * np.diag(own.diagonal())
+                step[free] = np.linalg.solve(damped, gradient[free])
                 step /= max(np.abs(step).max() / _LONGEST_STEP, 1)
                 moved = (position + step).clip(self._low, self._high)
                 if (found := self._measured(moved, used))[1] > height:
@@ -115,7 +110,8 @@ class Search:
         )
 
     def _measured(self, position: Floats, used: Flags) -> tuple[Floats, float]:
-        p, prior = self._predict(self.values(position)), np.sum((position - self._centre) ** 2) / 2
+        p = self._predict(self.values(position))
+        prior = np.sum((position - self._centre) ** 2) / 2
         return p, float(log_likelihoods(p, self._yes)[used].sum() - prior / _PRIOR_SD**2)
 
     def _slopes(self, position: Floats, p: Floats, used: Flags) -> tuple[Floats, Floats]:
@@ -128,9 +124,8 @@ class Search:
         jacobian = sparse.csr_array((np.concatenate(slopes), (rows, np.concatenate(self._places))))
         by_p = used * np.where(self._yes, 1, -1) / np.exp(log_likelihoods(p, self._yes))
         weighted = jacobian.multiply((used / np.maximum(p * (1 - p), _SURE))[:, None])
-        information = (
-            sparse.csr_array(jacobian.T @ weighted).toarray() + np.eye(len(position)) / _PRIOR_SD**2
-        )
+        information = sparse.csr_array(jacobian.T @ weighted).toarray()
+        information += np.eye(len(position)) / _PRIOR_SD**2
         return jacobian.T @ by_p - (position - self._centre) / _PRIOR_SD**2, information
 
 

@@ -13,10 +13,11 @@ from scipy import optimize
 from scipy.special import ndtr
 
 from forehear.core.arrays import Flags, Floats
+from forehear.core.columns import column
 from forehear.core.errors import InputError, check_choice
 from forehear.core.rng import Seed
 
-from .processor import NOTES_HZ, OptimumProcessor
+from .processor import NOTES_HZ, OptimumProcessor, partials_of
 
 _SMALLEST_SPREAD, _LARGEST_SPREAD = 1e-4, 1.0
 
@@ -27,6 +28,8 @@ def scores(trials: pd.DataFrame, kind: str = "both") -> pd.DataFrame:
     "both" is Pc(k, l), both notes right, with k <= l. "one" is Pc(k | l), the note with number k
     right, whatever became of the note with number l.
     """
+    for name in ("f01_hz", "f02_hz", "m", "n", "answer1_hz", "answer2_hz"):
+        column(trials, name)
     answered = trials.dropna(subset=["answer1_hz", "answer2_hz"])
     answers_hz = answered[["answer1_hz", "answer2_hz"]].to_numpy()
     low, high = (
@@ -103,9 +106,7 @@ def independence(trials: pd.DataFrame, *, notes: int = len(NOTES_HZ)) -> pd.Data
 
 def distance(trials: pd.DataFrame) -> Floats:
     """The paper's d, in percent: the root sum of squares of the two least gaps between partials."""
-    low_hz, high_hz, m, n = (trials[name].to_numpy() for name in ("f01_hz", "f02_hz", "m", "n"))
-    hz = np.column_stack([m * low_hz, (m + 1) * low_hz, n * high_hz, (n + 1) * high_hz])
-    a, b = hz[:, np.triu_indices(4, 1)].transpose(1, 0, 2)
+    a, b = partials_of(trials)[:, np.triu_indices(4, 1)].transpose(1, 0, 2)
     return np.asarray(100 * np.linalg.norm(np.sort(np.abs(a - b) / ((a + b) / 2))[:, :2], axis=1))
 
 

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from forehear.core.arrays import Floats, Ints
+from forehear.core.columns import numbers
 from forehear.core.errors import InputError, check_choice, check_integer, check_number
 from forehear.core.parallel import parallel_map
 from forehear.core.rng import Seed, generator
@@ -25,6 +26,7 @@ NOTES_HZ = (200, 225, 250, 267, 300)
 PARSINGS = ("known", "unknown", "by-ear")
 _TIED = 1e-9
 _HEARINGS_PER_JOB = 20_000
+_MOST_READINGS = 10_000
 _MOST_TIES = 1000
 # Multiples of these fill the unit cube evenly. The number is the real root of x^5 = x + 1.
 _STRIDES = 1.1673039782614187 ** -np.arange(1.0, 5)
@@ -79,12 +81,9 @@ class OptimumProcessor:
     def from_dict(cls, model: Mapping[str, Any]) -> Self:
         """The constants of a `CodingNoise` stand beside the other settings."""
         of_noise = [field.name for field in fields(CodingNoise)]
+        known = of_noise + [field.name for field in fields(cls) if field.name != "noise"]
         for name in model:
-            check_choice(
-                "each setting of this listener",
-                name,
-                [*of_noise, *(f.name for f in fields(cls)[1:])],
-            )
+            check_choice("each setting of this listener", name, known)
         noise = CodingNoise(**{name: model[name] for name in of_noise if name in model})
         return cls(noise=noise, **{name: model[name] for name in model if name not in of_noise})
 
@@ -111,6 +110,9 @@ class OptimumProcessor:
         hz = np.sort([check_number("each partial", x, 1, 100_000) for x in np.ravel(partials_hz)])
         check_integer("the number of partials", len(hz), 2, MOST_PARTIALS)
         count = check_integer(f"with {len(hz)} partials, tones", tones, 1, len(hz) // 2)
+        check_integer("readings", readings, 1, _MOST_READINGS)
+        if skip_cost != math.inf:
+            check_number("skip_cost", skip_cost, 0)
         search = Readings(hz, self._sds_hz(hz), count, self.highest_harmonic, float(skip_cost))
         found: dict[Any, float] = {}
         for cost, chosen in search:
@@ -118,17 +120,8 @@ class OptimumProcessor:
                 cost > max(found.values()) + _TIED or len(found) > _MOST_TIES
             ):
                 break
-            parts = [
-                (
-                    search.f0_hz[tone],
-                    *(
-                        tuple(x[search.numbers[tone] > 0].tolist())
-                        for x in (search.numbers[tone], hz)
-                    ),
-                )
-                for tone in chosen
-            ]
-            found.setdefault(tuple(sorted(parts)), cost)  # equal partials can swap for nothing
+            reading = tuple(sorted(map(search.described, chosen)))
+            found.setdefault(reading, cost)  # equal partials can swap for nothing
         costs = np.array(list(found.values()))
         rows = [
             (rank, *tone, cost, np.sum(np.abs(costs - cost) <= _TIED) > 1)
@@ -148,9 +141,8 @@ class OptimumProcessor:
         chance = generator(rng)
         found, _, nearest = self._hear(trials, hearings, _independent, chance, None)
         guesses = chance.integers(len(self._pairs_hz), size=nearest.shape)
-        answers_hz = self._pairs_hz[
-            np.where(chance.random(nearest.shape) < self.lapse, guesses, nearest).ravel()
-        ]
+        lapses = chance.random(nearest.shape) < self.lapse
+        answers_hz = self._pairs_hz[np.where(lapses, guesses, nearest).ravel()]
         low_hz, high_hz, low_number, high_number, parsing = found.reshape(-1, 5).T
         return (
             trials.iloc[np.arange(len(trials)).repeat(hearings)]
@@ -170,8 +162,8 @@ class OptimumProcessor:
         self, trials: pd.DataFrame, *, hearings: int = 200, rng: Seed = 0, jobs: int | None = None
     ) -> Floats:
         """Of naming both notes of each trial. An ``rng`` gives the same noise at any settings."""
-        played_hz = np.sort(trials[["f01_hz", "f02_hz"]].to_numpy(dtype=np.float64))
-        is_right = (np.abs(played_hz[:, None] / self._pairs_hz - 1) < 1e-6).all(axis=2)
+        played_hz = np.sort(np.column_stack([numbers(trials, "f01_hz"), numbers(trials, "f02_hz")]))
+        is_right = np.asarray((np.abs(played_hz[:, None] / self._pairs_hz - 1) < 1e-6).all(axis=2))
         if not is_right.any(axis=1).all():
             raise InputError(
                 f"each trial needs two different notes of {self.notes_hz}; see notes_hz"
@@ -198,50 +190,45 @@ class OptimumProcessor:
         jobs: int | None,
     ) -> tuple[Floats, Floats, Ints]:
         count = check_integer("hearings", hearings, 1, 10**8 // max(len(trials), 1))
-        low_hz, high_hz, m, n = (
-            trials[name].to_numpy(dtype=np.float64) for name in ("f01_hz", "f02_hz", "m", "n")
-        )
-        ears = trials.get("ears", trials.get("condition", pd.Series("diotic", trials.index)))
-        by_ear = np.array(ears.map(two_notes.EAR_PARSINGS).fillna(-1), dtype=np.int64)
-        partials_hz = np.column_stack(
-            [m * low_hz, (m + 1) * low_hz, n * high_hz, (n + 1) * high_hz]
-        )
-        hz, noise_of = two_notes.merged(partials_hz, by_ear, self.resolution_erb)
-        forced = (
-            by_ear if self.parsing == "by-ear" else np.full(len(hz), -(self.parsing != "known"))
-        )
+        by_ear = _parsings_by_ear(trials)
+        hz, noise_of = two_notes.merged(partials_of(trials), by_ear, self.resolution_erb)
+        forced = np.full(len(hz), {"known": 0, "unknown": -1, "by-ear": by_ear}[self.parsing])
         pairs, size = np.log2(self._pairs_hz), _HEARINGS_PER_JOB // count + 1
         found, chances = np.empty((len(hz), count, 5)), np.zeros((len(hz), len(pairs)))
         nearest, starts = np.empty((len(hz), count), np.int64), range(0, len(hz), size)
 
         def hear(job: tuple[int, np.random.Generator]) -> None:
-            rows = slice(job[0], job[0] + size)
-            draws = np.take_along_axis(
-                normals(job[1], len(hz[rows]), count), noise_of[rows, None], 2
-            )
+            start, chance = job
+            rows = slice(start, start + size)
+            draws = normals(chance, len(hz[rows]), count)
+            draws = np.take_along_axis(draws, noise_of[rows, None], 2)
             # Noise is drawn at the true frequency, and judged at the one that is heard.
             heard_hz = np.maximum(hz[rows, None] + self._sds_hz(hz[rows])[:, None] * draws, 1)
-            two_notes.identify(
-                heard_hz, self._sds_hz(heard_hz), forced[rows], self.highest_harmonic, found[rows]
-            )
-            two_notes.choose(
-                found[rows],
-                pairs,
-                self.softness,
-                np.empty(len(pairs)),
-                chances[rows],
-                nearest[rows],
-            )
+            sds_hz, work = self._sds_hz(heard_hz), np.empty(len(pairs))
+            two_notes.identify(heard_hz, sds_hz, forced[rows], self.highest_harmonic, found[rows])
+            two_notes.choose(found[rows], pairs, self.softness, work, chances[rows], nearest[rows])
 
         is_small = len(starts) < 4 and jobs is None  # not worth starting threads for
-        list(
-            parallel_map(
-                hear,
-                list(zip(starts, rng.spawn(len(starts)), strict=True)),
-                jobs=1 if is_small else jobs,
-            )
-        )
+        parts = list(zip(starts, rng.spawn(len(starts)), strict=True))
+        list(parallel_map(hear, parts, jobs=1 if is_small else jobs))
         return found, chances, nearest
+
+
+def partials_of(trials: pd.DataFrame) -> Floats:
+    """(trial, partial), in hertz: harmonics m and m + 1 of one note, then n and n + 1."""
+    given = [numbers(trials, name, complete=True) for name in ("f01_hz", "f02_hz", "m", "n")]
+    if (np.array(given) < 1).any():
+        raise InputError("f01_hz, f02_hz, m and n must be at least 1 on every trial")
+    low_hz, high_hz, m, n = given
+    return np.column_stack([m * low_hz, (m + 1) * low_hz, n * high_hz, (n + 1) * high_hz])
+
+
+def _parsings_by_ear(trials: pd.DataFrame) -> Ints:
+    """From ``ears``, or else from a ``condition``, which may well be about something else."""
+    for name in set(trials.get("ears", ())):
+        check_choice("ears", name, two_notes.EAR_PARSINGS)
+    ears = trials.get("ears", trials.get("condition", pd.Series("diotic", trials.index)))
+    return np.array(ears.map(two_notes.EAR_PARSINGS).fillna(-1), dtype=np.int64)
 
 
 def _independent(rng: np.random.Generator, trials: int, hearings: int) -> Floats:

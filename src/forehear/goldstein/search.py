@@ -24,31 +24,35 @@ class Readings:
     def __init__(
         self, hz: Floats, sds_hz: Floats, tones: int, highest: int, skip_cost: float
     ) -> None:
-        subsets = 2 ** len(hz)
-        self.numbers = np.zeros((subsets, highest, len(hz)), np.int64)
-        self.f0_hz, self._costs = np.zeros((subsets, highest)), np.full((subsets, highest), np.inf)
+        self._hz, subsets = hz, 2 ** len(hz)
+        self._numbers = np.zeros((subsets, highest, len(hz)), np.int64)
+        self._f0_hz = np.zeros((subsets, highest))
+        self._costs = np.full((subsets, highest), np.inf)
         self._best = np.full((tones + 1, subsets), np.inf)
-        _fit_subsets(hz, sds_hz**-2, skip_cost, self.numbers, self.f0_hz, self._costs)
+        _fit_subsets(hz, sds_hz**-2, skip_cost, self._numbers, self._f0_hz, self._costs)
         _cover(self._costs.min(axis=1), self._best)
+
+    def described(self, tone: Tone) -> tuple[float, tuple[int, ...], tuple[float, ...]]:
+        """Its fundamental, its harmonic numbers and its partials."""
+        numbers = self._numbers[tone]
+        own = numbers > 0
+        return self._f0_hz[tone], tuple(numbers[own].tolist()), tuple(self._hz[own].tolist())
 
     def __iter__(self) -> Iterator[tuple[float, tuple[Tone, ...]]]:
         tones, order = len(self._best) - 1, count()
-        heap: list[tuple[float, int, float, int, tuple[Tone, ...]]] = [
-            (0, 0, 0, len(self._costs) - 1, ())
-        ]
+        every = np.arange(len(self._costs))
+        # Each is: the least cost in the end, a tie-breaker, the cost so far, the partials that are
+        # left, and the tones so far.
+        heap: list[tuple[float, int, float, int, tuple[Tone, ...]]] = [(0, 0, 0, every[-1], ())]
         while heap:
             _, _, spent, left, chosen = heapq.heappop(heap)
             if len(chosen) == tones:
                 yield spent, chosen
                 continue
             # The next tone takes the lowest partial that is left, so no reading comes twice.
-            every = np.arange(len(self._costs))
             subsets = every[(every & left == every) & (every & left & -left > 0)]
-            bounds = (
-                spent
-                + self._costs[subsets]
-                + self._best[tones - len(chosen) - 1, left ^ subsets, None]
-            )
+            rest = self._best[tones - len(chosen) - 1, left ^ subsets, None]
+            bounds = spent + self._costs[subsets] + rest
             for row, k in np.argwhere(np.isfinite(bounds)).tolist():
                 subset = int(subsets[row])
                 step = spent + self._costs[subset, k], left ^ subset, (*chosen, (subset, k))
@@ -65,27 +69,19 @@ def _fit_subsets(
             number, across, squares, skipped = k, 0.0, 0.0, 0
             for j in range(len(hz)):
                 if subset >> j & 1:
-                    nearest = (
-                        round(hz[j] * squares / across) if across and skip_cost < math.inf else 0
-                    )
-                    skipped, number = (
-                        skipped + max(nearest - number - 1, 0),
-                        max(nearest, number + 1),
-                    )
+                    may_skip = across > 0 and skip_cost < math.inf
+                    nearest = round(hz[j] * squares / across) if may_skip else 0
+                    skipped += max(nearest - number - 1, 0)
+                    number = max(nearest, number + 1)
                     numbers[subset, k, j] = number
-                    across, squares = (
-                        across + weights[j] * number * hz[j],
-                        squares + weights[j] * number**2,
-                    )
-            f0_hz[subset, k], costs[subset, k] = (
-                across / squares,
-                skipped * skip_cost if skipped else 0.0,
-            )
+                    across += weights[j] * number * hz[j]
+                    squares += weights[j] * number**2
+            f0_hz[subset, k] = across / squares
+            costs[subset, k] = skipped * skip_cost if skipped else 0.0
             for j in range(len(hz)):
                 if subset >> j & 1:
-                    costs[subset, k] += (
-                        weights[j] * (hz[j] - numbers[subset, k, j] * across / squares) ** 2
-                    )
+                    error = hz[j] - numbers[subset, k, j] * across / squares
+                    costs[subset, k] += weights[j] * error**2
 
 
 @kernel
@@ -97,7 +93,6 @@ def _cover(costs: Floats, best: Floats) -> None:
             part = whole
             while part:
                 if part & whole & -whole:
-                    best[tones, whole] = min(
-                        best[tones, whole], costs[part] + best[tones - 1, whole ^ part]
-                    )
+                    cost = costs[part] + best[tones - 1, whole ^ part]
+                    best[tones, whole] = min(best[tones, whole], cost)
                 part = (part - 1) & whole

@@ -46,10 +46,8 @@ def identify(heard_hz: Floats, sds_hz: Floats, forced: Ints, highest: int, out: 
             x, sd, least = heard_hz[s, n], sds_hz[s, n], math.inf
             for p in range(max(forced[s], 0), forced[s] + 1 if forced[s] >= 0 else 3):
                 a, b, c, d = PARSINGS[p]
-                one, other = (
-                    _tone(x[a], x[b], sd[a], sd[b], highest),
-                    _tone(x[c], x[d], sd[c], sd[d], highest),
-                )
+                one = _tone(x[a], x[b], sd[a], sd[b], highest)
+                other = _tone(x[c], x[d], sd[c], sd[d], highest)
                 if one[0] + other[0] < least:
                     least, out[s, n, PARSING] = one[0] + other[0], p
                     out[s, n, LOW_HZ], out[s, n, LOW_NUMBER] = one[1], one[2]
@@ -70,11 +68,8 @@ def _tone(a: float, b: float, sd_a: float, sd_b: float, highest: int) -> tuple[f
     above = (a * (j + 1) - b * j) ** 2 / (((j + 1) * sd_a) ** 2 + (j * sd_b) ** 2)
     if above < cost:
         cost, k = above, j
-    return (
-        cost,
-        (k * a * sd_b**2 + (k + 1) * b * sd_a**2) / ((k * sd_b) ** 2 + ((k + 1) * sd_a) ** 2),
-        k,
-    )
+    f0_hz = (k * a * sd_b**2 + (k + 1) * b * sd_a**2) / ((k * sd_b) ** 2 + ((k + 1) * sd_a) ** 2)
+    return cost, f0_hz, k
 
 
 @kernel
@@ -90,9 +85,8 @@ def choose(
             a, b = math.log2(found[s, n, LOW_HZ]), math.log2(found[s, n, HIGH_HZ])
             best, total = 0, 0.0
             for p in range(len(pairs)):
-                work[p] = ((min(a, b) - pairs[p, 0]) ** 2 + (max(a, b) - pairs[p, 1]) ** 2) / (
-                    2 * softness**2
-                )
+                squares = (min(a, b) - pairs[p, 0]) ** 2 + (max(a, b) - pairs[p, 1]) ** 2
+                work[p] = squares / (2 * softness**2)
                 best = p if work[p] < work[best] else best
             nearest[s, n], least = best, work[best]
             for p in range(len(pairs)):

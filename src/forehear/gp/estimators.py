@@ -13,11 +13,12 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import assert_all_finite, check_is_fitted, column_or_1d, validate_data
 
 from forehear.core.arrays import Floats
+from forehear.core.columns import column, names_in
 from forehear.core.errors import InputError, check_choice, check_number, listing
 
 from .inference import solve
 from .likelihoods import Bernoulli, Gaussian, Likelihood, Poisson
-from .terms import Linear, Slopes, Smooth, Term, column
+from .terms import Linear, Slopes, Smooth, Term
 
 _LINKS = ("probit", "logit")
 _CHUNK = 20_000
@@ -33,17 +34,13 @@ class _Additive(BaseEstimator):  # type: ignore[misc]
     posterior: str
     learn: bool
 
-    def latent(self, X: Any, terms: Sequence[str] | None = None) -> tuple[Floats, Floats]:
+    def latent(self, X: Any, terms: str | Sequence[str] | None = None) -> tuple[Floats, Floats]:
         """The posterior mean and SD of the sum of the terms so named (by default, all)."""
-        data, chosen = (
-            self._table(X, reset=False),
-            [*map(self._position, self.kernels_ if terms is None else terms)],
-        )
-        mean, variance, posterior = (
-            np.zeros(len(data)),
-            np.zeros(len(data)),
-            self._solution.posterior,
-        )
+        data = self._table(X, reset=False)
+        chosen = [*map(self._position, self.kernels_ if terms is None else names_in(terms))]
+        mean = np.zeros(len(data))
+        variance = np.zeros(len(data))
+        posterior = self._solution.posterior
         for start in range(0, len(data), _CHUNK):
             rows = slice(start, start + _CHUNK)
             features = np.zeros((len(mean[rows]), len(posterior.mean)))
@@ -65,27 +62,25 @@ class _Additive(BaseEstimator):  # type: ignore[misc]
         """
         check_is_fitted(self)
         n, posterior = self._position(term), self._solution.posterior
-        own, basis, prior, w = (
-            self._terms[n],
-            self._bases[n],
-            posterior.priors[n],
-            posterior.weights[n],
-        )
+        own = self._terms[n]
+        basis = self._bases[n]
+        prior = posterior.priors[n]
+        w = posterior.weights[n]
         if isinstance(own, Smooth):
             x = basis.knots if at is None else np.reshape(at, (-1, len(own.columns)))
+            if not np.isfinite(x).all():
+                raise InputError("a curve is taken at finite inputs")
             table = pd.DataFrame(x, columns=pd.Index(own.columns))
             features, residual = self._smooth(n, x)
             if centred and own.times is None:
                 features = features - self._usage[n] @ prior.features
         else:
-            table = pd.DataFrame(
-                {own.group: basis.groups} if isinstance(own, Slopes) else {},
-                range(len(basis.knots)),
-            )
+            labels = {own.group: basis.groups} if isinstance(own, Slopes) else {}
+            table = pd.DataFrame(labels, range(len(basis.knots)))
             features, residual = prior.features, np.zeros(len(table))
         mean = features @ posterior.mean[w] + self._level * (own == Linear())
         sd = np.sqrt(np.sum(features @ posterior.covariance[w, w] * features, axis=1) + residual)
-        half = sd * ndtri((1 + check_number("level", level, 0, 1)) / 2)
+        half = sd * ndtri((1 + check_number("level", level, 0, 0.9999)) / 2)
         return table.assign(mean=mean, sd=sd, low=mean - half, high=mean + half)
 
     def __sklearn_tags__(self) -> Any:
@@ -99,15 +94,16 @@ class _Additive(BaseEstimator):  # type: ignore[misc]
             raise InputError(
                 f"2 or more rows are needed, each with a y; got {len(y)} for {len(data)} samples"
             )
-        given = [Smooth(name) for name in data.columns] if self.terms is None else list(self.terms)
+        given = [Smooth(name) for name in data.columns] if self.terms is None else self.terms
+        if not (isinstance(given, Sequence) and all(isinstance(term, Term) for term in given)):
+            raise InputError(f"terms is a list of Smooth, Linear, Slopes or Offsets; got {given!r}")
         self._terms: list[Term] = [*given, *[Linear()] * bool(self.constant)]
         names = [term.name for term in self._terms]
         if not names or len(set(names)) < len(names):
             raise InputError(f"there must be terms, and no two alike; got {listing(names)}")
         # A large mean is set aside, or rounding would swamp the rest.
-        self._level = (
-            float(np.mean(y)) if self.constant and isinstance(likelihood, Gaussian) else 0.0
-        )
+        is_centred = self.constant and isinstance(likelihood, Gaussian)
+        self._level = float(np.mean(y)) if is_centred else 0.0
         bases, y = [term.basis(data, variance) for term in self._terms], y - self._level
         if sum(len(basis.knots) for basis in bases) > _MOST_KNOTS:
             raise InputError(f"the terms have over {_MOST_KNOTS:,} knots and groups in all")
@@ -117,6 +113,7 @@ class _Additive(BaseEstimator):  # type: ignore[misc]
             np.bincount(b.places.ravel(), np.abs(b.weights).ravel(), len(b.knots)) for b in bases
         ]
         self._usage = [each / (each.sum() or 1) for each in usage]
+        # The rows' taps are dropped, so that a fitted model does not grow with its data.
         self._bases = [
             replace(b, places=b.places[:0].copy(), weights=b.weights[:0].copy()) for b in bases
         ]
@@ -142,10 +139,8 @@ class _Additive(BaseEstimator):  # type: ignore[misc]
 
     def _smooth(self, n: int, x: Floats) -> tuple[Floats, Floats]:
         basis = self._bases[n]
-        features = (
-            basis.kernel(x, basis.knots[basis.inducing])
-            @ self._solution.posterior.priors[n].whitener
-        )
+        whitener = self._solution.posterior.priors[n].whitener
+        features = basis.kernel(x, basis.knots[basis.inducing]) @ whitener
         return features, np.maximum(basis.kernel.diag(x) - np.sum(features**2, axis=1), 0)
 
     def _features(self, n: int, data: pd.DataFrame) -> tuple[Floats, Floats]:
@@ -159,10 +154,8 @@ class _Additive(BaseEstimator):  # type: ignore[misc]
             codes = np.zeros(len(data), np.int64)
             if isinstance(term, Slopes) and groups is not None:
                 codes = groups.get_indexer(pd.Index(column(data, term.group)))
-            features, residual = (
-                known[codes] * (codes >= 0)[:, None],
-                known[0, 0] ** 2 * (codes < 0),
-            )
+            features = known[codes] * (codes >= 0)[:, None]
+            residual = known[0, 0] ** 2 * (codes < 0)
         return features * factor[:, None], residual * factor**2
 
 
@@ -200,10 +193,8 @@ class AdditiveRegressor(RegressorMixin, _Additive):  # type: ignore[misc]
         self.constant, self.posterior, self.learn = constant, posterior, learn
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
-        data, values = (
-            self._table(X, reset=True),
-            np.asarray(column_or_1d(y, warn=True), dtype=np.float64),
-        )
+        data = self._table(X, reset=True)
+        values = np.asarray(column_or_1d(y, warn=True), dtype=np.float64)
         kind = check_choice("likelihood", self.likelihood, ("gaussian", "poisson", *_LINKS))
         low, high = {"gaussian": (-np.inf, np.inf), "poisson": (0, np.inf)}.get(kind, (0, 1))
         if not (np.isfinite(values) & (values >= low) & (values <= high)).all():
@@ -250,10 +241,8 @@ class AdditiveClassifier(ClassifierMixin, _Additive):  # type: ignore[misc]
             raise InputError(
                 f"Only binary classification is supported. y has {len(self.classes_)} class(es)"
             )
-        link, lapse = (
-            check_choice("link", self.link, _LINKS),
-            check_number("lapse", self.lapse, 0, 0.9),
-        )
+        link = check_choice("link", self.link, _LINKS)
+        lapse = check_number("lapse", self.lapse, 0, 0.9)
         return self._fit(data, codes.astype(np.float64), Bernoulli(link, lapse), 1.0)
 
     def predict_proba(self, X: Any) -> Floats:

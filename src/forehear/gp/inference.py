@@ -42,12 +42,8 @@ class Sites:
     load: Floats
 
     def toward(self, other: "Sites", step: float) -> "Sites":
-        return Sites(
-            *(
-                a + step * (b - a)
-                for a, b in zip(vars(self).values(), vars(other).values(), strict=True)
-            )
-        )
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Sites(*(a + step * (b - a) for a, b in pairs))
 
 
 class Prior:
@@ -59,15 +55,12 @@ class Prior:
             basis.kernel.theta = theta
             covariance, self.slopes = basis.kernel(basis.knots, eval_gradient=True)
         else:
-            covariance, self.slopes = (
-                basis.kernel(basis.knots),
-                np.empty((len(basis.knots),) * 2 + (0,)),
-            )
+            covariance = basis.kernel(basis.knots)
+            self.slopes = np.empty((len(basis.knots),) * 2 + (0,))
         own = covariance[np.ix_(chosen, chosen)]
         root = np.linalg.cholesky(own + _JITTER * own.diagonal().mean() * np.eye(len(own)))
-        self.whitener = linalg.solve_triangular(
-            root, np.eye(len(root)), lower=True, check_finite=False
-        ).T
+        eye = np.eye(len(root))
+        self.whitener = linalg.solve_triangular(root, eye, lower=True, check_finite=False).T
         self.features = covariance[:, chosen] @ self.whitener
         self.residual = np.maximum(covariance.diagonal() - np.sum(self.features**2, axis=1), 0)
 
@@ -86,13 +79,11 @@ class Posterior:
         self._joint, log_det = _inverse(precision)
         self.mean, self.covariance = self._joint @ pull, self._joint
         if factorised:
-            self.covariance, log_det = _inverse(
-                linalg.block_diag(*(precision[w, w] for w in self.weights))
-            )
+            blocks = linalg.block_diag(*(precision[w, w] for w in self.weights))
+            self.covariance, log_det = _inverse(blocks)
         self.evidence = (pull @ self.mean - log_det - sites.load @ self.residual) / 2
-        self.divergence = (
-            np.trace(self.covariance) + self.mean @ self.mean - len(pull) + log_det
-        ) / 2
+        mean_square = np.trace(self.covariance) + self.mean @ self.mean
+        self.divergence = (mean_square - len(pull) + log_det) / 2
 
     def scoring(self, bases: Sequence[Basis]) -> tuple[Floats, Floats]:
         """The gradient of ``evidence`` in the hyperparameters, and their average information."""
@@ -109,22 +100,19 @@ class Posterior:
                 + explained
                 + np.diag(sites.load[k])
             )
-            reach = (
-                prior.whitener @ prior.features.T
-            )  # the knots' regression on the inducing values
+            # The knots' regression on the inducing values.
+            reach = prior.whitener @ prior.features.T
             for slope in prior.slopes.transpose(2, 0, 1):
                 across = slope[:, basis.inducing]
                 half = (across - reach.T @ across[basis.inducing] / 2) @ reach
-                gradients.append(
-                    np.sum(by_covariance * half) - sites.load[k] @ slope.diagonal() / 2
-                )
+                by_residual = sites.load[k] @ slope.diagonal() / 2
+                gradients.append(np.sum(by_covariance * half) - by_residual)
                 shifts.append(np.zeros(len(misfit)))
                 shifts[-1][k] = (half + half.T) @ misfit[k]
         moved = np.array(shifts)
         seen = moved @ self._weighed
-        return np.array(gradients), (
-            moved @ sites.precision @ moved.T - seen @ self._joint @ seen.T
-        ) / 2
+        information = (moved @ sites.precision @ moved.T - seen @ self._joint @ seen.T) / 2
+        return np.array(gradients), information
 
 
 @dataclass(frozen=True)
@@ -146,22 +134,17 @@ def solve(
     while rounds < _MOST_ROUNDS:
         rounds, before = rounds + 1, bound
         for halving in range(_HALVINGS):
+            stepped = current.sites.toward(target, 0.5**halving)
             try:
-                tried = Posterior(
-                    current.priors,
-                    current.sites.toward(target, 0.5**halving),
-                    factorised=factorised,
-                )
+                tried = Posterior(current.priors, stepped, factorised=factorised)
                 if learn and len(limits) and not halving:
                     tried = _learned(tried, bases, limits, factorised)
             except np.linalg.LinAlgError:  # lapses can make the curvature negative
                 continue
             mean, variance = data.marginals(tried)
-            better = (
-                likelihood.improved(y, mean, variance)
-                if isinstance(likelihood, Gaussian)
-                else likelihood
-            )
+            better = likelihood
+            if isinstance(likelihood, Gaussian):
+                better = likelihood.improved(y, mean, variance)
             nats, sites = data.sites(better, mean, variance)
             if nats - tried.divergence > bound - _SETTLED_NATS:
                 current, target, likelihood, bound = tried, sites, better, nats - tried.divergence
@@ -198,14 +181,15 @@ def _learned(
             Prior(basis, part, learned=True) if len(part) else prior
             for basis, part, prior in zip(bases, parts, start.priors, strict=True)
         ]
-        if (
-            tried := Posterior(priors, start.sites, factorised=factorised)
-        ).evidence > start.evidence:
+        tried = Posterior(priors, start.sites, factorised=factorised)
+        if tried.evidence > start.evidence:
             return tried
     return start
 
 
 class _Data:
+    """The rows, as every term's taps side by side."""
+
     def __init__(self, bases: Sequence[Basis], y: Floats) -> None:
         knots = _slices([len(basis.knots) for basis in bases])
         self._places = np.hstack(
@@ -230,16 +214,8 @@ class _Data:
         """The expected log-likelihood, and the sites that match its slope and curvature."""
         nats, slope, curvature = likelihood.expected(self._y, mean, variance)
         half, (shift, load) = np.zeros((self._size, self._size)), np.zeros((2, self._size))
-        _scatter(
-            self._places,
-            self._weights,
-            self._shares,
-            slope + curvature * mean,
-            curvature,
-            half,
-            shift,
-            load,
-        )
+        pull = slope + curvature * mean
+        _scatter(self._places, self._weights, self._shares, pull, curvature, half, shift, load)
         return nats, Sites(half + half.T, shift, load)
 
 

@@ -26,9 +26,8 @@ class Gaussian:
         return y
 
     def expected(self, y: Floats, mean: Floats, variance: Floats) -> tuple[float, Floats, Floats]:
-        nats = -np.sum(
-            ((y - mean) ** 2 + variance) / self.variance + np.log(2 * np.pi * self.variance)
-        )
+        squares = (y - mean) ** 2 + variance
+        nats = -np.sum(squares / self.variance + np.log(2 * np.pi * self.variance))
         return float(nats / 2), (y - mean) / self.variance, np.full(len(y), 1 / self.variance)
 
     def improved(self, y: Floats, mean: Floats, variance: Floats) -> Self:

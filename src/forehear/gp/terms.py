@@ -15,11 +15,13 @@ import pandas as pd
 from sklearn.base import clone
 
 from forehear.core.arrays import Floats, Ints
-from forehear.core.errors import InputError, check_integer, listing
+from forehear.core.columns import column, numbers
+from forehear.core.errors import InputError, check_integer
 
 from . import kernels
 
 _KNOTS_PER_GAP = {1: 6, 2: 3}  # between inducing points, by the number of inputs
+_USUAL_INDUCING = {1: 20, 2: 9}
 _BROAD = 100.0  # a variance, in those of the signal, that says nothing
 _MOST_KNOTS = 4000
 
@@ -39,10 +41,7 @@ class Basis:
     groups: "pd.Index[Any] | None" = None
 
     def __post_init__(self) -> None:
-        if len(self.knots) > _MOST_KNOTS:
-            raise InputError(
-                f"a term may have {_MOST_KNOTS:,} knots or groups; got {len(self.knots):,}"
-            )
+        _check_knots(len(self.knots))
 
 
 @dataclass(frozen=True)
@@ -70,9 +69,9 @@ class Smooth:
 
     def read(self, data: pd.DataFrame) -> tuple[Floats, Floats]:
         """The inputs, and what multiplies the function."""
-        x = np.column_stack([numbers(data, name, complete=False) for name in self.columns])
+        x = np.column_stack([numbers(data, name) for name in self.columns])
         present = ~np.isnan(x).any(axis=1)
-        factor = np.ones(len(x)) if self.times is None else numbers(data, self.times)
+        factor = np.ones(len(x)) if self.times is None else numbers(data, self.times, complete=True)
         return np.nan_to_num(x), np.where(present, factor, 0.0)
 
     def basis(self, data: pd.DataFrame, variance: float) -> Basis:
@@ -83,25 +82,26 @@ class Smooth:
         if self.inducing == "data":
             knots, places = np.unique(x, axis=0, return_inverse=True)
             kernel = self._kernel(variance / np.mean(factor**2), high - low, 0.01)
-            return Basis(
-                kernel, knots, np.arange(len(knots)), places.reshape(-1, 1), factor[:, None]
-            )
+            every = np.arange(len(knots))
+            return Basis(kernel, knots, every, places.reshape(-1, 1), factor[:, None])
         if x.shape[1] not in _KNOTS_PER_GAP:
             raise InputError('a smooth term takes one or two inputs, unless inducing is "data"')
-        count = check_integer("inducing", self.inducing or (20, 9)[x.shape[1] - 1], 2, _MOST_KNOTS)
+        given = _USUAL_INDUCING[x.shape[1]] if self.inducing is None else self.inducing
+        count = check_integer("inducing", given, 2)
         stride, spans = _KNOTS_PER_GAP[x.shape[1]], np.where(high > low, high - low, 1.0)
         shape = ((count - 1) * stride + 1,) * x.shape[1]
+        _check_knots(shape[0] ** len(shape))
         steps = np.indices(shape).reshape(len(shape), -1).T
         position = ((x - low) / spans).clip(0, 1) * (shape[0] - 1)
         corner = np.minimum(position.astype(np.int64), shape[0] - 2)
         sides = np.array(list(product((0, 1), repeat=len(shape))))
+        nearness = (1 - np.abs((position - corner)[:, None] - sides)).prod(axis=2)
         return Basis(
             kernel=self._kernel(variance / np.mean(factor**2), spans, 1 / (count - 1)),
             knots=low + spans * steps / (shape[0] - 1),
             inducing=np.flatnonzero(~(steps % stride).any(axis=1)),
             places=(corner[:, None] + sides) @ shape[0] ** np.arange(len(shape))[::-1],
-            weights=(1 - np.abs((position - corner)[:, None] - sides)).prod(axis=2)
-            * factor[:, None],
+            weights=nearness * factor[:, None],
         )
 
     def _kernel(self, variance: float, spans: Floats, shortest: float) -> Any:
@@ -126,7 +126,9 @@ class Linear:
         return "constant" if self.input is None else f"linear {self.input}"
 
     def factor(self, data: pd.DataFrame) -> Floats:
-        return np.ones(len(data)) if self.input is None else numbers(data, self.input)
+        return (
+            np.ones(len(data)) if self.input is None else numbers(data, self.input, complete=True)
+        )
 
     def basis(self, data: pd.DataFrame, variance: float) -> Basis:
         factor = self.factor(data)
@@ -158,7 +160,8 @@ class Slopes:
         return Linear(self.input).factor(data)
 
     def basis(self, data: pd.DataFrame, variance: float) -> Basis:
-        factor, (codes, groups) = self.factor(data), pd.factorize(column(data, self.group))
+        factor = self.factor(data)
+        codes, groups = pd.factorize(column(data, self.group))
         if (codes < 0).any():
             raise InputError(f"the column {self.group} has a missing value")
         usual, every = variance / (np.mean(factor**2) or 1), np.arange(len(groups))
@@ -181,17 +184,6 @@ def Offsets(group: Hashable) -> Slopes:
 Term = Smooth | Linear | Slopes
 
 
-def column(data: pd.DataFrame, name: Hashable) -> "pd.Series[Any]":
-    if name not in data.columns:
-        raise InputError(f"there is no column {name}; the columns are {listing(data.columns)}")
-    return data[name]
-
-
-def numbers(data: pd.DataFrame, name: Hashable, *, complete: bool = True) -> Floats:
-    values = column(data, name)
-    if not pd.api.types.is_numeric_dtype(values):
-        raise InputError(f"the column {name} must hold numbers")
-    x = np.asarray(values.to_numpy(dtype=np.float64, na_value=np.nan))
-    if np.isinf(x).any() or (complete and np.isnan(x).any()):
-        raise InputError(f"the column {name} has a value that is NaN or infinite")
-    return x
+def _check_knots(count: int) -> None:
+    if count > _MOST_KNOTS:
+        raise InputError(f"a term may have {_MOST_KNOTS:,} knots or groups; got {count:,}")

@@ -161,7 +161,8 @@ class Bound:
 
     def _sites(self, rates: Floats) -> tuple[Floats, Floats]:
         """The expected spikes' first and second derivatives by the latents, at each node."""
-        shape, flat = (*rates.shape[:2], len(self.bases)), rates.reshape(-1, len(self.offsets))
+        shape = (*rates.shape[:2], len(self.bases))
+        flat = rates.reshape(-1, len(self.offsets))
         return (flat @ self.loadings).reshape(shape), (flat @ self._products).reshape(*shape, -1)
 
     def _target(self, mean: Floats, rates: Floats, trials: Ints) -> tuple[Floats, Floats]:

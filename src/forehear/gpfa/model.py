@@ -49,7 +49,8 @@ class GPFA:
     inducing_s: Sequence[Floats] = ()
 
     def __post_init__(self) -> None:
-        loadings, offsets = np.array(self.loadings, float), np.array(self.offsets, float)
+        loadings = np.array(self.loadings, float)
+        offsets = np.array(self.offsets, float)
         neurons = pd.Index(self.neurons).tolist() or list(range(1, offsets.size + 1))
         _check_kernels(self.kernels, len(neurons))
         if loadings.shape != (*offsets.shape, len(self.kernels)) or len(neurons) != offsets.size:

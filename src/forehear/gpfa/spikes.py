@@ -99,7 +99,8 @@ class Spikes:
         ends_s = np.where(to_s < self.durations_s[trial] - 1e-9, to_s, np.inf)
         for first, last, *span_s in zip(*edges, from_s, ends_s, strict=True):
             kept.append(first + np.arange(*np.searchsorted(self.time_s[first:last], span_s)))
-        window, spike = np.repeat(np.arange(len(kept)), list(map(len, kept))), np.concatenate(kept)
+        window = np.repeat(np.arange(len(kept)), list(map(len, kept)))
+        spike = np.concatenate(kept)
         return replace(
             self,
             trial=window,

@@ -37,9 +37,8 @@ class StandIn:
     constant: float = 0.0
 
     def __call__(self, sounds: Floats) -> Floats:
-        return np.asarray(
-            self.constant + np.sum(sounds * (self.shift - sounds @ self.precision / 2), axis=1)
-        )
+        terms = sounds * (self.shift - sounds @ self.precision / 2)
+        return np.asarray(self.constant + terms.sum(axis=1))
 
     def log_evidence(self, covariance: Floats) -> float:
         """For a stationary prior, given by the first row of its covariance."""
@@ -51,9 +50,8 @@ class StandIn:
     def posterior(self, covariance: Floats) -> tuple[Floats, Floats]:
         """The mean, and a matrix such that the mean plus normal rows times it are draws."""
         precision = linalg.inv(linalg.toeplitz(covariance)) + self.precision
-        spread = linalg.solve_triangular(
-            np.linalg.cholesky(precision), np.eye(len(precision)), lower=True
-        )
+        root = np.linalg.cholesky(precision)
+        spread = linalg.solve_triangular(root, np.eye(len(root)), lower=True)
         return spread.T @ (spread @ self.shift), spread
 
     @cached_property
@@ -61,11 +59,8 @@ class StandIn:
         """As a noisy sight of the sound: the noise's covariance, the sight, and a log scale."""
         noise = linalg.inv(self.precision)
         seen = noise @ self.shift
-        return (
-            noise,
-            seen,
-            self.constant + (self.shift @ seen - np.linalg.slogdet(self.precision)[1]) / 2,
-        )
+        scale = self.constant + (self.shift @ seen - np.linalg.slogdet(self.precision)[1]) / 2
+        return noise, seen, scale
 
 
 class Response:
@@ -83,9 +78,8 @@ class Response:
         """Of each sound, with its gradient and the rectifier's slopes."""
         expected, slopes = self._ear.respond(sounds)
         errors = self.activity - expected
-        nats = np.sum(errors**2, axis=(1, 2)) / self.variance + self.activity.size * np.log(
-            2 * np.pi * self.variance
-        )
+        volume = self.activity.size * np.log(2 * np.pi * self.variance)
+        nats = np.sum(errors**2, axis=(1, 2)) / self.variance + volume
         return -nats / 2, self._ear.pull_back(errors, slopes) / self.variance, slopes
 
     def fitted(self, covariance: Floats, start: StandIn | None = None) -> StandIn:
@@ -108,9 +102,8 @@ class Response:
             mode = self._mode(covariance, pitchless)
             return self._levelled(self._around(mode), mode).log_evidence(covariance)
         own = self.fitted(covariance, pitchless)
-        return own.log_evidence(covariance) + (
-            self._annealed(covariance, own) if method == "annealed" else 0
-        )
+        correction = self._annealed(covariance, own) if method == "annealed" else 0
+        return own.log_evidence(covariance) + correction
 
     def _draws(self, stand_in: StandIn, covariance: Floats) -> Floats:
         mean, spread = stand_in.posterior(covariance)
@@ -134,9 +127,8 @@ class Response:
         the stand-in's posterior. There the true posterior is nearly round."""
         sounds = mean + z @ spread
         nats, gradients, _ = self.log_likelihood(sounds)
-        return nats - stand_in(sounds), (
-            gradients - stand_in.shift + sounds @ stand_in.precision
-        ) @ spread.T
+        by_sounds = gradients - stand_in.shift + sounds @ stand_in.precision
+        return nats - stand_in(sounds), by_sounds @ spread.T
 
     def _mode(self, covariance: Floats, start: StandIn) -> Floats:
         mean, spread = start.posterior(covariance)
@@ -151,11 +143,13 @@ class Response:
     def _annealed(self, covariance: Floats, stand_in: StandIn) -> float:
         """The log of the true evidence over the stand-in's."""
         frame, rng = stand_in.posterior(covariance), self._rng
-        z, log_weights = rng.standard_normal((_CHAINS, len(covariance))), np.zeros(_CHAINS)
+        z = rng.standard_normal((_CHAINS, len(covariance)))
+        log_weights = np.zeros(_CHAINS)
         misfit, gradient = self._misfit(z, stand_in, *frame)
         for heat in np.arange(1, _TEMPERATURES + 1) / _TEMPERATURES:
             log_weights += misfit / _TEMPERATURES
-            momentum, leap = rng.standard_normal(z.shape), _LEAP * rng.uniform(0.3, 1, (_CHAINS, 1))
+            momentum = rng.standard_normal(z.shape)
+            leap = _LEAP * rng.uniform(0.3, 1, (_CHAINS, 1))
             energy = np.sum(z**2 + momentum**2, axis=1) / 2 - heat * misfit
             new_z, new_misfit, new_gradient = z, misfit, gradient
             for _ in range(_LEAPS):
@@ -165,9 +159,7 @@ class Response:
                 momentum = momentum + leap / 2 * (heat * new_gradient - new_z)
             new_energy = np.sum(new_z**2 + momentum**2, axis=1) / 2 - heat * new_misfit
             taken = rng.exponential(size=_CHAINS) > new_energy - energy
-            z[taken], misfit[taken], gradient[taken] = (
-                new_z[taken],
-                new_misfit[taken],
-                new_gradient[taken],
-            )
+            z[taken] = new_z[taken]
+            misfit[taken] = new_misfit[taken]
+            gradient[taken] = new_gradient[taken]
         return float(logsumexp(log_weights) - np.log(_CHAINS))

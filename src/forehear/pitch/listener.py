@@ -72,9 +72,8 @@ class PitchListener:
                 raise InputError(f"{name} needs at least one value")
             vars(self)[name] = values
         for timbre in self._timbres:
-            check_number(
-                "noise_variance", QuasiPeriodic(_COUPLED_AT_HZ, *timbre).noise_variance, 1e-6
-            )
+            prior = QuasiPeriodic(_COUPLED_AT_HZ, *timbre)  # which checks the rest
+            check_number("noise_variance", prior.noise_variance, 1e-6)
         if check_choice("method", self.method, METHODS) != METHODS[0] and not self.ear:
             raise InputError("the waveform's evidence is exact; a method applies only with the ear")
         check_number("duration_s", self.duration_s, 0.001, 0.1 if self.ear else 0.5)
@@ -100,6 +99,8 @@ class PitchListener:
             octaves = np.log2(check_number("fmax", fmax, low, _RANGE_HZ[1]) / low)
             f0_hz = np.geomspace(low, fmax, round(octaves * _CANDIDATES_PER_OCTAVE) + 1)
         candidates = np.unique([check_number("f0_hz", hz, *_RANGE_HZ) for hz in np.ravel(f0_hz)])
+        if not len(candidates):
+            raise InputError("f0_hz needs at least one value")
         ears, at_s = excerpt(sound, at_s, self.duration_s, RATE_HZ)
         x = ears[:, ears.std(axis=0).argmax()] / ears.std(axis=0).max()
         nats = self.log_evidence(x, candidates, rng=rng)
@@ -122,9 +123,8 @@ class PitchListener:
             [self._covariance(len(x), hz, *timbre) for hz in candidates for timbre in self._timbres]
         )
         nats = self._through_the_ear(x, rows, rng) if self.ear else waveform.log_evidence(x, rows)
-        return np.asarray(
-            logsumexp(nats.reshape(len(candidates), -1), axis=1) - np.log(len(self._timbres))
-        )
+        by_timbre = nats.reshape(len(candidates), -1)
+        return np.asarray(logsumexp(by_timbre, axis=1) - np.log(len(self._timbres)))
 
     @property
     def _timbres(self) -> list[tuple[float, float, float]]:

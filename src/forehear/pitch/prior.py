@@ -54,10 +54,8 @@ class QuasiPeriodic:
         if check_choice("form", form, FORMS) == "harmonics":
             weights = self._harmonics(rate_hz)[1]
             # By Clenshaw's recurrence, as cos(h x) is Chebyshev's polynomial h of cos(x).
-            periodic = (
-                np.polynomial.chebyshev.chebval(np.cos(2 * np.pi * lag_ms / period_ms), weights)
-                * fading
-            )
+            cosines = np.cos(2 * np.pi * lag_ms / period_ms)
+            periodic = np.polynomial.chebyshev.chebval(cosines, weights) * fading
         elif form == "pulses":
             reach = int(6 * self.sigma_ms / period_ms) + 1
             pulses = np.rint(lag_ms / period_ms) + np.arange(-reach, reach + 1)[:, None]
@@ -75,7 +73,8 @@ class QuasiPeriodic:
         """A Lorentzian at each harmonic. Its mean from 0 to the Nyquist limit is the variance."""
         if self.rho_ms == math.inf:
             raise InputError("an exactly periodic sound has a spectrum of lines, and no density")
-        (hz, weights), kept = self._harmonics(rate_hz), math.exp(-1000 / (rate_hz * self.rho_ms))
+        hz, weights = self._harmonics(rate_hz)
+        kept = math.exp(-1000 / (rate_hz * self.rho_ms))
         angles = 2 * np.pi * np.subtract.outer(frequency_hz, np.array([hz, -hz])) / rate_hz
         peaks = (1 - kept**2) / (1 - 2 * kept * np.cos(angles) + kept**2)
         return np.asarray(peaks.mean(axis=-2) @ weights + self.noise_variance)
@@ -117,14 +116,12 @@ class QuasiPeriodic:
         envelope = np.exp(-1000 * np.arange(period) / (own_hz * decay_ms))
         train = (filters * envelope / np.sqrt(np.mean(envelope**2))).ravel()
         # Smoothing by sigma / sqrt(2) gives a covariance of width sigma.
-        gain = np.exp(
-            -((np.pi * self.sigma_ms / 1000 * np.fft.fftfreq(len(train), 1 / own_hz)) ** 2)
-        )
+        hz = np.fft.fftfreq(len(train), 1 / own_hz)
+        gain = np.exp(-((np.pi * self.sigma_ms / 1000 * hz) ** 2))
         smooth = np.fft.ifft(np.fft.fft(train) * gain).real / np.sqrt(np.mean(gain**2))
         start = int((1 + chance.random()) * rate_hz / self.f0_hz)
-        return self._played(
-            soxr.resample(smooth, own_hz, rate_hz)[start : start + count], rate_hz, chance
-        )
+        x = soxr.resample(smooth, own_hz, rate_hz)[start : start + count]
+        return self._played(x, rate_hz, chance)
 
     def _harmonics(self, rate_hz: int) -> tuple[Floats, Floats]:
         """Their frequencies from 0, and their shares of the variance."""

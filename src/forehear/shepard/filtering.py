@@ -63,21 +63,17 @@ def run(
             for i in range(old):
                 scale = 0.5 / (tracks[_WIDTH, i] + sensory)
                 tracks[_SCALE, i] = scale
-                tracks[_PENALTY, i] = tracks[VARIANCE, i] * scale + math.log(
-                    old * math.sqrt(math.pi / scale)
-                )
+                log_width = math.log(old * math.sqrt(math.pi / scale))
+                tracks[_PENALTY, i] = tracks[VARIANCE, i] * scale + log_width
             for j in range(first, stop):
                 heard[j] = octaves[j] + noise * np.random.normal()  # noqa: NPY002
                 if not _attribute(heard[j], tracks, old, circle, birth, shares[j]):
-                    tracks[MEAN, count], tracks[VARIANCE, count] = (
-                        heard[j],
-                        sigma_track**2 + sensory,
-                    )
-                    tracks[_WIDTH, count], tracks[_EVIDENCE, count] = (
-                        sigma_track**2,
-                        _WIDTH_PRIOR_TONES,
-                    )
-                    tracks[_IDLE_S, count], shares[j, count], count = 0.0, 1.0, count + 1
+                    tracks[MEAN, count] = heard[j]
+                    tracks[VARIANCE, count] = sigma_track**2 + sensory
+                    tracks[_WIDTH, count] = sigma_track**2
+                    tracks[_EVIDENCE, count] = _WIDTH_PRIOR_TONES
+                    tracks[_IDLE_S, count], shares[j, count] = 0.0, 1.0
+                    count += 1
             for i in range(old):
                 _update(tracks, i, heard, shares, first, stop, circle, sensory, infers_width)
             if len(durations_s) - 1 - c < shifts.shape[1]:
@@ -100,10 +96,8 @@ def _attribute(
     """Share a component among the tracks, unless a new one explains it better than all of them."""
     best, total = -math.inf, 0.0
     for i in range(count):
-        shares[i] = (
-            -(_apart(component - tracks[MEAN, i], circle) ** 2) * tracks[_SCALE, i]
-            - tracks[_PENALTY, i]
-        )
+        away = _apart(component - tracks[MEAN, i], circle)
+        shares[i] = -(away**2) * tracks[_SCALE, i] - tracks[_PENALTY, i]
         best = max(best, shares[i])
     for i in range(count):
         shares[i] = math.exp(shares[i] - best) if shares[i] > best - _NEGLIGIBLE_NATS else 0.0

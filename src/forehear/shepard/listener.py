@@ -70,10 +70,9 @@ class ShepardListener:
 
     @classmethod
     def from_dict(cls, model: Mapping[str, Any]) -> Self:
+        known = [field.name for field in fields(cls)]
         for name in model:
-            check_choice(
-                "each setting of this listener", name, [field.name for field in fields(cls)]
-            )
+            check_choice("each setting of this listener", name, known)
         return cls(**model)
 
     def to_dict(self) -> dict[str, Any]:
@@ -93,7 +92,6 @@ class ShepardListener:
         """
         given, count = list(scenes), check_integer("hearings", hearings, 1, 10**7)
         seeds = generator(rng).integers(2**31, size=len(given)).tolist()
-
         per_job = math.ceil(_HEARINGS_PER_JOB / count)
 
         def hear(start: int) -> Floats:
@@ -106,10 +104,8 @@ class ShepardListener:
 
     def shifts(self, scene: Scene, *, hearings: int = 200, rng: Seed = 0) -> Floats:
         """(hearing, chord after the first): the shift onto it, in octaves; positive is up."""
-        seed, count = (
-            int(generator(rng).integers(2**31)),
-            check_integer("hearings", hearings, 1, 10**7),
-        )
+        seed = int(generator(rng).integers(2**31))
+        count = check_integer("hearings", hearings, 1, 10**7)
         return self._run(scene, seed, count, len(scene.chords) - 1)[0]
 
     def listen(self, scene: Scene, *, rng: Seed = 0) -> xr.Dataset:
@@ -134,19 +130,14 @@ class ShepardListener:
             "track_sd": (("chord", "track"), np.sqrt(variances), {"units": "octaves"}),
             "shift": ("chord", np.append(np.nan, shifts), {"units": "octaves"}),
         }
+        chords = np.repeat(range(len(scene.chords)), np.diff(scene.starts))
         coords = {
             "onset_s": ("chord", scene.onsets_s),
             "duration_s": ("chord", scene.durations_s),
-            "chord_of_component": (
-                "component",
-                np.repeat(range(len(scene.chords)), np.diff(scene.starts)),
-            ),
+            "chord_of_component": ("component", chords),
         }
-        return xr.Dataset(
-            variables,
-            coords,
-            result_attributes({"listener": self.to_dict(), "circle": scene.circle}),
-        )
+        settings = {"listener": self.to_dict(), "circle": scene.circle}
+        return xr.Dataset(variables, coords, result_attributes(settings))
 
     @cached_property
     def _settings(self) -> Floats:

@@ -14,6 +14,7 @@ TONE_S = 0.125
 GAP_S = 0.5
 _CIRCLE_OCTAVES, _CENTRE_HZ = 8, 960
 _MOST_COMPONENTS = 500
+_SHORTEST_S = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,8 @@ class Scene:
 
     def __post_init__(self) -> None:
         chords = [np.array(chord, dtype=np.float64, ndmin=1) for chord in self.chords]
-        if len(chords) < 2 or not all(0 < len(chord) <= _MOST_COMPONENTS for chord in chords):
+        fits = (chord.ndim == 1 and 0 < len(chord) <= _MOST_COMPONENTS for chord in chords)
+        if len(chords) < 2 or not all(fits):
             raise InputError(
                 f"a scene needs two or more chords, of 1 to {_MOST_COMPONENTS} components"
             )
@@ -43,10 +45,15 @@ class Scene:
         onsets_s, durations_s = (
             np.array(x, dtype=np.float64, ndmin=1) for x in (self.onsets_s, self.durations_s)
         )
+        # The kernel has no room for the tracks that NaN would start.
+        if not (np.isfinite(onsets_s).all() and np.isfinite(durations_s).all()):
+            raise InputError("every onset and duration must be a finite number")
         if len(onsets_s) != len(chords) or not (np.diff(onsets_s) >= 0).all():
             raise InputError("each chord needs an onset, and they must be in order")
-        if len(durations_s) not in (1, len(chords)) or not (durations_s > 0).all():
-            raise InputError("give one duration above 0, or one for each chord")
+        if len(durations_s) not in (1, len(chords)) or durations_s.min() < _SHORTEST_S:
+            raise InputError(
+                f"give one duration of {_SHORTEST_S:g} s or more, or one for each chord"
+            )
         if self.circle is not None:
             check_number("circle", self.circle, 0.1)
         vars(self).update(
@@ -68,7 +75,7 @@ class Scene:
         """Shepard tones, on a circle of the whole number of spacings nearest to eight octaves."""
         count = round(_CIRCLE_OCTAVES / check_number("spacing_oct", spacing_oct, 0.05, 4))
         with np.errstate(divide="ignore", invalid="ignore"):
-            phases = np.log2(np.divide(bases_hz, _CENTRE_HZ))[:, None] % spacing_oct
+            phases = np.log2(np.ravel(bases_hz) / _CENTRE_HZ)[:, None] % spacing_oct
         chords = _CENTRE_HZ * np.exp2(phases + spacing_oct * (np.arange(count) - count / 2))
         return cls(list(chords), np.asarray(onsets_s), np.asarray(durations_s), count * spacing_oct)
 

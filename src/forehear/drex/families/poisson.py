@@ -23,6 +23,7 @@ from ._tiles import start_newborn
 
 _MOST_EVENTS = 1_000_000  # in one step
 _RATE, _COUNT = range(2)
+_LOG2_E = math.log2(math.e)
 
 
 class Poisson(Family):
@@ -139,9 +140,7 @@ def _hear(
             if missing:
                 view(log_density, t)[i] = 0.0
             else:
-                view(log_density, t)[i] = y * log2(rate) - (rate + log_factorial) * math.log2(
-                    math.e
-                )
+                view(log_density, t)[i] = y * log2(rate) - (rate + log_factorial) * _LOG2_E
                 stats[_RATE], stats[_COUNT] = (n * rate + y) / (n + 1.0), n + 1.0
         start_newborn(tiles, plan[t, NEWBORN], newborn)
 

@@ -106,10 +106,8 @@ def _move(before: Floats, decay: float, jump: float, switch: float, after: Float
         unvoiced = share * (after[0, c] + off) + jump * total_off / count
         voiced = share * (after[1, c] + on) + jump * total_on / count
         off, on = decay * (off + before[0, c]), decay * (on + before[1, c])
-        after[0, c], after[1, c] = (
-            stay * unvoiced + switch * voiced,
-            switch * unvoiced + stay * voiced,
-        )
+        after[0, c] = stay * unvoiced + switch * voiced
+        after[1, c] = switch * unvoiced + stay * voiced
 
 
 @inline

@@ -79,11 +79,8 @@ def _with_neighbours(
         joined = [*before, own, *([after] if after else [])]
         start = len(before[0][1]) if before else 0
         spectrum = np.concatenate([block[0] for block in joined], axis=1)
-        yield (
-            spectrum,
-            np.concatenate([block[1] for block in joined]),
-            slice(start, start + len(own[1])),
-        )
+        level_db = np.concatenate([block[1] for block in joined])
+        yield spectrum, level_db, slice(start, start + len(own[1]))
         before, own = [own], after
 
 
@@ -94,9 +91,8 @@ def _scores(x: Floats, candidates: int) -> Floats:
     )
     for n, spacing in enumerate(_SPACINGS):
         frames, candidates = frames - 2 * spacing, candidates - 2 * spacing
-        taps = np.indices((3, 3, len(x))).reshape(3, -1)[[2, 0, 1]].T * np.array(
-            [1, spacing, spacing]
-        )
+        frame, step, plane = np.indices((3, 3, len(x))).reshape(3, -1)
+        taps = np.column_stack([plane, spacing * frame, spacing * step])
         x = _layer(x, taps, weights[f"layer{n}"], weights[f"layer{n}_bias"], frames, candidates)
     return np.asarray(np.tensordot(weights["sum"][0], x, 1)[:, :candidates] + weights["sum_bias"])
 

@@ -24,9 +24,8 @@ _LARGEST_SHIFT = 0.035
 def refined(sound: SoundSource, f0_hz: Floats) -> Floats:
     parts, done = [], 0
     for frames in frames_of(sound):
-        parts.append(
-            _refined(np.asarray(frames, np.float64, "C"), f0_hz[done : done + frames.shape[1]])
-        )
+        own_hz = f0_hz[done : done + frames.shape[1]]
+        parts.append(_refined(np.asarray(frames, np.float64, "C"), own_hz))
         done += frames.shape[1]
     return np.concatenate(parts)
 

@@ -75,9 +75,8 @@ def track(
         raise InputError(f"fmax must be at least a tenth above fmin; got {fmin:g} and {fmax:g}")
     if fmin >= sound.rate_hz / 2:
         raise InputError(f"a rate of {sound.rate_hz} Hz carries no pitch from {fmin:g} Hz up")
-    candidates = range(
-        int(steps_of(fmin)), int(np.ceil(steps_of(min(fmax, sound.rate_hz / 2)))) + 1
-    )
+    highest_hz = min(fmax, sound.rate_hz / 2)
+    candidates = range(int(steps_of(fmin)), int(np.ceil(steps_of(highest_hz))) + 1)
     parts, kept, stride, frames = [], [], 1, 0
     for beliefs in Chain().beliefs(log_ratios(sound, candidates, causal=causal), causal=causal):
         parts.append(summarised(beliefs, candidates))
@@ -92,10 +91,9 @@ def track(
             )
     if not parts:
         raise InputError("the sound is too short to track")
-    columns = np.concatenate(parts, axis=1)
-    columns[0] = refined(sound, columns[0])
-    columns[2], columns[3] = columns[[0, 2]].min(axis=0), columns[[0, 3]].max(axis=0)
-    columns[[0, 2, 3]] = columns[[0, 2, 3]].clip(fmin, fmax)
+    f0_hz, voicing, low_hz, high_hz = np.concatenate(parts, axis=1)
+    f0_hz = refined(sound, f0_hz).clip(fmin, fmax)
+    columns = f0_hz, voicing, low_hz.clip(fmin, f0_hz), high_hz.clip(f0_hz, fmax)
     variables = {
         name: xr.Variable("time", values, {"long_name": meaning})
         for (name, meaning), values in zip(_DESCRIPTIONS.items(), columns, strict=True)
