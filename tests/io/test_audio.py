@@ -123,3 +123,11 @@ except InputError as error:
     done = subprocess.run([sys.executable, "-Bc", program], cwd=tmp_path, capture_output=True)
     assert (done.stdout, done.stderr) == (b"a.wav: File too large\n", b"")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_tag_that_is_not_utf8_is_no_obstacle(tmp_path):
+    with soundfile.SoundFile(path := tmp_path / "tagged.wav", "w", 8000, 1) as file:
+        file.title = "Etude"
+        file.write(np.zeros(800))
+    path.write_bytes(path.read_bytes().replace(b"Etude", b"\xc9tude"))
+    assert read_sound(path).samples.shape == (800, 1)

@@ -95,12 +95,12 @@ def eeg(
     )
     print(f"{found.effects.events:,} events were used.")
     for name in predictor:
-        sure = found.clusters[(found.clusters.predictor == name) & (found.clusters.p < 0.05)]
-        lines = [
-            f"{name}: {'positive' if row.mass > 0 else 'negative'} from {1000 * row.start_s:.0f} "
-            f"to {1000 * row.end_s:.0f} ms, surest at {row.peak_channel}; p = {row.p:.3f}"
-            for _, row in sure.iterrows()
-        ]
-        print(printable("\n".join(lines) or f"{name}: no cluster has p < 0.05"))
+        own = found.clusters[found.clusters.predictor == name]
+        sure = own[own.p < 0.05]
+        print(printable(f"{name}: {len(sure)} cluster(s) with p < 0.05. The surest:"))
+        for _, row in own.head(max(len(sure), 2)).iterrows():
+            sign = "positive" if row.mass > 0 else "negative"
+            span = f"{1000 * row.start_s:.0f} to {1000 * row.end_s:.0f} ms"
+            print(printable(f"  {sign} from {span}, most at {row.peak_channel}; p = {row.p:.3f}"))
     if output:
         say(f"wrote {output / 'report.html'}")

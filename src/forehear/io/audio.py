@@ -5,7 +5,7 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import av
 import numpy as np
@@ -23,6 +23,8 @@ _EXACT_LENGTH = {"aiff", "flac", "matroska", "mov", "wv"}
 _CODEC_DELAY_S = 0.1  # by which a whole file may fall short of its stated length
 _UNKNOWN_SIZE = 0x7F000000  # a recorder that streams declares this much or more
 _LONGEST_OGG_PAGE = 65_307
+# PyAV before 19, as on Python 3.11, must be told to accept tags that are not UTF-8.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
 
 
 class AudioFile:
@@ -71,7 +73,7 @@ class AudioFile:
             if not file.peek(1):
                 raise InputError("the file is empty")
             try:
-                with av.open(file, "r", options=options, metadata_errors="replace") as container:
+                with av.open(file, "r", options=options, **_ANY_TAGS) as container:
                     if not container.streams.audio:
                         raise InputError("the file holds no sound")
                     track = container.streams.audio[0]
