@@ -191,3 +191,14 @@ def test_a_curve_that_would_not_be_finite_is_refused(options, message):
     model = AdditiveRegressor(noise=0.01).fit(x, np.sin(5 * x.a))
     with pytest.raises(InputError, match=message):
         model.curve("a", **options)
+
+
+def test_a_weak_effect_is_not_reported_as_a_sure_nothing():
+    covered = []
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        data = pd.DataFrame({"x": rng.uniform(-1, 1, 600)})
+        y = 0.08 * data.x + rng.normal(size=600) > 0
+        curve = AdditiveClassifier([Smooth("x")]).fit(data, y).curve("x", at=[-1, 1])
+        covered += list((curve.low < 0.08 * curve.x) & (0.08 * curve.x < curve.high))
+    assert np.mean(covered) > 0.85

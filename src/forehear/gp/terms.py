@@ -23,6 +23,7 @@ from . import kernels
 _KNOTS_PER_GAP = {1: 6, 2: 3}  # between inducing points, by the number of inputs
 _USUAL_INDUCING = {1: 20, 2: 9}
 _BROAD = 100.0  # a variance, in those of the signal, that says nothing
+_TREND_SPANS = 1.5
 _MOST_KNOTS = 4000
 
 
@@ -48,9 +49,9 @@ class Basis:
 class Smooth:
     """A function of one or two ``inputs`` (columns), multiplied by the column ``times`` if given.
 
-    The default kernel is exponentiated quadratic. ``inducing`` is the number of points along each
-    input (20 for one and 9 for two), or "data" for one at every distinct value, which is exact.
-    Where an input is missing, the term is 0.
+    The default kernel is exponentiated quadratic; for one input, plus a gentle trend.
+    ``inducing`` is the number of points along each input (20 for one and 9 for two), or "data"
+    for one at every distinct value, which is exact. Where an input is missing, the term is 0.
     """
 
     inputs: Hashable | Sequence[Hashable]
@@ -112,7 +113,13 @@ class Smooth:
         lengths = kernels.ExponentiatedQuadratic(
             np.squeeze(max(0.15, shortest) * spans)[()], np.outer(spans, [shortest, 10]).squeeze()
         )
-        return kernels.Constant(variance / 4, (1e-6 * variance, 1e4 * variance)) * lengths
+        learned = kernels.Constant(variance / 4, (1e-6 * variance, 1e4 * variance)) * lengths
+        if len(spans) > 1:
+            return learned
+        # A weak effect's variance is learned as nothing, and so would its band be. A gentle trend
+        # that is always allowed keeps the band as wide as a slope's.
+        trend = kernels.ExponentiatedQuadratic(_TREND_SPANS * spans.item(), "fixed")
+        return learned + kernels.Constant(variance, "fixed") * trend
 
 
 @dataclass(frozen=True)
