@@ -3,6 +3,7 @@
 import logging
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeAlias, TypeVar
 
 from .errors import InputError, check_integer, needs_extra
@@ -11,6 +12,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _CONNECTING_S = 10
+_AHEAD = 8  # items for each thread, so that one slow item does not idle the rest
 
 # Wraps a stage's results to show progress: (results, how many there are, what is being done).
 Progress: TypeAlias = Callable[[Iterator[Any], int, str], Iterable[Any]]
@@ -42,13 +44,27 @@ def parallel_map(
 
     import joblib  # here, so that a single input does not pay for the import
 
-    pool = joblib.Parallel(
-        n_jobs=min(jobs or joblib.cpu_count(), len(items)),
-        prefer="processes" if processes else "threads",
-        return_as="generator",
-    )
+    count = min(jobs or joblib.cpu_count(), len(items))
+    if not processes:
+        return _on_threads(function, items, count)
+    pool = joblib.Parallel(n_jobs=count, return_as="generator")
     results: Iterator[R] = pool(joblib.delayed(function)(item) for item in items)
     return results
+
+
+def _on_threads(function: Callable[[T], R], items: Sequence[T], count: int) -> Iterator[R]:
+    """After an error or Ctrl-C, this waits for the items begun. Those of joblib would run on,
+    writing files that the caller is clearing away."""
+    pool, waiting = ThreadPoolExecutor(count), deque[Future[R]]()
+    try:
+        for item in items:
+            waiting.append(pool.submit(function, item))
+            if len(waiting) > _AHEAD * count:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _on_cluster(function: Callable[[T], R], items: Sequence[T], scheduler: str) -> Iterator[R]:
