@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Two workers fill two cores, so the linear algebra gets no threads of its own.
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2
 
 .PHONY: demo test lint docs wheel bench gallery
 
@@ -10,7 +12,7 @@ demo: .venv/.run
 	@echo "Wrote demo/melody.wav, demo/melody.csv and demo/melody.png"
 
 test: .venv/.dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(PYTEST) --dist loadfile --no-loadscope-reorder
 
 lint: .venv/.dev
 	$(BIN)/ruff check
@@ -19,7 +21,7 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 
 docs: .venv/.dev
-	$(BIN)/pytest -m docs --numprocesses 2
+	$(PYTEST) -m docs
 	$(BIN)/mkdocs build --quiet
 
 wheel:

@@ -7,6 +7,11 @@ from forehear.cli import main
 PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
+def pytest_collection_modifyitems(items):
+    """The studies take as long as all the rest, so one worker starts on them at once."""
+    items.sort(key=lambda item: item.path.name != "test_replication.py")
+
+
 @pytest.fixture(scope="session")
 def data():
     """Other people's recordings and files, which are not part of the project."""

@@ -27,7 +27,7 @@ def test_a_group_is_reported_and_no_other_file_is_lost(run, recordings):
         "eeg --events events.csv --predictor <b> --group --span 0 0.4 --reject 200 --bad Oz -o out"
     )
     status, printed, _ = run(command, *recordings)
-    assert (status, "The surest:\n  positive" in printed) == (0, True)
+    assert (status, "<b>:\n  positive" in printed) == (0, True)
     table = pd.read_csv("out/rerp.csv")
     assert list(table.columns) == ["predictor", "channel", "time_s", "beta_uv", "t"]
     assert "Oz" not in set(table.channel)

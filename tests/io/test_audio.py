@@ -16,11 +16,9 @@ NOISE = np.random.default_rng(0).uniform(-0.5, 0.5, (96_000, 2))
 def test_every_public_file_gives_its_rate_channels_length_and_level(data):
     for row in pd.read_csv(data / "audio/expected.csv").itertuples():
         sound = forehear.read_sound(data / "audio" / row.file)
-        assert (sound.rate_hz, *sound.samples.shape) == (
-            row.rate_hz,
-            row.frames_ffmpeg,
-            row.channels,
-        )
+        assert (sound.rate_hz, sound.channels) == (row.rate_hz, row.channels)
+        # The FFmpeg of PyAV 19 drops the padding of AAC's last block, which the reference keeps.
+        assert 0 <= row.frames_ffmpeg - len(sound.samples) < (1024 if row.codec == "aac" else 1)
         assert 10 * np.log10(np.mean(sound.samples**2)) == pytest.approx(
             row.rms_dbfs_ffmpeg, abs=0.01
         )
@@ -130,4 +128,4 @@ def test_a_tag_that_is_not_utf8_is_no_obstacle(tmp_path):
         file.title = "Etude"
         file.write(np.zeros(800))
     path.write_bytes(path.read_bytes().replace(b"Etude", b"\xc9tude"))
-    assert read_sound(path).samples.shape == (800, 1)
+    assert forehear.read_sound(path).samples.shape == (800, 1)

@@ -1,6 +1,7 @@
-"""A full disk, or Ctrl-C, leaves what was there before."""
+"""A full disk, Ctrl-C or a slip of the name leaves what was there before."""
 
 import errno
+import time
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ from matplotlib.figure import Figure
 
 import forehear
 from forehear import stimuli
+from forehear.core.parallel import parallel_map
 
 COMMANDS = [
     "expect trials.csv --feature f1_hz -o out/heard.png --memory",
@@ -35,3 +37,38 @@ def test_a_write_that_stops_changes_nothing(run, monkeypatch, command, mishap):
     assert status != 0
     assert ("No space left" in error) == isinstance(mishap, OSError)
     assert files() == before
+
+
+def test_no_thread_runs_on_after_an_interrupt():
+    begun, ended = [], []
+
+    def work(item):
+        begun.append(item)
+        time.sleep(0.01 if item == 0 else 0.05)
+        ended.append(item)
+        if item == 0:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        list(parallel_map(work, range(100), jobs=2))
+    assert sorted(begun) == sorted(ended)
+    assert len(begun) < 100
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *(
+            f"expect tone.wav --feature level_db -o out.{end}"
+            for end in ("csv", "tsv", "json", "nc", "mat")
+        ),
+        "pitch tone.wav -o out.csv",
+        "pitch tone.wav --at 0.1 -o out.csv",
+    ],
+)
+def test_a_named_output_replaces_a_result_but_no_other_work(run, command):
+    forehear.write_sound(stimuli.melody([200, 300], tone_s=0.17), "tone.wav")
+    (output := Path(command.split()[-1])).write_text("listener,response\n1,0\n")
+    assert "holds other work" in run(command)[2]
+    assert output.read_text().startswith("listener")
+    assert run(f"{command} --force")[0] == run(command)[0] == 0

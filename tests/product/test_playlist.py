@@ -27,12 +27,12 @@ def test_times_or_triggers_put_each_sounds_steps_at_its_start(run, results):
     raw = eeg.simulate(steps, {"bits": (0.1, 10)}, rng=0).pick(["FCz"])
     raw.annotations.append([2, 20], 0, "sound")
     raw.save("a_raw.fif")
-    results.to_csv("timed.csv", index=False)
+    results.set_axis(["Sound File", "Began"], axis=1).to_csv("timed.csv", index=False)
     results[["stimulus"]].to_csv("untimed.csv", index=False)
     steps.to_csv("steps.csv", index=False)
     for name, options in {
         "steps": "",
-        "timed": "--results results",
+        "timed": "--results results --column stimulus=sound_file time_s=began",
         "untimed": "--results results --triggers sound",
     }.items():
         command = (
@@ -47,8 +47,19 @@ def test_times_or_triggers_put_each_sounds_steps_at_its_start(run, results):
 
 @pytest.mark.parametrize(
     ("names", "message"),
-    [(["c/x.wav"], "no table for the stimulus 'c/x.wav'"), (["a/x.wav", "a/x.ogg"], "both match")],
+    [
+        (["c/x.wav"], "no table for the stimulus 'c/x.wav', only for a/x, b/x"),
+        (["x.wav"], "give more of its path"),
+        (["a/x.wav", "a/x.ogg"], "both match"),
+    ],
 )
 def test_a_stimulus_needs_one_table_of_its_own(results, names, message):
     with pytest.raises(InputError, match=message):
         forehear.played(pd.DataFrame({"stimulus": names}), "results", "bits")
+
+
+def test_any_clear_spelling_is_found_and_silence_is_no_event(results):
+    Path("results/a/gaps.csv").write_text("time_s,joint_surprisal\n0,3\n1,\n2,5\n")
+    playlist = pd.DataFrame({"stimulus": ["Gaps.flac", "in/a/gaps.flac"], "time_s": [10, 20]})
+    events = forehear.played(playlist, "results", "joint_surprisal")
+    assert list(events.time_s) == [10, 12, 20, 22]

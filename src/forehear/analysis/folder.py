@@ -1,6 +1,7 @@
 """A folder of results that a rerun may replace, and that never costs the user another file."""
 
 import hashlib
+import logging
 import os
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -13,12 +14,14 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
-from forehear.core.errors import InputError, concerning
+from forehear.core.errors import InputError, concerning, listing
 from forehear.io.files import PathLike, refuse_to_replace
 from forehear.io.results import write_netcdf, write_record
 from forehear.io.tables import table_text
 from forehear.pipeline.ledger import Ledger, digest
 from forehear.reports.style import styled, write_figure
+
+_log = logging.getLogger(__name__)
 
 Content = str | pd.DataFrame | xr.Dataset | dict[str, Any] | Callable[[], Figure]
 _LONGEST_NAME = 100
@@ -68,7 +71,9 @@ class Folder:
             for name, draft in drafts.items():
                 (file := self.path / name).parent.mkdir(exist_ok=True)
                 self._ledger.enter(draft.replace(file), "", self._origin)
-        for file in set(self._earlier) - {self.path / name for name in contents}:
+        if stale := sorted(set(self._earlier) - {self.path / name for name in contents}):
+            _log.warning("removed the earlier run's %s", listing(stale, most=5))
+        for file in stale:
             file.unlink()
 
 

@@ -1,7 +1,7 @@
 """``forehear eeg``: from recordings and a table of events to regression ERPs."""
 
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from forehear import eeg
+from forehear.core.columns import names_in
 from forehear.core.errors import (
     InputError,
     check_choice,
@@ -20,12 +21,12 @@ from forehear.core.errors import (
     needs_extra,
 )
 from forehear.io.files import PathLike
-from forehear.io.tables import read_table
+from forehear.io.tables import Table, read_table
 from forehear.pipeline.ledger import content_digest
 from forehear.pipeline.sources import as_list
 
 from .folder import Content, Folder, Inputs
-from .playlist import played
+from .playlist import SILENT, played, predictors_in
 
 with needs_extra("eeg", "EEG analysis"):
     import mne
@@ -65,6 +66,7 @@ def regress_eeg(
     triggers: Collection[int | str] | Literal["all"] | None = None,
     time_zero: str | None = None,
     delay_s: float = 0.0,
+    columns: Mapping[str, str] | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
     seed: int = 0,
@@ -80,7 +82,7 @@ def regress_eeg(
     ``regressors``, "impulse" or "step", each recording's are written too: see `eeg.regressors`.
     """
     files = [Path(path) for path in as_list(recordings)]
-    names = [predictors] if isinstance(predictors, str) else list(predictors)
+    names = names_in(predictors)
     if not names:
         raise InputError("give one or more predictors")
     if not files or len({file.resolve() for file in files}) < len(files):
@@ -90,9 +92,11 @@ def regress_eeg(
         if output is None:
             raise InputError("regressors are written to a folder; give one with -o")
     with concerning(events):
-        table = _events(Path(events), [] if results else names, triggers is None, decimal, sheet)
+        wanted = [*names, *_TIMES, "run", "stimulus", *(columns or {}).values()]
+        written = read_table(Path(events), wanted=wanted, decimal=decimal, sheet=sheet)
+        table = _events(written, columns or {}, [] if results else names, triggers is None)
         tables = _by_run(table, len(files))
-    inputs = Inputs([], [*files, Path(events)], [str(content_digest(file)) for file in files])
+    inputs = Inputs([events], [*files, Path(events)], [str(content_digest(file)) for file in files])
     folder = None if output is None else Folder(output, [*_FILES, _REGRESSORS], inputs, force)
     signals: dict[str, Content] = {}
 
@@ -105,11 +109,20 @@ def regress_eeg(
         if results:
             own = played(own, results, names)
             own[SAMPLE] += (own.since_s * raw.info["sfreq"]).round().astype(int)
+            spans = own.groupby("playing")[SAMPLE].agg(["min", "max"]).sort_values("min")
+            if (spans["min"] <= spans["max"].shift()).any():
+                _log.warning(
+                    "%s: sounds overlap; check the playlist's order and runs", files[number]
+                )
+        else:
+            own = own[~own[SILENT]]
+        if outside := (~own[SAMPLE].between(raw.first_samp, raw.last_samp)).sum():
+            _log.warning("%s: %d of %d events lie outside it", files[number], outside, len(own))
         if regressors:
             found = eeg.regressors(raw, own, names, shape=regressors)
-            columns = dict(zip(found.ch_names, found.get_data(), strict=True))
+            channels = dict(zip(found.ch_names, found.get_data(), strict=True))
             name = _REGRESSORS.replace("*", str(number + 1))
-            signals[name] = pd.DataFrame({"time_s": found.times, **columns})
+            signals[name] = pd.DataFrame({"time_s": found.times, **channels})
         tables[number] = own
         return raw, own
 
@@ -133,26 +146,27 @@ def regress_eeg(
 
 
 def _events(
-    path: Path, names: list[str], is_timed: bool, decimal: str | None, sheet: str | None
+    table: Table, columns: Mapping[str, str], names: list[str], is_timed: bool
 ) -> pd.DataFrame:
     """With no ``names`` of predictors, it is a playlist."""
-    wanted = [*names, *_TIMES, "run", "stimulus"]
-    table = read_table(path, wanted=wanted, decimal=decimal, sheet=sheet)
-    columns = {name: table.numbers(table.require(name)) for name in names} or {
-        "stimulus": table.values(table.require("stimulus"))
-    }
+    for name in columns:
+        check_choice("a column to be mapped", name, ("time_s", "run", "stimulus"))
+    read = predictors_in(table, names) if names else {}
+    if not names:
+        read["stimulus"] = table.values(table.ours("stimulus", columns))
     if is_timed:
-        time = table.find(*_TIMES)
-        columns["time_s"] = table.numbers(
-            table.require("time_s") if time is None else time, complete=True
-        )
-    if (run := table.find("run")) is not None:
-        columns["run"] = table.numbers(run, complete=True)
-    return pd.DataFrame(columns)
+        with concerning("without --triggers, the events need times"):
+            time = table.ours("time_s", columns, *_TIMES)
+        read["time_s"] = table.numbers(time, complete=True)
+    if "run" in columns or table.find("run") is not None:
+        read["run"] = table.numbers(table.ours("run", columns), complete=True)
+    return pd.DataFrame(read)
 
 
 def _by_run(events: pd.DataFrame, count: int) -> list[pd.DataFrame]:
     if "run" not in events:
+        if count > 1:
+            _log.warning("the events have no column run, so each recording is given them all")
         return [events] * count
     runs, numbers = set(events.run), range(1, count + 1)
     if not runs.issuperset(numbers) or min(runs) < 1:

@@ -1,7 +1,7 @@
 """``forehear gpfa``: from a table of spikes to latents and rates."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from forehear.core.errors import InputError, concerning, listing
+from forehear.core.errors import InputError, check_choice, concerning, listing
 from forehear.gpfa import GPFA, Spikes, compare
 from forehear.io.files import PathLike
 from forehear.io.results import read_record
@@ -22,6 +22,7 @@ from .folder import Content, Folder, Inputs
 
 _log = logging.getLogger(__name__)
 _FILES = ("latents.csv", "rates.csv", "result.nc", "model.json", "latents.png", "scores.csv")
+_SPIKES_TO_CHECK = 5000
 _SPELLINGS = {
     "trial": ("trial", "trial_id"),
     "neuron": ("neuron", "unit", "neuron_id", "unit_id", "cluster_id"),
@@ -38,6 +39,12 @@ class Analysis:
     result: xr.Dataset
     scores: pd.DataFrame | None
 
+    def shares_activity(self) -> bool:
+        """Whether the neurons predict one another, even in a sample of these same trials."""
+        stride = 1 + len(self.spikes.time_s) // _SPIKES_TO_CHECK
+        sample = self.spikes.of_trials(range(0, len(self.spikes.trials), stride))
+        return not len(sample.time_s) or self.model.score(sample) > 0
+
 
 def fit_gpfa(
     spikes: PathLike,
@@ -48,6 +55,7 @@ def fit_gpfa(
     duration_s: float | None = None,
     start_s: float = 0.0,
     step_s: float | None = None,
+    columns: Mapping[str, str] | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
     jobs: int | None = None,
@@ -58,7 +66,7 @@ def fit_gpfa(
     if bool(counts) == bool(model):
         raise InputError("give either the number of latents (--latents) or a saved --model")
     with concerning(spikes):
-        table = _table(Path(spikes), decimal, sheet)
+        table = _table(Path(spikes), columns or {}, decimal, sheet)
         trains = Spikes.from_frame(table, duration_s, start_s=start_s)
     if step_s is not None:
         trains.steps(step_s)  # to refuse it before the fit
@@ -76,7 +84,7 @@ def fit_gpfa(
             gaps,
         )
     files = [Path(path) for path in (spikes, model) if path]
-    inputs = Inputs([], files, [str(content_digest(files[0]))])
+    inputs = Inputs(files, files, [str(content_digest(files[0]))])
     folder = None if output is None else Folder(output, _FILES, inputs, force)
 
     scores = compare(trains, counts, jobs=jobs) if len(counts) > 1 else None
@@ -102,17 +110,20 @@ def fit_gpfa(
     return Analysis(trains, fitted, result, scores)
 
 
-def _table(path: Path, decimal: str | None, sheet: str | None) -> pd.DataFrame:
-    wanted = [name for names in _SPELLINGS.values() for name in names]
-    table, columns = read_table(path, wanted=wanted, decimal=decimal, sheet=sheet), {}
+def _table(
+    path: Path, columns: Mapping[str, str], decimal: str | None, sheet: str | None
+) -> pd.DataFrame:
+    for name in columns:
+        check_choice("a column to be mapped", name, [*_SPELLINGS, "duration_s"])
+    wanted = [*columns.values(), *(name for names in _SPELLINGS.values() for name in names)]
+    table, read = read_table(path, wanted=wanted, decimal=decimal, sheet=sheet), {}
     for name, spellings in _SPELLINGS.items():
-        found = table.find(*spellings)
-        column = table.require(name) if found is None else found
+        column = table.ours(name, columns, *spellings)
         values = table.numbers(column) if name == "time_s" else table.values(column)
-        columns[name] = pd.Series(values).replace("", None).convert_dtypes()
-    if (duration := table.find("duration_s")) is not None:
-        columns["duration_s"] = pd.Series(table.numbers(duration))
-    return pd.DataFrame(columns)
+        read[name] = pd.Series(values).replace("", None).convert_dtypes()
+    if "duration_s" in columns or table.find("duration_s") is not None:
+        read["duration_s"] = pd.Series(table.numbers(table.ours("duration_s", columns)))
+    return pd.DataFrame(read)
 
 
 def _wide(values: xr.DataArray, prefix: str, suffix: str = "") -> pd.DataFrame:

@@ -8,7 +8,19 @@ import typer
 from typer import Option
 
 from .console import printable, say
-from .options import Decimal, Force, SeveralValues, Sheet, Text, Texts, examples, is_code
+from .options import (
+    Columns,
+    Decimal,
+    Force,
+    SeveralValues,
+    Sheet,
+    Text,
+    Texts,
+    assignments,
+    examples,
+    is_assignment,
+    is_code,
+)
 
 EXAMPLES = examples(
     "expect tones.csv --feature frequency_hz --by run -o events.csv",
@@ -21,7 +33,9 @@ Pair = tuple[float, float]
 
 class Command(SeveralValues):
     def several(self) -> dict[str, Callable[[str], bool]]:
-        return dict.fromkeys(("--predictor", "--triggers", "--bad"), is_code)
+        return dict.fromkeys(("--predictor", "--triggers", "--bad"), is_code) | {
+            "--column": is_assignment
+        }
 
 
 def eeg(
@@ -64,6 +78,7 @@ def eeg(
     no_overlap: Annotated[
         bool, Option("--no-overlap", help="Fit each epoch alone.", metavar=" ")
     ] = False,
+    column: Columns = None,
     decimal: Decimal = None,
     sheet: Sheet = None,
     seed: Annotated[int, Option(help="For the permutations.", metavar="N")] = 0,
@@ -88,6 +103,7 @@ def eeg(
         triggers="all" if triggers == ["all"] else triggers,
         time_zero=time_zero,
         delay_s=delay,
+        columns=assignments("--column", column),
         decimal=decimal,
         sheet=sheet,
         seed=seed,
@@ -97,10 +113,12 @@ def eeg(
     for name in predictor:
         own = found.clusters[found.clusters.predictor == name]
         sure = own[own.p < 0.05]
-        print(printable(f"{name}: {len(sure)} cluster(s) with p < 0.05. The surest:"))
-        for _, row in own.head(max(len(sure), 2)).iterrows():
+        print(
+            printable(f"{name}:" if len(sure) else f"{name}: no cluster has p < 0.05; nearest are")
+        )
+        for _, row in (sure if len(sure) else own.head(2)).iterrows():
             sign = "positive" if row.mass > 0 else "negative"
-            span = f"{1000 * row.start_s:.0f} to {1000 * row.end_s:.0f} ms"
-            print(printable(f"  {sign} from {span}, most at {row.peak_channel}; p = {row.p:.3f}"))
+            when = f"{1000 * row.start_s:.0f} to {1000 * row.end_s:.0f} ms"
+            print(printable(f"  {sign} from {when}, most at {row.peak_channel}; p = {row.p:.3f}"))
     if output:
         say(f"wrote {output / 'report.html'}")

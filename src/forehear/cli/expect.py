@@ -154,7 +154,7 @@ def _expect(
     if (arrays := {"beliefs", "density"} & {*(extra or [])}) and not suffixes & {".nc", ".mat"}:
         say(f"note: only .nc and .mat hold {' and '.join(sorted(arrays))}")
     if is_single(inputs, outputs, formats):
-        _one(inputs[0], outputs, options)
+        _one(inputs[0], outputs, options | {"force": force})
         return
 
     import forehear

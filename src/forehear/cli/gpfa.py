@@ -8,7 +8,17 @@ import typer
 from typer import Option
 
 from .console import say
-from .options import Decimal, Force, Jobs, SeveralValues, Sheet, examples
+from .options import (
+    Columns,
+    Decimal,
+    Force,
+    Jobs,
+    SeveralValues,
+    Sheet,
+    assignments,
+    examples,
+    is_assignment,
+)
 
 EXAMPLES = examples(
     "gpfa spikes.csv --duration 0.5 --latents 3 -o gpfa/",
@@ -19,7 +29,7 @@ EXAMPLES = examples(
 
 class Command(SeveralValues):
     def several(self) -> dict[str, Callable[[str], bool]]:
-        return {"--latents": str.isdigit}
+        return {"--latents": str.isdigit, "--column": is_assignment}
 
 
 def gpfa(
@@ -40,6 +50,7 @@ def gpfa(
         float | None, Option(help="Between the results' rows.", metavar="SECONDS")
     ] = None,
     model: Annotated[Path | None, Option(help="Apply this saved model.", metavar="FILE")] = None,
+    column: Columns = None,
     decimal: Decimal = None,
     sheet: Sheet = None,
     jobs: Jobs = None,
@@ -56,6 +67,7 @@ def gpfa(
         duration_s=duration,
         start_s=start,
         step_s=step,
+        columns=assignments("--column", column),
         decimal=decimal,
         sheet=sheet,
         jobs=jobs,
@@ -67,8 +79,8 @@ def gpfa(
     )
     if found.scores is not None:
         print(found.scores.to_string(index=False, float_format="{:.4f}".format))
-        if found.scores.bits_per_spike.max() <= 0:
-            print("No number of latents predicts a neuron from the others.")
-    print(f"The latents' time scales are {', '.join(scales)} ms.")
+    print(f"The latents mix processes with time scales of {', '.join(scales)} ms.")
+    if not found.shares_activity():
+        print("They do not predict a neuron from the others, so they may not be shared.")
     if output:
         say(f"wrote {output}")

@@ -31,6 +31,9 @@ def option(panel: str, help_text: str, *names: str, metavar: str | None = None) 
 # Options that are the same in every verb.
 Decimal = Annotated[Text, option("Reading", "The decimal mark, if in doubt.", metavar=".|,")]
 Sheet = Annotated[Text, option("Reading", "A workbook's sheet, if in doubt.", metavar="NAME")]
+Columns = Annotated[
+    Texts, option("Reading", "The table's name for one of our columns.", metavar="OURS=THEIRS...")
+]
 Jobs = Annotated[int | None, option("Running", "How many cores to use (all).", metavar="N")]
 Scheduler = Annotated[Text, option("Running", "Use this Dask cluster.", metavar="ADDRESS")]
 Force = Annotated[
@@ -53,7 +56,7 @@ def is_code(word: str) -> bool:
     return _is_value(word) and not Path(word).exists() and not Path(word).suffix[1:].isalpha()
 
 
-def _is_assignment(word: str) -> bool:
+def is_assignment(word: str) -> bool:
     return "=" in word and _is_value(word) and not Path(word).exists()
 
 
@@ -106,7 +109,7 @@ class TaskCommand(SeveralValues):
         naming = ("--feature", "--family", "--row-before")
         return (
             super().several()
-            | dict.fromkeys(assigning, _is_assignment)
+            | dict.fromkeys(assigning, is_assignment)
             | dict.fromkeys(coded + naming, is_code)
         )
 

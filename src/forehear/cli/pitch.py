@@ -74,7 +74,7 @@ def pitch(
         if ear or coupled or method or causal or posterior or formats:
             raise InputError("--tones and --partials take only --at, --duration and -o")
         _simultaneous(
-            sounds or [], partials, 1 if tones is None else tones, at, duration, output or []
+            sounds or [], partials, 1 if tones is None else tones, at, duration, output or [], force
         )
         return
     if not sounds:
@@ -107,7 +107,7 @@ def pitch(
             pitch_summary,
         )
         return
-    result = request.hear(sounds[0], [path for path in outputs if path != "-"])
+    result = request.hear(sounds[0], [path for path in outputs if path != "-"], force=force)
     if "-" in outputs:
         sys.stdout.buffer.write(table_text(pitch_table(result)).encode())
     elif at is not None or not outputs:
@@ -121,6 +121,7 @@ def _simultaneous(
     at: float | None,
     duration: float | None,
     outputs: list[str],
+    force: bool,
 ) -> None:
     import numpy as np
 
@@ -128,10 +129,12 @@ def _simultaneous(
     from forehear.io.files import refuse_to_replace, write_text
     from forehear.io.tables import cell_text, table_text
     from forehear.pipeline.pitch import tones_at
+    from forehear.reports.save import refuse_other_work
 
     if any(path != "-" and Path(path).suffix.lower() != ".csv" for path in outputs):
         raise InputError("readings are written as .csv")
     refuse_to_replace(sounds, outputs)
+    refuse_other_work(() if force else outputs)
     if partials and not sounds:
         hz = np.array([number_or_word(word.strip(",;")) for word in partials.split()], dtype=object)
         readings = OptimumProcessor().identify(hz, tones=tones)

@@ -13,6 +13,7 @@ from forehear.core.errors import InputError
 from . import change, chords, contraction, octave
 from .console import printable, progress_bar, say
 from .options import (
+    Columns,
     Decimal,
     Force,
     Group,
@@ -39,9 +40,7 @@ Folder = Annotated[
 
 
 def _table(
-    column: Annotated[
-        Texts, option(_TABLE, "The table's name for one of our columns.", metavar="OURS=THEIRS...")
-    ] = None,
+    column: Columns = None,
     where: Annotated[
         Texts, option(_TABLE, "Keep these rows. Also != and A,B,C.", metavar="COLUMN=VALUE...")
     ] = None,

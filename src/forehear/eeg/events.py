@@ -38,7 +38,8 @@ def place(
         samples = _triggers(raw, triggers)
         if len(samples) != len(events):
             raise InputError(
-                f"there are {len(events)} events, but {len(samples)} triggers in the recording"
+                f"there are {len(events)} events, but {len(samples)} triggers in the recording; "
+                "give the codes of those that mark the events, and each recording's run"
             )
     else:
         samples = np.rint(numbers(events, "time_s", complete=True) * rate_hz).astype(np.int64)

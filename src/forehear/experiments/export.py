@@ -112,6 +112,8 @@ def responses(
 def _database(given: Path) -> Path:
     if given.is_file():
         return given
+    if given.name == DATABASE:  # which is made when the experiment is first served
+        given = given.parent
     if not (given / DATABASE).is_file():
         Description.read(given)
         raise InputError(f"{given}: no one has taken part yet; start it with `forehear serve`")

@@ -33,9 +33,9 @@ class AudioFile:
     def __init__(self, path: PathLike) -> None:
         self._path = Path(path)
         with self._open() as container:
-            stream = container.streams.audio[0]
-            self.rate_hz: int = stream.rate
-            self.channels: int = stream.channels
+            codec = container.streams.audio[0].codec_context
+            self.rate_hz: int = codec.sample_rate
+            self.channels: int = codec.channels
             self.stated_duration_s = _stated_duration_s(container)
         with self._path.open("rb") as file:
             if _ends_early(file):
@@ -76,8 +76,8 @@ class AudioFile:
                 with av.open(file, "r", options=options, **_ANY_TAGS) as container:
                     if not container.streams.audio:
                         raise InputError("the file holds no sound")
-                    track = container.streams.audio[0]
-                    if not (track.codec_context and track.rate and track.channels):
+                    codec = container.streams.audio[0].codec_context
+                    if not (codec and codec.sample_rate and codec.channels):
                         raise InputError(problem)
                     problem = f"{_CUT_SHORT} or damaged: its sound cannot be decoded to the end"
                     yield container

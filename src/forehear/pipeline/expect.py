@@ -17,7 +17,7 @@ from forehear.drex.result import DESCRIPTIONS
 from forehear.features import Source, Steps
 from forehear.features.scales import in_own_units
 from forehear.io.files import PathLike, refuse_to_replace
-from forehear.reports.save import save, writer_for
+from forehear.reports.save import refuse_other_work, save, writer_for
 from forehear.reports.table import free_name
 
 from .request import Request
@@ -33,7 +33,7 @@ _RESERVED = [
 ]
 
 
-def expect(source: Source, *outputs: PathLike, **options: Any) -> xr.Dataset:
+def expect(source: Source, *outputs: PathLike, force: bool = False, **options: Any) -> xr.Dataset:
     """What a listener expects at each moment of a sound, a score or a table.
 
     Parameters
@@ -42,6 +42,8 @@ def expect(source: Source, *outputs: PathLike, **options: Any) -> xr.Dataset:
         A file, or a `Sound`.
     outputs
         Files to write the result to; see `forehear.save`. None may be an input.
+    force
+        Replace files of data that are not earlier results.
     features
         Of a sound: "level_db" and "centroid_hz" (the default), "spread_hz", "ild_db", "onsets",
         "f0_hz".
@@ -82,6 +84,7 @@ def expect(source: Source, *outputs: PathLike, **options: Any) -> xr.Dataset:
     refuse_to_replace([*request.files, *([] if isinstance(source, Sound) else [source])], outputs)
     for path in outputs:
         writer_for(path)
+    refuse_other_work(() if force else outputs)
     with concerning(name_of(source)):
         steps = request.read(source)
         listener, notices = request.with_prior([steps])

@@ -18,7 +18,7 @@ from forehear.io.audio import AudioFile
 from forehear.io.files import PathLike, refuse_to_replace
 from forehear.pitch.listener import PitchListener
 from forehear.pitch.tracker import track
-from forehear.reports.save import FIGURES, save, writer_for
+from forehear.reports.save import FIGURES, refuse_other_work, save, writer_for
 
 from .batch import Outcome
 from .ledger import Ledger, content_digest, digest, origin_of
@@ -40,10 +40,13 @@ class PitchRequest:
     listener: PitchListener = PitchListener()  # noqa: RUF009 (it is frozen)
     seed: int = 0
 
-    def hear(self, source: Path, outputs: Sequence[PathLike] = ()) -> xr.Dataset:
+    def hear(
+        self, source: Path, outputs: Sequence[PathLike] = (), *, force: bool = False
+    ) -> xr.Dataset:
         refuse_to_replace([source], outputs)
         for path in outputs:
             writer_for(path, pitch=True)
+        refuse_other_work(() if force else outputs)
         is_drawn = any(Path(path).suffix.lower() in FIGURES for path in outputs)
         with concerning(source):
             sound, span = AudioFile(source), {"fmin": self.fmin, "fmax": self.fmax}
@@ -101,7 +104,7 @@ class PitchRequest:
             with concerning(outcome.source):
                 outcome.skipped = not force and ledger.are_done(outcome.outputs, cause, origin)
             if not outcome.skipped:
-                self.hear(outcome.source, outcome.outputs)
+                self.hear(outcome.source, outcome.outputs, force=True)  # as the ledger allows
                 for path in outcome.outputs:
                     ledger.enter(path, cause, origin)
         except InputError as error:

@@ -12,9 +12,7 @@ import pandas as pd
 import xarray as xr
 from scipy import linalg
 
-from forehear import GPFA
-from forehear.gp import kernels
-from forehear.gpfa import Spikes
+from forehear import GPFA, gp, gpfa
 from forehear.studies import Claim, Findings, listed, panels
 
 NEURONS, TRIALS, SCALES_S, BINS_S = 50, 30, (0.015, 0.1, 0.3), (0.02, 0.05)
@@ -25,7 +23,7 @@ def at_steps(truth: xr.DataArray, result: xr.Dataset) -> np.ndarray:
     return np.column_stack([np.interp(wanted, known, path) for path in truth.values.T])
 
 
-def from_bins(true: GPFA, spikes: Spikes, result: xr.Dataset, bin_s: float) -> np.ndarray:
+def from_bins(true: GPFA, spikes: gpfa.Spikes, result: xr.Dataset, bin_s: float) -> np.ndarray:
     """The likeliest latents at the result's steps, if counts follow their means over each bin."""
     found = []
     for trial, duration_s in enumerate(spikes.durations_s):
@@ -56,7 +54,7 @@ def run(rng: np.random.Generator) -> Findings:
     true = GPFA(
         rng.normal(0, 0.75, (NEURONS, 3)),
         np.log(rng.uniform(10, 30, NEURONS)),
-        [kernels.ExponentiatedQuadratic(scale_s) for scale_s in SCALES_S],
+        [gp.kernels.ExponentiatedQuadratic(scale_s) for scale_s in SCALES_S],
     )
     spikes, paths = true.simulate(rng.integers(10, 21, TRIALS) / 10, rng=rng)
     model = GPFA.fit(spikes, 3)

@@ -55,7 +55,7 @@ class Contraction(Task):
     def __post_init__(self) -> None:
         if not isinstance(self.prior, Prior | None):
             check_choice("prior", self.prior, PRIORS)
-        if np.shape(self.accuracy) != (2,):
+        if np.shape(self.accuracy) != (2,) or check_number("accuracy", self.accuracy[1], 0) <= 1:
             raise InputError("accuracy is two percentages, such as 60 and 90")
         check_number(
             "the upper accuracy",

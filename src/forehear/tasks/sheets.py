@@ -75,7 +75,7 @@ class Sheet:
         return name in self.layout.columns or self.table.find(name) is not None
 
     def column(self, name: str) -> int:
-        return self.table.require(self.layout.columns.get(name, name))
+        return self.table.ours(name, self.layout.columns)
 
     def text(self, name: str) -> "pd.Series[str]":
         return self.table.cells.iloc[:, self.column(name)]
@@ -96,6 +96,8 @@ class Sheet:
         values = np.where(np.isnan(numbers := self.numbers(name)), missing, numbers)
         if (wrong := ~((values >= low) & (values <= high))).any():
             problem = f"must be a number from {low:g} to {high:g}"
+            if np.isnan(values[wrong.argmax()]):
+                problem = "must be a number; if the row is no trial, choose rows with --where"
             raise self.table.refusal(self.column(name), int(wrong.argmax()), problem)
         return values
 

@@ -106,9 +106,12 @@ def fit_contraction(
         reasons = listing(
             f"{why or 'included'}: {n}" for why, n in table.excluded.value_counts().items()
         )
+        remedy = (
+            "are --yes and --no swapped?" if table.accuracy.median() < 0.45 else "see --accuracy"
+        )
         raise InputError(
             f"{len(trials)} trials can be scored, of {_FEWEST_TRIALS} needed. They must follow "
-            f"the trial before, and their listeners be included ({reasons}); see --accuracy"
+            f"the trial before, and their listeners be included ({reasons}); {remedy}"
         )
     if task.compare and (trials.groupby("listener").group.nunique() > 1).any():
         raise InputError(f"to compare listeners, each must have one value of {task.compare}")

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -57,6 +57,17 @@ class Table:
     def require(self, name: str) -> int:
         if (column := self.find(name)) is None:
             raise InputError(f"there is no column {name}; the columns are {listing(self.names)}")
+        return column
+
+    def ours(self, name: str, columns: Mapping[str, str], *spellings: str) -> int:
+        """One of our columns: under the table's name for it in ``columns``, or any spelling."""
+        if name in columns:
+            return self.require(columns[name])
+        if (column := self.find(name, *spellings)) is None:
+            raise InputError(
+                f"there is no column {name}; the columns are {listing(self.names)}. "
+                f"If it is one of those, say so with --column {name}=NAME"
+            )
         return column
 
     def numbers(self, column: int, *, complete: bool = False) -> Floats:
