@@ -99,8 +99,18 @@ def test_the_command_with_every_option(run, study):
     slopes = pd.read_csv("fit/groups.csv").query("measure == 'd1_slope'").set_index("group")
     assert slopes["mean"]["typical"] < -0.2 < slopes["mean"]["other"]
     assert slopes.p.max() < 0.01
-    driven = pd.read_csv("fit/bias_driven.csv").set_index("model").log_likelihood
-    assert driven["additive"] - driven["no-bias"] > scores["additive"] - scores["no-bias"]
+    assert 0 < pd.read_csv("fit/bias_driven.csv").trials[0] < len(study) / 4
+
+
+def test_a_model_of_the_bias_gains_most_where_the_bias_drives():
+    # A weak bias drives so few trials that the gain on them is within its standard error.
+    design = stimuli.Contraction(repeats=600).design(rng=0)
+    everyone = pd.concat(design.assign(listener=n) for n in range(8))
+    trials = forehear.simulate("contraction", everyone, noise=0.13, ratio=0.1, kappa=3, seed=0)
+    options = {"models": "no-bias,additive", "folds": 3, "accuracy": (0, 101)}
+    found = forehear.fit("contraction", trials, bias_driven=True, **options)
+    whole, driven = (t.set_index("model").log_likelihood for t in (found.scores, found.bias_driven))
+    assert driven["additive"] - driven["no-bias"] > whole["additive"] - whole["no-bias"] > 0
     assert run("simulate contraction trials.csv --model fit/listeners/s0.json -o again.csv")[0] == 0
 
 
