@@ -100,6 +100,7 @@ def test_the_command_with_every_option(run, study):
     assert slopes["mean"]["typical"] < -0.2 < slopes["mean"]["other"]
     assert slopes.p.max() < 0.01
     assert 0 < pd.read_csv("fit/bias_driven.csv").trials[0] < len(study) / 4
+    assert run("simulate contraction trials.csv --model fit/listeners/s0.json -o again.csv")[0] == 0
 
 
 def test_a_model_of_the_bias_gains_most_where_the_bias_drives():
@@ -111,7 +112,6 @@ def test_a_model_of_the_bias_gains_most_where_the_bias_drives():
     found = forehear.fit("contraction", trials, bias_driven=True, **options)
     whole, driven = (t.set_index("model").log_likelihood for t in (found.scores, found.bias_driven))
     assert driven["additive"] - driven["no-bias"] > whole["additive"] - whole["no-bias"] > 0
-    assert run("simulate contraction trials.csv --model fit/listeners/s0.json -o again.csv")[0] == 0
 
 
 def test_a_simulated_observer_is_recovered_within_its_intervals():

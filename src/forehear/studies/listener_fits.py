@@ -3,7 +3,7 @@
 Skerritt-Davis (2020), figure 3-4. The thesis's data are not public, so these 41 listeners are
 simulated, at order 2: this shows what the method can tell, and nothing about people. Each hears the
 150 melodies of experiment 1, with memory 8 to 60, noise up to 0.6 SD and a threshold of 0.3 to 0.7.
-A model's d' comes from its predictions for held-out trials.
+They guess on 5% of trials. A model's d' comes from its predictions for held-out trials.
 """
 
 import numpy as np
@@ -23,6 +23,7 @@ def run(rng: np.random.Generator) -> Findings:
             "change",
             melodies.assign(listener=f"simulated {n + 1}"),
             features="pitch_st",
+            lapse=0.05,
             memory=round(8 * 7.5 ** rng.random()),
             noise=rng.uniform(0, 0.6 * sd_st),
             threshold=rng.uniform(0.3, 0.7),
