@@ -19,7 +19,7 @@ MELODIES = stimuli.NSP().design(rng=RNG)
 
 def simulated(n):
     noise = RNG.uniform(0, 0.4) * np.array([3, 15])
-    settings = {"memory": RNG.integers(15, 60, 2), "noise": noise, "rng": RNG}
+    settings = {"memory": RNG.integers(15, 60, 2), "noise": noise, "seed": RNG}
     return forehear.simulate("change", MELODIES.assign(listener=n), features=FEATURES, **settings)
 
 
