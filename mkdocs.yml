@@ -43,6 +43,7 @@ markdown_extensions:
   - pymdownx.superfences
   - pymdownx.arithmatex: { generic: true }
 
+extra_css: [site.css]
 extra_javascript:
   - https://cdnjs.cloudflare.com/ajax/libs/mathjax/3.2.2/es5/tex-chtml.min.js
 
