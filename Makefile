@@ -22,7 +22,7 @@ lint: .venv/.dev
 
 docs: .venv/.dev
 	$(PYTEST) -m docs
-	$(BIN)/mkdocs build --quiet
+	$(BIN)/mkdocs build
 
 wheel:
 	PYTHON=$(PYTHON) .ci/wheel
