@@ -1,9 +1,12 @@
 """One parallel map for the whole product."""
 
 import logging
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 from .errors import InputError, check_integer, needs_extra
@@ -48,8 +51,15 @@ def parallel_map(
     if not processes:
         return _on_threads(function, items, count)
     pool = joblib.Parallel(n_jobs=count, return_as="generator")
-    results: Iterator[R] = pool(joblib.delayed(function)(item) for item in items)
+    work = joblib.delayed(partial(_in_folder, Path.cwd(), function))
+    results: Iterator[R] = pool(map(work, items))
     return results
+
+
+def _in_folder(folder: Path, function: Callable[[T], R], item: T) -> R:
+    """Worker processes are reused, and would stay in the folder where they began."""
+    os.chdir(folder)
+    return function(item)
 
 
 def _on_threads(function: Callable[[T], R], items: Sequence[T], count: int) -> Iterator[R]:

@@ -1,6 +1,5 @@
 """Many inputs: read them all, pool their prior, then listen to each and write its outputs."""
 
-import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -89,7 +88,7 @@ def expect_all(
 
     def run(stage: str, work: Callable[[_Task], None], todo: list[_Task]) -> None:
         done = parallel_map(
-            partial(_attempt, work) if scheduler else partial(_attempt_in, Path.cwd(), work),
+            partial(_attempt, work),
             todo,
             jobs=jobs if processes else 1,
             processes=True,
@@ -158,12 +157,6 @@ def _attempt(work: Callable[[_Task], None], task: _Task) -> _Task:
     except InputError as error:
         task.outcome.error, task.steps = str(error), None
     return task
-
-
-def _attempt_in(folder: Path, work: Callable[[_Task], None], task: _Task) -> _Task:
-    """Worker processes are reused, and would stay in the folder where they began."""
-    os.chdir(folder)
-    return _attempt(work, task)
 
 
 def _read(request: Request, task: _Task) -> None:
