@@ -1,8 +1,6 @@
 """A folder of results that a rerun may replace, and that never costs the user another file."""
 
-import hashlib
 import logging
-import os
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
@@ -18,7 +16,7 @@ from forehear.core.errors import InputError, concerning, listing
 from forehear.io.files import PathLike, refuse_to_replace
 from forehear.io.results import write_netcdf, write_record
 from forehear.io.tables import table_text
-from forehear.pipeline.ledger import Ledger, digest
+from forehear.pipeline.ledger import Ledger, digest, place_digest
 from forehear.reports.style import styled, write_figure
 
 _log = logging.getLogger(__name__)
@@ -48,8 +46,7 @@ class Folder:
         present = [file for pattern in patterns for file in self.path.glob(pattern)]
         refuse_to_replace(inputs.files, present)
         # The same study, though its files may have been added to, edited or moved.
-        places = [hashlib.sha256(os.fsencode(file.resolve())).hexdigest() for file in inputs.files]
-        self._origin = [*places, *inputs.digests]
+        self._origin = [*map(place_digest, inputs.files), *inputs.digests]
         self._earlier = [file for file in present if self._ledger.is_ours(file)]
         for file in [] if force else present:
             if file not in self._earlier:

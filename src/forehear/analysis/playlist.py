@@ -42,10 +42,8 @@ def played(playlist: pd.DataFrame, results: PathLike, columns: str | Sequence[st
 
 def predictors_in(table: Table, names: Sequence[str]) -> dict[str, Any]:
     """Those columns, and which rows are silences, for which `expect` leaves no joint surprisal."""
-    joint, values = (
-        table.find("joint_surprisal"),
-        {n: table.numbers(table.require(n)) for n in names},
-    )
+    joint = table.find("joint_surprisal")
+    values = {name: table.numbers(table.require(name)) for name in names}
     return values | {SILENT: False if joint is None else np.isnan(table.numbers(joint))}
 
 

@@ -32,7 +32,7 @@ with needs_extra("eeg", "EEG analysis"):
     import mne
 
     from forehear.eeg.channels import good_channels, has_positions
-    from forehear.eeg.events import SAMPLE
+    from forehear.eeg.events import SAMPLE, inside
     from forehear.reports.effects import plot_effects, report_page
 
 _log = logging.getLogger(__name__)
@@ -96,8 +96,11 @@ def regress_eeg(
         written = read_table(Path(events), wanted=wanted, decimal=decimal, sheet=sheet)
         table = _events(written, columns or {}, [] if results else names, triggers is None)
         tables = _by_run(table, len(files))
-    inputs = Inputs([events], [*files, Path(events)], [str(content_digest(file)) for file in files])
-    folder = None if output is None else Folder(output, [*_FILES, _REGRESSORS], inputs, force)
+    folder = None
+    if output is not None:
+        digests = [str(content_digest(file)) for file in files]
+        inputs = Inputs([events], [*files, Path(events)], digests)
+        folder = Folder(output, [*_FILES, _REGRESSORS], inputs, force)
     signals: dict[str, Content] = {}
 
     def prepared(number: int) -> tuple[mne.io.BaseRaw, pd.DataFrame]:
@@ -116,7 +119,7 @@ def regress_eeg(
                 )
         else:
             own = own[~own[SILENT]]
-        if outside := (~own[SAMPLE].between(raw.first_samp, raw.last_samp)).sum():
+        if outside := np.sum(~inside(raw, own[SAMPLE].to_numpy())):
             _log.warning("%s: %d of %d events lie outside it", files[number], outside, len(own))
         if regressors:
             found = eeg.regressors(raw, own, names, shape=regressors)

@@ -13,13 +13,11 @@ from forehear.core.rng import Seed, generator
 from forehear.drex import DREX
 from forehear.io.files import PathLike, refuse_to_replace, write_text
 from forehear.io.results import read_listener
-from forehear.io.tables import key, table_text
+from forehear.io.tables import SEPARATORS, key, table_text
 from forehear.reports.table import free_name
 from forehear.tasks import Sheet, TrialSource, task_named
 
 from .session import Session
-
-_SEPARATORS = {".csv": ",", ".tsv": "\t"}
 
 
 def simulate(
@@ -37,7 +35,7 @@ def simulate(
     `fit` for the table and the task, and parameters by name, which override the model's.
     Columns already named ``p`` or ``response`` are kept, as ``input_p`` and ``input_response``.
     """
-    if output is not None and Path(output).suffix.lower() not in _SEPARATORS:
+    if output is not None and Path(output).suffix.lower() not in SEPARATORS:
         raise InputError(f"{output}: simulated trials are written as .csv or .tsv")
     model = model.to_dict() if isinstance(model, DREX) else model
     is_file = isinstance(model, str | os.PathLike)
@@ -69,7 +67,7 @@ def simulate(
             raise InputError(
                 f"{output} does not hold simulated trials; move it, or choose another name"
             )
-        write_text(output, table_text(table, separator=_SEPARATORS[Path(output).suffix.lower()]))
+        write_text(output, table_text(table, separator=SEPARATORS[Path(output).suffix.lower()]))
     return table
 
 

@@ -83,9 +83,10 @@ def fit_gpfa(
             "time",
             gaps,
         )
-    files = [Path(path) for path in (spikes, model) if path]
-    inputs = Inputs(files, files, [str(content_digest(files[0]))])
-    folder = None if output is None else Folder(output, _FILES, inputs, force)
+    folder = None
+    if output is not None:
+        files = [Path(path) for path in (spikes, model) if path]
+        folder = Folder(output, _FILES, Inputs(files, files, [str(content_digest(spikes))]), force)
 
     scores = compare(trains, counts, jobs=jobs) if len(counts) > 1 else None
     if model:

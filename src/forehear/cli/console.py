@@ -4,7 +4,10 @@ import logging
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 T = TypeVar("T")
 
@@ -16,6 +19,13 @@ def say(message: str) -> None:
 def printable(text: str) -> str:
     """Text from users' files, with nothing left that a terminal would act on."""
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+def print_table(table: "DataFrame") -> None:
+    """As the bytes of a CSV file, whatever the terminal's encoding."""
+    from forehear.io.tables import table_text
+
+    sys.stdout.buffer.write(table_text(table).encode())
 
 
 def progress_bar(results: Iterator[T], total: int, stage: str) -> Iterable[T]:

@@ -1,6 +1,5 @@
 """``forehear expect``"""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,7 +7,7 @@ import typer
 
 from .batches import is_single, report
 from .change import integration
-from .console import printable, progress_bar, say
+from .console import print_table, printable, progress_bar, say
 from .options import (
     Decimal,
     Force,
@@ -168,11 +167,10 @@ def _expect(
 
 def _one(source: Path, outputs: list[str], options: dict[str, Any]) -> None:
     import forehear
-    from forehear.io.tables import table_text
 
     result = forehear.expect(source, *(path for path in outputs if path != "-"), **options)
     if "-" in outputs:
-        sys.stdout.buffer.write(table_text(forehear.to_frame(result)).encode())
+        print_table(forehear.to_frame(result))
     elif not outputs:
         print(printable(forehear.summary(result)))
 

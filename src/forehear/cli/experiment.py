@@ -11,8 +11,8 @@ import typer
 from forehear.core.errors import check_choice
 
 from .console import progress_bar, say
-from .options import Jobs, ListsOfValues, Text, examples, given, option
-from .settings import parameter_for
+from .options import Jobs, Text, examples, given, option
+from .settings import app_for, parameter_for, place_of
 
 if TYPE_CHECKING:
     from forehear.experiments.tasks import Task
@@ -27,16 +27,15 @@ def experiment(context: typer.Context) -> None:
     from forehear.experiments.tasks import TASKS, paradigm_named
 
     words = context.args
-    free = [n for n in range(len(words)) if words[n - 1 : n] not in (["-o"], ["--output"])]
-    named = [n for n in free if words[n].lower() in TASKS and words[n - 1 : n] != ["--paradigm"]]
-    if not named and {*words} <= {"-h", "--help"}:
+    place = place_of(TASKS, words, "--paradigm")
+    if place is None and {*words} <= {"-h", "--help"}:
         print("Usage: forehear experiment TASK -o DIR [--seed N] [OPTIONS]\n")
         for name, kind in TASKS.items():
             print(f"  {name:14}{kind.__doc__}")
         print("\nforehear experiment TASK --help shows its settings.\n")
         print(examples(_EXAMPLE.format("change")))
         return
-    task = TASKS[check_choice("the task", words.pop(named[0] if named else 0).lower(), TASKS)]
+    task = TASKS[check_choice("the task", words.pop(place or 0).lower(), TASKS)]
     # The paradigm settles which other options there are, so it is read first.
     following = dict(pairwise(part for word in words for part in word.split("=", 1)))
     paradigm = paradigm_named(task, following.get("--paradigm"))
@@ -73,12 +72,5 @@ def _command_for(task: "type[Task]", kind: "type[Paradigm]") -> typer.Typer:
     procedure = [parameter_for(setting, "Procedure") for setting in settings_of(task)]
     stimuli = [parameter_for(setting, _STIMULI) for setting in settings_of(kind)]
     choice = choice.replace(kind=inspect.Parameter.KEYWORD_ONLY)
-    vars(command)["__signature__"] = inspect.Signature([*common, *procedure, choice, *stimuli])
-    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-    app.command(
-        cls=ListsOfValues,
-        help=task.__doc__,
-        epilog=examples(_EXAMPLE.format(task.name)),
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )(command)
-    return app
+    parameters = [*common, *procedure, choice, *stimuli]
+    return app_for(command, parameters, task.__doc__, _EXAMPLE.format(task.name))

@@ -1,6 +1,5 @@
 """``forehear pitch``"""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +8,7 @@ import typer
 from forehear.core.errors import InputError
 
 from .batches import is_single, report
-from .console import printable, progress_bar
+from .console import print_table, printable, progress_bar
 from .options import Force, Jobs, Text, Texts, examples, given, number_or_word, option
 
 EXAMPLES = examples(
@@ -80,7 +79,6 @@ def pitch(
     if not sounds:
         raise InputError("give a sound, or --partials")
 
-    from forehear.io.tables import table_text
     from forehear.pipeline.pitch import PitchRequest
     from forehear.pitch.listener import PitchListener
     from forehear.reports.pitch import pitch_summary, pitch_table
@@ -109,7 +107,7 @@ def pitch(
         return
     result = request.hear(sounds[0], [path for path in outputs if path != "-"], force=force)
     if "-" in outputs:
-        sys.stdout.buffer.write(table_text(pitch_table(result)).encode())
+        print_table(pitch_table(result))
     elif at is not None or not outputs:
         print(printable(pitch_summary(result)))
 

@@ -9,8 +9,8 @@ import typer
 from forehear.core.errors import check_choice
 
 from .console import progress_bar, say
-from .options import Force, Jobs, ListsOfValues, examples, given, option
-from .settings import parameter_for
+from .options import Force, Jobs, examples, given, option
+from .settings import app_for, parameter_for, place_of
 
 if TYPE_CHECKING:
     from forehear.stimuli import Paradigm
@@ -25,8 +25,7 @@ def stimuli(context: typer.Context) -> None:
     from forehear.stimuli import PARADIGMS
 
     words = context.args
-    free = [n for n in range(len(words)) if words[n - 1 : n] not in (["-o"], ["--output"])]
-    place = next((n for n in free if words[n].lower() in PARADIGMS), None)
+    place = place_of(PARADIGMS, words)
     if place is None and {*words} <= {"-h", "--help"}:
         print("Usage: forehear stimuli PARADIGM -o DIR [--seed N] [OPTIONS]\n")
         for name, paradigm in PARADIGMS.items():
@@ -57,12 +56,5 @@ def _command_for(paradigm: "type[Paradigm]") -> typer.Typer:
 
     *common, _ = inspect.signature(command).parameters.values()
     own = (parameter_for(setting, "Settings") for setting in settings_of(paradigm))
-    vars(command)["__signature__"] = inspect.Signature([*common, *own])
-    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-    app.command(
-        cls=ListsOfValues,
-        help=paradigm.__doc__,
-        epilog=examples(f"stimuli {paradigm.name} -o set/ --seed 1"),
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )(command)
-    return app
+    example = f"stimuli {paradigm.name} -o set/ --seed 1"
+    return app_for(command, [*common, *own], paradigm.__doc__, example)

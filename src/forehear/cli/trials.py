@@ -1,6 +1,5 @@
 """``forehear fit``, ``simulate`` and ``recover``: each has a command for each task."""
 
-import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -11,7 +10,7 @@ import typer
 from forehear.core.errors import InputError
 
 from . import change, chords, contraction, octave
-from .console import printable, progress_bar, say
+from .console import print_table, printable, progress_bar, say
 from .options import (
     Columns,
     Decimal,
@@ -131,12 +130,11 @@ def _simulate(
     seed: Annotated[int | None, option(_OUT, "For the responses.", metavar="N")] = None,
 ) -> None:
     import forehear
-    from forehear.io.tables import table_text
 
     file = None if output == "-" else output
     table = forehear.simulate(task, trials, file, model=model, seed=seed, **options)
     if file is None:
-        sys.stdout.buffer.write(table_text(table).encode())
+        print_table(table)
 
 
 def _recover(

@@ -6,6 +6,8 @@ from functools import cache
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
+from .errors import InputError
+
 if TYPE_CHECKING:
     import xarray as xr
 
@@ -15,6 +17,14 @@ FORMAT_VERSION = 1
 @cache
 def product_version() -> str:
     return version("forehear")
+
+
+def refuse_later_format(version: int, latest: int) -> None:
+    if version > latest:
+        raise InputError(
+            f"its format is version {version}, but this forehear reads up to {latest}; "
+            "upgrade forehear"
+        )
 
 
 def result_attributes(settings: Mapping[str, Any]) -> dict[str, Any]:

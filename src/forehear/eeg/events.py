@@ -153,7 +153,7 @@ def _step_lengths(table: pd.DataFrame, rate_hz: float) -> Floats:
 
 
 def _at_samples(raw: mne.io.BaseRaw, events: pd.DataFrame, samples: Ints) -> pd.DataFrame:
-    if not _inside(raw, samples).any():
+    if not inside(raw, samples).any():
         raise InputError(
             f"no event lies in the recording, which spans {raw.first_time:g} to "
             f"{raw.last_samp / raw.info['sfreq']:g} s"
@@ -161,7 +161,7 @@ def _at_samples(raw: mne.io.BaseRaw, events: pd.DataFrame, samples: Ints) -> pd.
     return events.assign(**{SAMPLE: samples})
 
 
-def _inside(raw: mne.io.BaseRaw, samples: Ints) -> Flags:
+def inside(raw: mne.io.BaseRaw, samples: Ints) -> Flags:
     return np.asarray((samples >= raw.first_samp) & (samples <= raw.last_samp))
 
 
@@ -194,7 +194,7 @@ def _zero(raw: mne.io.BaseRaw, samples: Ints) -> str:
     enough = min(len(near), len(samples)) / 2
     for fits in (
         lambda own: np.isin(own, near).sum() > enough,
-        lambda own: _inside(raw, own).all(),
+        lambda own: inside(raw, own).all(),
     ):
         if len(fitting := [name for name, own in options.items() if fits(own)]) == 1:
             _log.warning("times are taken from the start of the %s", fitting[0])

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field, PositiveInt, ValidationError
 
 from forehear.core.errors import InputError, concerning
-from forehear.core.results import product_version
+from forehear.core.results import product_version, refuse_later_format
 from forehear.stimuli.paradigm import Trial
 
 from .questions import Question, Record, Slider
@@ -96,7 +96,7 @@ class Description(Record):
     def parse(cls, text: str | bytes) -> Self:
         try:
             fields = json.loads(text)
-            check_format(int(fields["format_version"]))
+            refuse_later_format(int(fields["format_version"]), FORMAT_VERSION)
             return cls.model_validate(fields)
         except InputError:
             raise
@@ -117,11 +117,3 @@ class Description(Record):
     @property
     def identity(self) -> str:
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:16]
-
-
-def check_format(version: int) -> None:
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"its format is version {version}, but this forehear reads up to {FORMAT_VERSION}; "
-            "upgrade forehear"
-        )

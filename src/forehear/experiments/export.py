@@ -12,7 +12,7 @@ import pandas as pd
 
 from forehear.core.errors import InputError, check_choice, concerning, listing
 from forehear.io.files import PathLike, refuse_to_replace, write_text
-from forehear.io.tables import table_text
+from forehear.io.tables import SEPARATORS, table_text
 from forehear.tasks import Layout, open_sheets
 
 from .description import DATABASE, DESIGN, PUBLIC, Description
@@ -20,8 +20,6 @@ from .scores import MEMORY_SCORES, correlation, scores_of
 from .store import History, read_all
 
 logger = logging.getLogger("forehear")
-
-_SEPARATORS = {".csv": ",", ".tsv": "\t"}
 
 
 @dataclass(frozen=True)
@@ -72,7 +70,7 @@ def responses(
     force
         Replace files that are not earlier tables of responses.
     """
-    if output is not None and Path(output).suffix.lower() not in _SEPARATORS:
+    if output is not None and Path(output).suffix.lower() not in SEPARATORS:
         raise InputError(f"{output}: responses are written as .csv or .tsv")
     database = _database(Path(folder))
     description, histories = read_all(database)
@@ -204,7 +202,7 @@ def _write(tables: Mapping[Path, pd.DataFrame], inputs: Sequence[PathLike], forc
             raise InputError(f"{path} is not a table of responses; move it, or use --force")
     for path, table in tables.items():
         if len(table):
-            write_text(path, table_text(table, separator=_SEPARATORS[path.suffix.lower()]))
+            write_text(path, table_text(table, separator=SEPARATORS[path.suffix.lower()]))
         elif path.exists() and _is_an_export(path):
             with concerning(path):
                 path.unlink()

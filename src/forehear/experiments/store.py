@@ -17,10 +17,11 @@ from pathlib import Path
 import numpy as np
 
 from forehear.core.errors import InputError, concerning
+from forehear.core.results import refuse_later_format
 from forehear.stimuli.paradigm import Trial
 
 from .course import Run
-from .description import FORMAT_VERSION, Description, Phase, check_format
+from .description import FORMAT_VERSION, Description, Phase
 from .questions import Answer
 
 _SCHEMA = (
@@ -164,7 +165,7 @@ def _connect(path: Path, *, create: bool = False) -> sqlite3.Connection:
     address = f"{path.resolve().as_uri()}?mode={'rwc' if create else 'rw'}"
     database = sqlite3.connect(address, uri=True, timeout=_WAIT_S, isolation_level=None)
     try:
-        check_format(database.execute("PRAGMA user_version").fetchone()[0])
+        refuse_later_format(database.execute("PRAGMA user_version").fetchone()[0], FORMAT_VERSION)
     except BaseException:
         database.close()
         raise

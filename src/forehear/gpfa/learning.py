@@ -30,7 +30,6 @@ class Learned(NamedTuple):
     loadings: Floats
     offsets: Floats
     bases: list[Basis]
-    bound: float
 
 
 def learn(spikes: Spikes, loadings: Floats, kernels: Sequence[Kernel]) -> Learned:
@@ -109,7 +108,7 @@ class Search:
             callback=stop_if_done,
             options={"maxiter": _MOST_STEPS, "maxcor": 20},
         )
-        return Learned(*self._unpacked(found.x * self._units), -float(found.fun))
+        return Learned(*self._unpacked(found.x * self._units))
 
     def needs_more_points(self, kernels: Sequence[Kernel]) -> bool:
         """Whether a latent is now too fast for its points, or so slow that fewer would do."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -138,7 +139,7 @@ class Spikes:
         trial, place = _numbered(counts)
         return trial, place * np.float64(step_s)
 
-    @property
+    @cached_property
     def tick_s(self) -> float:
         """The resolution of the clock, as far as the spikes show it."""
         gaps_s = np.diff(np.unique(self.time_s.round(6)))

@@ -8,7 +8,7 @@ from typing import Any
 import xarray as xr
 
 from forehear.core.errors import InputError, check_integer, concerning
-from forehear.core.results import FORMAT_VERSION, product_version
+from forehear.core.results import FORMAT_VERSION, product_version, refuse_later_format
 
 from .files import PathLike, read_text
 
@@ -60,8 +60,4 @@ def read_listener(path: PathLike) -> dict[str, Any]:
 
 def _check_version(saved: Mapping[Any, Any]) -> None:
     version = saved.get("format_version", FORMAT_VERSION)
-    if check_integer("format_version", version, 1) > FORMAT_VERSION:
-        raise InputError(
-            f"its format is version {version}, but this forehear reads up to {FORMAT_VERSION}; "
-            "upgrade forehear"
-        )
+    refuse_later_format(check_integer("format_version", version, 1), FORMAT_VERSION)

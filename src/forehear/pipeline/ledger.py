@@ -31,8 +31,12 @@ def content_digest(source: Source) -> str | None:
         return None
 
 
+def place_digest(source: Path) -> str:
+    return hashlib.sha256(os.fsencode(source.resolve())).hexdigest()
+
+
 def origin_of(source: Path, content: str | None) -> list[str]:
-    return [hashlib.sha256(os.fsencode(source.resolve())).hexdigest(), str(content)]
+    return [place_digest(source), str(content)]
 
 
 def digest(*parts: object) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from forehear.core.columns import names_in
 from forehear.core.errors import InputError, MissingExtra, check_choice, concerning
 from forehear.core.parallel import Progress, unreported
 from forehear.core.results import product_version
@@ -41,8 +42,7 @@ def replicate(
     gallery.md cover every study that has been run there. A file of those names that was not
     written in this way is replaced only with ``force``.
     """
-    given = [names] if isinstance(names, str) else names
-    chosen = [check_choice("a study", name, NAMES) for name in dict.fromkeys(given)]
+    chosen = [check_choice("a study", name, NAMES) for name in dict.fromkeys(names_in(names))]
     generator(seed)
     folder = None if output is None else Path(output)
     studies = _studies_in(folder, chosen, force) if folder else {}

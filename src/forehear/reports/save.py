@@ -11,7 +11,7 @@ from forehear.core.errors import InputError, concerning, listing
 from forehear.core.results import settings_of
 from forehear.io.files import PathLike, written_whole
 from forehear.io.results import write_netcdf, write_record
-from forehear.io.tables import table_text
+from forehear.io.tables import SEPARATORS, table_text
 
 from .table import to_bids_events, to_frame
 
@@ -123,7 +123,7 @@ def _write_pitch(result: xr.Dataset, path: Path) -> None:
             (pitch.plot_track if "voicing" in result else pitch.plot_evidence)(result), path
         )
     else:
-        separator = "\t" if path.suffix.lower() == ".tsv" else ","
+        separator = SEPARATORS[path.suffix.lower()]
         path.write_bytes(table_text(pitch.pitch_table(result), separator=separator).encode())
 
 

@@ -19,9 +19,18 @@ from .delimited import read_delimited
 from .numbers import parse
 from .table import Table, key
 from .workbook import read_workbook
-from .writing import cell_text, table_text
+from .writing import SEPARATORS, cell_text, table_text
 
-__all__ = ["TABLE_SUFFIXES", "Table", "cell_text", "key", "parse", "read_table", "table_text"]
+__all__ = [
+    "SEPARATORS",
+    "TABLE_SUFFIXES",
+    "Table",
+    "cell_text",
+    "key",
+    "parse",
+    "read_table",
+    "table_text",
+]
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".npy", ".mat", *_WORKBOOKS)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from .numbers import parse
 
+SEPARATORS = {".csv": ",", ".tsv": "\t"}
 # A lone sign, as in a response code, is no formula.
 _FORMULA = re.compile(r"'*[=+\-@\t\r].", re.DOTALL)
 _NEGATIVE_FIRST = re.compile(r"-[\d.e-]+( ([\d.e+-]+|NaN))+")
