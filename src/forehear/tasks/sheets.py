@@ -15,7 +15,8 @@ import pandas as pd
 from forehear.core.arrays import Flags, Floats
 from forehear.core.errors import InputError, check_choice, concerning, listing
 from forehear.io.files import PathLike
-from forehear.io.tables import TABLE_SUFFIXES, Table, cell_text, key, parse, read_table
+from forehear.io.tables import TABLE_SUFFIXES, Table, cell_text, key, read_table
+from forehear.io.tables.selection import Selection, code, codes
 
 logger = logging.getLogger("forehear")
 
@@ -23,7 +24,6 @@ TrialSource: TypeAlias = PathLike | pd.DataFrame | Iterable[PathLike]
 
 _LISTENER_COLUMNS = ("listener", "participant", "subject", "participant_id", "subject_id")
 _YES, _NO = ("1", "true", "yes", "y"), ("0", "false", "no", "n")
-_SELECTION = re.compile(r"(.+?)(!?=)(.*)", re.DOTALL)
 # Semicolons, spaces, and commas that cannot be decimal marks.
 _BETWEEN_NUMBERS = re.compile(r"[;\s]+|,(?=\s|$)")
 # What Python, NumPy and R print around a list and its items.
@@ -48,10 +48,9 @@ class Layout:
         for name in ("where", "row_before", "yes", "no", "missed"):
             vars(self)[name] = tuple(map(str, np.atleast_1d(np.array(getattr(self, name), object))))
         for selection in self.where:
-            if not _SELECTION.fullmatch(selection):
-                raise InputError(f"select rows by COLUMN=VALUE or COLUMN!=VALUE; got {selection}")
-        codes = [code for kind in (self.yes, self.no, self.missed) for code in {*map(_code, kind)}]
-        if twice := next((code for code in codes if codes.count(code) > 1), None):
+            Selection.parse(selection)
+        given = [one for kind in (self.yes, self.no, self.missed) for one in {*map(code, kind)}]
+        if twice := next((one for one in given if given.count(one) > 1), None):
             raise InputError(f"the response code {twice} is given two meanings")
 
 
@@ -86,7 +85,7 @@ class Sheet:
     def times(self, name: str) -> Floats:
         """The first in each cell, which may list one for each key or hold a code for missed."""
         cells = self.text(name).str.replace(r"^\[([^,]*).*\]$", r"\1", regex=True)
-        cells = cells.mask(_codes(cells).isin([*map(_code, self.layout.missed)]), "")
+        cells = cells.mask(codes(cells).isin([*map(code, self.layout.missed)]), "")
         table = self.table.cells.copy()
         table.iloc[:, self.column(name)] = cells
         return replace(self.table, cells=table).numbers(self.column(name))
@@ -109,7 +108,7 @@ class Sheet:
         return words.tolist()
 
     def is_blank(self, name: str) -> Flags:
-        return np.asarray(_codes(self.text(name)) == "")
+        return np.asarray(codes(self.text(name)) == "")
 
     def rows(self, kept: Flags) -> "Sheet":
         return replace(self, table=replace(self.table, cells=self.table.cells[kept]))
@@ -143,13 +142,13 @@ class Sheet:
         layout, cells = self.layout, self.text("response")
         stated = layout.yes or layout.no
         meanings = {"": np.nan}
-        for codes, meaning in (
+        for spellings, meaning in (
             (layout.yes if stated else _YES, 1.0),
             (layout.no if stated else _NO, 0.0),
             (layout.missed, np.nan),
         ):
-            meanings |= dict.fromkeys(map(_code, codes), meaning)
-        found = _codes(cells)
+            meanings |= dict.fromkeys(map(code, spellings), meaning)
+        found = codes(cells)
         if (unknown := ~found.isin(meanings)).any():
             counts = cells[found != ""].value_counts().items()
             raise self.table.refusal(
@@ -165,7 +164,7 @@ class Sheet:
     def truths(self, name: str) -> Floats:
         """A column of 1 and 0, or of true and false."""
         meanings = dict.fromkeys(_YES, 1.0) | dict.fromkeys(_NO, 0.0)
-        if (unknown := ~(found := _codes(self.text(name))).isin(meanings)).any():
+        if (unknown := ~(found := codes(self.text(name))).isin(meanings)).any():
             raise self.table.refusal(self.column(name), int(unknown.argmax()), "is not 1 or 0")
         return np.array(found.map(meanings), dtype=np.float64)
 
@@ -180,7 +179,7 @@ def open_sheets(source: TrialSource, layout: Layout, columns: Collection[str]) -
         table = Table(cells.set_axis(range(1, len(cells) + 1)), decimal=".")
         return _selected([_shifted(Sheet(table, layout, "listener"))], layout.where)
     paths = _paths([source] if isinstance(source, str | os.PathLike) else source)
-    selecting = [_SELECTION.findall(selection)[0][0] for selection in layout.where]
+    selecting = [Selection.parse(selection).column for selection in layout.where]
     ours = [*known, *_LISTENER_COLUMNS, *selecting, *layout.row_before]
     wanted, sheets = [layout.columns.get(name, name) for name in ours], []
     for path, name in zip(paths, _names(paths), strict=True):
@@ -222,36 +221,20 @@ def _shifted(sheet: Sheet) -> Sheet:
 
 def _selected(sheets: list[Sheet], where: Sequence[str]) -> list[Sheet]:
     """A table may lose all its rows, as an excluded listener's does."""
-    for selection in where:
-        name, relation, values = _SELECTION.findall(selection)[0]
-        codes, columns = [*map(_code, [values, *values.split(",")])], []
+    for selection in map(Selection.parse, where):
+        columns = []
         for sheet in sheets:
             with sheet.named():
-                columns.append(sheet.text(name))
+                columns.append(sheet.text(selection.column))
         sheets = [
-            sheet.rows(_codes(cells).isin(codes).to_numpy() == (relation == "="))
-            for sheet, cells in zip(sheets, columns, strict=True)
+            sheet.rows(selection.keeps(cells)) for sheet, cells in zip(sheets, columns, strict=True)
         ]
         if not any(map(len, sheets)):
-            choices = listing(pd.concat(columns).unique())
-            raise InputError(f"no row is left after {selection}; that column holds {choices}")
+            raise selection.refusal(pd.concat(columns))
         if emptied := [sheet.name for sheet in sheets if not len(sheet)]:
             logger.warning("%s leaves no row of %s", selection, listing(emptied))
         sheets = [sheet for sheet in sheets if len(sheet)]
     return sheets
-
-
-def _code(text: str) -> str:
-    """One spelling for a code, so that 1.0 is 1, ['Y'] is y, and n/a or [] is empty."""
-    text = re.sub(r"^\[['\"]?([^,]*?)['\"]?\]$", r"\1", text.strip()).casefold()
-    number = parse(text, ".") if "," not in text else parse(text, ",")
-    if number is None or abs(number) > 1e15:
-        return text
-    return "" if np.isnan(number) else f"{number:.15g}"
-
-
-def _codes(cells: "pd.Series[str]") -> "pd.Series[str]":
-    return cells.map({text: text if len(text) > 200 else _code(text) for text in cells.unique()})
 
 
 def _words(cell: str) -> list[str]:

@@ -5,6 +5,8 @@ layout       where the header is, in rows of cells
 delimited    text with any separator
 workbook     spreadsheets
 arrays       NumPy and MATLAB files
+frames       DataFrames that users hand over
+selection    choosing rows by their values
 numbers      numbers as people write them
 writing      text that is safe to open in a spreadsheet
 """
@@ -16,7 +18,9 @@ from forehear.core.errors import InputError, check_choice
 
 from .arrays import read_mat, read_npy
 from .delimited import read_delimited
+from .frames import table_from_frame
 from .numbers import parse
+from .selection import selected
 from .table import Table, key
 from .workbook import read_workbook
 from .writing import SEPARATORS, cell_text, table_text
@@ -29,6 +33,8 @@ __all__ = [
     "key",
     "parse",
     "read_table",
+    "selected",
+    "table_from_frame",
     "table_text",
 ]
 

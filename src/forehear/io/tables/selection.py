@@ -1,0 +1,74 @@
+"""Choosing a table's rows by what a column holds, however each value is spelled."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from forehear.core.arrays import Flags
+from forehear.core.errors import InputError, listing
+
+from .numbers import parse
+from .table import Table
+from .writing import cell_text
+
+_SELECTION = re.compile(r"(.+?)(!?=)(.*)", re.DOTALL)
+_LONGEST_CODE = 200
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A rule written as COLUMN=VALUE or COLUMN!=VALUE. Commas separate alternative values."""
+
+    column: str
+    relation: str
+    values: str
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        if not (parts := _SELECTION.fullmatch(text)):
+            raise InputError(f"select rows by COLUMN=VALUE or COLUMN!=VALUE; got {text}")
+        return cls(*parts.groups())
+
+    def __str__(self) -> str:
+        return f"{self.column}{self.relation}{self.values}"
+
+    def keeps(self, cells: "pd.Series[Any]") -> Flags:
+        wanted = [*map(code, [self.values, *self.values.split(",")])]
+        return np.asarray(codes(cells).isin(wanted).to_numpy() == (self.relation == "="))
+
+    def refusal(self, cells: "pd.Series[Any]") -> InputError:
+        """The error for a rule that keeps none of these cells."""
+        return InputError(
+            f"no row is left after {self}; that column holds {listing(cells.unique())}"
+        )
+
+
+def selected(table: Table, where: Iterable[str]) -> Table:
+    """The rows that meet every rule."""
+    for rule in map(Selection.parse, where):
+        cells = table.cells.iloc[:, table.require(rule.column)]
+        if not (kept := rule.keeps(cells)).any():
+            raise rule.refusal(cells)
+        table = replace(table, cells=table.cells[kept])
+    return table
+
+
+def code(text: str) -> str:
+    """One spelling for a code, so that 1.0 is 1, ['Y'] is y, and n/a or [] is empty."""
+    text = re.sub(r"^\[['\"]?([^,]*?)['\"]?\]$", r"\1", text.strip()).casefold()
+    number = parse(text, ".") if "," not in text else parse(text, ",")
+    if number is None or abs(number) > 1e15:
+        return text
+    return "" if np.isnan(number) else f"{number:.15g}"
+
+
+def codes(cells: "pd.Series[Any]") -> "pd.Series[str]":
+    """The `code` of each cell."""
+    texts = {cell: cell_text(cell) for cell in cells.unique()}
+    return cells.map(
+        {cell: text if len(text) > _LONGEST_CODE else code(text) for cell, text in texts.items()}
+    )
