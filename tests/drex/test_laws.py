@@ -150,3 +150,35 @@ def test_a_matrix_is_not_taken_for_a_list_of_sequences():
 def test_a_long_sample_stays_in_bounds_under_a_firm_prior(seed):
     prior = {"mean": [65, 65], "scatter": 50 * 36 * np.eye(2), "count": 50}
     assert np.abs(DREX(prior=prior).sample(2000, rng=seed) - 65).max() < 60
+
+
+@pytest.mark.parametrize("order", [1, 2])
+def test_samples_stay_within_four_sds_of_a_default_prior(order):
+    listener = DREX(order=order).with_prior(60, variance=9)
+    samples = np.array([listener.sample(20, rng=seed) for seed in range(20)])
+    assert np.abs(samples - 60).max() < 12
+    assert 2 < samples.std() < 5
+    assert np.abs(listener.sample(500, rng=0) - 60).max() < 12
+
+
+@pytest.mark.parametrize("shift", [0, 0.3])
+@pytest.mark.parametrize("seed", range(5))
+def test_the_default_memory_agrees_with_an_unlimited_one(seed, shift):
+    x = np.random.default_rng(seed).normal(size=3000) + shift * (np.arange(3000) > 1500)
+    default, unlimited = (each.listen(x, threshold=0.5) for each in (DREX(), DREX(memory=None)))
+    assert_allclose(default.joint_surprisal[:1999], unlimited.joint_surprisal[:1999], atol=1e-9)
+    assert_allclose(default.change_probability, unlimited.change_probability, atol=0.002)
+    assert_allclose(default.joint_surprisal, unlimited.joint_surprisal, atol=0.002)
+    assert default.change_detected == unlimited.change_detected
+    assert DREX(memory=2000).listen(x, threshold=0.5).change_detected  # the published rule
+
+
+@pytest.mark.parametrize("capacity", [16, 50, 64])
+def test_merging_loses_no_belief_and_is_the_same_live(capacity):
+    x = np.random.default_rng(0).normal(size=300)
+    x[::17] = np.nan
+    listener = DREX(order=1, capacity=capacity).with_prior(0, variance=1)
+    heard, stream = listener.listen(x), listener.stream()
+    assert_allclose([stream.step(value).joint_surprisal for value in x], heard.joint_surprisal)
+    assert_allclose(listener.listen(x, extras=["beliefs"]).beliefs.sum("context"), 1)
+    assert DREX.from_dict(listener.to_dict()) == listener

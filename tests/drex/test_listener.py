@@ -23,7 +23,7 @@ def test_defaults():
         "family": "gaussian",
         "order": 2,
         "hazard": 0.01,
-        "memory": 2000,
+        "memory": "auto",
         "max_hypotheses": None,
         "noise": 0.0,
         "prior": None,

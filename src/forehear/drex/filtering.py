@@ -16,8 +16,10 @@ from forehear.core.simd import WIDTH, allocate, padded
 
 from . import recursion
 from .families import Family, by_slot
+from .families.gaussian import Gaussian
 from .forecast import Forecast
 from .integration import Operator
+from .merging import merge_neighbours
 from .recursion import BELIEF, BIRTH, LOG_BELIEF, NEVER, POSSIBLE
 
 _BLOCK_CELLS = 2**17  # steps times slots times features
@@ -47,7 +49,11 @@ class Outputs:
 
 
 class Filter:
-    """Hypotheses and beliefs in mid-sequence. ``families`` maps each feature's name to its own."""
+    """Hypotheses and beliefs in mid-sequence. ``families`` maps each feature's name to its own.
+
+    With no limit on ``memory`` or ``max_hypotheses``, a ``capacity`` is kept to by merging. A
+    ``primed`` filter takes the first values that it hears as their own lags.
+    """
 
     def __init__(
         self,
@@ -55,13 +61,17 @@ class Filter:
         *,
         memory: int | None,
         max_hypotheses: int | None,
+        capacity: int | None = None,
+        primed: bool = False,
         early: Operator | None = None,
     ) -> None:
-        self.families, self._early = families, early
+        self.families, self._early, self._primed = families, early, primed
         self._memory = min(memory or _UNLIMITED, _UNLIMITED)
         self._max_hypotheses = min(max_hypotheses or 0, _UNLIMITED)
         # With a finite memory a pruned hypothesis may yet inherit belief, so it has to be kept.
         self._sweeps = memory is None and max_hypotheses is not None
+        self._longest = memory or capacity or _UNLIMITED
+        self._merges_at = capacity if memory is None and max_hypotheses is None else None
         self._births, self._steps_heard, self._change = 1, 0, 0.0
         self._lags = [np.full(family.order - 1, np.nan) for family in families.values()]
         self._hypotheses = np.zeros((recursion.HYPOTHESIS_ROWS, 1))
@@ -71,7 +81,14 @@ class Filter:
 
     def hear(self, x: Floats, hazard: Floats) -> Outputs:
         """Take the steps ``x`` (time, feature). If a value is refused, nothing has changed."""
-        series = [np.append(*pair) for pair in zip(self._lags, self.encode(x), strict=True)]
+        encoded = self.encode(x)
+        if self._primed:
+            self._primed = False
+            for family, lags, values in zip(
+                self.families.values(), self._lags, encoded, strict=True
+            ):
+                lags[:] = values[0] if isinstance(family, Gaussian) else np.nan
+        series = [np.append(*pair) for pair in zip(self._lags, encoded, strict=True)]
         surprisal, predicted = np.empty((2, *x.shape))
         joint = np.empty((len(x), recursion.JOINT_COLUMNS))
         start = 0
@@ -91,11 +108,14 @@ class Filter:
         return Outputs(surprisal, predicted, *joint.T)
 
     def beliefs(self) -> Floats:
-        """The belief in each context length, from 0 (the newborn) to the longest held."""
+        """The belief in each context length, from 0 (the newborn) to the longest held.
+
+        The last of ``capacity`` lengths stands for all longer ones too.
+        """
         lengths = self._steps_heard - self._hypotheses[BIRTH, : self._held].astype(np.int64)
-        beliefs = np.zeros(min(self._memory, self._steps_heard + 1))
-        beliefs[lengths] = self._hypotheses[BELIEF, : self._held]
-        return beliefs
+        count = min(self._longest, self._steps_heard + 1)
+        beliefs = self._hypotheses[BELIEF, : self._held]
+        return np.asarray(np.bincount(np.minimum(lengths, count - 1), beliefs, count), np.float64)
 
     def forecast(self, f: int, beliefs: Floats | None = None) -> Forecast:
         """For feature number ``f``, by the present beliefs or by others given for each slot."""
@@ -103,12 +123,12 @@ class Filter:
         weights = self._hypotheses[BELIEF].copy() if beliefs is None else beliefs
         return Forecast(family, family.predict(self._tiles[f], self._lags[f], weights))
 
-    def draw(self, rng: np.random.Generator) -> list[float]:
+    def draw(self, rng: np.random.Generator, within_sds: float) -> list[float]:
         """The next value of every feature, all from one hypothesis."""
         beliefs = self._hypotheses[BELIEF]
         chosen = np.zeros_like(beliefs)
         chosen[rng.choice(len(beliefs), p=beliefs / beliefs.sum())] = 1
-        return [self.forecast(f, chosen).sample(rng) for f in range(len(self.families))]
+        return [self.forecast(f, chosen).sample(rng, within_sds) for f in range(len(self.families))]
 
     @property
     def _held(self) -> int:
@@ -159,12 +179,20 @@ class Filter:
             alive[0] = True  # the change probability reads the first hypothesis
             self._births = int(alive.sum())
             self._rehouse(np.flatnonzero(alive), slots)
+        elif self._births == self._merges_at:
+            kept = merge_neighbours(self._hypotheses[:, : self._births], self._steps_heard)
+            self._births = len(kept)
+            self._rehouse(kept, slots)
         elif self._births == slots < self._memory:
             most = self._max_hypotheses + _STEPS_BETWEEN_SWEEPS if self._sweeps else self._memory
-            slots = padded(min(slots + max(slots // 2, min(steps_left, 256)), most))
+            slots = padded(
+                min(slots + max(slots // 2, min(steps_left, 256)), self._merges_at or most)
+            )
             self._rehouse(np.arange(self._births), slots)
         block = self._log_density.shape[1]
-        free = slots - self._births if slots < self._memory else block
+        free = (
+            min(slots, self._merges_at or slots) - self._births if slots < self._memory else block
+        )
         return min(steps_left, free, block)
 
     def _rehouse(self, kept: Ints, slots: int) -> None:

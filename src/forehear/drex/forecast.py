@@ -10,6 +10,8 @@ from forehear.core.errors import InputError
 
 from .families import Family, Prediction
 
+_MOST_DRAWS = 100
+
 
 @dataclass(frozen=True)
 class Forecast:
@@ -44,8 +46,13 @@ class Forecast:
         # log2_unit is linear in the encoded value, so its mean is its value at the location.
         return self._encoded.entropy() + float(self._family.log2_unit(np.array(self.location())))
 
-    def sample(self, rng: np.random.Generator) -> float:
-        value = float(self._family.decode(np.array(self._encoded.sample(rng))))
+    def sample(self, rng: np.random.Generator, within_sds: float = np.inf) -> float:
+        """A value, drawn again while it is further from the prior than ``within_sds``."""
+        low, high = self._family.encoded_range(within_sds)
+        for _ in range(_MOST_DRAWS):
+            if low <= (z := self._encoded.sample(rng)) <= high:
+                break
+        value = float(self._family.decode(np.clip(np.array(z), low, high)))
         if value and not 1e-300 < abs(value) < 1e300:
             raise InputError("a value was drawn beyond the range of a double")
         return value

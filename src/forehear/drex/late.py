@@ -49,5 +49,5 @@ class LateFilter:
     def forecast(self, f: int) -> Forecast:
         return self._filters[f].forecast(0)
 
-    def draw(self, rng: np.random.Generator) -> list[float]:
-        return [own.draw(rng)[0] for own in self._filters]
+    def draw(self, rng: np.random.Generator, within_sds: float) -> list[float]:
+        return [own.draw(rng, within_sds)[0] for own in self._filters]

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -22,10 +22,11 @@ from .filtering import Filter
 from .inputs import as_sequences, as_steps, feature_names, rows_by_group
 from .integration import Operator
 from .late import LateFilter
-from .settings import for_each, one_or_each
+from .settings import AUTO, for_each, one_or_each
 from .stream import Stream
 
 PRIOR_KINDS = ("plain", "lagged")
+_CAPACITY = 2000
 _GRID_POINTS = 200
 _MOST_CELLS = 250_000_000  # in the belief matrix or the density: 2 GB
 _WORTH_A_THREAD = 200_000  # steps times hypotheses in a group; below this, threads only queue
@@ -49,7 +50,8 @@ class DREX:
         The prior probability that a new context starts just after a step: one number, or one for
         each step.
     memory
-        The most hypotheses held, so that no context exceeds ``memory - 1`` steps, or None.
+        The most hypotheses held, so that no context exceeds ``memory - 1`` steps, or None for no
+        limit. The default, "auto", forgets nothing either, but caps the cost: see ``capacity``.
         With late integration, each feature may have its own.
     max_hypotheses
         The most hypotheses with any belief; the weakest is pruned. None is unlimited.
@@ -65,6 +67,13 @@ class DREX:
         How features combine. By default their densities multiply ("product"). The operator, "min",
         "max" (the default), "avg" or "wavg", combines either their densities ("early"), or signals
         of change from beliefs of their own ("late"). "wavg" gives ``weight`` to the first of two.
+    capacity
+        The most hypotheses that the memory "auto" holds. Beyond that, neighbours are merged, which
+        moves the change probability by about 0.01 at most.
+    first_lags
+        What a Gaussian takes the values before the first step to be: "missing", as published, or
+        equal to the "first". The second suits a prior whose mean may be far from the input's. The
+        first hypothesis alone would learn a jump from that mean, and so lose to later ones.
 
     Examples
     --------
@@ -76,7 +85,7 @@ class DREX:
     family: str | Sequence[str] = "gaussian"
     order: int | Sequence[int | None] | None = None
     hazard: float | Sequence[float] | Floats = 0.01
-    memory: int | Sequence[int | None] | None = 2000
+    memory: int | str | Sequence[int | str | None] | None = AUTO
     max_hypotheses: int | None = None
     noise: float | Sequence[float] = 0.0
     prior: Sequence[Mapping[str, Any]] | Mapping[str, Any] | None = None
@@ -84,6 +93,8 @@ class DREX:
     integration: str = "product"
     operator: str | None = None
     weight: float | None = None
+    capacity: int = _CAPACITY
+    first_lags: str = "missing"
 
     def __post_init__(self) -> None:
         family = one_or_each(self.family, settings.checked_family)
@@ -92,7 +103,9 @@ class DREX:
             "order": settings.checked_orders(family, self.order),
             "hazard": settings.checked_hazard(self.hazard),
             "noise": one_or_each(self.noise, lambda value: check_number("noise", value, 0)),
-            "memory": one_or_each(self.memory, partial(settings.checked_limit, "memory")),
+            "memory": one_or_each(self.memory, settings.checked_memory),
+            "first_lags": check_choice("first_lags", self.first_lags, ("missing", "first")),
+            "capacity": check_integer("capacity", self.capacity, 16),
             "max_hypotheses": settings.checked_limit("max_hypotheses", self.max_hypotheses),
             **settings.checked_integration(self.integration, self.operator, self.weight),
         }
@@ -121,7 +134,8 @@ class DREX:
         if self.prior is not None:
             model["noise"] = for_each("noise", self.noise, len(self.prior))
         unused = [name for name in ("mixture", "operator", "weight") if model[name] is None]
-        for name in unused + ["integration"] * (self.integration == "product"):
+        rare = ("integration", "capacity", "first_lags")
+        for name in unused + [name for name in rare if model[name] == getattr(DREX, name)]:
             del model[name]
         plain: dict[str, Any] = json.loads(json.dumps(model))
         return plain
@@ -227,7 +241,8 @@ class DREX:
         heard = np.asarray(~np.isnan(steps).all(axis=1))
         longest = 1 + max(int(heard[members].sum()) for members in rows.values())
         memories = for_each("memory", self.memory, len(names))
-        contexts = max(min(longest, memory or longest) for memory in memories)
+        limits = [self.capacity if memory == AUTO else memory for memory in memories]
+        contexts = max(min(longest, limit or longest) for limit in limits)
         self._check_size(len(steps), contexts, extras, shared.get("grid"))
 
         def hear(members: Ints) -> dict[str, Any]:
@@ -266,18 +281,36 @@ class DREX:
         hazard = self.hazard if isinstance(self.hazard, float) else np.array(self.hazard)
         return Stream(self._filter(feature_names(features, len(self.prior))), hazard)
 
-    def sample(self, n: int, *, rng: Seed = None) -> Floats:
-        """Draw ``n`` steps, each from the prediction given those before. A prior is needed.
+    def sample(self, n: int, *, rng: Seed = None, within_sds: float | None = 4.0) -> Floats:
+        """Imagine a sequence, by drawing each step from the prediction given those before.
 
-        The shape is (n,) for one feature and (n, feature) for several. A young hypothesis knows
-        little about the variance, so under a low prior count, as is the default, a long sample
-        runs away. For 2,000 steps, use a count of about 50.
+        Parameters
+        ----------
+        n
+            How many steps to draw. The listener needs a prior.
+        rng
+            A seed or a NumPy generator.
+        within_sds
+            A value that lies further than this many of the prior's SDs from its mean is drawn
+            again. (For a Gaussian, the SD is the square root of its scatter.) A young hypothesis
+            knows little about the variance, so without a limit (None) a sample soon runs away.
+
+        Returns
+        -------
+        numpy.ndarray
+            (n,) for one feature, and (n, feature) for several.
+
+        Examples
+        --------
+        >>> DREX().with_prior(60, variance=9).sample(20, rng=1).shape
+        (20,)
         """
-        stream, chance = self.stream(), generator(rng)
+        stream, rng = self.stream(), generator(rng)
+        limit = np.inf if within_sds is None else check_number("within_sds", within_sds, 0.1)
         drawn = np.empty((check_integer("n", n, 1), len(self.families)))
         with concerning("the sample ran away (a prior with a higher count has lighter tails)"):
             for step in drawn:
-                step[:] = stream.draw(chance)
+                step[:] = stream.draw(rng, within_sds=limit)
                 stream.step(step)
         return drawn[:, 0] if drawn.shape[1] == 1 else drawn
 
@@ -313,17 +346,22 @@ class DREX:
     def _filter(self, names: Sequence[str]) -> Filter | LateFilter:
         families = dict(zip(names, self.families, strict=True))
         memories = for_each("memory", self.memory, len(names))
-        pruned = partial(Filter, max_hypotheses=self.max_hypotheses)
+
+        def limited(families: dict[str, Family], memory: Any, **options: Any) -> Filter:
+            limits = {"memory": None, "capacity": self.capacity} if memory == AUTO else {}
+            options |= {"memory": memory, "primed": self.first_lags == "first", **limits}
+            return Filter(families, max_hypotheses=self.max_hypotheses, **options)
+
         if self.operator is None:
-            return pruned(families, memory=memories[0])
+            return limited(families, memories[0])
         if len(names) < 2 or (self.operator == "wavg" and len(names) > 2):
             least = "exactly" if self.operator == "wavg" else "at least"
             raise InputError(f"the operator {self.operator} needs {least} two features")
         operator = Operator(self.operator, 0.5 if self.weight is None else self.weight)
         if self.integration == "early":
-            return pruned(families, memory=memories[0], early=operator)
+            return limited(families, memories[0], early=operator)
         pairs = zip(families.items(), memories, strict=True)
-        return LateFilter([pruned(dict([own]), memory=m) for own, m in pairs], operator)
+        return LateFilter([limited(dict([own]), m) for own, m in pairs], operator)
 
     def _hazard_for(self, steps: int) -> Floats:
         if np.ndim(self.hazard) and np.size(self.hazard) != steps:

@@ -83,7 +83,7 @@ def dataset(
 ) -> xr.Dataset:
     """Put the groups' ``runs`` back in the input's order. ``shared`` belongs to them all."""
     grouped = list(rows) != [None]
-    variables = {name: _variable(name, values) for name, values in shared.items()}
+    variables = {name: described(name, values) for name, values in shared.items()}
     coords: dict[str, Any] = {"time": np.arange(len(shared["input"])), "feature": list(features)}
     if grouped:
         position = np.argsort(np.concatenate(list(rows.values())))
@@ -94,12 +94,12 @@ def dataset(
     for name in runs[0]:
         parts = [arrays[name] for arrays in runs]
         if not grouped:
-            variables[name] = _variable(name, parts[0])
+            variables[name] = described(name, parts[0])
         elif "time" in DESCRIPTIONS[name][0]:
-            variables[name] = _variable(name, np.concatenate(parts)[position])
+            variables[name] = described(name, np.concatenate(parts)[position])
         else:
             values = stack_padded(parts) if name == "final_beliefs" else np.array(parts)
-            variables[name] = _variable(name, values, "group")
+            variables[name] = described(name, values, "group")
     if "beliefs" in variables:
         coords["context"] = np.arange(variables["beliefs"].shape[1])
     return xr.Dataset(variables, coords, result_attributes(settings))
@@ -113,7 +113,8 @@ def stack_padded(arrays: Sequence[Floats]) -> Floats:
     return stacked
 
 
-def _variable(name: str, values: Any, *leading: str) -> xr.Variable:
+def described(name: str, values: Any, *leading: str) -> xr.Variable:
+    """One of a result's variables, with its dimensions after any ``leading`` ones."""
     dimensions, unit, meaning = DESCRIPTIONS[name]
     attributes = {"long_name": meaning} | ({"units": unit} if unit else {})
     return xr.Variable((*leading, *dimensions), values, attributes)

@@ -12,6 +12,7 @@ from .integration import OPERATORS, STAGES
 
 T = TypeVar("T")
 
+AUTO = "auto"  # the memory of a listener who is given none
 _MIXTURE_DEFAULTS = {"max_components": 5, "threshold": None}
 _MOST_COMPONENTS = 100
 
@@ -98,6 +99,10 @@ def checked_integration(stage: object, operator: object, weight: object) -> dict
         "operator": operator,
         "weight": None if weight is None else check_number("weight", weight, 0, 1),
     }
+
+
+def checked_memory(value: object) -> int | str | None:
+    return AUTO if isinstance(value, str) and value == AUTO else checked_limit("memory", value)
 
 
 def checked_limit(name: str, value: object) -> int | None:

@@ -53,6 +53,6 @@ class Stream:
         families = self._filter.families.values()
         return [family.grid(values, points) for family, values in zip(families, x.T, strict=True)]
 
-    def draw(self, rng: np.random.Generator) -> list[float]:
+    def draw(self, rng: np.random.Generator, *, within_sds: float = np.inf) -> list[float]:
         """A value for each feature, from the present predictions. It is not heard."""
-        return self._filter.draw(rng)
+        return self._filter.draw(rng, within_sds)

@@ -91,6 +91,10 @@ class Family(ABC):
     def decode(self, z: Floats) -> Floats:
         return self.centre + self.sd * z
 
+    def encoded_range(self, sds: float) -> tuple[float, float]:
+        """The encoded values within so many SDs of the prior's mean."""
+        return -sds, sds
+
     def log2_unit(self, x: Floats) -> Floats | float:
         """log2 dx/dz: what to add to the surprisal of an encoded value."""
         return float(np.log2(self.sd))

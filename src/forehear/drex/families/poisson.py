@@ -63,6 +63,9 @@ class Poisson(Family):
     def in_range(self, x: Floats) -> Flags:
         return np.isfinite(x) & (x >= 0) & (x <= np.floor(x))
 
+    def encoded_range(self, sds: float) -> tuple[float, float]:
+        return 0, np.ceil(self.prior["rate"] + sds * math.sqrt(self.prior["rate"]))
+
     def grid(self, x: Floats, points: int) -> Floats:
         counts = np.convolve(np.nan_to_num(x), np.ones(self.order))[: len(x)]
         low, high = _likely_range(np.append(counts, self.prior["rate"]), sds=2)
