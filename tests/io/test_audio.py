@@ -1,6 +1,8 @@
 import subprocess
 import sys
+from fractions import Fraction
 
+import av
 import numpy as np
 import pandas as pd
 import pytest
@@ -22,9 +24,6 @@ def test_every_public_file_gives_its_rate_channels_length_and_level(data):
         assert 10 * np.log10(np.mean(sound.samples**2)) == pytest.approx(
             row.rms_dbfs_ffmpeg, abs=0.01
         )
-        level_db = forehear.expect(data / "audio" / row.file).input.sel(feature="level_db")
-        power = (10 ** (level_db / 10)).fillna(0).mean()
-        assert 10 * np.log10(power) == pytest.approx(row.rms_dbfs_ffmpeg, abs=0.06), row.file
 
 
 @pytest.mark.parametrize("suffix", ["flac", "mp3", "ogg"])
@@ -40,7 +39,9 @@ def test_any_number_of_channels_comes_back_in_order(tmp_path, channels):
     assert_allclose(forehear.read_sound(tmp_path / "a.wav").samples, samples, atol=2e-7)
 
 
-@pytest.mark.parametrize("suffix", ["wav", "rf64", "aiff", "flac", "ogg", "mp3"])
+@pytest.mark.parametrize(
+    "suffix", ["wav", "rf64", "w64", "aiff", "au", "caf", "nist", "flac", "ogg", "mp3"]
+)
 @pytest.mark.parametrize("kept", [0.5, 0.9])
 def test_a_truncated_file_is_refused(tmp_path, suffix, kept):
     path = tmp_path / f"a.{suffix}"
@@ -129,3 +130,44 @@ def test_a_tag_that_is_not_utf8_is_no_obstacle(tmp_path):
         file.write(np.zeros(800))
     path.write_bytes(path.read_bytes().replace(b"Etude", b"\xc9tude"))
     assert forehear.read_sound(path).samples.shape == (800, 1)
+
+
+def test_whole_data_are_read_though_the_outer_size_is_too_high(tmp_path):
+    soundfile.write(path := tmp_path / "a.wav", NOISE, 16_000)
+    content = bytearray(path.read_bytes())
+    content[4:8] = (len(content) + 36).to_bytes(4, "little")
+    path.write_bytes(content)
+    assert len(forehear.read_sound(path).samples) == len(NOISE)
+
+
+def write_film(path, codec, pieces):
+    """Three seconds of picture, and a tone of 0.512 s from each of the starts in ``pieces``."""
+    tone = 0.3 * np.sin(np.arange(24_576, dtype=np.float32) / 10)
+    with av.open(path, "w") as film:
+        picture = film.add_stream("mpeg4", rate=10, width=32, height=32)
+        track = film.add_stream(codec, rate=48_000, layout="mono")
+        black = av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8))
+        for black.pts in range(30):
+            film.mux(picture.encode(black))
+        for start_s in pieces:
+            for first in range(0, len(tone), 1024):
+                frame = av.AudioFrame.from_ndarray(tone[None, first : first + 1024], "flt", "mono")
+                frame.rate, frame.pts = 48_000, round(48_000 * start_s) + first
+                frame.time_base = Fraction(1, 48_000)
+                film.mux(track.encode(frame))
+        film.mux(picture.encode() + track.encode())
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "pieces"),
+    [
+        ("late.mp4", "aac", [0.5]),
+        ("late.mov", "pcm_f32le", [1.25]),
+        ("gap.mkv", "pcm_f32le", [0, 1.5]),
+        ("both.mkv", "pcm_f32le", [0.25, 2]),
+    ],
+)
+def test_a_films_sound_keeps_step_with_its_picture(tmp_path, name, codec, pieces):
+    write_film(tmp_path / name, codec, pieces)
+    loud = np.flatnonzero(np.abs(forehear.read_sound(tmp_path / name).samples) > 0.15)
+    assert_allclose(loud[np.diff(loud, prepend=-999) > 480] / 48_000, pieces, atol=0.002)

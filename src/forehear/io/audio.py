@@ -2,7 +2,7 @@
 
 import io
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -19,8 +19,12 @@ from .files import PathLike, written_whole
 
 _CUT_SHORT = "the file is truncated"
 # These containers state their length. For the rest, FFmpeg estimates it from the bit rate.
-_EXACT_LENGTH = {"aiff", "flac", "matroska", "mov", "wv"}
+_EXACT_LENGTH = {"aiff", "au", "caf", "flac", "matroska", "mov", "nistsphere", "wav", "wv"}
 _CODEC_DELAY_S = 0.1  # by which a whole file may fall short of its stated length
+# These give each piece of sound a time of its own, so that it can keep step with a picture.
+_TIMED = {"asf", "avi", "flv", "matroska", "mov", "mpeg", "mpegts"}
+_JITTER_S = 0.03  # of those times. Shorter gaps are filled once they add up to this
+_LONGEST_GAP_S = 3600
 _UNKNOWN_SIZE = 0x7F000000  # a recorder that streams declares this much or more
 _LONGEST_OGG_PAGE = 65_307
 # PyAV before 19, as on Python 3.11, must be told to accept tags that are not UTF-8.
@@ -42,27 +46,51 @@ class AudioFile:
                 raise InputError(f"{_CUT_SHORT}: it ends before its header says it does")
 
     def blocks(self) -> Iterator[Floats]:
-        """Consecutive pieces, each (time, channel) with full scale at 1."""
-        length = 0
+        """Consecutive pieces, each (time, channel) with full scale at 1.
+
+        Times are the container's: there is silence before a track that starts late, and in gaps.
+        """
         with self._open() as container:
-            for frame in self._decode(container):
-                block = frame.to_ndarray().reshape(frame.samples, self.channels)
-                length += len(block)
-                yield np.asarray(block, dtype=np.float64)
-        duration_s = length / self.rate_hz
-        if duration_s < (self.stated_duration_s or 0) - _CODEC_DELAY_S:
+            doubles, length, first_s = self._resampler(), 0, None
+            for frame in container.decode(audio=0):
+                if (frame.rate, frame.layout.nb_channels) != (self.rate_hz, self.channels):
+                    raise InputError("its sample rate or channel count changes part way through")
+                if gap := self._gap_before(frame, container, length):
+                    yield from self._arrays(doubles.resample(None))
+                    yield from self._silence(gap)
+                    doubles = self._resampler()
+                first_s = gap / self.rate_hz if first_s is None else first_s
+                length += gap + frame.samples
+                frame.pts = None  # or the resampler would fill gaps too
+                yield from self._arrays(doubles.resample(frame))
+            yield from self._arrays(doubles.resample(None))
+            is_exact = container.streams.audio[0].codec_context.name.startswith("pcm")
+        duration_s = length / self.rate_hz - (first_s or 0)
+        if duration_s < (self.stated_duration_s or 0) - (0.002 if is_exact else _CODEC_DELAY_S):
             raise InputError(
                 f"{_CUT_SHORT}: it holds {duration_s:.2f} s of {self.stated_duration_s:.2f} s"
             )
 
-    def _decode(self, container: InputContainer) -> Iterator[av.AudioFrame]:
-        doubles = av.AudioResampler("dbl", frame_size=1 + BLOCK_SAMPLES // self.channels)
-        for frame in container.decode(audio=0):
-            if (frame.rate, frame.layout.nb_channels) != (self.rate_hz, self.channels):
-                raise InputError("its sample rate or channel count changes part way through")
-            frame.pts = None  # or gaps between time stamps would be filled
-            yield from doubles.resample(frame)
-        yield from doubles.resample(None)
+    def _gap_before(self, frame: av.AudioFrame, container: InputContainer, length: int) -> int:
+        """How many samples are missing between the ``length`` so far and this frame's time."""
+        if frame.time is None or _format(container) not in _TIMED:
+            return 0
+        late_s = frame.time - max(container.start_time or 0, 0) / av.time_base
+        gap_s = late_s - length / self.rate_hz
+        if gap_s > _LONGEST_GAP_S:
+            raise InputError(f"its time stamps jump by {gap_s:,.0f} s, so it is probably damaged")
+        return round(gap_s * self.rate_hz) if gap_s > (_JITTER_S if length else 0.001) else 0
+
+    def _resampler(self) -> av.AudioResampler:
+        return av.AudioResampler("dbl", frame_size=1 + BLOCK_SAMPLES // self.channels)
+
+    def _arrays(self, frames: Iterable[av.AudioFrame]) -> Iterator[Floats]:
+        for frame in frames:
+            yield np.asarray(frame.to_ndarray(), np.float64).reshape(frame.samples, self.channels)
+
+    def _silence(self, length: int) -> Iterator[Floats]:
+        for start in range(0, length, BLOCK_SAMPLES):
+            yield np.zeros((min(BLOCK_SAMPLES, length - start), self.channels))
 
     @contextmanager
     def _open(self) -> Iterator[InputContainer]:
@@ -114,11 +142,19 @@ def write_sound(sound: Sound, path: PathLike) -> None:
         scratch.write_bytes(encoded.getbuffer())
 
 
+def _format(container: InputContainer) -> str:
+    return container.format.name.split(",")[0]
+
+
 def _stated_duration_s(container: InputContainer) -> float | None:
-    stream, name = container.streams.audio[0], container.format.name.split(",")[0]
+    stream, name = container.streams.audio[0], _format(container)
     has_encoder_header = name == "mp3" and bool(stream.start_time)
     if name not in _EXACT_LENGTH and not has_encoder_header:
         return None
+    if name == "wav" and not stream.codec_context.name.startswith("pcm"):
+        return None
+    if name == "caf" and stream.frames:
+        return float(stream.frames / stream.codec_context.sample_rate)
     if stream.duration and stream.time_base:
         return float(stream.duration * stream.time_base)
     if container.duration and len(container.streams) == 1:
@@ -127,13 +163,18 @@ def _stated_duration_s(container: InputContainer) -> float | None:
 
 
 def _ends_early(file: BinaryIO) -> bool:
-    """FFmpeg takes the length of WAV and Ogg from what is there, so it misses a cut."""
-    head, size = file.read(28).ljust(28, b"\0"), file.seek(0, 2)
-    if head[:4] in (b"RIFF", b"FORM"):
-        (declared,) = struct.unpack_from("<I" if head[:4] == b"RIFF" else ">I", head, 4)
+    """FFmpeg takes the length of WAV, Wave64 and Ogg from what is there, so it misses a cut."""
+    head, size = file.read(24).ljust(24, b"\0"), file.seek(0, 2)
+    if head[:4] == b"RIFF" and head[8:12] == b"WAVE":  # writers often get the outer size wrong
+        file.seek(12)
+        while len(chunk := file.read(8)) == 8:
+            name, declared = struct.unpack("<4sI", chunk)
+            if name == b"data":
+                return bool(size - file.tell() < declared < _UNKNOWN_SIZE)
+            file.seek(declared + declared % 2, 1)
+    if head[:4] in (b"RIFF", b"riff"):
+        (declared,) = struct.unpack_from("<I", head, 4 if head[:4] == b"RIFF" else 16)
         return bool(size < declared < _UNKNOWN_SIZE)  # some writers count the first 8 bytes too
-    if head[:4] == b"RF64":
-        return bool(size < struct.unpack_from("<Q", head, 20)[0])
     if head[:4] == b"OggS":
         file.seek(max(0, size - _LONGEST_OGG_PAGE))
         page = b"OggS\0" + file.read().rpartition(b"OggS\0")[2]
