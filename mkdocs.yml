@@ -17,6 +17,7 @@ nav:
       - A PsychoPy export: tutorials/psychopy.md
   - Verbs:
       - expect: expect.md
+      - expect on a recording: sounds.md
       - pitch: tracking.md
       - stimuli: stimuli.md
       - fit, simulate, recover: fit.md

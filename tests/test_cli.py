@@ -31,7 +31,7 @@ def python(code, **environment):
 
 
 @pytest.mark.parametrize(
-    ("name", "steps"), [("audio/solo-trumpet.ogg", 107), ("midi/music/bach_846.mid", 948)]
+    ("name", "steps"), [("audio/solo-trumpet.ogg", 533), ("midi/music/bach_846.mid", 948)]
 )
 def test_real_input_to_a_table_and_a_figure(run, data, name, steps):
     status, out, _ = run("expect -o out.csv -o out.png", data / name)

@@ -24,14 +24,21 @@ def run(folder, **options):
     return {o.source.name: o.error or ("skipped" if o.skipped else "done") for o in outcomes}
 
 
-def test_files_share_a_prior_and_a_bad_one_stops_nothing(folder):
+def test_files_are_heard_as_they_are_alone_and_a_bad_one_stops_nothing(folder):
     (folder / "bad.txt").write_text("1\n2\nthree\n")
     fates = run(folder)
     assert "bad.txt: row 3, column x: 'three' is not a number" in fates.pop("bad.txt")
     assert set(fates.values()) == {"done"}
-    for name, heard in zip(MELODIES, DREX().listen_all(MELODIES.values()), strict=True):
+    for name, melody in MELODIES.items():
         written = pd.read_csv(folder.parent / f"out/{name}.csv")
-        assert_allclose(written.joint_surprisal, heard.joint_surprisal)
+        assert_allclose(written.joint_surprisal, DREX().listen(melody).joint_surprisal)
+
+
+def test_a_prior_is_pooled_on_request(folder):
+    outcomes = forehear.expect_all(folder, prior_from=folder)
+    for outcome, heard in zip(outcomes, DREX().listen_all(MELODIES.values()), strict=True):
+        assert_allclose(outcome.result.joint_surprisal, heard.joint_surprisal)
+        assert "Prior: from a.txt, b.txt" in forehear.summary(outcome.result)
 
 
 def test_a_rerun_redoes_only_what_a_change_affects(folder):
@@ -44,8 +51,8 @@ def test_a_rerun_redoes_only_what_a_change_affects(folder):
     (folder.parent / "out/a.csv").unlink()
     assert fates() == ["done", "skipped"]
     assert fates(memory=10) == ["done", "done"]
-    np.savetxt(folder / "b.txt", [1, 2, 3])  # which moves the pooled prior
-    assert fates(memory=10) == ["done", "done"]
+    np.savetxt(folder / "b.txt", [1, 2, 3])
+    assert fates(memory=10) == ["skipped", "done"]
 
     exposure = folder.parent / "exposure.txt"
     np.savetxt(exposure, [50, 60, 70])
@@ -56,12 +63,12 @@ def test_a_rerun_redoes_only_what_a_change_affects(folder):
     assert fates(prior_from=exposure) == ["done", "done"]
 
 
-def test_a_mended_file_joins_the_pool(folder):
+def test_a_mended_file_is_heard_on_a_rerun(folder):
     (folder / "c.txt").write_text("1\nx\n")
     run(folder)
     assert run(folder)["a.txt"] == "skipped"
     (folder / "c.txt").write_text("1\n2\n")
-    assert set(run(folder).values()) == {"done"}
+    assert list(run(folder).values()) == ["skipped", "skipped", "done"]
 
 
 def test_files_that_a_batch_did_not_write_are_kept(folder):

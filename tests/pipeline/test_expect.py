@@ -139,9 +139,6 @@ def test_inaudible_differences_in_level_do_not_drive_surprisal():
         for samples in (equal, np.round(equal * 2**15) / 2**15)
     )
     assert_allclose(exact.joint_surprisal, rounded.joint_surprisal, atol=0.01)
-    assert "level_db barely varies" in settings(rounded)["notices"][0]
-    with pytest.raises(InputError, match="level_db: it is as good as constant"):
-        forehear.expect(forehear.Sound(equal, 44_100), features="level_db")
 
 
 @pytest.mark.parametrize("by", [None, "run"])
@@ -157,3 +154,42 @@ def test_a_slice_of_a_result_keeps_its_changepoints(tones, by):
 def test_an_array_is_sent_to_the_listener():
     with pytest.raises(InputError, match=r"DREX\(\).listen"):
         forehear.expect(PITCH)
+
+
+def test_a_data_frame_is_heard_as_its_file_is(tones):
+    options = {"features": "frequency_hz", "by": "run", "where": "label=A"}
+    frames = [forehear.to_frame(forehear.expect(source, **options)) for source in (TONES, tones)]
+    pd.testing.assert_frame_equal(*frames)
+    exposed = forehear.expect(TONES[:9], features="frequency_hz", prior_from=TONES)
+    assert_allclose(settings(exposed)["model"]["prior"][0]["mean"], PITCH.mean())
+
+
+def test_columns_are_named_and_rows_chosen(run):
+    TONES.rename(columns={"onset_s": "t", "frequency_hz": "f"}).to_csv("a.csv", index=False)
+    status, *_ = run("expect a.csv --column time_s=t tone_hz=f --where run!=2 -o b.csv")
+    written = pd.read_csv("b.csv")
+    assert status == 0
+    assert_array_equal(written.time_s, TONES.onset_s[20:])
+    assert_allclose(written.joint_surprisal, DREX().listen(PITCH[20:]).joint_surprisal)
+    assert (
+        "no row is left after run=3; that column holds 2, 1" in run("expect a.csv --where run=3")[2]
+    )
+    assert "there is no column when" in run("expect a.csv --feature f --column time_s=when")[2]
+
+
+@pytest.mark.parametrize("count", [50, 5000])
+@pytest.mark.parametrize("family", ["gaussian", "lognormal"])
+def test_a_note_that_is_a_millisecond_late_is_no_surprise(count, family):
+    def rise(late_s):
+        ioi_s = np.r_[np.full(count, 0.25), 0.25 + late_s]
+        heard = forehear.expect(pd.DataFrame({"ioi_s": ioi_s}), family=family)
+        return np.diff(heard.joint_surprisal)[-1]
+
+    assert rise(0.001) < 0.1
+    assert rise(0.05) > 10
+
+
+def test_a_stated_noise_replaces_the_resolution():
+    notes = pd.DataFrame({"midi_pitch": PITCH})
+    assert_allclose(forehear.expect(notes, noise=0).surprisal, DREX().listen(PITCH).surprisal)
+    assert "Prior: from the input itself" in forehear.summary(forehear.expect(notes))

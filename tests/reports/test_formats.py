@@ -44,6 +44,12 @@ def test_csv(result, tmp_path):
     assert table.pitch_surprisal[1] == ""
 
 
+def test_a_long_table_is_written_whole(tmp_path):
+    heard = DREX(memory=3).listen(np.random.default_rng(0).normal(size=45_000), threshold=0.5)
+    forehear.save(heard, tmp_path / "a.csv")
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "a.csv"), forehear.to_frame(heard))
+
+
 def test_bids_events(result, tmp_path):
     forehear.save(result, tmp_path / "a.tsv")
     table = read(tmp_path / "a.tsv", sep="\t")

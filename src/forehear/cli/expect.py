@@ -9,13 +9,17 @@ from .batches import is_single, report
 from .change import integration
 from .console import print_table, printable, progress_bar, say
 from .options import (
+    Columns,
     Decimal,
     Force,
     Jobs,
+    Number,
     Scheduler,
     Sheet,
     Text,
     Texts,
+    Where,
+    assignments,
     command_with,
     examples,
     given,
@@ -31,10 +35,11 @@ EXAMPLES = examples(
     "expect recordings/ -o results/ --prior-from exposure/*.wav",
 )
 
-_IN, _LISTENER, _OUT = "What is heard", "The listener", "Output"
+_IN, _SOUND, _LISTENER, _OUT = "What is heard", "Sounds", "The listener", "Output"
+_FRAME = "The listener's step (0.05). Alone, it gives plain frames, or spaces untimed rows."
 _FEATURES = (
-    "Repeat for several. Sound: level_db and centroid_hz (the default), spread_hz, ild_db, onsets, "
-    "f0_hz. "
+    "Repeat for several. Sound: level_db and centroid_hz (the default), spread_hz, bands, ild_db, "
+    "onsets, f0_hz. "
     "MIDI: midi_pitch (the default), interval_st, ioi_s, duration_s, velocity. Table: a column."
 )
 _OUTPUTS = (
@@ -54,13 +59,25 @@ def _expect(
     scale: Annotated[
         Text, option(_IN, "Hear *_hz in semitones (the default) or linear.", metavar="SCALE")
     ] = None,
-    frame: Annotated[
-        float | None,
-        option(_IN, "Length of a sound's frames (0.05), or of untimed rows.", metavar="SECONDS"),
+    hop: Annotated[
+        Number, option(_SOUND, "The time between rows (0.01).", metavar="SECONDS")
     ] = None,
-    notes: Annotated[bool, option(_IN, "Hear a sound note by note (f0_hz).", "--notes")] = False,
-    fmin: Annotated[float | None, option(_IN, "The lowest f0_hz (50).", metavar="HZ")] = None,
-    fmax: Annotated[float | None, option(_IN, "The highest f0_hz (1600).", metavar="HZ")] = None,
+    frame: Annotated[Number, option(_SOUND, _FRAME, metavar="SECONDS")] = None,
+    bands: Annotated[
+        int | None, option(_SOUND, "How many cochlear bands to hear (8).", metavar="N")
+    ] = None,
+    channel: Annotated[
+        list[int] | None, option(_SOUND, "Channels to hear, from 1 (all).", metavar="N...")
+    ] = None,
+    cutoff: Annotated[
+        Number, option(_SOUND, "The highest frequency heard (7000).", metavar="HZ")
+    ] = None,
+    full_scale: Annotated[
+        Number, option(_SOUND, "For calibrated sounds, the level of an RMS of 1.", metavar="DB_SPL")
+    ] = None,
+    notes: Annotated[bool, option(_SOUND, "Hear a sound note by note (f0_hz).", "--notes")] = False,
+    fmin: Annotated[float | None, option(_SOUND, "The lowest f0_hz (50).", metavar="HZ")] = None,
+    fmax: Annotated[float | None, option(_SOUND, "The highest f0_hz (1600).", metavar="HZ")] = None,
     track: Annotated[
         Texts, option(_IN, "A MIDI track, by name or by number from 0.", metavar="TRACK")
     ] = None,
@@ -70,6 +87,8 @@ def _expect(
     by: Annotated[
         Texts, option(_IN, "Start afresh for each value of a column.", metavar="COLUMN")
     ] = None,
+    column: Columns = None,
+    where: Where = None,
     decimal: Decimal = None,
     sheet: Sheet = None,
     model: Annotated[
@@ -87,18 +106,25 @@ def _expect(
         Text, option(_LISTENER, "Chance of a change after a step (0.01).", metavar="P|COLUMN")
     ] = None,
     memory: Annotated[
-        Texts, option(_LISTENER, "Most hypotheses held (2000).", metavar="N|unlimited")
+        Texts,
+        option(
+            _LISTENER,
+            "Forget all but N steps. By default nothing is forgotten.",
+            metavar="N|unlimited",
+        ),
     ] = None,
     max_hypotheses: Annotated[
         int | None, option(_LISTENER, "Prune beliefs to this many.", metavar="N")
     ] = None,
     noise: Annotated[
         list[float] | None,
-        option(_LISTENER, "Observation noise (0), in the unit heard.", metavar="SD..."),
+        option(
+            _LISTENER, "Observation noise, in the unit heard (its resolution).", metavar="SD..."
+        ),
     ] = None,
     prior_from: Annotated[
         list[Path] | None,
-        option(_LISTENER, "Take the prior from these, not from the input.", metavar="FILE..."),
+        option(_LISTENER, "Pool the prior over these files or folders.", metavar="FILE..."),
     ] = None,
     prior_kind: Annotated[
         Text,
@@ -126,13 +152,20 @@ def _expect(
     options = given(
         features=feature,
         scale=scale,
+        hop_s=hop,
         frame_s=frame,
+        bands=bands,
+        channels=channel,
+        cutoff_hz=cutoff,
+        full_scale_db=full_scale,
         notes=notes or None,
         fmin=fmin,
         fmax=fmax,
         track=track,
         chords=chords,
         by=by,
+        columns=assignments("--column", column),
+        where=where,
         decimal=decimal,
         sheet=sheet,
         model=model,

@@ -34,6 +34,9 @@ Sheet = Annotated[Text, option("Reading", "A workbook's sheet, if in doubt.", me
 Columns = Annotated[
     Texts, option("Reading", "The table's name for one of our columns.", metavar="OURS=THEIRS...")
 ]
+Where = Annotated[
+    Texts, option("Reading", "Keep these rows. Also != and A,B,C.", metavar="COLUMN=VALUE...")
+]
 Jobs = Annotated[int | None, option("Running", "How many cores to use (all).", metavar="N")]
 Scheduler = Annotated[Text, option("Running", "Use this Dask cluster.", metavar="ADDRESS")]
 Force = Annotated[
@@ -48,7 +51,7 @@ def _is_number(word: str) -> bool:
 
 
 def _is_memory(word: str) -> bool:
-    return _is_number(word) or word.lower() in _UNLIMITED
+    return _is_number(word) or word.lower() in (*_UNLIMITED, "auto")
 
 
 def is_code(word: str) -> bool:
@@ -79,6 +82,9 @@ class SeveralValues(TyperCommand):
             "--noise": _is_number,
             "--prior-from": _is_value,
             "--feature": _is_name,
+            "--channel": str.isdecimal,
+            "--column": is_assignment,
+            "--where": is_assignment,
         }
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
@@ -104,7 +110,7 @@ class ListsOfValues(SeveralValues):
 
 class TaskCommand(SeveralValues):
     def several(self) -> dict[str, Callable[[str], bool]]:
-        assigning = ("--column", "--where", "--fix", "--range", "--grid", "--truth")
+        assigning = ("--fix", "--range", "--grid", "--truth")
         coded = ("--yes", "--no", "--missed", "--no-change", "--models")
         naming = ("--feature", "--family", "--row-before")
         return (

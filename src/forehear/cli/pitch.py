@@ -32,6 +32,9 @@ def pitch(
     ] = None,
     fmin: Annotated[float, option(_TRACK, "The lowest fundamental (50).", metavar="HZ")] = 50,
     fmax: Annotated[float, option(_TRACK, "The highest fundamental (1600).", metavar="HZ")] = 1600,
+    channel: Annotated[
+        list[int] | None, option(_TRACK, "A channel to hear, from 1 (all).", metavar="N")
+    ] = None,
     causal: Annotated[
         bool, option(_TRACK, "Do not smooth by what comes later.", "--causal")
     ] = False,
@@ -70,7 +73,7 @@ def pitch(
 ) -> None:
     """Track a sound's pitch, or weigh the evidence for each pitch at one moment."""
     if partials or tones is not None:
-        if ear or coupled or method or causal or posterior or formats:
+        if ear or coupled or method or causal or posterior or formats or channel:
             raise InputError("--tones and --partials take only --at, --duration and -o")
         _simultaneous(
             sounds or [], partials, 1 if tones is None else tones, at, duration, output or [], force
@@ -91,6 +94,7 @@ def pitch(
     request = PitchRequest(
         fmin=fmin,
         fmax=fmax,
+        channels=tuple(channel or ()),
         causal=causal,
         posterior=posterior,
         at_s=at,

@@ -1,6 +1,6 @@
 """A sound in memory, and what it has in common with one that is read from a file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -54,3 +54,17 @@ class Sound:
 
     def blocks(self) -> Iterator[Floats]:
         yield from np.array_split(self.samples, 1 + self.samples.size // BLOCK_SAMPLES)
+
+
+class ChosenChannels:
+    """Some of a sound's channels, by their numbers from 1, in the order given."""
+
+    def __init__(self, sound: SoundSource, numbers: Sequence[int]) -> None:
+        name = f"a channel (the sound has {sound.channels})"
+        self._columns = [check_integer(name, n, 1, sound.channels) - 1 for n in numbers]
+        if len(set(self._columns)) < len(numbers):
+            raise InputError("a channel is chosen twice")
+        self._sound, self.rate_hz, self.channels = sound, sound.rate_hz, len(numbers)
+
+    def blocks(self) -> Iterator[Floats]:
+        return (block[:, self._columns] for block in self._sound.blocks())

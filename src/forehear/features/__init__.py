@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import TypeAlias
 
+import pandas as pd
+
 from forehear.core.errors import InputError
 from forehear.core.sound import Sound
 from forehear.io.files import PathLike
@@ -12,7 +14,7 @@ from .steps import Reading, Steps
 
 __all__ = ["Reading", "Source", "Steps", "extract", "kind_of", "usual_family"]
 
-Source: TypeAlias = PathLike | Sound
+Source: TypeAlias = PathLike | Sound | pd.DataFrame
 
 _SUFFIXES = {
     "table": TABLE_SUFFIXES,
@@ -24,9 +26,12 @@ _SUFFIXES = {
     ),
 }
 _OPTIONS = {
-    "table": {"by", "decimal", "sheet", "frame_s", "hazard_column"},
+    "table": {"by", "decimal", "sheet", "frame_s", "hazard_column", "columns", "where"},
     "score": {"track", "chords"},
-    "sound": {"frame_s", "notes", "fmin", "fmax"},
+    "sound": {
+        *("frame_s", "hop_s", "bands", "channels", "cutoff_hz", "full_scale_db"),
+        *("notes", "fmin", "fmax"),
+    },
 }
 
 
@@ -41,10 +46,15 @@ def usual_family(feature: str) -> str:
 
 def extract(source: Source, reading: Reading) -> Steps:
     """Read ``source``. A file with an unknown extension is tried as a sound."""
-    kind = "sound" if isinstance(source, Sound) else kind_of(Path(source)) or "sound"
+    if isinstance(source, Sound | pd.DataFrame):
+        kind = "sound" if isinstance(source, Sound) else "table"
+    else:
+        kind = kind_of(Path(source)) or "sound"
     unused = reading.stated() - _OPTIONS[kind] - {"features"}
     if unused & {"by", "hazard_column"}:
         raise InputError(f"a {kind} has no column {reading.hazard_column or reading.by[0]}")
+    if "where" in unused:
+        raise InputError(f"a {kind} has no rows to choose with --where")
     steps = _read(source, kind, reading)
     steps.notices += [f"{name} does not apply to a {kind}" for name in sorted(unused)]
     return steps
@@ -52,16 +62,16 @@ def extract(source: Source, reading: Reading) -> Steps:
 
 def _read(source: Source, kind: str, reading: Reading) -> Steps:
     # Each kind has a decoder of its own to import, so only the one needed is.
+    if isinstance(source, pd.DataFrame) or (kind == "table" and not isinstance(source, Sound)):
+        from .table import table_steps
+
+        return table_steps(source if isinstance(source, pd.DataFrame) else Path(source), reading)
     if isinstance(source, Sound) or kind == "sound":
         from forehear.io.audio import AudioFile
 
         from .sound import sound_steps
 
         return sound_steps(source if isinstance(source, Sound) else AudioFile(source), reading)
-    if kind == "score":
-        from .score import score_steps
+    from .score import score_steps
 
-        return score_steps(Path(source), reading)
-    from .table import table_steps
-
-    return table_steps(Path(source), reading)
+    return score_steps(Path(source), reading)

@@ -7,12 +7,10 @@ import numpy as np
 
 from forehear.core.arrays import Floats, Ints
 from forehear.core.sound import SoundSource
-from forehear.core.units import hz_to_semitones
+from forehear.core.units import hz_to_semitones, semitones_to_hz
 from forehear.pitch.tracker import HOP_S, track
 
-from .onsets import onset_times_s
-
-__all__ = ["HOP_S", "by_frame", "midmeans", "notes", "voiced_hz"]
+__all__ = ["by_frame", "midmeans", "notes", "voiced_hz"]
 
 # Lengths are in the tracker's hops of 10 ms.
 _SHORTEST_NOTE = 5
@@ -21,6 +19,8 @@ _SETTLING = 8  # a note's attack, in which no other starts; and how long a step 
 _SMALLEST_STEP_ST = 0.65  # under a semitone, but more than vibrato keeps up for that long
 _REMEMBERED = 100
 _BRIEF = 14  # a piece shorter than this is a note only if it is steady, on a pitch of its own
+_NEARBY = 4
+_LEAP_ST, _SLIP_ERROR_ST = 6.0, 1.5
 
 
 def voiced_hz(sound: SoundSource, **limits: float) -> Floats:
@@ -29,11 +29,11 @@ def voiced_hz(sound: SoundSource, **limits: float) -> Floats:
     return np.where(found.voicing.values > 0.5, found.f0_hz.values, np.nan)
 
 
-def by_frame(hz: Floats, count: int, frame_s: float) -> Floats:
+def by_frame(hz: Floats, starts_s: Floats, ends_s: Floats) -> Floats:
     """From each frame's hops, if at least half of them are voiced."""
-    edges = np.ceil(np.arange(count + 1) * frame_s / HOP_S - 1e-6).astype(np.int64)
-    starts = np.minimum(edges[:-1], len(hz) - 1)
-    return midmeans(hz, starts, np.maximum(edges[1:], starts + 1))
+    starts, stops = np.ceil(np.array([starts_s, ends_s]) / HOP_S - 1e-6).astype(np.int64)
+    starts = starts.clip(0, len(hz) - 1)
+    return midmeans(hz, starts, np.maximum(stops, starts + 1))
 
 
 def midmeans(values: Floats, starts: Ints, stops: Ints) -> Floats:
@@ -49,16 +49,36 @@ def midmeans(values: Floats, starts: Ints, stops: Ints) -> Floats:
     return found
 
 
-def notes(sound: SoundSource, hz: Floats) -> tuple[Ints, Ints]:
-    """The hops at which notes start and stop: at gaps, at onsets, and at steps that last."""
+def notes(hz: Floats, onsets_s: Floats) -> tuple[Ints, Ints, Floats]:
+    """The hops at which notes start and stop, and the pitch in each hop without its octave slips.
+
+    Notes are split at gaps, at onsets, and at steps that last.
+    """
     pitch_st, voiced = hz_to_semitones(hz), np.flatnonzero(~np.isnan(hz))
-    onsets, found = set(np.rint(onset_times_s(sound) / HOP_S).astype(int).tolist()), []
+    onsets, found = set(np.rint(onsets_s / HOP_S).astype(int).tolist()), []
     for run in np.split(voiced, 1 + np.flatnonzero(np.diff(voiced) > _SHORTEST_GAP)):
         if len(run) >= _SHORTEST_NOTE:
+            _mend_leaps(pitch_st, run, onsets)
             edges = list(_boundaries(pitch_st, run[0], run[-1] + 1, onsets))
             found += list(pairwise(_without_scoops(pitch_st, edges)))
     starts, stops = np.array(found, dtype=np.int64).reshape(-1, 2).T
-    return starts, stops
+    return starts, stops, semitones_to_hz(pitch_st)
+
+
+def _mend_leaps(pitch_st: Floats, run: Ints, onsets: set[int]) -> None:
+    """Set right the wide leaps of the pitch within a ``run`` of voiced hops.
+
+    A note that really leaps has an onset, which the tracker follows a little late. A brief stretch
+    that is an octave from its neighbour, with no onset between them, is the tracker's slip.
+    """
+    pieces = np.split(run, 1 + np.flatnonzero(np.abs(np.diff(pitch_st[run])) > _LEAP_ST))
+    for before, after in pairwise(pieces):
+        leap_st = pitch_st[after[0]] - pitch_st[before[-1]]
+        octaves_st, brief = 12 * np.round(leap_st / 12), min(before, after, key=len)
+        if near := onsets.intersection(range(before[-1] - _NEARBY, after[0] + _NEARBY)):
+            pitch_st[before[before >= max(near)]] = pitch_st[after[0]]
+        elif len(brief) < _BRIEF and abs(leap_st - octaves_st) < _SLIP_ERROR_ST:
+            pitch_st[brief] += octaves_st if brief is before else -octaves_st
 
 
 def _boundaries(pitch_st: Floats, start: int, stop: int, onsets: set[int]) -> Iterator[int]:

@@ -1,6 +1,6 @@
 """Features that are a table's columns, row by row."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from forehear.core.arrays import Floats
 from forehear.core.errors import InputError, listing
-from forehear.io.tables import Table, key, read_table
+from forehear.io.tables import Table, key, read_table, selected, table_from_frame
+from forehear.io.tables.selection import Selection
 
 from .steps import Reading, Steps
 
@@ -18,15 +19,16 @@ _TIME_COLUMNS = ("time_s", "onset_s", "onset")
 _DURATION_COLUMNS = ("duration_s", "duration")
 
 
-def table_steps(path: Path, reading: Reading) -> Steps:
-    named = [*reading.features, *reading.by, *filter(None, [reading.hazard_column])]
-    table = read_table(
-        path, wanted=[*named, *_TIME_COLUMNS], decimal=reading.decimal, sheet=reading.sheet
+def table_steps(source: Path | pd.DataFrame, reading: Reading) -> Steps:
+    theirs = reading.columns
+    table = selected(_table(source, reading), reading.where)
+    time, duration = (
+        table.require(theirs[names[0]]) if names[0] in theirs else table.find(*names)
+        for names in (_TIME_COLUMNS, _DURATION_COLUMNS)
     )
-    time, duration = table.find(*_TIME_COLUMNS), table.find(*_DURATION_COLUMNS)
-    by = [table.require(name) for name in reading.by]
+    by = [table.require(theirs.get(name, name)) for name in reading.by]
     hazard = table.require(reading.hazard_column) if reading.hazard_column else None
-    features = _feature_columns(table, reading.features, taken={time, hazard, *by})
+    features = _feature_columns(table, reading.features, theirs, taken={time, hazard, *by})
     groups = _groups(table, by) if by else None
     steps = Steps(
         time_s=_times(table, time, groups, reading.frame_s),
@@ -46,12 +48,23 @@ def table_steps(path: Path, reading: Reading) -> Steps:
     return steps
 
 
-def _feature_columns(table: Table, names: Sequence[str], taken: set[int | None]) -> dict[str, int]:
+def _table(source: Path | pd.DataFrame, reading: Reading) -> Table:
+    if isinstance(source, pd.DataFrame):
+        return table_from_frame(source)
+    named = [*reading.features, *reading.by, *filter(None, [reading.hazard_column])]
+    selecting = [Selection.parse(rule).column for rule in reading.where]
+    wanted = [reading.columns.get(name, name) for name in [*named, *selecting, *_TIME_COLUMNS]]
+    return read_table(source, wanted=wanted, decimal=reading.decimal, sheet=reading.sheet)
+
+
+def _feature_columns(
+    table: Table, names: Sequence[str], theirs: Mapping[str, str], taken: set[int | None]
+) -> dict[str, int]:
     free = [column for column in range(len(table.names)) if column not in taken]
-    if table.unnamed and len(names) == len(free) and table.find(*names) is None:
+    if table.unnamed and len(names) == len(free) and table.find(*names, *theirs.values()) is None:
         return dict(zip(names, free, strict=True))  # the options give the names that the file lacks
     if names:
-        return {name: table.require(name) for name in names}
+        return {name: table.require(theirs.get(name, name)) for name in names}
     numeric = [column for column in free if table.holds_numbers(column)] or free
     if len(numeric) > 1:
         numeric = [column for column in numeric if key(table.names[column]) != "duration"]
@@ -99,5 +112,7 @@ def _remarks(steps: Steps, table: Table) -> list[str]:
             "order, and --by starts afresh for each trial or run"
         )
     if not steps.timed:
-        remarks.append(f"it has no {' or '.join(_TIME_COLUMNS)}, so time_s counts the steps")
+        remarks.append(
+            f"it has no {' or '.join(_TIME_COLUMNS)}, so time_s counts the steps; see --column"
+        )
     return remarks

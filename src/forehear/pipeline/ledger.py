@@ -11,6 +11,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from forehear.core.errors import InputError
 from forehear.core.results import product_version
 from forehear.core.sound import Sound
@@ -24,6 +26,8 @@ def content_digest(source: Source) -> str | None:
     """None if the file cannot be read, which its reader will then explain."""
     if isinstance(source, Sound):
         return digest(source.rate_hz, hashlib.sha256(source.samples.tobytes()).hexdigest())
+    if isinstance(source, pd.DataFrame):
+        return digest(source.to_csv())
     try:
         with Path(source).open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
@@ -85,13 +89,6 @@ class Ledger:
         name = output.relative_to(self._folder).as_posix()
         record = {"output": name, "cause": cause, "origin": origin}
         self._write(self._record_of(output), record | {"content": content_digest(output)})
-
-    def recall(self, cause: str) -> Any:
-        """What was last given to `remember`, if it was for this ``cause``."""
-        return self._read(self._folder / _FOLDER / "batch.json").get(cause)
-
-    def remember(self, cause: str, value: object) -> None:
-        self._write(self._folder / _FOLDER / "batch.json", {cause: value})
 
     def _record_of(self, output: Path) -> Path:
         name = output.relative_to(self._folder).as_posix().encode(errors="surrogateescape")

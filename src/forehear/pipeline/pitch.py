@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from forehear.core.errors import InputError, concerning
 from forehear.core.parallel import Progress, parallel_map, unreported
 from forehear.core.results import result_attributes, settings_of
+from forehear.core.sound import ChosenChannels
 from forehear.features import kind_of
 from forehear.io.audio import AudioFile
 from forehear.io.files import PathLike, refuse_to_replace
@@ -34,6 +35,7 @@ class PitchRequest:
 
     fmin: float = 50
     fmax: float = 1600
+    channels: Sequence[int] = ()
     causal: bool = False
     posterior: bool = False
     at_s: float | None = None
@@ -49,7 +51,8 @@ class PitchRequest:
         refuse_other_work(() if force else outputs)
         is_drawn = any(Path(path).suffix.lower() in FIGURES for path in outputs)
         with concerning(source):
-            sound, span = AudioFile(source), {"fmin": self.fmin, "fmax": self.fmax}
+            file, span = AudioFile(source), {"fmin": self.fmin, "fmax": self.fmax}
+            sound = ChosenChannels(file, self.channels) if self.channels else file
             if self.at_s is not None:
                 result = self.listener.listen(sound, at_s=self.at_s, rng=self.seed, **span)
             else:
@@ -76,7 +79,7 @@ class PitchRequest:
         given = list(inputs)
         found = {
             Path(str(file)): name
-            for file, name in find_sources(given).items()
+            for file, name in find_sources(given)
             if file in given or kind_of(name) == "sound"
         }
         if not found:

@@ -1,7 +1,7 @@
 """What a user asks of ``expect``, and the listener that follows from it."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -10,19 +10,20 @@ import numpy as np
 
 from forehear.core.arrays import Floats
 from forehear.core.errors import InputError, check_choice, check_number, concerning, listing
+from forehear.core.parallel import parallel_map
 from forehear.drex import DREX
 from forehear.drex.decision import RULES
-from forehear.drex.families import HOW_TO_GIVE_A_PRIOR
-from forehear.drex.inputs import rows_by_group
 from forehear.drex.listener import PRIOR_KINDS
 from forehear.drex.result import EXTRAS
 from forehear.features import Reading, Source, Steps, extract, usual_family
 from forehear.features.scales import SCALES, as_heard
+from forehear.features.steps import FRAMING_OPTIONS
 from forehear.io.files import PathLike
 from forehear.io.results import read_listener
 from forehear.io.tables import key
 
 from .ledger import content_digest, digest
+from .priors import default_settings, prepared, sequences_in, usual_sound
 from .sources import as_list, find_sources, name_of
 
 _LISTENER_OPTIONS = [field.name for field in fields(DREX)]
@@ -42,11 +43,15 @@ class Request:
     extras: Collection[str] = ()
     threshold: float | None = None
     changepoint_rule: str = "lasting"
+    # The listener that has heard ``prior_from``, and notices about it, for each set of features.
+    _exposed: dict[tuple[str, ...], tuple[DREX, list[str]]] = field(
+        default_factory=dict, init=False
+    )
 
     @classmethod
     def of(cls, model: DREX | Mapping[str, Any] | PathLike | None = None, **options: Any) -> Self:
         """Sort out the options of `forehear.expect`, and refuse any that no input could mend."""
-        own = [field.name for field in fields(cls)][3:]
+        own = [each.name for each in fields(cls) if each.init][3:]
         for name in options:
             check_choice("each option", name, [*_READING_OPTIONS, *_LISTENER_OPTIONS, *own])
         # None means "not given", except to a listener, where it may mean "unlimited".
@@ -56,7 +61,9 @@ class Request:
         if isinstance(options.get("hazard"), str):
             reading["hazard_column"] = options.pop("hazard")
         given = {name: options.pop(name) for name in _LISTENER_OPTIONS if name in options}
-        options["prior_from"] = list(find_sources(as_list(options.get("prior_from", ()))))
+        options["prior_from"] = [
+            source for source, _ in find_sources(as_list(options.get("prior_from", ())))
+        ]
         options["extras"] = as_list(options.get("extras", ()))
         settings = {**saved["model"], **given}
         if options["prior_from"]:
@@ -79,48 +86,58 @@ class Request:
         x, features = self.heard(steps), list(steps.values)
         if np.isnan(x).all():
             raise InputError(f"every value of {listing(features)} is missing")
-        self.listener(features).check_values(x, features=features)
+        DREX.from_dict(self._settings(steps)).check_values(x, features=features)
         return steps
 
     def heard(self, steps: Steps) -> Floats:
         return as_heard(steps.matrix, list(steps.values), self.scale)
 
-    def listener(self, features: Sequence[str]) -> DREX:
-        """With a prior only if the model states one."""
-        return DREX.from_dict({"family": [*map(usual_family, features)], **self.model})
-
-    def with_prior(self, inputs: Sequence[Steps]) -> tuple[DREX, list[str]]:
-        """The listener for ``inputs``, which share their features, and notices about its prior."""
-        features, notices = list(inputs[0].values), []
-        listener = self.listener(features)
-        if listener.prior:
-            return listener, []
-        if self.prior_from:
-            by = self.reading.by if self.prior_kind == "lagged" else ()
-            reading = replace(self.reading, features=features, by=by, hazard_column=None)
-            inputs = []
-            for source in self.prior_from:
-                with concerning(f"prior from {name_of(source)}"):
-                    inputs.append(replace(self, reading=reading).read(source))
-                notices += [f"prior from {name_of(source)}: {n}" for n in inputs[-1].notices]
-        heard = [(self.heard(steps), steps.groups) for steps in inputs]
-        sequences = [
-            x[rows] for x, groups in heard for rows in rows_by_group(groups, len(x)).values()
-        ]
-        least_sd = [inputs[0].least_sd.get(name, 0.0) for name in features]
-        flat = [
-            (name, least)
-            for name, least, values in zip(features, least_sd, np.vstack(sequences).T, strict=True)
-            if least and np.ma.masked_invalid(values).std() < least
-        ]
-        if len(flat) == len(features):
-            raise InputError(
-                f"{listing(features)}: it is as good as constant, so it has no variance to give a "
-                f"prior; choose another feature, {HOW_TO_GIVE_A_PRIOR}"
+    def listener(self, steps: Steps) -> tuple[DREX, str]:
+        """The listener for ``steps``, and where its prior is from. Notices join the steps' own."""
+        features, settings = tuple(steps.values), self._settings(steps)
+        if self.prior_from and not settings.get("prior"):
+            if features not in self._exposed:
+                self._exposed[features] = self._after_exposure(steps)
+            (listener, notices), origin = self._exposed[features], "prior_from"
+        else:
+            is_fixed = steps.framing is not None and self.prior_kind == "plain"
+            material = (usual_sound if is_fixed else sequences_in)(steps, self.scale)
+            listener, notices = prepared(
+                settings, material, features, scale=self.scale, kind=self.prior_kind
             )
-        notices += [f"{name} barely varies, so its prior has an SD of {sd:g}" for name, sd in flat]
-        options: dict[str, Any] = {"kind": self.prior_kind, "least_sd": least_sd}
-        return listener.with_prior_from(sequences, features=features, **options), notices
+            origin = "model" if settings.get("prior") else "fixed" if is_fixed else "input"
+        steps.notices += notices
+        return listener, origin
+
+    @property
+    def is_exposed(self) -> bool:
+        """Whether ``prior_from`` has been heard."""
+        return bool(self._exposed)
+
+    def _settings(self, steps: Steps) -> dict[str, Any]:
+        is_plain = self.prior_kind == "plain" and not self.model.get("prior")
+        return default_settings(steps, plain_prior=is_plain) | dict(self.model)
+
+    def _after_exposure(self, steps: Steps) -> tuple[DREX, list[str]]:
+        """The material is read as the input was, but whole: it has no times or chosen rows."""
+        by = self.reading.by if self.prior_kind == "lagged" else ()
+        features = self.reading.features or (() if self._has_bands else tuple(steps.values))
+        columns = {k: v for k, v in self.reading.columns.items() if k in (*features, *by)}
+        reading = replace(
+            self.reading, features=features, by=by, hazard_column=None, columns=columns, where=()
+        )
+
+        def read(source: Source) -> tuple[list[Floats], list[str]]:
+            with concerning(label := f"prior from {name_of(source)}"):
+                exposure = replace(self, reading=reading).read(source)
+            return sequences_in(exposure, self.scale), [f"{label}: {n}" for n in exposure.notices]
+
+        heard = list(parallel_map(read, self.prior_from, jobs=None))
+        material = [x for sequences, _ in heard for x in sequences]
+        listener, notices = prepared(
+            self._settings(steps), material, [*steps.values], scale=self.scale, kind=self.prior_kind
+        )
+        return listener, [notice for _, each in heard for notice in each] + notices
 
     def record(self) -> dict[str, Any]:
         """How the input was read and where the prior came from, ready for JSON."""
@@ -134,7 +151,7 @@ class Request:
 
     def fingerprint(self) -> str:
         """Changes with any setting, or the content of any file, that could change a result."""
-        model = self.listener(self.reading.features or ["x"]).to_dict()
+        model = self._stated_listener().to_dict()
         asked = self.reading.features, sorted(self.extras), self.threshold, self.changepoint_rule
         return digest(self.record(), model, sorted(self.model), asked, self._prior_contents)
 
@@ -154,8 +171,11 @@ class Request:
         if self.model.get("prior") and scale_given and scale != self.scale:
             raise InputError(f"the model's prior is on the scale {scale}; leave --scale out")
         reading = replace(self.reading, features=asked)
-        if not (reading.frame_s or reading.notes):
-            reading = replace(reading, frame_s=saved.get("frame_s"), notes=saved.get("notes"))
+        kept = {name: saved[name] for name in FRAMING_OPTIONS if name in saved}
+        overridden = reading.stated()
+        if overridden & {"frame_s", "notes"}:
+            overridden |= {"frame_s", "hop_s", "notes"}
+        reading = replace(reading, **{name: kept[name] for name in kept.keys() - overridden})
         return replace(self, reading=reading, scale=self.scale if scale_given else scale)
 
     def _check(self) -> None:
@@ -166,12 +186,22 @@ class Request:
             check_choice("each extra", extra, EXTRAS)
         if self.threshold is not None:
             check_number("threshold", self.threshold, 0, 1)
-        self.listener(self.reading.features or ["x"])
+        self._stated_listener()
+
+    def _stated_listener(self) -> DREX:
+        """As far as it is known without an input."""
+        family = "gaussian" if self._has_bands else [*map(usual_family, self.reading.features)]
+        late = {"integration": "late"} if self._has_bands else {}
+        return DREX.from_dict({"family": family or "gaussian", **late, **self.model})
+
+    @property
+    def _has_bands(self) -> bool:
+        return bool(self.reading.bands) or "bands" in map(key, self.reading.features)
 
 
 def _saved(model: DREX | Mapping[str, Any] | PathLike | None) -> Mapping[str, Any]:
     if isinstance(model, DREX):
-        return {"model": model.to_dict()}
+        return {"model": model.to_dict() | {"integration": model.integration}}
     if model is None or isinstance(model, Mapping):
         return model if model and "model" in model else {"model": model or {}}
     saved = read_listener(model)
@@ -180,4 +210,6 @@ def _saved(model: DREX | Mapping[str, Any] | PathLike | None) -> Mapping[str, An
         features = saved.get("features", [])
         if not isinstance(features, list) or not all(isinstance(name, str) for name in features):
             raise InputError(f"features must be a list of names; got {features!r}")
+    if features:  # a whole listener, which states its integration unless that is the product
+        saved["model"].setdefault("integration", "product")
     return saved

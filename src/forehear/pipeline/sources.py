@@ -6,32 +6,38 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from forehear.core.errors import InputError
 from forehear.core.sound import Sound
 from forehear.features import Source, kind_of
 
 
 def as_list(given: Any) -> list[Any]:
-    """One name, path or sound, or several."""
-    return [given] if isinstance(given, str | os.PathLike | Sound) else list(given)
+    """One name, path, sound or table, or several."""
+    return [given] if isinstance(given, str | os.PathLike | Sound | pd.DataFrame) else list(given)
 
 
 def name_of(source: Source) -> str:
-    return "sound" if isinstance(source, Sound) else str(source)
+    if isinstance(source, Sound | pd.DataFrame):
+        return "sound" if isinstance(source, Sound) else "table"
+    return str(source)
 
 
-def find_sources(inputs: Iterable[Source], *, skip: Collection[Path] = ()) -> dict[Source, Path]:
+def find_sources(
+    inputs: Iterable[Source], *, skip: Collection[Path] = ()
+) -> list[tuple[Source, Path]]:
     """Each input once, with its name: for a file found in a folder, its path within that."""
     found: dict[object, tuple[Source, Path]] = {}
     for source in inputs:
-        if isinstance(source, Sound):
-            found[source] = source, Path(name_of(source))
+        if isinstance(source, Sound | pd.DataFrame):
+            found[id(source)] = source, Path(name_of(source))
         elif (path := Path(source)).is_dir():
             for file in _files_in(path, skip):
                 found.setdefault(os.path.abspath(file), (file, file.relative_to(path)))  # noqa: PTH100
         else:
             found.setdefault(os.path.abspath(path), (path, Path(path.name)))  # noqa: PTH100
-    return dict(found.values())
+    return list(found.values())
 
 
 def output_stems(sources: Sequence[Path], names: Sequence[Path]) -> list[Path]:

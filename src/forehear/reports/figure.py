@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from forehear.core.arrays import Floats, Ints
 from forehear.core.results import settings_of
 from forehear.core.units import semitones_to_hz
+from forehear.features.known import band_names
 from forehear.features.scales import in_semitones
 
 from .panels import Panels, thinned_panels
@@ -26,29 +27,55 @@ _FAINTEST_BELIEF = 1e-4
 
 @dataclass(frozen=True)
 class _Timeline:
-    """Where each step stands along the figure, group by group, and the edges of the columns."""
+    """Where the result's ``rows`` stand along the figure, and the edges of the panels' columns."""
 
     label: str
+    rows: Ints
     steps: Floats
     edges: Floats
+    span: tuple[float, float]
 
 
 def plot(result: xr.Dataset) -> Figure:
-    """Draw a result of `forehear.expect` or `DREX.listen`. The first 12 features are shown."""
-    panels, settings = thinned_panels(result), settings_of(result)
-    timeline, shown = _timeline(result, panels), min(result.sizes["feature"], _MOST_FEATURES)
+    """Draw what a listener heard, predicted and believed, and how surprised it was.
+
+    Parameters
+    ----------
+    result
+        From `forehear.expect` or `DREX.listen`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        A panel for each of the first 12 features, or two for all cochlear bands; then the beliefs,
+        and the surprisal.
+
+    Examples
+    --------
+    >>> from forehear import DREX
+    >>> plot(DREX(order=1).listen([60, 62, 60, 75])).axes[2].get_ylabel()
+    'Surprisal (bits)'
+    """
+    settings = settings_of(result)
+    bands = band_names(len(settings.get("band_centres_hz", [])))
+    shown = [f for f, name in enumerate(result.feature.values) if name not in bands]
+    panels = thinned_panels(result, shown := shown[:_MOST_FEATURES])
+    timeline = _timeline(result, panels)
     with styled():
-        figure, axes, bars = _layout(shown)
-        for f in range(shown):
-            _draw_feature(axes[f], bars[f], result, f, panels, timeline)
+        figure, axes, bars = _layout(len(shown) + 2 * bool(bands))
+        for row, f in enumerate(shown):
+            _draw_feature(axes[row], bars[row], result, f, panels, timeline)
+        if bands:
+            _draw_bands(axes[-4:-2], bars[-3:-1], result.sel(feature=bands), timeline)
         _draw_beliefs(axes[-2], bars[-1], panels, timeline)
-        _draw_surprisal(axes[-1], result, panels.order, timeline)
+        _draw_surprisal(axes[-1], result, timeline)
         if len(panels.group_starts) <= _MOST_DIVIDERS:
             for ax in axes:
                 _mark(ax, timeline.steps[panels.group_starts[1:]] - 0.5, color=GREY, linewidth=0.6)
         axes[0].set_title(settings.get("source", ""), y=1)
-        axes[0].legend(loc="lower right", bbox_to_anchor=(1, 0.98), ncols=2, borderaxespad=0)
-        axes[-1].set(xlabel=timeline.label, xlim=timeline.edges[[0, -1]])
+        if shown:
+            axes[0].legend(loc="lower right", bbox_to_anchor=(1, 0.98), ncols=2, borderaxespad=0)
+        axes[-1].set(xlabel=timeline.label, xlim=timeline.span)
     return figure
 
 
@@ -77,6 +104,12 @@ def _layout(features: int) -> tuple[Figure, list[Axes], list[Axes]]:
 
 
 def _timeline(result: xr.Dataset, panels: Panels) -> _Timeline:
+    if "step_input" in result:  # the panels show one phase of the frames, and the lines show all
+        frames, steps = settings_of(result)["frames"], times_s(result)
+        starts_s = result.step_time_s.values - frames["step_s"] / 2
+        edges = np.append(starts_s[panels.starts], starts_s[-1] + frames["step_s"])
+        span = steps[0], steps[-1] + frames["hop_s"]
+        return _Timeline("Time (s)", np.arange(len(steps)), steps, edges, span)
     steps, label = times_s(result)[panels.order], "Time (s)"
     gaps = np.diff(steps)
     timed = settings_of(result).get("timed") and len(panels.group_starts) == 1
@@ -84,14 +117,15 @@ def _timeline(result: xr.Dataset, panels: Panels) -> _Timeline:
         steps, gaps = np.arange(len(steps), dtype=np.float64), np.ones(1)
         label = "Step" if len(panels.group_starts) == 1 else "Step, group after group"
     half = np.median(gaps[gaps > 0]) / 2
-    return _Timeline(label, steps, np.append(steps[panels.starts] - half, steps[-1] + half))
+    edges = np.append(steps[panels.starts] - half, steps[-1] + half)
+    return _Timeline(label, panels.order, steps, edges, (edges[0], edges[-1]))
 
 
 def _draw_feature(
     ax: Axes, bar: Axes, result: xr.Dataset, f: int, panels: Panels, time: _Timeline
 ) -> None:
     name, settings = str(result.feature.values[f]), settings_of(result)
-    values, predicted = (result[part].values[panels.order, f] for part in ("input", "predicted"))
+    values, predicted = (result[part].values[time.rows, f] for part in ("input", "predicted"))
     grid, density = panels.grids[f], panels.densities[f]
     edges = np.concatenate([[1.5 * grid[0] - grid[1] / 2], grid + np.gradient(grid) / 2])
     family, order = (
@@ -100,8 +134,12 @@ def _draw_feature(
     )
     label = _label(name)
     if family == "poisson" and order > 1:
+        frames = settings.get("frames", {"step_s": 1, "hop_s": 1})
+        comb = np.bincount(
+            np.rint(np.arange(order) * frames["step_s"] / frames["hop_s"]).astype(int)
+        )
         parts = np.split(np.nan_to_num(values), panels.group_starts[1:])
-        counts = np.concatenate([np.convolve(x, np.ones(order))[: len(x)] for x in parts])
+        counts = np.concatenate([np.convolve(x, comb)[: len(x)] for x in parts])
         values, label = np.where(np.isnan(values), np.nan, counts), f"{label} in {order} steps"
     if in_semitones(name, settings.get("scale", "linear")):
         edges = semitones_to_hz(edges)
@@ -124,6 +162,24 @@ def _draw_feature(
     ax.set(ylabel=label, ylim=edges[[0, -1]])
 
 
+def _draw_bands(axes: list[Axes], bars: list[Axes], bands: xr.Dataset, time: _Timeline) -> None:
+    """Their levels and their surprisals. A column of the picture shows the highest of its rows."""
+    starts = np.unique(
+        np.linspace(0, len(time.steps), _MOST_POINTS // 2, endpoint=False, dtype=int)
+    )
+    edges = np.append(time.steps[starts], time.span[1])
+    centres_hz = settings_of(bands)["band_centres_hz"]
+    ticks = range(0, len(centres_hz), -(-len(centres_hz) // 8))
+    parts = [("input", "Level (dB)", "Greys"), ("surprisal", "Surprisal (bits)", "OrRd")]
+    for ax, bar, (name, label, colours) in zip(axes, bars, parts, strict=True):
+        shades = np.fmax.reduceat(bands[name].values[time.rows], starts).T
+        rows = np.arange(len(centres_hz) + 1) - 0.5
+        mesh = ax.pcolormesh(edges, rows, shades, cmap=colours, rasterized=True)
+        ax.figure.colorbar(mesh, bar, label=label)
+        ax.set_yticks(ticks, [f"{centres_hz[band]:g}" for band in ticks])
+        ax.set_ylabel("Band (Hz)")
+
+
 def _draw_beliefs(ax: Axes, bar: Axes, panels: Panels, time: _Timeline) -> None:
     beliefs = np.maximum(panels.beliefs.T, _FAINTEST_BELIEF)
     mesh = ax.pcolormesh(
@@ -141,7 +197,9 @@ def _draw_beliefs(ax: Axes, bar: Axes, panels: Panels, time: _Timeline) -> None:
     ax.figure.colorbar(mesh, bar, label="Belief", format="{x:g}").minorticks_off()
 
 
-def _draw_surprisal(ax: Axes, result: xr.Dataset, order: Ints, time: _Timeline) -> None:
+def _draw_surprisal(ax: Axes, result: xr.Dataset, time: _Timeline) -> None:
+    order = time.rows
+
     def draw(bits: Floats, label: str, colour: str, width: float) -> None:
         rows = _extremes(bits)
         # A step between two silences joins no line, so it needs a mark.

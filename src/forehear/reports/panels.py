@@ -4,6 +4,7 @@ A result need not hold the densities and beliefs, which are large. So its listen
 again, and is looked at once for each column of the picture.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -32,25 +33,29 @@ class Panels:
     order: Ints
     group_starts: Ints
     starts: Ints
-    grids: list[Floats]
-    densities: list[Floats]
+    grids: dict[int, Floats]
+    densities: dict[int, Floats]
     context_edges: Ints
     beliefs: Floats
 
 
-def thinned_panels(result: xr.Dataset) -> Panels:
+def thinned_panels(result: xr.Dataset, features: Sequence[int] = (0,)) -> Panels:
+    """With the densities of these ``features``. Of overlapping frames, it shows the first phase."""
     settings = settings_of(result)
     listener = DREX.from_dict(settings["model"])
-    x = as_heard(result.input.values, list(result.feature.values), settings.get("scale", "linear"))
+    if "step_input" in result:
+        x = result.step_input.values
+    else:
+        x = as_heard(result.input.values, [*result.feature.values], settings.get("scale", "linear"))
     groups = list(rows_by_group(result.get("group_of_step"), len(x)).values())
     hazard, order = np.broadcast_to(listener.hazard, len(x)), np.concatenate(groups)
     group_starts = np.cumsum([0, *map(len, groups[:-1])])
     starts = np.unique(np.linspace(0, len(x), _COLUMNS, endpoint=False).astype(np.int64))
 
-    grids = listener.stream().grid(x, _DENSITY_ROWS)
-    longest = result.sizes["hypothesis"]
+    grids = {f: listener.stream().grid(x, _DENSITY_ROWS)[f] for f in features}
+    longest = result.sizes["hypothesis"] + ("step_input" in result)  # phases differ by a step
     edges = np.unique(np.geomspace(1, longest + 1, _CONTEXT_ROWS).round().astype(np.int64)) - 1
-    densities = [np.empty((len(starts), len(grid))) for grid in grids]
+    densities = {f: np.empty((len(starts), len(grid))) for f, grid in grids.items()}
     beliefs = np.empty((len(starts), len(edges) - 1))
     for first, rows in zip(group_starts, groups, strict=True):
         own_hazard = hazard[rows] if np.ndim(listener.hazard) else listener.hazard
@@ -58,7 +63,7 @@ def thinned_panels(result: xr.Dataset) -> Panels:
         for column in range(*np.searchsorted(starts, [first, first + len(rows)])):
             if heard < (step := starts[column] - first):
                 stream.steps(x[rows[heard:step]])
-            for f, grid in enumerate(grids):
+            for f, grid in grids.items():
                 densities[f][column] = stream.forecast(f).density(grid, negligible=_NEGLIGIBLE)
             stream.step(x[rows[step]])
             heard, held = step + 1, stream.beliefs

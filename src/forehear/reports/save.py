@@ -3,12 +3,15 @@
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from forehear.core.errors import InputError, concerning, listing
 from forehear.core.results import settings_of
+from forehear.features.known import band_names
+from forehear.features.steps import FRAMING_OPTIONS
 from forehear.io.files import PathLike, written_whole
 from forehear.io.results import write_netcdf, write_record
 from forehear.io.tables import SEPARATORS, table_text
@@ -22,6 +25,7 @@ _OURS = re.compile(
     rb"joint_surprisal.change_probability|f0_low_hz|f0_hz.log_evidence|partials_hz|forehear_version"
 )
 _HEAD_BYTES = 100_000
+_ROWS_AT_ONCE = 20_000
 
 
 def save(result: xr.Dataset, *paths: PathLike) -> None:
@@ -73,7 +77,12 @@ def writer_for(path: PathLike, *, pitch: bool = False) -> Callable[[xr.Dataset, 
 
 
 def _write_csv(result: xr.Dataset, path: Path) -> None:
-    path.write_bytes(table_text(to_frame(result)).encode())
+    """A part at a time, since as text an hour of frames is larger than all else."""
+    with path.open("wb") as file:
+        for start in range(0, result.sizes["time"], _ROWS_AT_ONCE):
+            part = to_frame(result.isel(time=slice(start, start + _ROWS_AT_ONCE)))
+            header = table_text(part.iloc[:0]) if start else ""
+            file.write(table_text(part).removeprefix(header).encode())
 
 
 def _write_tsv(result: xr.Dataset, path: Path) -> None:
@@ -82,11 +91,14 @@ def _write_tsv(result: xr.Dataset, path: Path) -> None:
 
 def _write_json(result: xr.Dataset, path: Path) -> None:
     settings = settings_of(result)
-    # A prior suits only steps of the kind that it was made from.
-    kept = {k: v for k, v in settings.get("reading", {}).items() if k in ("frame_s", "notes")}
-    write_record(
-        {k: settings[k] for k in ("features", "scale", "model") if k in settings} | kept, path
-    )
+    record: dict[str, Any] = {
+        k: settings[k] for k in ("features", "scale", "model") if k in settings
+    }
+    if bands := band_names(len(settings.get("band_centres_hz", []))):
+        features = ("bands" if name in bands else name for name in record["features"])
+        record |= {"features": list(dict.fromkeys(features)), "bands": len(bands)}
+    reading = settings.get("reading", {})
+    write_record(record | {k: reading[k] for k in FRAMING_OPTIONS if k in reading}, path)
 
 
 def _write_mat(result: xr.Dataset, path: Path) -> None:

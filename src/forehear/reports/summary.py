@@ -1,9 +1,15 @@
 """A result in a few lines of text."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 import xarray as xr
 
+from forehear.core.arrays import Floats
+from forehear.core.errors import listing
 from forehear.core.results import settings_of
+from forehear.features.known import band_names
 
 from .table import changepoint_rows, times_s
 
@@ -11,33 +17,85 @@ _MOMENTS = 5
 
 
 def summary(result: xr.Dataset) -> str:
-    """The listener, its mean surprisal, and the most surprising moments."""
+    """Describe a result in a few lines of text.
+
+    Parameters
+    ----------
+    result
+        From `forehear.expect` or `DREX.listen`.
+
+    Returns
+    -------
+    str
+        The listener, where its prior came from, its mean surprisal, and the five most surprising
+        moments.
+
+    Examples
+    --------
+    >>> from forehear import DREX
+    >>> print(summary(DREX(order=1).listen([60, 62, 60, 75])).splitlines()[0])
+    sequence: 4 steps of x
+    """
     settings, surprisal = settings_of(result), result.joint_surprisal.values
-    model, heard = settings["model"], np.flatnonzero(~np.isnan(surprisal))
+    model = settings["model"]
     described = ", ".join(
-        f"{name} {_setting(model[name])}" for name in ("family", "order", "hazard", "memory")
+        f"{name} {_setting(model[name])}"
+        for name in ("family", "order", "hazard", "memory", "noise")
     )
     if "integration" in model:
         described += f", {model['integration']} integration by {model['operator']}"
-    groups = f" in {result.sizes['group']} groups" if "group" in result.dims else ""
+    rows = f"{len(surprisal):,} steps"
+    if "group" in result.dims:
+        rows += f" in {result.sizes['group']} groups"
+    if frames := settings.get("frames", {}):
+        rows = f"{len(surprisal):,} frames, one every {1000 * frames['hop_s']:g} ms,"
+        described += f", steps of {1000 * frames['step_s']:g} ms"
     lines = [
-        f"{settings.get('source', 'sequence')}: {len(surprisal):,} steps{groups} of "
-        + ", ".join(result.feature.values),
+        f"{settings.get('source', 'sequence')}: {rows} of " + ", ".join(result.feature.values),
         f"Listener: {described}",
     ]
-    if heard.size:
-        lines.append(f"Mean surprisal: {surprisal[heard].mean():.2f} bits")
+    if "prior_origin" in settings:
+        lines.append(f"Prior: {_prior(settings)}")
+    if not np.isnan(surprisal).all():
+        lines.append(f"Mean surprisal: {np.nanmean(surprisal):.2f} bits")
     if "changepoint" in result:
         lines.append(_decision(result))
-    rows = heard[np.argsort(-surprisal[heard], kind="stable")[:_MOMENTS]]
-    return "\n".join([*lines, "Most surprising moments:", *_moments(result, rows.tolist())])
+    # One event raises the rows within a step of it, and the step after.
+    overlaps = frames and "step_input" in result
+    peaks = _peaks(
+        surprisal, reach=round(2 * frames["step_s"] / frames["hop_s"]) if overlaps else 0
+    )
+    return "\n".join([*lines, "Most surprising moments:", *_moments(result, peaks)])
+
+
+def _prior(settings: Mapping[str, Any]) -> str:
+    match settings["prior_origin"]:
+        case "fixed":
+            reference_db = settings["frames"]["reference_db"]
+            return f"fixed for frames of sound, at a reference level of {reference_db:.1f} dB"
+        case "prior_from":
+            return f"from {listing(settings['prior_from'], most=3)}"
+        case "input":
+            return "from the input itself"
+    return "stated in the model"
+
+
+def _peaks(surprisal: Floats, reach: int) -> list[int]:
+    """The highest rows, leaving out those within ``reach`` of a higher one that is listed."""
+    left, peaks = surprisal.copy(), list[int]()
+    while len(peaks) < _MOMENTS and not np.isnan(left).all():
+        peaks.append(row := int(np.nanargmax(left)))
+        left[max(row - reach, 0) : row + reach + 1] = np.nan
+    return peaks
 
 
 def _setting(value: object) -> str:
     if isinstance(value, list) and len(set(value)) == 1:
-        return str(value[0])
+        return _setting(value[0])
     if isinstance(value, list):
         return "/".join(map(_setting, value)) if len(value) < 9 else "varying"
+    if isinstance(value, float):
+        return f"{value:.4g}"
     return "unlimited" if value is None else str(value)
 
 
@@ -55,7 +113,12 @@ def _moments(result: xr.Dataset, rows: list[int]) -> list[str]:
     }
     if "group" in result.dims:
         columns = {"group": [str(label) for label in result.group_of_step.values[rows]]} | columns
+    if centres_hz := settings_of(result).get("band_centres_hz"):
+        most = result.surprisal.sel(feature=band_names(len(centres_hz))).values[rows].argmax(axis=1)
+        columns["most in the band at"] = [f"{centres_hz[band]:g} Hz" for band in most]
     for f, feature in enumerate(result.feature.values):
+        if feature in band_names(len(centres_hz or [])):
+            continue
         pairs = zip(result.input.values[rows, f], result.predicted.values[rows, f], strict=True)
         columns[f"{feature} (predicted)"] = [f"{x:.5g} ({guess:.5g})" for x, guess in pairs]
     cells = [[name, *values] for name, values in columns.items()]

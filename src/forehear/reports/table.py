@@ -27,8 +27,8 @@ _JOINT = (
 
 
 def to_frame(result: xr.Dataset) -> pd.DataFrame:
-    """The table that ``expect`` writes: time, each feature's outputs, the joint ones, and then the
-    input's other columns."""
+    """The table that ``expect`` writes: time, each feature's outputs, the joint ones, and then a
+    sound's acoustic controls or a table's other columns."""
     columns: list[tuple[str, Any]] = [("time_s", times_s(result))]
     for f, feature in enumerate(result.feature.values):
         own = {name: label for name, label in _BY_FEATURE.items() if name in result}
@@ -41,6 +41,7 @@ def to_frame(result: xr.Dataset) -> pd.DataFrame:
         marks[changepoint_rows(result)] = 1
         columns.append(("changepoint", marks))
     settings = settings_of(result)
+    columns += [(name, result[name].values) for name in settings.get("controls", [])]
     if "carried" not in settings and "group_of_step" in result:
         columns.append(("group", result.group_of_step.values))
     names = [name for name, _ in columns]
@@ -76,7 +77,7 @@ def free_name(name: str, taken: list[str]) -> str:
 
 
 def times_s(result: xr.Dataset) -> Floats:
-    """When each step starts. A result without times counts its steps."""
+    """The time of each row. A result without times counts its steps."""
     return np.asarray(result.get("time_s", result.time), dtype=np.float64)
 
 

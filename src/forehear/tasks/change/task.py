@@ -15,6 +15,8 @@ from forehear.core.parallel import parallel_map
 from forehear.drex import DREX
 from forehear.drex.sweep import SIGNALS
 from forehear.features import Reading, Steps, extract, usual_family
+from forehear.features.clock import DEFAULT_FRAME_S
+from forehear.features.known import resolution
 from forehear.features.scales import SCALES, as_heard
 from forehear.fitting import Listener, Model
 from forehear.io.tables import key
@@ -242,7 +244,7 @@ class Change(GridTask):
     def _from_files(self, sheet: Sheet) -> tuple[Hearing, list[Floats]]:
         def read(path: Path) -> Steps:
             with concerning(path):
-                return extract(path, Reading(self.features, self.frame_s))
+                return extract(path, Reading(self.features, self.frame_s or DEFAULT_FRAME_S))
 
         column, paths = sheet.column("stimulus"), sheet.files("stimulus")
         distinct = list(dict.fromkeys(paths))
@@ -255,9 +257,9 @@ class Change(GridTask):
         if len({tuple(each.values) for each in steps.values()}) > 1:
             raise InputError("the stimulus files have different features; choose with --feature")
         first = steps[paths[0]]
-        is_sound = bool(first.least_sd) and first.duration_s is not None
-        frame_s = float(first.duration_s[0]) if is_sound else None  # type: ignore[index]
-        hearing = Hearing(tuple(first.values), self.scale or SCALES[0], frame_s, first.least_sd)
+        frame_s = first.framing.clock.step_s if first.framing else None
+        least_sd = {name: resolution(name) for name in first.values} if first.framing else {}
+        hearing = Hearing(tuple(first.values), self.scale or SCALES[0], frame_s, least_sd)
         return hearing, [steps[path].matrix for path in paths]
 
     def _reaction_times(self, sheet: Sheet) -> Floats:

@@ -1,0 +1,109 @@
+"""A sound's level, spectrum and side in each frame, above a floor of audibility.
+
+Channels are combined as power, so that those in antiphase do not cancel. The floor is added as
+power too. Silence, digital or not, is then a quiet frame like any other, and what is far too faint
+to hear changes nothing.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from forehear.core.arrays import Flags, Floats
+from forehear.core.errors import InputError
+
+from .clock import Clock
+from .frames import Audible, frames
+from .known import FLOOR_DB, NEUTRAL_CENTROID_HZ, NEUTRAL_SPREAD_HZ, band_names
+
+_REFERENCE_DB_SPL = 65.0  # a comfortable level, which puts the floor at that of a quiet room
+_SILENCE = 1e-80
+_MOST_FRAMES = 10_000_000
+_MOMENTS = 3  # the sums over the cochlea of power, times frequency to the 0th, 1st and 2nd
+
+
+@dataclass(frozen=True)
+class Levels:
+    """Powers in each frame, relative to full scale and without the floor.
+
+    ``by_channel`` is (frame, channel), and ``spectrum`` is (frame, moments and then bands).
+    ``reference`` is the power that stands for the experimenter's volume knob.
+    """
+
+    by_channel: Floats
+    spectrum: Floats
+    reference: float
+    band_centres_hz: Floats
+    share_heard: float
+
+    @property
+    def floor(self) -> float:
+        return float(self.reference * 10 ** (FLOOR_DB / 10))
+
+    @property
+    def power(self) -> Floats:
+        """Over all channels, with the floor."""
+        return np.asarray(self.by_channel.mean(axis=1) + self.floor)
+
+    @property
+    def is_audible(self) -> Flags:
+        return self.power > 2 * self.floor
+
+    def features(self) -> dict[str, Floats]:
+        """Those that were measured, by name."""
+        values = {"level_db": decibels(self.power)}
+        if self.by_channel.shape[1] == 2:
+            left_db, right_db = decibels(self.by_channel + self.floor).T
+            values["ild_db"] = left_db - right_db
+        if self.spectrum.size:
+            # The floor has a neutral spectrum, to which a fading sound's drifts.
+            centre, spread = NEUTRAL_CENTROID_HZ, NEUTRAL_SPREAD_HZ
+            floor = self.floor * np.array([1, centre, centre**2 + spread**2])
+            total, first, second = (self.spectrum[:, :_MOMENTS] + floor).T
+            values["centroid_hz"] = first / total
+            values["spread_hz"] = np.sqrt(second / total - values["centroid_hz"] ** 2)
+        if count := len(self.band_centres_hz):
+            bands_db = decibels(self.spectrum[:, _MOMENTS:] + self.floor / count)
+            values |= zip(band_names(count), bands_db.T, strict=True)
+        return values
+
+
+def measure(
+    sound: Audible, clock: Clock, *, spectral: bool, bands: int, full_scale_db: float | None
+) -> Levels:
+    """Only a ``spectral`` measure runs the cochlea, whose filters are pooled into ``bands``."""
+    pooling = _pooling(len(sound.centres_hz), bands)
+    weights = np.c_[sound.centres_hz[:, None] ** np.arange(_MOMENTS), pooling]
+    weights /= sound.bands_per_erb * sound.channels  # so that the bands add up to the whole
+    cochlea, blocks, count = sound.cochlea(), [], 0
+    for samples, edges in frames(sound, clock.tick_s):
+        power = np.add.reduceat(samples**2, edges[:-1]) / np.diff(edges)[:, None]
+        if spectral:
+            power = np.c_[power, cochlea.power(samples, edges).sum(axis=1) @ weights]
+        blocks.append(power)
+        if (count := count + len(power)) > _MOST_FRAMES:
+            raise InputError(f"it is longer than {_MOST_FRAMES:,} frames; give a longer --frame")
+    if 2 * count < clock.phases:
+        raise InputError(f"the sound is shorter than half a frame of {clock.step_s:g} s")
+    by_tick = np.concatenate(blocks)
+    heard = by_tick[:, : sound.channels].mean(axis=1).sum() * clock.tick_s
+    if heard < _SILENCE:
+        raise InputError("the sound is digital silence throughout")
+    by_channel, spectrum = np.hsplit(clock.in_frames(by_tick), [sound.channels])
+    if full_scale_db is None:  # a mean weighted by power, in which pauses have no say
+        power = by_channel.mean(axis=1)
+        reference = float(np.average(power, weights=power))
+    else:
+        reference = 10 ** ((_REFERENCE_DB_SPL - full_scale_db) / 10)
+    centres_hz = sound.centres_hz @ pooling / pooling.sum(axis=0)
+    return Levels(by_channel, spectrum, reference, centres_hz, heard / max(sound.energy, heard))
+
+
+def decibels(power: Floats | float) -> Floats:
+    return np.asarray(10 * np.log10(power))
+
+
+def _pooling(filters: int, bands: int) -> Floats:
+    """(filter, band): the share of each filter that falls in each of these equally wide bands."""
+    edges = np.linspace(0, filters, bands + 1)
+    return np.diff(np.clip(edges - np.arange(filters)[:, None], 0, 1), axis=1)
