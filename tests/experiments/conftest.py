@@ -8,7 +8,7 @@ from contextlib import ExitStack
 
 import pytest
 import uvicorn
-from experiments.participants import SHORT
+from experiments.participants import SHORT, Visitor
 from playwright.sync_api import sync_playwright
 
 import forehear
@@ -35,6 +35,16 @@ def browser(npm):
     needs("chromium", CHROMIUM)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=CHROMIUM)
+
+
+@pytest.fixture
+def visit(browser):
+    def visit(folder, **device):
+        return Visitor(browser, folder, **device)
+
+    yield visit
+    for context in browser.contexts:
+        context.close()
 
 
 @pytest.fixture

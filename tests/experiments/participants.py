@@ -2,9 +2,12 @@
 
 import hashlib
 import secrets
+import sqlite3
 import time
+from contextlib import closing
 
 import httpx
+from playwright.sync_api import expect
 
 from forehear.experiments.description import Description
 
@@ -48,6 +51,17 @@ def trials_by_sound(folder):
     return {t["stimulus"]: (phase.question, t) for phase in phases for t in phase.trials}
 
 
+def edit(folder, old, new):
+    text = (folder / "texts.toml").read_text("utf-8")
+    assert old in text
+    (folder / "texts.toml").write_text(text.replace(old, new), "utf-8")
+
+
+def rows(folder, query):
+    with closing(sqlite3.connect(folder / "responses.sqlite")) as database, database:
+        return database.execute(query).fetchall()
+
+
 class Caller:
     """Does as the page does, and so keeps trying while the server is away or busy."""
 
@@ -56,7 +70,9 @@ class Caller:
         headers = {"authorization": f"Bearer {self.key}"}
         self.client = httpx.Client(base_url=url, headers=headers, verify=False, trust_env=False)
         self.retries, self.acknowledged = 0, []
-        self.state = self._put("api/run", {"participant": participant, "answers": answers})
+        edition = self._ask("GET", "api/experiment")["edition"]
+        self.joining = {"edition": edition, "participant": participant, "answers": answers}
+        self.state = self._ask("PUT", "api/run", self.joining)
 
     @property
     def due(self):
@@ -65,7 +81,7 @@ class Caller:
     def answer(self, how=rightly):
         question, trial = self.due
         answer = how(question, trial)
-        reply = self._put(f"api/run/trials/{self.state['step']}", answer)
+        reply = self._ask("PUT", f"api/run/trials/{self.state['step']}", answer)
         self.acknowledged.append((trial["trial"], answer))
         self.state = reply["state"]
         return reply["feedback"]
@@ -75,10 +91,11 @@ class Caller:
             self.answer(how)
         return self
 
-    def _put(self, path, body):
+    def _ask(self, method, path, body=None):
         for _ in range(600):
             try:
-                if (reply := self.client.put(path, json=body, timeout=30)).status_code != 429:
+                reply = self.client.request(method, path, json=body, timeout=30)
+                if reply.status_code != 429:
                     return reply.raise_for_status().json()
             except httpx.TransportError:
                 self.retries += 1
@@ -113,6 +130,11 @@ AudioBufferSourceNode.prototype.start = function (onset) {
   });
 };
 """
+# Skips the half second that each screen waits out against double clicks, to keep the tests quick.
+_HURRY = """
+const wait = setTimeout;
+window.setTimeout = (then, ms) => wait(then, ms === 500 ? 0 : ms);
+"""
 _NEXT = """() => {
   const trial = document.querySelector(".trial");
   if (document.querySelector("button.primary:enabled")) return "screen";
@@ -128,9 +150,9 @@ PHONE = {"viewport": {"width": 375, "height": 667}, "has_touch": True, "is_mobil
 class Visitor:
     """Knows a trial only by the sound that is played, and answers by keyboard or by touch."""
 
-    def __init__(self, browser, folder, *, touch=False, **device):
+    def __init__(self, browser, folder, *, touch=False, hurried=True, **device):
         self.touch, self.context = touch, browser.new_context(**(PHONE if touch else {}) | device)
-        self.context.add_init_script(_EARS)
+        self.context.add_init_script(_EARS + (_HURRY if hurried else ""))
         self.requests, self.errors, self.screens, self.answered = [], [], [], []
         self.context.on("request", lambda request: self.requests.append(request.url))
         self.context.on("weberror", lambda error: self.errors.append(error.error))
@@ -141,6 +163,8 @@ class Visitor:
             for path in (folder / "public" / "sounds").iterdir()
         }
         self._trials = trials_by_sound(folder)
+        is_slider = Description.read(folder).task == "precision"
+        self._onward = "Space" if is_slider else "Enter"  # whichever is not an answer
         self._keys = {"yes": "y", "no": "n", "first": "1", "second": "2"}
         self._keys |= {"up": "ArrowUp", "high": "ArrowUp", "down": "ArrowDown", "low": "ArrowDown"}
 
@@ -154,9 +178,18 @@ class Visitor:
 
     def arrive(self, url, **answers):
         self.page.goto(url)
+        self.join(**answers)
+        self.set_volume()
+
+    def join(self, **answers):
         self.press("I agree")
         for name, text in answers.items():
             self.page.fill(f"[name={name}]", text)
+        self.press("Continue")
+
+    def come_back(self):
+        """From the screen that follows a reload, to the instructions."""
+        expect(self.page.locator("h1")).to_have_text("Welcome back")
         self.press("Continue")
         self.set_volume()
 
@@ -182,7 +215,7 @@ class Visitor:
             self.screens.append(self.page.inner_text("section h1"))
             if found == "end":
                 return None
-            self.page.locator("button.primary").tap() if self.touch else self.key("Enter")
+            self.page.locator("button.primary").tap() if self.touch else self.key(self._onward)
 
     def key(self, name):
         self.page.keyboard.press(name)

@@ -6,29 +6,13 @@ from contextlib import closing
 import numpy as np
 import pandas as pd
 import pytest
-from experiments.participants import Visitor, rightly, wrongly
+from experiments.participants import edit, rightly, wrongly
 from numpy.testing import assert_allclose
 from playwright.sync_api import expect
 
 import forehear
 
 TRAINING = {"training_trials": 1, "pass_streak": 1, "most_training": 2}
-
-
-@pytest.fixture
-def visit(browser):
-    def visit(folder, **device):
-        return Visitor(browser, folder, **device)
-
-    yield visit
-    for context in browser.contexts:
-        context.close()
-
-
-def edit(folder, old, new):
-    text = (folder / "texts.toml").read_text("utf-8")
-    assert old in text
-    (folder / "texts.toml").write_text(text.replace(old, new), "utf-8")
 
 
 @pytest.mark.parametrize(
@@ -77,7 +61,7 @@ def test_the_whole_procedure_from_consent_to_the_recruiting_site(make, served, v
     edit(folder, "# A study of hearing", "# Ours <b>alone</b>\n\n![](http://127.0.0.1:9/logo.png)")
     edit(folder, 'id_parameter = "participant"', 'id_parameter = "PID"')
     edit(folder, 'completion_url = ""', 'completion_url = "http://127.0.0.1:9/?id={participant}"')
-    visitor, url = visit(folder), served(folder)
+    visitor, url = visit(folder, hurried=False), served(folder)
     page = visitor.page
     page.route("http://127.0.0.1:9/**", lambda route: route.fulfill(body="done"))
 
@@ -117,15 +101,13 @@ def test_the_whole_procedure_from_consent_to_the_recruiting_site(make, served, v
 
 def test_reloads_and_lost_connections_lose_and_double_nothing(make, served, visit):
     folder = make("contraction", repeats=6)
-    visitor, url = visit(folder), served(folder)
+    visitor, url = visit(folder), f"{served(folder)}?participant=P1"
     page, storing = visitor.page, "**/api/run/trials/*"
 
     def come_back():
         page.reload()
         page.unroute(storing)
-        expect(page.locator("h1")).to_have_text("Welcome back")
-        visitor.press("Continue")
-        visitor.set_volume()
+        visitor.come_back()
 
     visitor.arrive(url)
     unanswered = visitor.next_trial()

@@ -147,6 +147,22 @@ def test_texts_that_were_not_edited_follow_the_task_and_other_files_need_force(m
         ('completion_url = ""', 'completion_url = "javascript:x"', "must start with https://"),
         ('key = "y"', "key = 1", r"choices\.yes\.key must be text, in quotes"),
         ('key = "y"', 'key = "N"', "two choices have the key 'n'"),
+        ('key = "y"', 'key = "KeyN"', "two choices have the key 'n'"),
+        *(
+            (
+                'key = "y"',
+                f'key = "{key}"',
+                rf"reports the key '{key}' of choices\.yes; .*ArrowLeft",
+            )
+            for key in ("Left", "Leertaste", "↓", "⏎", "左", "Control", "Digit1", "y ", "Esc")
+        ),
+        ("{trials}", "{trails}", r"pages\.test has .* \{trails\}; it may have \{trials\}, "),
+        ("{trials}", "{{trials}}", r"unknown placeholder \{\{trials\}\}"),
+        ("{percent}", "{ percent }", r"words\.accuracy has the unknown placeholder"),
+        ("hear a change?", "hear {n}?", r"task\.prompt has .* \{n\}; nothing is filled in there"),
+        ("You have finished, ", "Bye, {participant}", r"pages\.finished has the unknown"),
+        ("How old are you", "{größe}", r"questions\.age has the unknown"),
+        ('completion_url = ""', 'completion_url = "https://a.test/{id}"', r"have \{participant\}"),
         ("music_years =", '"=x" =', "write each question as name"),
     ],
 )

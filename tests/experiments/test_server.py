@@ -1,26 +1,22 @@
 import json
+import re
 import signal
 import socket
-import sqlite3
+import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from itertools import count
+from pathlib import Path
 
 import httpx
 import pytest
-from experiments.participants import Caller, rightly, wrongly
+from experiments.participants import Caller, rightly, rows, wrongly
 
 import forehear
 from forehear import InputError
-from forehear.experiments import limits
+from forehear.experiments import limits, store
 from forehear.experiments.description import Description
 
 YES = {"chosen": ["yes"], "times_s": [1]}
-
-
-def rows(folder, query):
-    with closing(sqlite3.connect(folder / "responses.sqlite")) as database:
-        return database.execute(query).fetchall()
 
 
 def test_fifty_at_once_lose_no_acknowledged_trial_when_the_server_is_killed(make, started):
@@ -66,7 +62,8 @@ def test_an_answer_is_stored_once_and_only_for_the_trial_that_is_due(make, serve
     assert client.put("api/run/trials/0", json=YES | {"chosen": ["no"]}).status_code == 409
     for step in (2, 10**30):
         assert client.put(f"api/run/trials/{step}", json=YES).status_code == 409
-    assert client.put("api/run", json={"participant": "other"}).json() == first.json()["state"]
+    again = {"participant": "other", "edition": "an earlier one"}
+    assert client.put("api/run", json=again).json() == first.json()["state"]
     for step in (1, 2, 3):
         client.put(f"api/run/trials/{step}", json=YES)
     assert client.put("api/run/trials/4", json=YES).status_code == 409
@@ -136,23 +133,61 @@ def test_answers_that_the_question_does_not_allow_are_refused(make, served):
         "",
     ):
         assert client.put("api/run/trials/0", content=body).status_code == 422
-    assert client.put("api/run", json={"participant": "x" * 201}).status_code == 422
+    for long in ({"participant": "x" * 201}, {"query": "x" * 4001}):
+        assert client.put("api/run", json={"edition": ""} | long).status_code == 422
     assert rows(folder, "SELECT * FROM trials") == []
 
 
 def test_size_and_rate_are_limited(make, served, monkeypatch):
-    monkeypatch.setattr(limits, "REQUESTS", "6 per hour")
+    monkeypatch.setattr(limits, "REQUESTS", "7 per hour")
     monkeypatch.setattr(limits, "RUNS", "1 per hour")
     folder = make("change")
     client = Caller(served(folder), folder).client
     large = b" " * (limits.MOST_BODY_BYTES + 1)
     assert client.put("api/run/trials/0", content=large).status_code == 413
     assert client.put("api/run/trials/0", content=iter([large])).status_code == 413
-    assert client.put("api/run", json={}).status_code == 429
+    assert client.put("api/run", json={"edition": ""}).status_code == 429
     assert [client.get("").status_code for _ in range(3)] == [200, 200, 429]
     assert 0 < int(client.get("api/run").headers["retry-after"]) <= 3600
     behind_a_proxy = {"x-forwarded-for": "192.0.2.1"}
     assert client.get("", headers=behind_a_proxy).status_code == 200
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs a second loopback address")
+@pytest.mark.parametrize(("is_named", "status"), [(False, 429), (True, 200)])
+def test_people_behind_a_proxy_have_their_own_limits_once_it_is_named_as_the_docs_say(
+    make, started, monkeypatch, is_named, status
+):
+    docs = (Path(__file__).parents[2] / "docs" / "experiments.md").read_text("utf-8")
+    if is_named:
+        monkeypatch.setenv(re.search(r"(\w+)=\S+ forehear serve", docs)[1], "127.0.0.2")
+    folder = make("change")
+    caller = Caller(started(folder, "--port", 0)[1], folder)
+    address = httpx.HTTPTransport(local_address="127.0.0.2")
+    with httpx.Client(transport=address, headers=caller.client.headers) as proxy:
+
+        def join(person):
+            url, headers = caller.client.base_url.join("api/run"), {"x-forwarded-for": person}
+            return proxy.put(url, json=caller.joining, headers=headers).status_code
+
+        assert [join("192.0.2.1") for _ in range(301)] == [200] * 300 + [429]
+        assert join("192.0.2.2") == status
+
+
+def test_every_write_asks_for_a_full_sync(make, served):
+    served(folder := make("change"))
+    with store._transaction(folder / "responses.sqlite") as database:
+        asked = [
+            database.execute(f"PRAGMA {n}").fetchone()[0] for n in ("synchronous", "fullfsync")
+        ]
+    assert asked == [3, 1]
+
+
+def test_no_one_inherits_the_trials_of_a_deleted_run(make, served):
+    folder = make("change")
+    Caller(url := served(folder), folder).finish()
+    rows(folder, "DELETE FROM runs")
+    assert Caller(url, folder).state["step"] == 0
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,9 @@ def responses(
 
     found = responses(folder, output, all_runs=all_runs, phase=phase, change=change, force=force)
     if output is None:
-        runs = found.runs.filter(regex="^(run|participant|status|(?!answer_).*_trials)$")
+        runs = found.runs.filter(
+            regex="^(run|participant|status|failed|(?!answer_|link_).*_trials)$"
+        )
         print("\n\n".join(_shown(t) for t in (runs, found.scores, found.correlation) if len(t)))
         return
     if len(found.correlation):

@@ -9,6 +9,7 @@ description   the folder's layout, and experiment.json, which is all that the ot
 questions     the ways of answering a trial, and how each is marked
 course        where a participant is, given what they have answered
 store         the database
+texts         what participants read, checked; `keys` has the keys that they may press
 page/         what runs in the browser
 wording/      the texts that a researcher starts from
 """

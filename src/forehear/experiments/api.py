@@ -1,7 +1,7 @@
 """What the page may ask of the server.
 
 GET api/experiment          the texts, and each phase's question
-PUT api/run                 start a run
+PUT api/run                 start a run, if the texts that were shown are still those served
 GET api/run                 what is due
 PUT api/run/trials/STEP     store an answer; the reply has any feedback, and what is due next
 
@@ -9,10 +9,12 @@ A run belongs to a secret key, which the browser draws and sends as a bearer tok
 participant's link only labels the run. Every request may be repeated without harm.
 """
 
+import hashlib
+import json
 import re
-from math import ceil
+from contextlib import suppress
 from typing import Annotated, Any
-from urllib.parse import quote
+from urllib.parse import parse_qs, quote
 
 from markdown_it import MarkdownIt
 from pydantic import AfterValidator, Field
@@ -41,6 +43,10 @@ def _one_line(text: str) -> str:
 
 
 class Joining(Record):
+    """``edition`` names the texts that the page showed, and ``query`` is its link's, after "?"."""
+
+    edition: str
+    query: Annotated[str, Field(max_length=4000)] = ""
     participant: Annotated[str, Field(max_length=200), AfterValidator(_one_line)] = ""
     answers: dict[str, Annotated[str, Field(max_length=500), AfterValidator(_one_line)]] = Field(
         default_factory=dict
@@ -52,6 +58,8 @@ class Api:
         self._description, self._texts = description, texts
         self._store, self._limiter = store, limiter
         self._html = MarkdownIt("js-default").render  # in which HTML is only text
+        self._shown = self._for_the_page()
+        self._edition = hashlib.sha256(json.dumps(self._shown).encode()).hexdigest()
 
     def routes(self) -> list[Route]:
         return [
@@ -62,25 +70,27 @@ class Api:
         ]
 
     def _experiment(self, request: Request) -> JSONResponse:
+        return JSONResponse(self._shown | {"edition": self._edition})
+
+    def _for_the_page(self) -> dict[str, Any]:
         """Nothing here tells of a trial, and the endings, which may hold a code, are left out."""
         texts, endings = self._texts, [page for page, _ in _ENDINGS.values()]
         pages = {name: text for name, text in texts["pages"].items() if name not in endings}
         pages |= {"consent": texts["consent"]["text"], "task": texts["task"]["instructions"]}
         told = {"question", "examples", "pause_s", "replay"}
-        return JSONResponse(
-            {
-                "identity": self._store.identity,
-                "id_parameter": texts["links"]["id_parameter"],
-                "pages": {name: self._html(text) for name, text in pages.items()},
-                **{part: texts[part] for part in ("consent", "questions", "task", "choices")},
-                "words": texts["words"],
-                "volume": self._description.volume,
-                "phases": {
-                    phase.name: phase.model_dump(include=told) | {"trials": len(phase.trials)}
-                    for phase in self._description.phases
-                },
-            }
-        )
+        return {
+            "identity": self._store.identity,
+            "id_parameter": texts["links"]["id_parameter"],
+            "pages": {name: self._html(text) for name, text in pages.items()},
+            **{part: texts[part] for part in ("consent", "questions", "task", "choices")},
+            "words": texts["words"],
+            "volume": self._description.volume,
+            "phases": {
+                phase.name: phase.model_dump(include=told)
+                | {"trials": len(phase.trials), "blocks": phase.blocks}
+                for phase in self._description.phases
+            },
+        }
 
     def _find(self, request: Request) -> JSONResponse:
         try:
@@ -91,10 +101,21 @@ class Api:
     async def _join(self, request: Request) -> JSONResponse:
         key, joining = _key(request), Joining.model_validate_json(await request.body())
         self._limiter.count_run(request)
-        answers = {name: joining.answers.get(name, "") for name in self._texts["questions"]}
-        consent = self._texts["consent"]["text"]
-        run = await run_in_threadpool(self._store.join, key, joining.participant, consent, answers)
-        return JSONResponse(self._state(run))
+        return JSONResponse(self._state(await run_in_threadpool(self._start, key, joining)))
+
+    def _start(self, key: str, joining: Joining) -> Run:
+        with suppress(UnknownRun):
+            return self._store.find(key)
+        if joining.edition != self._edition:  # so they have not agreed to what would be recorded
+            raise HTTPException(412)
+        parameters = parse_qs(joining.query, keep_blank_values=True)
+        return self._store.join(
+            key,
+            joining.participant,
+            consent=self._texts["consent"]["text"],
+            answers={name: joining.answers.get(name, "") for name in self._texts["questions"]},
+            link={_one_line(name): _one_line(" ".join(each)) for name, each in parameters.items()},
+        )
 
     async def _record(self, request: Request) -> JSONResponse:
         key, answer = _key(request), Answer.model_validate_json(await request.body())
@@ -116,7 +137,7 @@ class Api:
         return state | {
             "phase": phase.name,
             "block": block,
-            "blocks": ceil(len(phase.trials) / phase.block_trials),
+            "place": place,
             "accuracy": sum(map(bool, last)) / len(last) if last else None,
             "sounds": [trial["stimulus"] for trial in due],
             "cue": phase.question.cue(due[0]),

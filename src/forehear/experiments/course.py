@@ -42,6 +42,12 @@ class Run:
     def passed(self, phase: Phase) -> bool:
         return bool(phase.rule and phase.rule.is_met(self.marks[phase.name]))
 
+    @property
+    def failed(self) -> list[str]:
+        """The names of the phases whose trials ran out before their pass rule was met."""
+        ruled = [phase for phase in self.description.phases if phase.rule]
+        return [phase.name for phase in ruled if self._is_over(phase) and not self.passed(phase)]
+
     def rest_of_block(self) -> list[Trial]:
         """From the trial that is due."""
         phase = self.phase

@@ -3,6 +3,8 @@
 import hashlib
 import json
 from collections.abc import Sequence
+from importlib.resources import files
+from math import ceil
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -22,6 +24,7 @@ DESIGN = "design.csv"
 TEXTS = "texts.toml"
 DATABASE = "responses.sqlite"
 PUBLIC = "public"  # the only part that is served
+PAGE = files(__package__) / "page"  # in the package
 
 
 class PassRule(Record):
@@ -62,6 +65,10 @@ class Phase(Record):
         numbers = np.arange(1, len(self.trials) + 1).reshape(-1, self.turns, self.together)
         kinds = [rng.permutation(numbers[:, (run - 1 + k) % self.turns]) for k in range(self.turns)]
         return list(np.stack(kinds, axis=1).ravel().tolist())
+
+    @property
+    def blocks(self) -> int:
+        return ceil(len(self.trials) / self.block_trials)
 
     @property
     def sounds(self) -> list[str]:

@@ -87,6 +87,7 @@ def responses(
     )
     runs = pd.DataFrame(_run_row(each, names.get(each.run.number)) for each in histories)
     _note_odd_runs(folder, runs)
+    _note_failures(folder, histories, names)
     is_scored = len(trials) and phase == "test"
     scores = scores_of(description.task, trials) if is_scored else pd.DataFrame()
     related = pd.DataFrame()
@@ -144,6 +145,15 @@ def _note_odd_runs(folder: PathLike, runs: pd.DataFrame) -> None:
         logger.warning("%s: started more than once, so perhaps practised: %s", folder, names)
 
 
+def _note_failures(
+    folder: PathLike, histories: Sequence[History], names: Mapping[int, str]
+) -> None:
+    kept = [history.run for history in histories if history.run.number in names]
+    for phase, called in (("headphones", "the headphone check"), ("training", "training")):
+        if who := [names[run.number] for run in kept if phase in run.failed]:
+            logger.warning("%s: failed %s, but kept: %s", folder, called, ", ".join(who))
+
+
 def _trial_rows(history: History, listener: str, phase: str, public: Path) -> list[dict[str, Any]]:
     rows = []
     for n, answered in enumerate(each for each in history.trials if each.phase.name == phase):
@@ -167,7 +177,10 @@ def _run_row(history: History, listener: str | None) -> dict[str, Any]:
         row[f"{phase.name}_trials"] = len(run.marks[phase.name])
         if phase.rule:
             row[f"{phase.name}_passed"] = int(run.passed(phase))
-    return row | {f"answer_{name}": text for name, text in history.answers.items()}
+    if any(phase.rule for phase in run.description.phases):
+        row["failed"] = " ".join(run.failed)
+    row |= {f"answer_{name}": text for name, text in history.answers.items()}
+    return row | {f"link_{name}": text for name, text in history.link.items()}
 
 
 def _with_change(

@@ -7,7 +7,6 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import asdict, fields
 from functools import partial
-from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -23,7 +22,7 @@ from forehear.stimuli import Paradigm
 from forehear.stimuli.sets import write_at_one_gain
 
 from . import jspsych
-from .description import DATABASE, DESCRIPTION, DESIGN, PUBLIC, TEXTS, Description
+from .description import DATABASE, DESCRIPTION, DESIGN, PAGE, PUBLIC, TEXTS, Description
 from .store import Store
 from .tasks import TASKS, Task, paradigm_named
 from .texts import first_texts, read_texts
@@ -80,7 +79,7 @@ def experiment(
     keeps_texts = _has_edited_texts(folder, old)
     if keeps_texts:
         read_texts(folder, draft)
-    page = {file.name: file.read_bytes() for file in (files(__package__) / "page").iterdir()}
+    page = {name: (PAGE / name).read_bytes() for name in ("index.html", "style.css")}
     page["jspsych.js"] = jspsych.script()
 
     with ExitStack() as cleanup:

@@ -1,4 +1,4 @@
-"""Serving an experiment: its public folder, and the `Api`."""
+"""Serving an experiment: its public folder, the page's scripts, and the `Api`."""
 
 import logging
 import mimetypes
@@ -14,7 +14,7 @@ from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
-from starlette.routing import Mount
+from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -22,7 +22,7 @@ from forehear.core.errors import InputError, check_integer
 from forehear.io.files import PathLike
 
 from .api import Api
-from .description import DATABASE, PUBLIC, TEXTS, Description
+from .description import DATABASE, PAGE, PUBLIC, TEXTS, Description
 from .limits import MOST_BODY_BYTES, MOST_CONNECTIONS, Limiter
 from .store import OutOfStep, Store, Unfitting, UnknownRun
 from .texts import PLACEHOLDER, read_texts
@@ -97,12 +97,23 @@ def application(folder: PathLike) -> Starlette:
     mimetypes.add_type("text/javascript", ".js")  # which Windows may have as plain text
     limiter = Limiter()
     api = Api(description, texts, Store(folder / DATABASE, description), limiter)
+    public = StaticFiles(directory=folder / PUBLIC, html=True)
     return Starlette(
-        routes=[*api.routes(), Mount("/", StaticFiles(directory=folder / PUBLIC, html=True))],
+        routes=[*api.routes(), *_scripts(), Mount("/", public)],
         middleware=[Middleware(_guarded, limiter)],
         exception_handlers={**dict.fromkeys(_REFUSALS, _refuse), InputError: _unavailable},
         max_body_size=MOST_BODY_BYTES,
     )
+
+
+def _scripts() -> list[Route]:
+    """The page's scripts come from the package, so that they match the API in any folder."""
+
+    def route(name: str, script: bytes) -> Route:
+        return Route(f"/{name}", lambda _: Response(script, media_type="text/javascript"))
+
+    scripts = [file for file in PAGE.iterdir() if file.name.endswith(".js")]
+    return [route(file.name, file.read_bytes()) for file in scripts]
 
 
 def _guarded(app: ASGIApp, limiter: Limiter) -> ASGIApp:

@@ -38,6 +38,7 @@ _SCHEMA = (
     f"PRAGMA user_version = {FORMAT_VERSION}",
 )
 _WAIT_S = 30
+_LINK = "?"  # among a run's answers, the key of its link's parameters; no question has this name
 
 
 class UnknownRun(Exception):
@@ -67,6 +68,7 @@ class History:
     run: Run
     started: str
     answers: dict[str, str]
+    link: dict[str, str]
     trials: list[Answered]
 
 
@@ -95,14 +97,27 @@ class Store:
         with self._open() as database:
             return self._find(database, key)
 
-    def join(self, key: str, participant: str, consent: str, answers: Mapping[str, str]) -> Run:
+    def join(
+        self,
+        key: str,
+        participant: str,
+        *,
+        consent: str,
+        answers: Mapping[str, str],
+        link: Mapping[str, str],
+    ) -> Run:
         """Start a run, unless this key has one. Someone with no id gets a random one."""
         with self._open() as database:
-            number = database.execute("SELECT coalesce(max(run), 0) + 1 FROM runs").fetchone()[0]
+            # A run that was deleted by hand may have left trials, which no one must inherit.
+            used = "SELECT max(run) AS run FROM runs UNION SELECT max(run) FROM trials"
+            (number,) = database.execute(
+                f"SELECT coalesce(max(run), 0) + 1 FROM ({used})"
+            ).fetchone()
             rng = np.random.default_rng()
             orders = {phase.name: phase.order(rng, number) for phase in self._description.phases}
             named = participant or f"anonymous-{rng.bytes(5).hex()}"
-            row = number, _digest(key), named, _now(), consent, json.dumps(answers)
+            given = {**answers, _LINK: link} if link else answers
+            row = number, _digest(key), named, _now(), consent, json.dumps(given)
             database.execute(
                 "INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?)",
                 (*row, json.dumps(orders)),
@@ -156,8 +171,9 @@ def read_all(path: Path) -> tuple[Description, list[History]]:
         for row in database.execute("SELECT * FROM runs ORDER BY run"):
             rows = database.execute("SELECT * FROM trials WHERE run = ? ORDER BY step", row[:1])
             trials = [_answered(description, each) for each in rows]
-            run = _run(database, description, row)
-            histories.append(History(run, row["started"], json.loads(row["answers"]), trials))
+            run, answers = _run(database, description, row), json.loads(row["answers"])
+            link = answers.pop(_LINK, {})
+            histories.append(History(run, row["started"], answers, link, trials))
     return description, histories
 
 
@@ -177,6 +193,7 @@ def _connect(path: Path, *, create: bool = False) -> sqlite3.Connection:
 def _transaction(path: Path, *, create: bool = False) -> Iterator[sqlite3.Connection]:
     with closing(_connect(path, create=create)) as database, database:
         database.execute("PRAGMA synchronous = EXTRA")
+        database.execute("PRAGMA fullfsync = ON")  # macOS's plain sync stops at the drive's cache
         database.execute("BEGIN IMMEDIATE")
         yield database
 

@@ -2,34 +2,49 @@
 
 import re
 import tomllib
+from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import Path
 from string import Template
 from typing import Any
 
-from forehear.core.errors import InputError, check_choice, concerning
+from forehear.core.errors import InputError, check_choice, concerning, listing
 from forehear.io.files import read_text
 
 from .description import TEXTS, Description
+from .keys import check_keys
 
 PLACEHOLDER = "[FILL IN"
 MOST_QUESTIONS = 20
+
+# Braces around a comma are left alone, since addresses are written {ann,bo}@example.org.
+_IN_BRACES = re.compile(r"\{+[^{},]*\}+")
+_COUNTED = "task.instructions", "pages.headphones", "pages.training", "pages.test", "pages.break"
+_FILLED: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(_COUNTED, ("trials", "blocks", "done")),
+    **dict.fromkeys(("links.completion_url", "links.screened_out_url"), ("participant",)),
+    "task.tally": ("found", "matches", "false"),
+    "words.accuracy": ("percent",),
+}
 
 Texts = dict[str, dict[str, Any]]
 
 
 def first_texts(name: str, gaps: dict[str, str]) -> str:
     """The file as it is before a researcher edits it."""
+    return _wording("common", task=_wording(name, **gaps).strip())
 
-    def template(name: str) -> Template:
-        return Template((files(__package__) / "wording" / f"{name}.toml").read_text("utf-8"))
 
-    return template("common").substitute(task=template(name).substitute(gaps).strip())
+def _wording(name: str, /, **gaps: str) -> str:
+    text = (files(__package__) / "wording" / f"{name}.toml").read_text("utf-8")
+    return Template(text).substitute(gaps)
 
 
 def read_texts(folder: Path, description: Description) -> Texts:
     """The folder's texts, checked. One that was deleted is as it first was, but for questions."""
     first = tomllib.loads(description.first_texts)
+    # The page may need words that did not exist when the folder was made.
+    first["words"] = tomllib.loads(_wording("common", task=""))["words"] | first["words"]
     with concerning(folder / TEXTS):
         try:
             edited = tomllib.loads(read_text(folder / TEXTS))
@@ -40,8 +55,10 @@ def read_texts(folder: Path, description: Description) -> Texts:
         texts: Texts = _merged(first, edited, "")
         _check_questions(questions)
         _check_links(texts["links"])
-        _check_keys(texts["choices"], description)
-    return texts | {"questions": questions}
+        check_keys(texts["choices"], description)
+        texts["questions"] = questions
+        _check_placeholders(texts, description)
+    return texts
 
 
 def _merged(first: Any, edited: Any, name: str) -> Any:
@@ -87,8 +104,20 @@ def _check_links(links: dict[str, str]) -> None:
             raise InputError(f"{name} must start with https:// or http://; got {links[name]!r}")
 
 
-def _check_keys(choices: dict[str, dict[str, str]], description: Description) -> None:
-    for phase in description.phases:
-        keys = [choices[name]["key"].lower() for name in getattr(phase.question, "choices", [])]
-        if twice := next((key for key in keys if key and keys.count(key) > 1), None):
-            raise InputError(f"two choices have the key {twice!r}; give each its own")
+def _check_placeholders(texts: Texts, description: Description) -> None:
+    """Refuse any that the page would show as it is typed."""
+    test = description.phase("test")
+    filled = _FILLED | {"task.prompt": tuple(test.question.cue(test.trials[0]))}
+    for name, text in _each_text(texts):
+        known = [f"{{{word}}}" for word in filled.get(name, ())]
+        if unknown := [each for each in _IN_BRACES.findall(text) if each not in known]:
+            remedy = f"it may have {listing(known)}" if known else "nothing is filled in there"
+            raise InputError(f"{name} has the unknown placeholder {unknown[0]}; {remedy}")
+
+
+def _each_text(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _each_text(item, f"{name}.{key}".lstrip("."))
+    else:
+        yield from ((name, text) for text in (value if isinstance(value, list) else [value]))

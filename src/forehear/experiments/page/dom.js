@@ -26,7 +26,13 @@ export const clicked = (target) =>
 
 export const delay = (seconds) => new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
 
-const ARROWS = { ArrowUp: "↑", ArrowDown: "↓", ArrowLeft: "←", ArrowRight: "→" };
+const SHOWN = { arrowup: "↑", arrowdown: "↓", arrowleft: "←", arrowright: "→", " ": "Space" };
+
+/** Whether a keyboard event is of `key`: by what it types, or by its place, whatever the layout. */
+export function isKey(event, key) {
+  const names = [event.key, event.code.replace("Digit", "")];
+  return key !== "" && names.some((each) => each.toLowerCase() === key.toLowerCase());
+}
 
 /**
  * A button that answers to its key too, until `signal` aborts. `pressed(event, device)` comes on
@@ -35,7 +41,7 @@ const ARROWS = { ArrowUp: "↑", ArrowDown: "↓", ArrowLeft: "←", ArrowRight:
 export function keyedButton({ label, key }, pressed, { signal, atOnce = false }) {
   const made = button(label, { className: "answer", disabled: true });
   const name = key.length === 1 ? key.toUpperCase() : key;
-  if (key) made.append(element("kbd", {}, ARROWS[key] ?? name));
+  if (key) made.append(element("kbd", {}, SHOWN[key.toLowerCase()] ?? name));
 
   let device = "mouse";
   made.addEventListener("pointerdown", (event) => {
@@ -48,16 +54,13 @@ export function keyedButton({ label, key }, pressed, { signal, atOnce = false })
   });
 
   function onKey(event) {
-    // By its place too, since some layouts need Shift for digits.
-    const names = [event.key, event.code.replace("Digit", "")];
-    const isOurs = key && names.some((each) => each.toLowerCase() === key.toLowerCase());
-    if (!isOurs || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (!isKey(event, key) || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
     if (!event.repeat && !made.disabled) pressed(event, "key");
   }
   document.addEventListener("keydown", onKey, { signal });
   // Some browsers click a focused button when Space comes up, which would count twice.
-  made.addEventListener("keyup", (event) => key === "Space" && event.preventDefault());
+  made.addEventListener("keyup", (event) => isKey(event, key) && event.preventDefault());
   return made;
 }
 

@@ -7,8 +7,11 @@ import { Run } from "./run.js";
 import * as screens from "./screens.js";
 import { listening } from "./trial.js";
 
+// The words for each of the server's refusals that a participant can meet in the normal course.
+const TROUBLES = { 403: "removed", 409: "elsewhere", 412: "changed" };
+
 function timeline(session, showProgress) {
-  const { run, player } = session;
+  const { experiment, run, player } = session;
   const when = (condition, ...timeline) => ({ timeline, conditional_function: condition });
   const screen = (show) => ({
     type: plugin(show.name, async (display) => {
@@ -21,23 +24,36 @@ function timeline(session, showProgress) {
   let agreed = false;
   let introduced = null;
   const isGoing = () => run.state && !run.isOver;
+  const isResuming = () => isGoing() && !agreed;
   // Only the test has breaks.
   const part = () => (run.state.phase === "test" ? run.state.block : run.state.phase);
   const joining = [
     { ...screen(screens.consent), on_finish: ({ result }) => (agreed = result) },
     when(() => agreed, screen(screens.questions)),
   ];
+  let instructed = null;
+  const activity = () => (run.state.phase === "headphones" ? "headphones" : "task");
+  // This follows from the run's state alone, so a reload loses neither a break nor practice's end.
+  const isBetweenBlocks = ({ phase, block, place }) =>
+    phase === "test" && place === 0 && (block > 0 || "training" in experiment.phases);
+  const introduction = [
+    when(() => activity() !== instructed, {
+      ...screen(screens.instructions),
+      on_finish: () => (instructed = activity()),
+    }),
+    when(() => isBetweenBlocks(run.state), screen(screens.interlude)),
+  ];
   const trials = {
     timeline: [
       when(() => player.lacks(screens.soundsOf(session)), screen(screens.loading)),
-      when(() => part() !== introduced, screen(screens.introduction)),
+      when(() => part() !== introduced, ...introduction),
       { type: listening(session), on_start: () => (introduced = part()), on_finish: showProgress },
     ],
     loop_function: isGoing,
   };
   return [
-    { ...when(isGoing, screen(screens.resumed)), on_timeline_start: showProgress },
     when(() => !run.state, ...joining),
+    { ...when(isResuming, screen(screens.resumed)), on_timeline_start: showProgress },
     when(isGoing, screen(screens.volume), trials),
     { ...screen(screens.ending), on_start: showProgress },
   ];
@@ -69,7 +85,7 @@ async function main() {
     const showProgress = () => (jsPsych.progressBar.progress = run.state?.progress ?? 0);
     await jsPsych.run(timeline(session, showProgress));
   } catch (error) {
-    const text = error.status === 409 ? words.elsewhere : words.broken;
+    const text = words[TROUBLES[error.status] ?? "broken"];
     tell("");
     display.replaceChildren(element("p", { className: "trouble", role: "alert" }, text));
     console.error(error);

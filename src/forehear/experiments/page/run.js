@@ -1,20 +1,22 @@
 // This participant's run. The server knows where it stands; the browser keeps only its key, and
 // an answer that is not yet known to be stored.
 
+import { participantId, query } from "./link.js";
 import { Refusal, requestJson } from "./network.js";
-
-const LONGEST_ID = 200;
 
 export class Run {
   /** What is due, or null before consent. */
   state = null;
+  /** With no id in the link, the state of this browser's last run, which may be someone else's. */
+  unclaimed = null;
   #participant;
+  #edition;
   #slot;
   #kept;
 
-  constructor({ identity, id_parameter }) {
-    const id = new URLSearchParams(location.search).get(id_parameter) ?? "";
-    this.#participant = [...id.trim()].slice(0, LONGEST_ID).join("");
+  constructor({ identity, id_parameter, edition }) {
+    this.#participant = participantId(id_parameter);
+    this.#edition = edition;
     this.#slot = `forehear ${identity} ${this.#participant}`;
   }
 
@@ -28,14 +30,21 @@ export class Run {
     this.state = await this.#ask("api/run");
     const { step, answer } = this.#kept;
     if (answer && this.state?.step === step) await this.send(answer);
+    if (!this.#participant) [this.unclaimed, this.state] = [this.state, null];
+  }
+
+  claim() {
+    this.state = this.unclaimed;
   }
 
   async join(answers) {
     const bytes = crypto.getRandomValues(new Uint8Array(16));
     const key = Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
-    this.#kept = this.#read() ?? { key }; // another window may have joined meanwhile
+    // Another window may have joined meanwhile, but only an id shows that it was the same person.
+    this.#kept = (this.#participant && this.#read()) || { key };
     this.#keep({});
-    this.state = await this.#ask("api/run", { participant: this.#participant, answers });
+    const joining = { participant: this.#participant, edition: this.#edition, query, answers };
+    this.state = await this.#ask("api/run", joining);
   }
 
   /** How often the trial that is due has now been started. A reload starts it again. */

@@ -1,6 +1,7 @@
 // The screens between trials. Each is `(display, session)`, and ends when the participant goes on.
 
 import { button, clicked, delay, element, filled, prose, row } from "./dom.js";
+import { proceed, settle, stepOnEnter } from "./proceeding.js";
 
 const LONGEST_ANSWER = 500;
 const REPEAT_GAP_S = 0.4;
@@ -11,15 +12,20 @@ const primary = (label) => button(label, { className: "primary" });
 async function read(display, { experiment }, ...parts) {
   const next = primary(experiment.words.continue);
   display.append(element("section", {}, ...parts, row(next)));
-  next.focus({ preventScroll: true });
-  await clicked(next);
+  await proceed(next, experiment);
 }
 
-/** Resolves to whether they agree. */
-export function consent(display, { experiment }) {
+/** Resolves to whether they agree to a new run. They may claim the browser's last one instead. */
+export async function consent(display, { experiment, run }) {
+  const { words, pages } = experiment;
   const [agree, decline] = [primary(experiment.consent.agree), button(experiment.consent.decline)];
-  display.append(element("section", {}, prose(experiment.pages.consent), row(agree, decline)));
-  return Promise.race([clicked(agree).then(() => true), clicked(decline).then(() => false)]);
+  const claim = button(words.mine, { onclick: () => run.claim() });
+  const paragraphs = [words.returning, claim].map((each) => element("p", {}, each));
+  const offer = run.unclaimed && element("aside", {}, ...paragraphs, element("hr"));
+  display.append(element("section", {}, offer, prose(pages.consent), row(agree, decline)));
+  await settle(agree, decline, claim);
+  const { target } = await Promise.race([agree, decline, claim].map(clicked));
+  return target === agree;
 }
 
 export async function questions(display, { experiment, run }) {
@@ -31,6 +37,8 @@ export async function questions(display, { experiment, run }) {
   const form = element("form", {}, ...fields, row(next));
   if (fields.length) {
     display.append(element("section", {}, prose(experiment.pages.questions), form));
+    stepOnEnter(form);
+    await settle(next);
     await new Promise((resolve) => {
       form.addEventListener("submit", (event) => resolve(event.preventDefault()));
     });
@@ -47,7 +55,7 @@ export async function volume(display, { experiment, player }) {
   const [toggle, next] = [button(words.play, { disabled: true }), primary(words.continue)];
   next.disabled = true;
   display.append(element("section", {}, prose(pages.volume), row(toggle, next)));
-  await player.hold([experiment.volume]);
+  await Promise.all([player.hold([experiment.volume]), settle()]);
   const buffer = await player.decode(experiment.volume);
 
   let sound = null;
@@ -73,7 +81,8 @@ export async function volume(display, { experiment, player }) {
 /** What the block that is due needs: its trials' sounds, the examples, and the slider's. */
 export function soundsOf({ experiment, run }) {
   const { question } = experiment.phases[run.state.phase];
-  return [...run.state.sounds, ...examplesOf(experiment, run.state), ...(question.sounds ?? [])];
+  const { examples } = subjectOf(experiment, run.state);
+  return [...run.state.sounds, ...examples, ...(question.sounds ?? [])];
 }
 
 export async function loading(display, session) {
@@ -83,21 +92,39 @@ export async function loading(display, session) {
   await session.player.hold(soundsOf(session), (share) => (bar.value = share));
 }
 
-/** Before a phase, at a break, and after a reload. */
-export async function introduction(display, session) {
+/** Before the headphone check and before the task, and again after a reload. */
+export function instructions(display, session) {
+  const { pages } = session.experiment;
+  const { phase } = session.run.state;
+  const text = counted(phase === "headphones" ? pages.headphones : pages.task, session);
+  const practice = phase === "training" && counted(pages.training, session);
+  return readWithExamples(display, session, [text], practice);
+}
+
+/** The end of practice, or a break. */
+export function interlude(display, session) {
+  const { pages, words } = session.experiment;
+  const { block, accuracy } = session.run.state;
+  const percent = Math.round(100 * accuracy);
+  const score = accuracy !== null && element("p", {}, filled(words.accuracy, { percent }));
+  const text = counted(block ? pages.break : pages.test, session);
+  return readWithExamples(display, session, [text, score]);
+}
+
+/** A page with its numbers filled in. They are those of the test, except in the headphone check. */
+function counted(html, { experiment, run }) {
+  const { trials, blocks } = subjectOf(experiment, run.state);
+  const done = run.state.phase === "test" ? run.state.block : 0;
+  return prose(filled(html, { trials, blocks, done }));
+}
+
+async function readWithExamples(display, session, above, below) {
   const { experiment, player, run } = session;
-  const { pages, words, task, phases } = experiment;
-  const { phase, block, blocks, accuracy } = run.state;
-  const counts = { done: block, blocks, trials: phases[phase].trials };
-
-  let html = pages.task;
-  if (phase === "headphones") html = pages.headphones;
-  else if (phase === "test" && session.isInstructed) html = block ? pages.break : pages.test;
-  session.isInstructed = phase !== "headphones";
-
+  const { words, task } = experiment;
   let sound = null;
-  const labels = phase === "headphones" ? [words.example] : task.examples;
-  const buffers = await Promise.all(examplesOf(experiment, run.state).map((e) => player.decode(e)));
+  const labels = run.state.phase === "headphones" ? [words.example] : task.examples;
+  const names = subjectOf(experiment, run.state).examples;
+  const buffers = await Promise.all(names.map((name) => player.decode(name)));
   const examples = buffers.map((buffer, n) => {
     const onclick = () => {
       sound?.stop();
@@ -105,12 +132,8 @@ export async function introduction(display, session) {
     };
     return button(`▸ ${labels[n]}`, { onclick });
   });
-  const percent = Math.round(100 * accuracy);
-  const isScored = phase === "test" && accuracy !== null;
-  const score = isScored && element("p", {}, filled(words.accuracy, { percent }));
   const buttons = examples.length && element("div", { className: "row examples" }, ...examples);
-  const practice = phase === "training" && prose(pages.training);
-  await read(display, session, prose(filled(html, counts)), score, buttons, practice);
+  await read(display, session, ...above, buttons, below);
   sound?.stop();
 }
 
@@ -123,5 +146,5 @@ export function ending(display, { experiment, run }) {
   return new Promise(() => {});
 }
 
-const examplesOf = ({ phases }, { phase }) =>
-  phases[phase === "headphones" ? phase : "test"].examples;
+/** The phase that the screens speak of. Those of training speak of the test. */
+const subjectOf = ({ phases }, { phase }) => phases[phase === "headphones" ? phase : "test"];

@@ -1,7 +1,8 @@
 // A listening trial: the sound, the answer, storing it, and any feedback, all on one screen.
 
 import { WAYS } from "./answering.js";
-import { button, clicked, delay, element, filled, plugin, row } from "./dom.js";
+import { button, delay, element, filled, plugin, row } from "./dom.js";
+import { proceed } from "./proceeding.js";
 
 const PREPARING_S = 0.12; // for decoding the next sound
 const rounded = (seconds) => Number(Math.max(seconds, 0).toFixed(4));
@@ -56,8 +57,7 @@ export const listening = (session) =>
 async function started(session, area) {
   const start = button(session.experiment.words.start, { className: "primary" });
   area.append(row(start));
-  start.focus();
-  await clicked(start);
+  await proceed(start, session.experiment);
   area.replaceChildren();
   session.answeredAt = null;
 }
