@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 from scipy.stats import norm, spearmanr
 
 import forehear
-from forehear import InputError
+from forehear import InputError, goldstein
 from forehear.analysis.session import Session
 from forehear.experiments.description import Description
 from forehear.experiments.scores import correlation
@@ -73,6 +73,93 @@ def test_n_back_is_scored_sound_by_sound(make, served):
     assert found.trials.rt_s.dropna().to_dict() == {0: 0.1, hit: 0.2, other_hit: 0.49, false: 0.1}
     assert found.trials.pitch_st.tolist() == trial["pitch_st"]
     assert found.scores.d_prime[0] == pytest.approx(norm.ppf(2 / 3) - norm.ppf(1 / 7))
+
+
+@pytest.mark.parametrize("presses", ["never", "always", "once, wrongly"])
+def test_a_d_prime_never_has_a_sign_that_the_presses_do_not(make, served, presses):
+    folder = make("n-back", repeats=2, tones=20)
+
+    def how(question, trial):
+        steps = {"never": [], "always": range(20)}.get(presses)
+        if steps is None:
+            steps = (
+                np.flatnonzero(~np.array(trial["is_target"]))[-1:] if trial["trial"] == 1 else []
+            )
+        return {"times_s": [(step + 0.5) * question.ioi_s for step in steps]}
+
+    Caller(served(folder), folder).finish(how)
+    scores = forehear.responses(folder).scores
+    assert scores.hit_rate[0] <= scores.false_alarm_rate[0]
+    assert scores.d_prime[0] == 0
+
+
+def test_someone_who_never_presses_is_not_above_chance(make, served):
+    change, memory = make("change", "change", repeats=2), make("n-back", "memory", tones=20)
+    urls = served(change), served(memory)
+    for n, found in enumerate((0, 1, 2, 20)):
+        caller = Caller(urls[0], change, f"P{n}")
+        caller.answer(wrongly if n % 2 else rightly)
+        caller.finish()
+        Caller(urls[1], memory, f"P{n}").finish(
+            lambda *due, found=found: {"times_s": rightly(*due)["times_s"][:found]}
+        )
+    related = forehear.responses(memory, change=change).correlation
+    assert dict(zip(related.included, related.listeners, strict=True)) == {
+        "all": 4,
+        "above chance": 3,
+    }
+
+
+def test_those_who_failed_and_went_on_are_named(make, served, run):
+    rules = {"headphone_trials": 1, "training_trials": 1, "pass_streak": 1, "most_training": 2}
+    folder = make("contraction", screening=False, **rules)
+    url = served(folder)
+    for name, failed in {"Good": "", "Speakers": "headphones", "Lost": "training"}.items():
+        caller = Caller(url, folder, name)
+        while "ending" not in caller.state:
+            caller.answer(wrongly if caller.state["phase"] == failed else rightly)
+    Caller(url, folder, "Starting").answer(wrongly)
+
+    _, out, err = run("responses study")
+    assert [line.split()[-1] for line in out.splitlines()[:4]] == [
+        "failed",
+        "4",
+        "headphones",
+        "training",
+    ]
+    for said in (err, run("responses study --all-runs -o trials.csv")[2]):
+        assert "failed the headphone check, but kept: Speakers\n" in said
+        assert "failed training, but kept: Lost\n" in said
+    assert list(pd.read_csv("trials_runs.csv").failed.fillna("")) == [
+        "",
+        "headphones",
+        "training",
+        "",
+    ]
+
+
+def test_answers_to_two_notes_can_be_analysed_like_the_models(make, served, run):
+    """The low note is always found. With a high harmonic, the other note is always mistaken."""
+    notes_hz = [300, 200, 266.6667]
+    folder = make("two-notes", notes_hz=notes_hz, harmonics=[3, 9])
+
+    def how(question, trial):
+        low, high = trial["right_choice"].split()
+        (other,) = set(question.choices) - {low, high}
+        return {"chosen": [high if trial["n"] == 3 else other, low], "times_s": [1, 2]}
+
+    Caller(served(folder), folder).finish(how)
+    run("responses study -o trials.csv")
+    for trials in (forehear.responses(folder).trials, pd.read_csv("trials.csv")):
+        high_hz = trials.f02_hz.where(trials.n == 3, sum(notes_hz) - trials.f01_hz - trials.f02_hz)
+        assert_allclose(
+            trials[["answer1_hz", "answer2_hz"]], np.sort(np.c_[trials.f01_hz, high_hz])
+        )
+        both = goldstein.analysis.scores(trials)
+        assert both.to_numpy().tolist() == [[3, 3, 3, 1], [3, 9, 6, 0.5], [9, 9, 3, 0]]
+        accuracy = goldstein.analysis.independence(trials, notes=3)
+        assert accuracy.one[3] > accuracy.one[9]
+        assert len(goldstein.analysis.distance(trials)) == 12
 
 
 def off_by(positions):

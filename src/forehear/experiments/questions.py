@@ -76,7 +76,16 @@ class Choice(_Question):
         response = answer.chosen[0] == self.choices[0] if len(self.choices) == 2 else right
         outcome = {"response": int(bool(response)), "choice": " ".join(answer.chosen)}
         marked = {} if right is None else {"correct": int(right)}
-        return [outcome | marked | {"rt_s": answer.times_s[-1]} | trial]
+        return [
+            outcome | marked | self._notes(trial, answer) | {"rt_s": answer.times_s[-1]} | trial
+        ]
+
+    def _notes(self, trial: Trial, answer: Answer) -> Row:
+        """If the choices are notes, those chosen, from low to high, as `goldstein` names them."""
+        if "notes_hz" not in trial:
+            return {}
+        chosen_hz = sorted(trial["notes_hz"][self.choices.index(name)] for name in answer.chosen)
+        return {f"answer{n}_hz": hz for n, hz in enumerate(chosen_hz, 1)}
 
 
 class Speeded(_Question):
