@@ -128,20 +128,21 @@ def test_a_deleted_run_is_not_told_that_its_answers_are_saved(make, served, visi
 def test_a_folder_of_format_1_is_served_with_todays_scripts_and_words(
     tmp_path, make, served, visit
 ):
-    """The sample has no public folder, so it gets a page with an outdated script, and no sound."""
+    """The sample has no public folder, so it gets another's sound, and an outdated script."""
     folder = shutil.copytree(Path(__file__).parent / "format-1", tmp_path / "old")
     shutil.copytree(make("change") / "public", folder / "public")
     (folder / "public" / "main.js").write_text("document.write('outdated')")
     description = Description.read(folder)
     (folder / "texts.toml").write_text(description.first_texts, "utf-8")
+    stand_in = next(folder.glob("public/sounds/*")).read_bytes()
     for sound in description.sounds:
-        (folder / "public" / sound).touch()
+        (folder / "public" / sound).write_bytes(stand_in)
     before = forehear.responses(folder, all_runs=True).trials
 
     visitor = visit(folder)
     visitor.page.goto(f"{served(folder)}?lab=A")
     visitor.join()
-    expect_heading(visitor.page, "Set the volume")
+    visitor.set_volume()
     visitor.page.reload()
     expect(visitor.page.get_by_text("That was me")).to_be_visible()
     after = forehear.responses(folder, all_runs=True)
