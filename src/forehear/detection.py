@@ -83,7 +83,11 @@ class Score:
     def _measures(self, hits: Any, false_alarms: Any) -> dict[str, Any]:
         signals, others = self._trials
         z_hit, z_false = ndtri(_inside(hits, signals)), ndtri(_inside(false_alarms, others))
-        values = hits / signals, false_alarms / others, z_hit - z_false, -(z_hit + z_false) / 2
+        rates = hits / signals, false_alarms / others
+        # Half a trial is a larger share of the rarer kind, so moving a rate of 0 or 1 can part
+        # equal rates, or swap them. That is no evidence of sensitivity.
+        agrees = np.sign(z_hit - z_false) == np.sign(rates[0] - rates[1])
+        values = *rates, (z_hit - z_false) * agrees + 0, -(z_hit + z_false) / 2
         return dict(zip(_MEASURES, values, strict=True))
 
 

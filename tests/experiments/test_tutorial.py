@@ -46,7 +46,7 @@ def test_the_shell_commands_lead_to_fitted_listeners(run, started):
     listeners = pd.read_csv("fit/listeners.csv", index_col="listener")
     assert list(listeners.index) == ["simulated-0", "simulated-1", "simulated-2"]
     scores = pd.read_csv("n-back_scores.csv", index_col="listener")
-    assert list(scores.change_d_prime) == pytest.approx([*listeners.d_prime[:2], 0])
+    assert list(scores.change_d_prime) == pytest.approx(list(listeners.d_prime))
     assert pd.read_csv("n-back_correlation.csv").spearman_rho[0] > 0
 
 

@@ -59,10 +59,6 @@ def _sensitivity(trials: pd.DataFrame, signal: str) -> pd.DataFrame:
         if own[signal].nunique() == 2:
             score = detection.score(own[signal], own.response)
             rows[-1] |= {name: getattr(score, name) for name in measures}
-            # Half a trial is a larger share of the rarer kind, so moving a rate of 0 or 1 can
-            # part equal rates, or swap them. That is no evidence of sensitivity.
-            if np.sign(score.d_prime) != np.sign(score.hit_rate - score.false_alarm_rate):
-                rows[-1]["d_prime"] = 0.0
     scores = pd.DataFrame(rows, columns=["listener", "trials", *measures])
     if len(lacking := scores.listener[scores.d_prime.isna()]):
         logger.warning("only one kind of trial, so no d', for %s", listing(lacking))
