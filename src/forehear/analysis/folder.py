@@ -21,7 +21,7 @@ from forehear.reports.style import styled, write_figure
 
 _log = logging.getLogger(__name__)
 
-Content = str | pd.DataFrame | xr.Dataset | dict[str, Any] | Callable[[], Figure]
+Content = str | bytes | pd.DataFrame | xr.Dataset | dict[str, Any] | Callable[[], Figure]
 _LONGEST_NAME = 100
 
 
@@ -77,6 +77,8 @@ class Folder:
 def _draft(content: Content, path: Path) -> None:
     if isinstance(content, str | pd.DataFrame):
         path.write_bytes((content if isinstance(content, str) else table_text(content)).encode())
+    elif isinstance(content, bytes):
+        path.write_bytes(content)
     elif isinstance(content, dict):
         write_record(content, path)
     elif isinstance(content, xr.Dataset):

@@ -14,6 +14,7 @@ from .stream import Stream
 
 EXTRAS = ("beliefs", "expected_context", "density", "entropy", "belief_change_kl")
 _PER_STEP = ("surprisal", "predicted", "joint_surprisal", "change_probability", "belief_change")
+_STEPS_AT_ONCE = 2**14  # which bounds the working memory
 _BY_FEATURE, _BY_TIME = ("time", "feature"), ("time",)
 
 # name: (dimensions, unit, meaning). Beliefs are those after step t.
@@ -47,8 +48,11 @@ def run(
         steps = [_watch(stream, x, t, watched, grid) for t in range(len(x))]
         arrays = {name: np.array([step[name] for step in steps]) for name in names}
     else:
-        outputs = stream.steps(x)
-        arrays = {name: np.ascontiguousarray(outputs[name]) for name in names}
+        arrays = {n: np.empty(x.shape[: len(DESCRIPTIONS[n][0])]) for n in names}
+        for start in range(0, len(x), _STEPS_AT_ONCE):
+            outputs = stream.steps(x[start : start + _STEPS_AT_ONCE])
+            for name, values in arrays.items():
+                values[start : start + _STEPS_AT_ONCE] = outputs[name]
     return {**arrays, **watched, "final_beliefs": stream.beliefs[::-1].copy()}
 
 
@@ -74,7 +78,7 @@ def decide(change_probability: Floats, threshold: float, rule: str) -> dict[str,
 
 
 def dataset(
-    runs: Sequence[Mapping[str, Any]],
+    runs: Sequence[dict[str, Any]],
     rows: Mapping[object, Ints],
     shared: Mapping[str, Floats],
     *,
@@ -91,8 +95,8 @@ def dataset(
         lengths = [len(members) for members in rows.values()]
         coords |= {"group": labels, "group_of_step": ("time", np.repeat(labels, lengths)[position])}
         coords["step_in_group"] = "time", np.concatenate([*map(np.arange, lengths)])[position]
-    for name in runs[0]:
-        parts = [arrays[name] for arrays in runs]
+    for name in list(runs[0]):
+        parts = [arrays.pop(name) for arrays in runs]  # so that only one is ever held twice
         if not grouped:
             variables[name] = described(name, parts[0])
         elif "time" in DESCRIPTIONS[name][0]:

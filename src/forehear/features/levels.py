@@ -85,7 +85,7 @@ def measure(
             raise InputError(f"it is longer than {_MOST_FRAMES:,} frames; give a longer --frame")
     if 2 * count < clock.phases:
         raise InputError(f"the sound is shorter than half a frame of {clock.step_s:g} s")
-    by_tick = np.concatenate(blocks)
+    by_tick, blocks = np.concatenate(blocks), []
     heard = by_tick[:, : sound.channels].mean(axis=1).sum() * clock.tick_s
     if heard < _SILENCE:
         raise InputError("the sound is digital silence throughout")
