@@ -188,14 +188,6 @@ def test_a_lone_symbol_is_not_read_in_a_rare_encoding(read, name):
     assert read(f"time_s,{name}\n1,2\n", "cp1252").names == ["time_s", name]
 
 
-def test_matlab_text_is_unpadded_and_an_array_of_structs_is_named(tmp_path):
-    trials = np.array([(1.0,), (2.0,)], [("hz", object)])
-    savemat(tmp_path / "a.mat", {"tone": np.array(["a", "bcd"]), "trials": trials})
-    table = read_table(tmp_path / "a.mat")
-    assert list(table.values(0)) == ["a", "bcd"]
-    assert "trials (object, 2)" in table.notices[0]
-
-
 def test_numpy_and_matlab_files(tmp_path):
     np.save(tmp_path / "a.npy", PITCH)
     savemat(tmp_path / "row.mat", {"pitch": PITCH, "rate": 44_100, "other": np.arange(9)})

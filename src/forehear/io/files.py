@@ -12,21 +12,50 @@ from forehear.core.errors import InputError, concerning
 PathLike: TypeAlias = str | os.PathLike[str]
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, *, encoding: str | None = None) -> str:
+    """Read a text file, in the encoding given or else in the likeliest one.
+
+    Parameters
+    ----------
+    path
+        The file.
+    encoding
+        One of Python's names for an encoding, such as "mac-roman" or "cp1250". Unicode is always
+        recognised, but the few accented letters of a table may not tell older encodings apart.
+
+    Returns
+    -------
+    str
+        The text, without a byte-order mark.
+
+    Examples
+    --------
+    >>> read_text(Path("names.csv"), encoding="mac-roman")  # doctest: +SKIP
+    'Müller'
+    """
+    data = path.read_bytes()
+    try:
+        return data.decode(encoding or guess_encoding(data)).removeprefix("\N{BYTE ORDER MARK}")
+    except LookupError:
+        raise InputError(
+            f"there is no encoding {encoding}; usual ones are utf-8, cp1252 and mac-roman"
+        ) from None
+    except UnicodeError:
+        raise InputError("this is not a text file" + f" in {encoding}" * bool(encoding)) from None
+
+
+def guess_encoding(data: bytes, *, among: Iterable[str] | None = None) -> str:
     import chardet
 
-    data = path.read_bytes()
     # A table has few letters to go by, so among all encodings a rare one would often win by chance.
-    encoding = chardet.detect(
+    guess = chardet.detect(
         data,
         encoding_era=chardet.EncodingEra.MODERN_WEB,
+        include_encodings=among,
         max_bytes=len(data) + 1,
         prefer_superset=True,
-    )["encoding"]
-    try:
-        return data.decode(encoding or "utf-8")
-    except UnicodeError:
-        raise InputError("this is not a text file") from None
+    )
+    return guess["encoding"] or "utf-8"
 
 
 @contextmanager

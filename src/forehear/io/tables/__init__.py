@@ -4,9 +4,11 @@ table        the `Table` that is read: finding columns, and reading them as numb
 layout       where the header is, in rows of cells
 delimited    text with any separator
 workbook     spreadsheets
+survey       what to know of an Excel sheet before loading it
 arrays       NumPy and MATLAB files
 frames       DataFrames that users hand over
 selection    choosing rows by their values
+text         one spelling for text that looks the same
 numbers      numbers as people write them
 writing      text that is safe to open in a spreadsheet
 """
@@ -15,6 +17,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from forehear.core.errors import InputError, check_choice
+from forehear.io.formats import refuse_unread_format
 
 from .arrays import read_mat, read_npy
 from .delimited import read_delimited
@@ -22,6 +25,7 @@ from .frames import table_from_frame
 from .numbers import parse
 from .selection import selected
 from .table import Table, key
+from .text import plain_text
 from .workbook import read_workbook
 from .writing import SEPARATORS, cell_text, table_text
 
@@ -32,6 +36,7 @@ __all__ = [
     "cell_text",
     "key",
     "parse",
+    "plain_text",
     "read_table",
     "selected",
     "table_from_frame",
@@ -49,14 +54,36 @@ def read_table(
     wanted: Collection[str] = (),
     decimal: str | None = None,
     sheet: str | None = None,
+    encoding: str | None = None,
 ) -> Table:
-    """Read a table, by its extension. The ``wanted`` columns help to tell the header from a title.
+    """Read a table from text, a spreadsheet, or a NumPy or MATLAB file, by its extension.
 
-    ``decimal`` ("." or ",") and ``sheet`` are needed only where the file leaves them in doubt.
+    Parameters
+    ----------
+    path
+        The file, of at most 250 MB. One with an unknown extension is read as text.
+    wanted
+        Columns that the caller may ask for. They help to tell the header from a title, and to
+        choose among sheets or variables. They need not all be there.
+    decimal, sheet, encoding
+        The decimal mark ("." or ","), the sheet's name, and the encoding of a text file, such as
+        "mac-roman". Each is needed only where the file leaves it in doubt.
+
+    Returns
+    -------
+    Table
+        Its cells, indexed by each row's number in the file.
+
+    Examples
+    --------
+    >>> table = read_table(Path("tones.csv"), wanted=["pitch"])  # doctest: +SKIP
+    >>> table.numbers(table.require("pitch"))  # doctest: +SKIP
+    array([60., 62., 64.])
     """
     if decimal is not None:
         check_choice("decimal", decimal, (".", ","))
     size, suffix = path.stat().st_size, path.suffix.lower()
+    refuse_unread_format(path)
     if size == 0 and path.is_file():
         raise InputError("the file is empty")
     if size > _MOST_BYTES:
@@ -67,4 +94,4 @@ def read_table(
         return read_mat(path, wanted)
     if suffix in _WORKBOOKS:
         return read_workbook(path, wanted, decimal, sheet)
-    return read_delimited(path, wanted, decimal)
+    return read_delimited(path, wanted, decimal, encoding)

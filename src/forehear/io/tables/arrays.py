@@ -1,86 +1,73 @@
 """Tables in NumPy and MATLAB files. A vector is a column, and time runs down a matrix's rows."""
 
-import zlib
-from collections.abc import Collection, Iterator, Mapping
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from forehear.core.errors import InputError, listing
+from forehear.io.isolation import read_isolated
 
 from .layout import default_names
 from .table import Table, key
+from .text import plain_text
+from .writing import cell_text
 
-_NUMERIC_CLASSES = (b"double", b"single", b"logical", b"int", b"uint")
+T = TypeVar("T")
+
+_OBJECT = "an object; in MATLAB, convert it with writetable, cellstr or full"
 
 
 def read_npy(path: Path) -> Table:
-    try:
-        with path.open("rb") as file:
+    with path.open("rb") as file:
+        try:
             array = np.lib.format.read_array(file, allow_pickle=False)
-    except (ValueError, MemoryError) as error:
-        raise InputError(f"this is not a whole NumPy array of numbers ({error})") from None
-    if array.dtype.names:
-        return _table({name: array[name] for name in array.dtype.names}, ())
-    return _table({"x": array}, (), unnamed=True)
+            variables = {name: array[name] for name in array.dtype.names or ()} or {"x": array}
+            for text in (each for each in variables.values() if each.dtype.kind == "U"):
+                np.strings.encode(text, "utf-8")  # NumPy takes any four bytes for a character
+        except Exception as error:  # a header is Python source, so damage can raise nearly anything
+            raise InputError(f"this is not a whole NumPy array of numbers ({error})") from None
+    return _table(variables, (), unnamed=not array.dtype.names)
 
 
 def read_mat(path: Path, wanted: Collection[str]) -> Table:
     """Each variable, or field of a struct, gives columns. Only those of one length are kept."""
-    import h5py
-    from scipy.io import loadmat, matlab
+    from forehear.io.matlab import read_variables
 
-    try:
-        if h5py.is_hdf5(path):  # version 7.3
-            with h5py.File(path) as file:
-                variables = dict(_hdf5_variables(file))
-        else:
-            variables = dict(_flattened(loadmat(path, simplify_cells=True)))
-    except (OSError, ValueError, TypeError, IndexError, zlib.error, matlab.MatReadError):
-        raise InputError("this is not a MATLAB file that can be read, or it is damaged") from None
-    return _table(variables, wanted, unnamed=len(variables) == 1)
+    variables = read_isolated(read_variables, path, kind="MATLAB file")
+    arrays = sum(variable is not None for variable in variables.values())
+    return _table(_by_field(variables, wanted), wanted, unnamed=arrays == 1)
 
 
-def _flattened(struct: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, NDArray[Any]]]:
-    for name, value in struct.items():
-        if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{name}.")
-        elif name.startswith("__"):
-            continue
-        elif isinstance(value, list):  # an array of structs, which is named among what is left out
-            yield prefix + name, np.empty(len(value), object)
-        elif isinstance(value, np.ndarray):
-            # MATLAB pads the rows of a character array with spaces.
-            yield prefix + name, np.strings.rstrip(value) if value.dtype.kind == "U" else value
+def _by_field(variables: Mapping[str, T], wanted: Collection[str]) -> dict[str, T]:
+    """Call "trials.pitch" just "pitch", unless that is ambiguous or the full name is wanted."""
+    fields = {name: name.rpartition(".")[2] for name in variables}
+    counts, keys = Counter(map(key, fields.values())), [key(name) for name in wanted]
 
+    def needs_its_struct(name: str) -> bool:
+        # A matrix's columns have a number after its name.
+        is_wanted = any(re.fullmatch(rf"{re.escape(key(name))}\d*", each) for each in keys)
+        return is_wanted or counts[key(fields[name])] > 1
 
-def _hdf5_variables(group: Any, prefix: str = "") -> Iterator[tuple[str, NDArray[Any]]]:
-    for name, item in group.items():
-        kind = item.attrs.get("MATLAB_class", b"")
-        is_full = not {"MATLAB_empty", "MATLAB_sparse"} & set(item.attrs)
-        if kind == b"struct":
-            yield from _hdf5_variables(item, f"{prefix}{name}.")
-        elif kind.startswith(_NUMERIC_CLASSES) and is_full:
-            yield prefix + name, item[()].T  # stored column by column
+    return {name if needs_its_struct(name) else fields[name]: variables[name] for name in variables}
 
 
 def _table(
-    variables: Mapping[str, NDArray[Any]], wanted: Collection[str], *, unnamed: bool = False
+    variables: Mapping[str, NDArray[Any] | None], wanted: Collection[str], *, unnamed: bool = False
 ) -> Table:
     columns: dict[str, NDArray[Any]] = {}
     left_out = []
     for name, stored in variables.items():
-        array = np.squeeze(stored)
-        is_text = array.ndim == 1 and all(isinstance(cell, str) for cell in array)
-        is_table = array.ndim == 1 or (array.ndim == 2 and len(array) >= array.shape[1])
-        if array.size and is_table and (array.dtype.kind in "biuf" or is_text):
-            parts = array.astype(object if is_text else array.dtype.newbyteorder("="))
-            parts = parts.reshape(len(array), -1).T
+        if stored is None:
+            left_out.append(f"{name} ({_OBJECT})")
+        elif parts := _columns(np.squeeze(stored)):
             columns |= zip(default_names(name, len(parts)), parts, strict=True)
-        elif array.size > 1:
+        elif stored.size > 1:
             left_out.append(f"{name} ({stored.dtype.name}, {'x'.join(map(str, stored.shape))})")
     if not columns:
         raise InputError(
@@ -94,3 +81,14 @@ def _table(
     notices = (f"left out what is not a column of {length} rows: {listing(left_out)}",)
     frame = pd.DataFrame(kept, index=range(1, length + 1))
     return Table(frame, unnamed=unnamed, notices=notices * bool(left_out))
+
+
+def _columns(array: NDArray[Any]) -> list[NDArray[Any]]:
+    """Those of a vector or a tall matrix of real numbers, or of a vector of text."""
+    if not array.size or array.ndim not in (1, 2) or len(array) < array.shape[-1]:
+        return []
+    if array.dtype.kind in "biuf":
+        return list(array.astype(array.dtype.newbyteorder("=")).reshape(len(array), -1).T)
+    if array.ndim == 1 and array.dtype.kind in "UO" and any(isinstance(c, str) for c in array):
+        return [np.array([plain_text(cell_text(cell)) for cell in array], dtype=object)]
+    return []

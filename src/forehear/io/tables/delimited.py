@@ -12,13 +12,16 @@ from forehear.io.files import read_text
 
 from .layout import ROWS_TO_SEARCH, Header, Row, find_header, is_data, to_table
 from .table import Table
+from .text import plain_text
 
 # On a tie the earlier wins, as it is less likely to be part of a cell.
 _SEPARATORS = "\t;|, "
 
 
-def read_delimited(path: Path, wanted: Collection[str], decimal: str | None) -> Table:
-    lines = io.StringIO(read_text(path), newline=None).readlines()
+def read_delimited(
+    path: Path, wanted: Collection[str], decimal: str | None, encoding: str | None
+) -> Table:
+    lines = io.StringIO(read_text(path, encoding=encoding), newline=None).readlines()
     guesses = {separator: _guess(lines, separator, wanted) for separator in _SEPARATORS}
     if decimal == "," and guesses[","][0].position is None:
         del guesses[","]
@@ -55,7 +58,7 @@ def _rows(lines: Sequence[str], separator: str, *, start: int, strict: bool) -> 
         for cells in reader:
             if separator == " " and cells[:1] == ["#"]:  # a comment's mark is no cell
                 cells = [" ".join(cells[:2]), *cells[2:]]
-            yield number, [cell.strip() for cell in cells]
+            yield number, [*map(plain_text, cells)]
             number = start + reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"row {number} cannot be read; check its quotes ({error})") from None

@@ -38,12 +38,17 @@ def is_data(cells: Sequence[str]) -> bool:
 
 def find_header(rows: Sequence[Row], wanted: Collection[str]) -> Header:
     """The likeliest header among the first rows of a file, none of which is empty."""
-    keys, guesses = {key(name) for name in wanted}, []
+    keys, guesses, is_below_numbers = {key(name) for name in wanted}, list[Header](), False
     for position, (_, cells) in enumerate(rows):
         names = [cell for cell in cells if cell]
         found = len(keys.intersection(map(key, names)))
-        if not found and all(map(is_value, names)):
-            break  # the numbers have begun
+        is_below_numbers |= not found and all(map(is_value, names))
+        # Numbers may belong to a preamble, as in E-Prime's exports, but only better names show it.
+        if is_below_numbers and (
+            found <= max((guess.wanted_found for guess in guesses), default=0)
+            or any(map(is_value, names))
+        ):
+            continue
         below = [row for _, row in rows[position + 1 : position + 21] if is_data(row)]
         if found or not any(map(is_value, names)):
             row_labels = not cells[0]  # pandas and R leave their column unnamed

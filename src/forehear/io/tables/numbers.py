@@ -5,7 +5,7 @@ import re
 import unicodedata
 
 MARKS = (".", ",")
-_MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"}
+_MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "--undefined--"}
 _SPELLINGS = {
     mark: re.compile(
         rf"[+-]?(([1-9]\d{{0,2}}([{other} ']\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+)?"
