@@ -11,10 +11,6 @@ from forehear.io.midi import read_score
 def test_every_public_file_gives_its_notes(data):
     notes = pd.read_csv(data / "midi/expected_notes.csv")
     for name in pd.read_csv(data / "midi/expected_files.csv").file:
-        if name.endswith("running-status-sysex.mid"):  # which the standard forbids
-            with pytest.raises(InputError, match="malformed"):
-                read_score(data / "midi" / name)
-            continue
         got, expected = read_score(data / "midi" / name).notes, notes[notes.file == name]
         if name.endswith("type-2.mid"):  # its second track follows the first
             expected = expected.assign(onset_s=expected.onset_s + 4.5 * expected.track)

@@ -9,11 +9,13 @@ import pandas as pd
 from forehear.core.arrays import Floats
 from forehear.core.errors import InputError, listing
 from forehear.io.midi import DRUM_CHANNEL, Score, read_score
+from forehear.io.tables import plain_text
 
 from .steps import Reading, Steps
 
 FEATURES = ("midi_pitch", "interval_st", "ioi_s", "duration_s", "velocity")
 _CHORD_SPREAD_S = 0.035  # players strike a chord's notes up to about 30 ms apart
+_GRACE_S = 0.01  # programs write a grace note on its main note's beat, with next to no length
 _DECIMALS = 9  # so that equal lengths in ticks are equal in seconds
 
 
@@ -30,10 +32,10 @@ def score_steps(path: Path, reading: Reading) -> Steps:
         if drums.any():
             notices.append(f"left out {drums.sum()} drum notes, which have no pitch")
         notes = notes[~drums]
+    notes = notes.assign(is_main=~(notes.duration_s < _GRACE_S))
+    notes = notes.sort_values(["onset_s", "is_main"], kind="stable")
     if (rule := reading.chords or "top") != "all":
-        chords = notes.midi_pitch.groupby(_chord_numbers(notes))
-        total = len(notes)
-        notes = notes.loc[chords.idxmax() if rule == "top" else chords.idxmin()]
+        total, notes = len(notes), _one_of_each_chord(notes, rule)
         if len(notes) < total:
             notices.append(
                 f"kept the {rule} note of each chord and left out {total - len(notes)} of {total} "
@@ -41,6 +43,10 @@ def score_steps(path: Path, reading: Reading) -> Steps:
             )
     if "duration_s" in names and (endless := notes.duration_s.isna().sum()):
         notices.append(f"{endless} note(s) never end, so their duration_s is missing")
+    if "duration_s" in names and (pedalled := notes.pedalled.sum()):
+        notices.append(
+            f"the sustain pedal prolongs {pedalled} note(s), but duration_s ends with the key"
+        )
     notes = notes.assign(interval_st=notes.midi_pitch.diff(), ioi_s=notes.onset_s.diff())
 
     def column(name: str) -> Floats:
@@ -55,12 +61,21 @@ def _on_tracks(score: Score, wanted: Sequence[int | str]) -> pd.DataFrame:
     chosen: list[int] = []
     for track in map(str, wanted):
         by_number = [number for number in names if str(number) == track]
-        by_name = [n for n, name in names.items() if name.casefold() == track.strip().casefold()]
+        spelled = plain_text(track).casefold()
+        by_name = [n for n, name in names.items() if plain_text(name).casefold() == spelled]
         if not by_number and not by_name:
             choices = listing(f"{n} ({name})" if name else n for n, name in names.items())
             raise InputError(f"no track {track} has notes; those that do are {choices}")
         chosen += by_number or by_name
     return score.notes[score.notes.track.isin(chosen or list(names))]
+
+
+def _one_of_each_chord(notes: pd.DataFrame, rule: str) -> pd.DataFrame:
+    """The "top" or "bottom" note. A grace note counts only in a chord of nothing else."""
+    chords = _chord_numbers(notes)
+    eligible = notes.is_main | ~notes.is_main.groupby(chords).transform("any")
+    pitches = notes.midi_pitch.where(eligible).groupby(chords)
+    return notes.loc[pitches.idxmax() if rule == "top" else pitches.idxmin()]
 
 
 def _chord_numbers(notes: pd.DataFrame) -> Floats:
