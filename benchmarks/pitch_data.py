@@ -67,6 +67,11 @@ def counts(reference, time_s, f0_hz, voiced):
     return np.sum([is_voiced, right & is_voiced, said & is_voiced, said & ~is_voiced], axis=1)
 
 
+def nearest(reference, time_s, values):
+    """At each of the reference's times. A mean of two frames would hide overconfidence."""
+    return values[np.rint(np.interp(reference.time_s, time_s, range(len(time_s)))).astype(int)]
+
+
 def accuracy_and_f1(each):
     """In percent, over the pooled frames."""
     voiced, right, found, false = np.sum(each, axis=0)

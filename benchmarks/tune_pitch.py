@@ -1,4 +1,4 @@
-"""Choose the five numbers of the tracker's chain, on the tuning recordings alone.
+"""Choose the numbers of the tracker's chain and calibration, on the tuning recordings alone.
 
 Usage: python benchmarks/tune_pitch.py FOLDER
 """
@@ -8,9 +8,21 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
-from pitch_data import CONDITIONS, RANGES_HZ, RATE_HZ, accuracy_and_f1, counts, in_noise, recordings
+from pitch_data import (
+    CONDITIONS,
+    RANGES_HZ,
+    RATE_HZ,
+    accuracy_and_f1,
+    counts,
+    in_noise,
+    nearest,
+    recordings,
+)
+from scipy.optimize import minimize
+from sklearn.metrics import log_loss
 
 from forehear import Sound
+from forehear.pitch.tracker.calibration import Calibration
 from forehear.pitch.tracker.chain import Chain
 from forehear.pitch.tracker.evidence import log_ratios
 from forehear.pitch.tracker.spectra import HOP_S, steps_of
@@ -23,27 +35,32 @@ CHOICES = {
     "switch": [0.01, 0.03, 0.1, 0.2, 0.3],
     "jump": [1e-5, 1e-4, 1e-3, 1e-2],
 }
+WEIGHTS = {"speech": 1, "notes": 0.3}
 
 
-def evidence(folder):
+def evidence(folder, *, causal):
     speech, sets = recordings(folder, "speech", tuning=True), {}
     for kind in ("speech", "notes"):
         low, high = steps_of(RANGES_HZ[kind])
         candidates = range(int(low), int(np.ceil(high)) + 1)
         for noise in CONDITIONS:
             sets[kind, *noise] = [
-                (each.reference, candidates, list(log_ratios(sound, candidates, causal=False)))
+                (each.reference, candidates, list(log_ratios(sound, candidates, causal=causal)))
                 for each in recordings(folder, kind, tuning=True)
                 for sound in [Sound(in_noise(each, *noise, speech), RATE_HZ)]
             ]
     return sets
 
 
+def tracked(chain, candidates, blocks, *, causal):
+    """Times, pitches and uncalibrated beliefs in voicing."""
+    beliefs = np.concatenate(list(chain.beliefs(iter(blocks), causal=causal)))
+    return HOP_S * np.arange(len(beliefs)), *summarised(beliefs, candidates)[:2]
+
+
 def scores(chain, sets):
-    def scored(reference, candidates, blocks):
-        beliefs = np.concatenate(list(chain.beliefs(iter(blocks), causal=False)))
-        f0_hz, voicing, *_ = summarised(beliefs, candidates)
-        return counts(reference, HOP_S * np.arange(len(f0_hz)), f0_hz, voicing)
+    def scored(reference, *heard):
+        return counts(reference, *tracked(chain, *heard, causal=False))
 
     return {name: accuracy_and_f1([scored(*each) for each in own]) for name, own in sets.items()}
 
@@ -51,15 +68,29 @@ def scores(chain, sets):
 def merit(chain, sets):
     """The mean of both scores. Babble has pitches of its own, so it counts for a quarter."""
     found = scores(chain, sets)
-    weights = [
-        (0.25 if noise == "babble" else 1) * (1 if kind == "speech" else 0.3)
-        for kind, noise, _ in found
-    ]
+    weights = [(0.25 if noise == "babble" else 1) * WEIGHTS[kind] for kind, noise, _ in found]
     return np.average(np.mean(list(found.values()), axis=1), weights=weights)
 
 
+def calibration(chain, sets, *, causal):
+    """By maximum likelihood. Babble is left out, since its pitches are not in the reference."""
+    frames = []
+    for (kind, noise, _), tuning in sets.items():
+        for reference, *heard in tuning if noise != "babble" else []:
+            time_s, _, belief = tracked(chain, *heard, causal=causal)
+            belief = nearest(reference, time_s, belief)
+            frames.append([belief, reference.f0_hz > 0, np.full(len(belief), WEIGHTS[kind])])
+    belief, voiced, weights = np.concatenate(frames, axis=1)
+
+    def loss(logs):
+        return log_loss(voiced, Calibration(*np.exp(logs))(belief), sample_weight=weights)
+
+    return Calibration(*np.exp(minimize(loss, [0, 0], method="Nelder-Mead").x).round(2).tolist())
+
+
 if __name__ == "__main__":
-    sets, best = evidence(Path(sys.argv[1])), Chain()
+    folder = Path(sys.argv[1])
+    sets, best = evidence(folder, causal=False), Chain()
     for name in [*CHOICES] * 2:
         best = max(
             (replace(best, **{name: value}) for value in CHOICES[name]),
@@ -68,3 +99,5 @@ if __name__ == "__main__":
     print(asdict(best))
     for name, (accuracy, f1) in scores(best, sets).items():
         print(*name, f"{accuracy:.1f} / {f1:.1f}")
+    print("smoothed", calibration(best, sets, causal=False))
+    print("causal", calibration(best, evidence(folder, causal=True), causal=True))

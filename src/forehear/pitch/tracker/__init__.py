@@ -1,10 +1,11 @@
 """Pitch through time.
 
-spectra    short-time spectra on a logarithmic grid
-evidence   each frame's evidence for each fundamental
-chain      beliefs about pitch and voicing, carried from frame to frame
-refining   the last few cents, from the waveform
-tracking   the public function
+spectra      short-time spectra on a logarithmic grid
+evidence     each frame's evidence for each fundamental
+chain        beliefs about pitch and voicing, carried from frame to frame
+calibration  from those beliefs to how often such frames are voiced
+refining     the last few cents, from the waveform
+tracking     the public function
 """
 
 from .spectra import HOP_S

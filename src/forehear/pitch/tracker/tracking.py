@@ -9,6 +9,7 @@ from forehear.core.errors import InputError, check_number
 from forehear.core.results import result_attributes
 from forehear.core.sound import Sound, SoundSource
 
+from .calibration import CAUSAL, SMOOTHED
 from .chain import Chain
 from .evidence import log_ratios
 from .refining import refined
@@ -53,6 +54,14 @@ def track_pitch(
     xarray.Dataset
         ``time_s``; ``f0_hz``, the best guess in every frame; ``voicing``, the probability that
         there is a pitch; and ``f0_low_hz`` to ``f0_high_hz``, a 95% credible interval if there is.
+        ``voicing`` is calibrated on recordings of one voice or instrument in steady noise.
+
+    Examples
+    --------
+    >>> tone = np.sin(2 * np.pi * 220 * np.arange(16_000) / 16_000)
+    >>> found = track_pitch(tone, 16_000)
+    >>> round(found.f0_hz.where(found.voicing > 0.5).median().item())
+    220
     """
     x = np.asarray(samples)
     sound = Sound(x.astype(np.float32) if x.dtype.kind in "iu" else x, rate)
@@ -91,7 +100,8 @@ def track(
             )
     if not parts:
         raise InputError("the sound is too short to track")
-    f0_hz, voicing, low_hz, high_hz = np.concatenate(parts, axis=1)
+    f0_hz, belief, low_hz, high_hz = np.concatenate(parts, axis=1)
+    voicing = (CAUSAL if causal else SMOOTHED)(belief)
     f0_hz = refined(sound, f0_hz).clip(fmin, fmax)
     columns = f0_hz, voicing, low_hz.clip(fmin, f0_hz), high_hz.clip(f0_hz, fmax)
     variables = {
@@ -103,7 +113,9 @@ def track(
     if posterior:
         when = "time" if stride == 1 else "posterior_s"
         meaning = {"long_name": "the probability of being voiced at each candidate"}
-        variables["posterior"] = xr.Variable((when, "candidate_hz"), np.concatenate(kept), meaning)
+        shares = np.concatenate(kept)
+        shares *= np.divide(voicing, belief, out=np.zeros(frames), where=belief > 0)[::stride, None]
+        variables["posterior"] = xr.Variable((when, "candidate_hz"), shares, meaning)
         coords["candidate_hz"] = "candidate_hz", hz_of(candidates)
         coords |= {when: (when, time_s[::stride])} if stride > 1 else {}
     return xr.Dataset(
