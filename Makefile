@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Two workers fill two cores, so the linear algebra gets no threads of its own.
 PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2
 
-.PHONY: demo test lint docs wheel bench gallery
+.PHONY: demo test lint docs wheel lowest bench gallery
 
 demo: .venv/.run
 	$(BIN)/python examples/demo.py demo/melody.wav
@@ -26,6 +26,9 @@ docs: .venv/.dev
 
 wheel:
 	PYTHON=$(PYTHON) .ci/wheel
+
+lowest:
+	PYTHON=$(PYTHON) .ci/lowest
 
 bench: .venv/.bench
 	$(BIN)/python benchmarks/filter.py
