@@ -51,6 +51,15 @@ def test_seeded_mutations(tmp_path, read, source, count):
     read(source)
 
 
+def test_a_damaged_name_in_a_spreadsheets_archive(tmp_path):
+    data = bytearray((CASES / "ref_errors.xlsx").read_bytes())
+    entry = data.index(b"PK\1\2")
+    data[entry + 9], data[entry + 46] = 0x08, 0xFF  # says that its name is UTF-8, and it is not
+    (tmp_path / "a.xlsx").write_bytes(data)
+    with pytest.raises(InputError, match="or it is damaged"):
+        read_table(tmp_path / "a.xlsx")
+
+
 @pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::SyntaxWarning")
 @pytest.mark.parametrize("dtype", [float, [("a", "f4"), ("b", "U2")]])
 def test_seeded_mutations_of_a_numpy_file(tmp_path, dtype):

@@ -73,6 +73,11 @@ def test_a_wrong_encoding_is_refused(encoding, message):
         read_table(CASES / "mac.csv", encoding=encoding)
 
 
+def test_padding_with_nul_is_dropped(tmp_path):
+    (tmp_path / "a.csv").write_text("x,listener\n1,Ann\0\n" + "2,Ann\n" * 30)
+    assert set(column(read_table(tmp_path / "a.csv"), "listener")) == {"Ann"}
+
+
 @pytest.mark.parametrize("suffix", ["csv", "xlsx", "mat"])
 def test_differences_that_cannot_be_seen_make_no_second_listener(tmp_path, suffix):
     names = ["Zoé Li", "Zoé\xa0Li", "Zoé\u202fLi\xa0", "\u200bZoé Li", "Zoe\u0301 Li\u200e"]

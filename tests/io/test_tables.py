@@ -45,6 +45,7 @@ SAVED = {
     "title": '"Tones" for day 1, run 2, left ear, loud\n\n' + CLEAN,
     "padded title": "Pitch;;\nSubject;12;\n;;\n" + SEMICOLONS,
     "comments": "# made by hand\n" + CLEAN.replace("1,NA", "# a rest\n1,NA"),
+    "markdown fence": f"```csv\n{CLEAN}```\n",
     "commented header": "# " + CLEAN,
     "empty rows": "\n" + CLEAN.replace("\n", "\n,,\n\n  \n"),
     "trailing commas": CLEAN.replace("\n", ",\n"),

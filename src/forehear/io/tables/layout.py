@@ -30,9 +30,9 @@ class Header(NamedTuple):
 
 
 def is_data(cells: Sequence[str]) -> bool:
-    """Whether a row is neither empty nor a comment."""
+    """Whether a row is neither empty nor a comment, nor the fence around pasted Markdown."""
     first = cells[0] if cells else ""
-    is_comment = first.startswith("# ") and not any(map(is_value, cells[1:]))
+    is_comment = first.startswith(("# ", "```")) and not any(map(is_value, cells[1:]))
     return any(cells) and not is_comment
 
 

@@ -28,7 +28,7 @@ def plain_text(text: str) -> str:
     >>> plain_text("Ann\\N{NO-BREAK SPACE}Lee ")
     'Ann Lee'
     """
-    text = text.strip()
+    text = text.rstrip("\0").strip()  # fixed-width exports pad with NUL
     if text.isascii() or _FILE_NAME.fullmatch(text):
         return text
     return unicodedata.normalize("NFC", _SPACE.sub(" ", _INVISIBLE.sub("", text))).strip()

@@ -18,7 +18,8 @@ from .table import Table, key
 from .text import plain_text
 
 _LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
-_DAMAGE = (CalamineError, BadZipFile, zlib.error, ParseError, EOFError, KeyError, RuntimeError)
+_BAD_ARCHIVE = (BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError)
+_DAMAGE = (CalamineError, ParseError, LookupError, *_BAD_ARCHIVE)
 
 
 class _Sheet(NamedTuple):
