@@ -11,6 +11,7 @@ from .console import print_table, printable, progress_bar, say
 from .options import (
     Columns,
     Decimal,
+    Encoding,
     Force,
     Jobs,
     Number,
@@ -91,6 +92,7 @@ def _expect(
     where: Where = None,
     decimal: Decimal = None,
     sheet: Sheet = None,
+    encoding: Encoding = None,
     model: Annotated[
         Path | None,
         option(_LISTENER, "A saved listener, which other options override.", metavar="FILE.json"),
@@ -168,6 +170,7 @@ def _expect(
         where=where,
         decimal=decimal,
         sheet=sheet,
+        encoding=encoding,
         model=model,
         family=family,
         order=order,

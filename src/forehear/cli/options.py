@@ -31,6 +31,9 @@ def option(panel: str, help_text: str, *names: str, metavar: str | None = None) 
 # Options that are the same in every verb.
 Decimal = Annotated[Text, option("Reading", "The decimal mark, if in doubt.", metavar=".|,")]
 Sheet = Annotated[Text, option("Reading", "A workbook's sheet, if in doubt.", metavar="NAME")]
+Encoding = Annotated[
+    Text, option("Reading", "A text file's encoding, if it is misread.", metavar="NAME")
+]
 Columns = Annotated[
     Texts, option("Reading", "The table's name for one of our columns.", metavar="OURS=THEIRS...")
 ]

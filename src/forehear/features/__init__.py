@@ -8,6 +8,7 @@ import pandas as pd
 from forehear.core.errors import InputError
 from forehear.core.sound import Sound
 from forehear.io.files import PathLike
+from forehear.io.formats import refuse_unread_format
 from forehear.io.tables import TABLE_SUFFIXES, key
 
 from .steps import Reading, Steps
@@ -18,7 +19,7 @@ Source: TypeAlias = PathLike | Sound | pd.DataFrame
 
 _SUFFIXES = {
     "table": TABLE_SUFFIXES,
-    "score": (".mid", ".midi", ".kar", ".smf"),
+    "score": (".mid", ".midi", ".kar", ".smf", ".rmi"),
     "sound": (
         *(".wav", ".w64", ".aif", ".aiff", ".aifc", ".au", ".caf", ".flac", ".wv", ".sph"),
         *(".mp3", ".ogg", ".oga", ".opus", ".m4a", ".aac", ".wma", ".mka"),
@@ -26,7 +27,7 @@ _SUFFIXES = {
     ),
 }
 _OPTIONS = {
-    "table": {"by", "decimal", "sheet", "frame_s", "hazard_column", "columns", "where"},
+    "table": {"by", "decimal", "sheet", "encoding", "frame_s", "hazard_column", "columns", "where"},
     "score": {"track", "chords"},
     "sound": {
         *("frame_s", "hop_s", "bands", "channels", "cutoff_hz", "full_scale_db"),
@@ -49,6 +50,7 @@ def extract(source: Source, reading: Reading) -> Steps:
     if isinstance(source, Sound | pd.DataFrame):
         kind = "sound" if isinstance(source, Sound) else "table"
     else:
+        refuse_unread_format(Path(source))
         kind = kind_of(Path(source)) or "sound"
     unused = reading.stated() - _OPTIONS[kind] - {"features"}
     if unused & {"by", "hazard_column"}:

@@ -49,6 +49,7 @@ class Reading:
     where: Sequence[str] = ()
     decimal: str | None = None
     sheet: str | None = None
+    encoding: str | None = None
 
     def __post_init__(self) -> None:
         for name in ("features", "channels", "track", "by", "where"):

@@ -54,7 +54,13 @@ def _table(source: Path | pd.DataFrame, reading: Reading) -> Table:
     named = [*reading.features, *reading.by, *filter(None, [reading.hazard_column])]
     selecting = [Selection.parse(rule).column for rule in reading.where]
     wanted = [reading.columns.get(name, name) for name in [*named, *selecting, *_TIME_COLUMNS]]
-    return read_table(source, wanted=wanted, decimal=reading.decimal, sheet=reading.sheet)
+    return read_table(
+        source,
+        wanted=wanted,
+        decimal=reading.decimal,
+        sheet=reading.sheet,
+        encoding=reading.encoding,
+    )
 
 
 def _feature_columns(

@@ -6,6 +6,7 @@ import pandas as pd
 from forehear.core.errors import InputError
 
 from .table import Table
+from .text import plain_text
 from .writing import cell_text
 
 
@@ -16,7 +17,7 @@ def table_from_frame(frame: pd.DataFrame) -> Table:
     columns = [
         cells.to_numpy()
         if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "biuf"
-        else cells.astype(object).map(cell_text).to_numpy(dtype=object)
+        else cells.astype(object).map(cell_text).map(plain_text).to_numpy(dtype=object)
         for _, cells in frame.items()
     ]
     rows = range(1, len(frame) + 1)

@@ -13,6 +13,7 @@ from forehear.core.errors import InputError, listing
 
 from .numbers import parse
 from .table import Table
+from .text import plain_text
 from .writing import cell_text
 
 _SELECTION = re.compile(r"(.+?)(!?=)(.*)", re.DOTALL)
@@ -59,7 +60,7 @@ def selected(table: Table, where: Iterable[str]) -> Table:
 
 def code(text: str) -> str:
     """One spelling for a code, so that 1.0 is 1, ['Y'] is y, and n/a or [] is empty."""
-    text = re.sub(r"^\[['\"]?([^,]*?)['\"]?\]$", r"\1", text.strip()).casefold()
+    text = re.sub(r"^\[['\"]?([^,]*?)['\"]?\]$", r"\1", plain_text(text)).casefold()
     number = parse(text, ".") if "," not in text else parse(text, ",")
     if number is None or abs(number) > 1e15:
         return text
