@@ -37,6 +37,7 @@ bench: .venv/.bench
 	$(BIN)/python benchmarks/chords.py
 	$(BIN)/python benchmarks/pitch_listener.py
 	$(BIN)/python benchmarks/gpfa.py
+	$(BIN)/python benchmarks/eeg.py
 	$(BIN)/python benchmarks/sizes.py
 
 gallery: .venv/.dev

@@ -12,7 +12,7 @@ theme:
 nav:
   - index.md
   - Tutorials:
-      - Recordings to EEG regressors: tutorials/regressors.md
+      - From BIDS to a group result: tutorials/eeg.md
       - A new experiment: experiments.md
       - A PsychoPy export: tutorials/psychopy.md
   - Verbs:

@@ -8,9 +8,11 @@ from . import pitch as pitch
 from . import shepard as shepard
 from . import stimuli as stimuli
 from . import studies as studies
+from .analysis.eeg.playlist import played as played
+from .analysis.eeg.regress import regress_eeg as regress_eeg
+from .analysis.eeg.regressors import write_regressors as write_regressors
+from .analysis.eeg.simulate import simulate_eeg as simulate_eeg
 from .analysis.fit import fit as fit
-from .analysis.playlist import played as played
-from .analysis.recordings import regress_eeg as regress_eeg
 from .analysis.recover import recover as recover
 from .analysis.simulate import simulate as simulate
 from .analysis.spikes import fit_gpfa as fit_gpfa

@@ -32,8 +32,8 @@ def test_a_group_is_reported_and_no_other_file_is_lost(run, recordings):
     assert list(table.columns) == ["predictor", "channel", "time_s", "beta_uv", "t"]
     assert "Oz" not in set(table.channel)
     own = table.query("predictor == '<b>' and channel == 'FCz'").set_index("time_s").beta_uv
-    planted = 12 * np.exp(-0.5 * ((np.arange(-1280, 1280) / 128 - 0.2) / 0.02) ** 2)
-    filtered = mne.filter.filter_data(planted, 128, 1, 30)
+    planted = 12 * np.exp(-0.5 * ((np.arange(-2560, 2560) / 128 - 0.2) / 0.02) ** 2)
+    filtered = mne.filter.filter_data(planted, 128, 0.1, 30)
     assert (own.idxmax(), own.max()) == pytest.approx((0.2, filtered.max()), rel=0.07)
     assert "<b>" not in Path("out/report.html").read_text("utf-8")
     Path("out/rerp.csv").write_text("mine")
@@ -73,7 +73,7 @@ def test_real_recordings_follow_surprisal_and_not_shuffled_surprisal(run, data):
         own = table[table.channel == channel].set_index("time_s")
         assert own.beta_uv.idxmax() == pytest.approx(0.39, abs=0.015)
         assert own.t[own.beta_uv.idxmax()] > 2
-    # The peak is the surest positive cluster. The trough after it is surer, but p is near 0.06.
+    # The peak is the surest positive cluster. The trough after it is surer, but p is near 0.05.
     clusters = pd.read_csv("out/clusters.csv")
     peak = clusters.query("mass > 0").iloc[0]
     assert peak.start_s < 0.39 < peak.end_s

@@ -3,7 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import stats
+from scipy import signal, stats
 from statsmodels.formula.api import mixedlm
 
 from forehear import InputError, eeg
@@ -210,6 +210,34 @@ def test_phase_locking_is_lost_where_phases_scatter():
     trials = mne.EpochsArray(waves[:, None], mne.create_info(1, 100, "eeg"))
     found = eeg.phase_locking_change(trials, changes_s, 5)
     assert_allclose([found.before, found.after, found.p], [1, 0, 0], atol=0.02)
+
+
+@pytest.mark.parametrize(("chapter", "low_hz", "orders"), [(3, 1, (3, 6)), (4, 0.3, (4, 6))])
+def test_each_chapter_has_its_own_filters_reference_and_rate(chapter, low_hz, orders):
+    noise = np.random.default_rng(0).laplace(0, 1e-5, (5, 512 * 40))
+    raw = mne.io.RawArray(noise, mne.create_info(["M1", "Fz", "Cz", "Pz", "Oz"], 512, "eeg"))
+    cleaned = eeg.clean(raw, chapter=chapter, eyes=())
+    expected = noise[1:] - noise[0] if chapter == 3 else noise - noise.mean(axis=0)
+    for order, hz, kind in zip(orders, (low_hz, 100), ("high", "low"), strict=True):
+        expected = signal.sosfiltfilt(
+            signal.butter(order, hz, kind, fs=512, output="sos"), expected
+        )
+    error = (cleaned.get_data() - expected[:, ::2])[:, 2560:-2560]
+    assert cleaned.info["sfreq"] == 256
+    assert error.std() < (0.01 if chapter == 3 else 0.5) * expected.std()  # STAR alters outliers
+
+
+@pytest.mark.parametrize("chapter", [3, 4])
+def test_cleaning_keeps_only_the_trials_and_chapter_4_rejects_by_power(chapter):
+    trials = pd.DataFrame({"time_s": 2 + 3 * np.arange(20), "one": 1})
+    raw = eeg.simulate(trials, {"one": (0.2, 20)}, rng=0).pick(range(0, 64, 8))
+    raw[:, 5 * 128 : 6 * 128] = 4 * raw.get_data(start=5 * 128, stop=6 * 128)
+    cleaned = eeg.clean(
+        raw, chapter=chapter, trials=trials, trial_s=(-0.5, 1), mastoid="P2", eyes=()
+    )
+    between = trials.assign(time_s=trials.time_s + 1.5)
+    kept = eeg.epochs(cleaned, pd.concat([trials, between]), span_s=(-0.4, 0.4), reject=False)
+    assert list(kept.metadata.time_s) == [s for s in trials.time_s if chapter == 3 or s != 5]
 
 
 def test_cleaning_removes_blinks_and_mends_a_bad_channel(events):

@@ -42,7 +42,9 @@ def test_times_or_triggers_put_each_sounds_steps_at_its_start(run, results):
         signals = pd.read_csv(f"{name}/regressors/run-1.csv")
         assert len(signals) == raw.n_times
         assert_allclose(signals.query("onset == 1")[["time_s", "bits"]], steps)
-        assert Path(name, "rerp.csv").read_text() == Path("steps/rerp.csv").read_text()
+        pd.testing.assert_frame_equal(
+            pd.read_csv(f"{name}/rerp.csv"), pd.read_csv("steps/rerp.csv")
+        )
 
 
 @pytest.mark.parametrize(

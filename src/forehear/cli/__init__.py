@@ -36,6 +36,10 @@ app.command(no_args_is_help=True, epilog=responses.EXAMPLES)(responses.responses
 for name, verb in trials.VERBS.items():
     app.add_typer(verb, name=name)
 app.command(cls=eeg.Command, no_args_is_help=True, epilog=eeg.EXAMPLES)(eeg.eeg)
+app.command(cls=eeg.Command, no_args_is_help=True, epilog=eeg.REGRESSORS_EXAMPLES)(eeg.regressors)
+trials.VERBS["simulate"].command("eeg", no_args_is_help=True, epilog=eeg.SIMULATE_EXAMPLES)(
+    eeg.simulate
+)
 app.command(cls=gpfa.Command, no_args_is_help=True, epilog=gpfa.EXAMPLES)(gpfa.gpfa)
 app.command(epilog=replicate.EXAMPLES)(replicate.replicate)
 

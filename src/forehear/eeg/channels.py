@@ -1,12 +1,15 @@
 """Which channels are analysed, and in what units."""
 
+import re
+from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import mne
 import numpy as np
 
 from forehear.core.arrays import Floats
-from forehear.core.errors import InputError
+from forehear.core.errors import InputError, check_choice
 
 
 class Kind(NamedTuple):
@@ -24,6 +27,12 @@ _KINDS = (
     Kind("mag", "fT", "ft", 1e15, 4000),
     Kind("grad", "fT/cm", "ft_cm", 1e13, 4000),
 )
+# Many formats store no types, so MNE takes every channel in them for EEG.
+_NOT_EEG = re.compile(
+    r"(?<![a-z])([hvlr]?eog[hvlr]?|[hv]eo[lru]?|e[ck]g|emg|exg|erg|gsr|eda|resp\w*|temp\w*|s[ap]o2"
+    r"|plet\w*|ppg|pulse|aux|acc\w*|gyro\w*|audio|photo\w*|trig\w*|marker|event|misc)(?![a-z])",
+    re.IGNORECASE,
+)
 
 
 def kind_of(info: mne.Info) -> Kind:
@@ -35,9 +44,21 @@ def kind_of(info: mne.Info) -> Kind:
     raise InputError(f"the recording has no EEG or MEG channels, only {', '.join(present)}")
 
 
-def good_channels(info: mne.Info) -> list[str]:
-    """Those of its `kind_of` that are not marked as bad."""
-    kind = kind_of(info).name
+def kind_named(name: str | None, info: mne.Info) -> Kind:
+    """As `kind_of`, among those that ``name`` stands for."""
+    if name is None:
+        return kind_of(info)
+    choices = {kind.name: [kind] for kind in _KINDS} | {"meg": list(_KINDS[1:])}
+    present = info.get_channel_types(unique=True)
+    for kind in choices[check_choice("the type of channel", name, choices)]:
+        if kind.name in present:
+            return kind
+    raise InputError(f"the recording has no {name} channels, only {', '.join(present)}")
+
+
+def good_channels(info: mne.Info, of: Kind | None = None) -> list[str]:
+    """Those of this kind, or of its `kind_of`, that are not marked as bad."""
+    kind = (of or kind_of(info)).name
     types = zip(info.ch_names, info.get_channel_types(), strict=True)
     if good := [name for name, its in types if its == kind and name not in info["bads"]]:
         return good
@@ -59,3 +80,29 @@ def finite(samples: Floats) -> Floats:
 
 def has_positions(info: mne.Info) -> bool:
     return all(abs(channel["loc"][:3]).sum() > 0 for channel in info["chs"])
+
+
+def other_signals(info: mne.Info) -> list[str]:
+    """The channels that are stored as EEG, but are named for the eyes, the heart or the like."""
+    types = zip(info.ch_names, info.get_channel_types(), strict=True)
+    return [name for name, kind in types if kind == "eeg" and _NOT_EEG.search(name)]
+
+
+def merged_info(parts: Sequence[tuple[mne.Info, list[str]]]) -> mne.Info:
+    """For every channel that any of these has chosen, in the order of the one that has most."""
+    evoked, taken = [], set[str]()
+    for info, names in sorted(parts, key=lambda part: -len(part[1])):
+        if new := [info.ch_names.index(name) for name in names if name not in taken]:
+            own = mne.pick_info(info, new, verbose="error")
+            evoked.append(mne.EvokedArray(np.zeros((len(new), 1)), own, verbose="error"))
+            taken.update(names)
+    if len(evoked) > 1:
+        evoked[0].add_channels(evoked[1:], force_update_info=True)
+    return evoked[0].info
+
+
+def name_of(raw: mne.io.BaseRaw, default: str = "the recording") -> str:
+    """Its file's name, which `prepare` passes on as the description."""
+    if raw.filenames and raw.filenames[0]:
+        return Path(raw.filenames[0]).name
+    return raw.info["description"] or default

@@ -1,7 +1,7 @@
 """Events in a recording: a table with a row for each, such as `forehear.to_frame` gives."""
 
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 import mne
 import numpy as np
@@ -11,10 +11,14 @@ from forehear.core.arrays import Flags, Floats, Ints
 from forehear.core.columns import names_in, numbers
 from forehear.core.errors import InputError, check_choice, check_number
 
-from .channels import finite, good_channels, kind_of
+from .artefacts import Screening, screen
+from .recordings import projected
+from .signals import regressor_table
+from .triggers import Codes, find_triggers, tally
 
 _log = logging.getLogger(__name__)
 SAMPLE = "mne_sample"
+DEFAULT_SPAN_S = (-0.1, 0.8)
 _NEAR_S = 0.005  # to a trigger, to be taken for the same event
 
 
@@ -22,95 +26,159 @@ def place(
     raw: mne.io.BaseRaw,
     events: pd.DataFrame,
     *,
-    triggers: int | str | Collection[int | str] | None = None,
+    triggers: Codes | None = None,
     time_zero: str | None = None,
     delay_s: float = 0.0,
 ) -> pd.DataFrame:
-    """The events with their ``mne_sample``, which like all of MNE's includes ``raw.first_samp``.
+    """Find the sample of the recording at which each event happened.
 
-    They go at their ``time_s``, or in order at the ``triggers`` with these codes or descriptions
-    (or at "all"), and then ``delay_s`` later. ``time_zero`` is the start of the "acquisition" or
-    of the "file". Those differ after cropping; it is needed if the triggers and the times leave it
-    in doubt.
+    Parameters
+    ----------
+    raw
+        The recording.
+    events
+        A row for each event. They go at their ``time_s``, unless there are ``triggers``.
+    triggers
+        Put the events in order at the triggers with these codes, or at "all"; see `find_triggers`.
+    time_zero
+        Whether times count from the start of the "acquisition" or of the "file". Those differ after
+        cropping. It is needed if the triggers and the times leave it in doubt.
+    delay_s
+        A lag to add to every event, such as the sound card's.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The events with their ``mne_sample``, which like all of MNE's includes ``raw.first_samp``.
+
+    Examples
+    --------
+    >>> raw = mne.io.RawArray(np.zeros((1, 300)), mne.create_info(1, 100, "eeg"), verbose=False)
+    >>> place(raw, pd.DataFrame({"time_s": [0.5, 2]})).mne_sample.tolist()
+    [50, 200]
     """
-    rate_hz = raw.info["sfreq"]
+    samples = locate(raw, events, triggers=triggers, time_zero=time_zero, delay_s=delay_s)
+    return events.assign(**{SAMPLE: np.rint(samples).astype(np.int64)})
+
+
+def locate(
+    raw: mne.io.BaseRaw,
+    events: pd.DataFrame,
+    *,
+    triggers: Codes | None = None,
+    time_zero: str | None = None,
+    delay_s: float = 0.0,
+) -> Floats:
+    """The samples that `place` gives, before they are rounded."""
     if triggers is not None:
-        samples = _triggers(raw, triggers)
-        if len(samples) != len(events):
+        found = find_triggers(raw, triggers)
+        if len(found) != len(events):
             raise InputError(
-                f"there are {len(events)} events, but {len(samples)} triggers in the recording; "
-                "give the codes of those that mark the events, and each recording's run"
+                f"there are {len(events)} events, but {len(found)} triggers in the recording, "
+                f"which has {tally(find_triggers(raw))}; give the codes of those that mark the "
+                "events, and each recording's run"
             )
+        samples = numbers(found, SAMPLE)
     else:
-        samples = np.rint(numbers(events, "time_s", complete=True) * rate_hz).astype(np.int64)
+        samples = numbers(events, "time_s", complete=True) * raw.info["sfreq"]
         zero = check_choice("time_zero", time_zero or _zero(raw, samples), ("acquisition", "file"))
-        samples += raw.first_samp * (zero == "file")
-    samples = samples + round(check_number("delay_s", delay_s, -1e6, 1e6) * rate_hz)
-    return _at_samples(raw, events, samples)
+        samples = samples + raw.first_samp * (zero == "file")
+    return _within(raw, samples + check_number("delay_s", delay_s, -1e6, 1e6) * raw.info["sfreq"])
+
+
+def samples_of(raw: mne.io.BaseRaw, events: pd.DataFrame) -> Floats:
+    """Those that the events have, or else those that `locate` finds."""
+    if SAMPLE in events:
+        return _within(raw, numbers(events, SAMPLE, complete=True))
+    return locate(raw, events)
 
 
 def placed(raw: mne.io.BaseRaw, events: pd.DataFrame) -> pd.DataFrame:
-    """The events in order of their samples, which are found by `place` unless they have them."""
-    if SAMPLE in events:
-        samples = np.rint(numbers(events, SAMPLE, complete=True)).astype(np.int64)
-        table = _at_samples(raw, events, samples)
-    else:
-        table = place(raw, events)
+    """The events at whole samples, in the order of those."""
+    table = events.assign(**{SAMPLE: np.rint(samples_of(raw, events)).astype(np.int64)})
     return table.sort_values(SAMPLE, kind="stable")
+
+
+def lags_in(span_s: tuple[float, float], rate_hz: float) -> Ints:
+    start_s = check_number("the span's start in seconds", span_s[0], -1e4, 1e4)
+    end_s = check_number("the span's end in seconds", span_s[1], start_s, 1e4)
+    return np.arange(round(start_s * rate_hz), round(end_s * rate_hz) + 1)
+
+
+def screen_events(
+    raw: mne.io.BaseRaw, table: pd.DataFrame, span_s: tuple[float, float], reject: float | bool
+) -> Screening:
+    """Which epochs of these `placed` events can be used."""
+    lags = lags_in(span_s, raw.info["sfreq"])
+    if len(lags) > raw.n_times:
+        raise InputError(
+            f"a span of {span_s[0]:g} to {span_s[1]:g} s is longer than the recording; "
+            "give it in seconds"
+        )
+    if (repeated := table[SAMPLE].duplicated()).any():
+        raise InputError(
+            f"{repeated.sum()} events share a sample with another; choose rows with --where, or if "
+            "their times restart with each trial, match them to triggers"
+        )
+    return screen(raw, table[SAMPLE].to_numpy() - raw.first_samp + lags[0], len(lags), reject)
 
 
 def epochs(
     raw: mne.io.BaseRaw,
     events: pd.DataFrame,
     *,
-    span_s: tuple[float, float] = (-0.1, 0.8),
+    span_s: tuple[float, float] = DEFAULT_SPAN_S,
     reject: float | bool = True,
     baseline_s: tuple[float, float] | None = None,
     preload: bool = True,
 ) -> mne.Epochs:
-    """The good channels around each event, with the table as their ``metadata``.
+    """Cut out the good channels around each event.
 
-    An epoch is dropped if it is annotated as bad, or if a channel spans more than ``reject``:
-    by default 100 µV, 4000 fT or 4000 fT/cm.
+    Parameters
+    ----------
+    raw, events
+        A filtered recording, and a table with a ``time_s`` or ``mne_sample`` for each event.
+    span_s, baseline_s
+        The times to keep around an event, and those whose mean is subtracted.
+    reject
+        An epoch is dropped if a channel spans more than this: by default 100 µV, 4000 fT or
+        4000 fT/cm. A channel that would spoil many is dropped instead. So is an epoch that meets a
+        break, a gap or a bad annotation.
+    preload
+        Whether to read the samples now.
+
+    Returns
+    -------
+    mne.Epochs
+        With the table as their ``metadata``.
+
+    Examples
+    --------
+    >>> from forehear import eeg
+    >>> events = pd.DataFrame({"time_s": [1, 2, 3]})
+    >>> len(epochs(eeg.simulate(events, {}, rng=0), events))
+    3
     """
-    table, kind = placed(raw, events), kind_of(raw.info)
-    start_s = check_number("the span's start", span_s[0], -1e4)
-    end_s = check_number("the span's end", span_s[1], start_s)
-    if end_s - start_s > raw.duration:
-        raise InputError(
-            f"a span of {start_s:g} to {end_s:g} s is longer than the recording; give it in seconds"
-        )
-    edges_s = [start_s, *(s for s in baseline_s or () if s is not None), end_s]
+    table = placed(raw, events)
+    screening = screen_events(projected(raw), table, span_s, reject)
+    edges_s = [span_s[0], *(s for s in baseline_s or () if s is not None), span_s[1]]
     if edges_s != sorted(edges_s):
         raise InputError(
-            f"the baseline must lie within {start_s:g} to {end_s:g} s; got {baseline_s}"
+            f"the baseline must lie within {span_s[0]:g} to {span_s[1]:g} s; got {baseline_s}"
         )
-    if (repeated := table[SAMPLE].duplicated()).any():
-        raise InputError(
-            f"{repeated.sum()} events share a sample with another; if their times restart with "
-            "each trial, match them to triggers"
+    with mne.use_log_level("error"):
+        found = mne.Epochs(
+            raw,
+            np.column_stack([table[SAMPLE], np.tile([0, 1], (len(table), 1))]),
+            tmin=span_s[0],
+            tmax=span_s[1],
+            baseline=baseline_s,
+            picks=screening.channels,
+            metadata=table,
+            reject_by_annotation=False,
         )
-    most = kind.artefact if reject is True else check_number("reject", reject or 0, 0)
-    found = mne.Epochs(
-        raw,
-        np.column_stack([table[SAMPLE], np.tile([0, 1], (len(table), 1))]),
-        tmin=start_s,
-        tmax=end_s,
-        baseline=baseline_s,
-        picks=good_channels(raw.info),
-        reject={kind.name: most / kind.per_si} if most else None,
-        metadata=table,
-        preload=preload,
-        verbose="error",
-    ).drop_bad(verbose="error")
-    if not len(found):
-        raise InputError(
-            f"all {len(table)} epochs are rejected or outside the recording; filter it, mark its "
-            f"bad channels, or raise the limit of {most:g} {kind.unit}"
-        )
-    if preload:
-        finite(found.get_data(copy=False))
-    return found
+        found.drop(~screening.kept, "artefact").drop_bad()
+        return found.load_data() if preload else found
 
 
 def regressors(
@@ -120,81 +188,62 @@ def regressors(
     *,
     shape: str = "impulse",
 ) -> mne.io.RawArray:
-    """A channel for each predictor, and the control ``onset``, sample for sample with ``raw``.
+    """Turn predictors into signals that match a recording sample for sample.
 
-    A "step" lasts for its event's ``duration_s`` if there is one, and otherwise until the next.
-    A missing value is 0.
+    Parameters
+    ----------
+    raw, events
+        A recording, and a table with a ``time_s`` or ``mne_sample`` for each event or frame.
+    predictors
+        The table's columns. A missing value is 0.
+    shape
+        An event is an "impulse", or a "step" that lasts for its ``duration_s`` if there is one, and
+        otherwise until the next. Frames of sound are interpolated instead.
+
+    Returns
+    -------
+    mne.io.RawArray
+        A channel for each predictor. Events also have the control ``onset``, and frames have
+        ``playing`` and their acoustic controls.
+
+    Examples
+    --------
+    >>> raw = mne.io.RawArray(np.zeros((1, 4)), mne.create_info(1, 10, "eeg"), verbose=False)
+    >>> regressors(raw, pd.DataFrame({"time_s": [0.1], "x": [5]}), "x").get_data("x").tolist()
+    [[0.0, 5.0, 0.0, 0.0]]
     """
-    table, names, rate_hz = placed(raw, events), names_in(predictors), raw.info["sfreq"]
-    if len({"onset", *names}) <= len(names):
-        raise InputError("give different predictors, none of them named onset")
-    starts = table[SAMPLE].to_numpy() - raw.first_samp
-    is_step = check_choice("shape", shape, ("impulse", "step")) == "step"
-    lengths = _step_lengths(table, rate_hz) if is_step else np.ones(len(table))
-    heights = np.nan_to_num([np.ones(len(table)), *(numbers(table, name) for name in names)])
-    signals = np.zeros((len(heights), raw.n_times))
-    for start, length, height in zip(starts, lengths, heights.T, strict=True):
-        signals[:, max(start, 0) : max(start + int(length), 0)] += height[:, None]
-    info = mne.create_info(["onset", *names], rate_hz, "misc")
-    return mne.io.RawArray(signals, info, first_samp=raw.first_samp, verbose="error")
+    at, rate_hz = samples_of(raw, events) - raw.first_samp, raw.info["sfreq"]
+    table = regressor_table(
+        events, at, names_in(predictors), rate_hz=rate_hz, length=raw.n_times, shape=shape
+    )
+    info = mne.create_info(list(table.columns), rate_hz, "misc")
+    return mne.io.RawArray(table.to_numpy().T.copy(), info, raw.first_samp, verbose="error")
 
 
-def _step_lengths(table: pd.DataFrame, rate_hz: float) -> Floats:
-    """In samples, and at least one, so that no event is lost. A chord's notes end together."""
-    starts, which = np.unique(table[SAMPLE], return_inverse=True)
-    gaps = np.diff(starts)
-    lengths = np.append(gaps, np.median(gaps) if len(gaps) else 1)[which]
-    if "duration_s" in table:
-        given = numbers(table, "duration_s") * rate_hz
-        if (given < 0).any():
-            raise InputError("the column duration_s has a value below 0")
-        lengths = np.where(np.isnan(given), lengths, given)
-    return np.asarray(np.rint(lengths).clip(1))
+def _inside(raw: mne.io.BaseRaw, samples: Floats) -> Flags:
+    return np.asarray((np.rint(samples) >= raw.first_samp) & (np.rint(samples) <= raw.last_samp))
 
 
-def _at_samples(raw: mne.io.BaseRaw, events: pd.DataFrame, samples: Ints) -> pd.DataFrame:
-    if not inside(raw, samples).any():
+def _within(raw: mne.io.BaseRaw, samples: Floats) -> Floats:
+    if not _inside(raw, samples).any():
         raise InputError(
             f"no event lies in the recording, which spans {raw.first_time:g} to "
             f"{raw.last_samp / raw.info['sfreq']:g} s"
         )
-    return events.assign(**{SAMPLE: samples})
+    return samples
 
 
-def inside(raw: mne.io.BaseRaw, samples: Ints) -> Flags:
-    return np.asarray((samples >= raw.first_samp) & (samples <= raw.last_samp))
-
-
-def _triggers(raw: mne.io.BaseRaw, triggers: int | str | Collection[int | str]) -> Ints:
-    """Their samples, from the trigger channel, or else from annotations."""
-    if isinstance(triggers, str) or not isinstance(triggers, Collection):
-        triggers = [triggers]
-    wanted = [str(code) for code in triggers]
-    marks = [mne.events_from_annotations(raw, verbose="error")]
-    if "stim" in raw:
-        found = mne.find_events(raw, shortest_event=1, initial_event=True, verbose="error")
-        marks.insert(0, (found, {str(code): code for code in found[:, 2]}))
-    for found, codes in marks:
-        chosen = [n for name, n in codes.items() if wanted == ["all"] or name in wanted]
-        if chosen:
-            return np.asarray(found[np.isin(found[:, 2], chosen), 0])
-    if wanted != ["all"]:
-        names = ", ".join(sorted({str(name) for _, codes in marks for name in codes}))
-        raise InputError(f"the recording has none of those triggers; it has {names or 'none'}")
-    return np.empty(0, np.int64)
-
-
-def _zero(raw: mne.io.BaseRaw, samples: Ints) -> str:
+def _zero(raw: mne.io.BaseRaw, samples: Floats) -> str:
     """The origin that puts most events on triggers, or else the only one that keeps all inside."""
     if not raw.first_samp:
         return "file"
     options = {"acquisition": samples, "file": samples + raw.first_samp}
     reach = round(_NEAR_S * raw.info["sfreq"])
-    near = _triggers(raw, "all")[:, None] + np.arange(-reach, reach + 1)
+    near = numbers(find_triggers(raw), SAMPLE)[:, None] + np.arange(-reach, reach + 1)
     enough = min(len(near), len(samples)) / 2
     for fits in (
-        lambda own: np.isin(own, near).sum() > enough,
-        lambda own: inside(raw, own).all(),
+        lambda own: np.isin(np.rint(own), near).sum() > enough,
+        lambda own: _inside(raw, own).all(),
     ):
         if len(fitting := [name for name, own in options.items() if fits(own)]) == 1:
             _log.warning("times are taken from the start of the %s", fitting[0])

@@ -9,8 +9,8 @@ a score test. The full fit would absorb the noise at a predictor's few large val
 off as an effect.
 """
 
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import mne
@@ -18,13 +18,17 @@ import numpy as np
 import pandas as pd
 from scipy import linalg, sparse
 
-from forehear.core.arrays import Floats, Ints
+from forehear.core.arrays import Flags, Floats, Ints
 from forehear.core.columns import names_in, numbers
-from forehear.core.errors import InputError, concerning
+from forehear.core.errors import InputError
 
-from .channels import finite, good_channels
+from .artefacts import Screening
+from .channels import merged_info
+from .contrasts import with_contrasts
 from .effects import Effects
-from .events import SAMPLE, epochs, placed
+from .events import DEFAULT_SPAN_S, SAMPLE, lags_in, placed, screen_events
+from .filtering import thinned_info, thinning
+from .recordings import Raws, Tables, about, alike_channels, paired, read, stretch_counts
 
 INTERCEPT = "intercept"
 _STRETCHES = 50
@@ -33,91 +37,114 @@ _MOST_UNKNOWNS = 6000
 _ENOUGH_HZ = 256
 
 
-class _Rows(NamedTuple):
+class _Cells(NamedTuple):
+    """A stretch's ``samples``, and each entry of its design: the row, the event and the lag."""
+
+    samples: Ints
+    row: Ints
+    event: Ints
+    lag: Ints
+
+
+class _Stretch(NamedTuple):
+    """All that the fit needs of its data, which are not kept."""
+
     design: sparse.csr_array  # (row, predictor and lag)
-    data: Floats  # (row, channel)
+    cross: Floats  # design' data, (predictor and lag, channel)
 
 
 def rerp(
-    raws: mne.io.BaseRaw | Sequence[mne.io.BaseRaw],
-    events: pd.DataFrame | Sequence[pd.DataFrame],
+    raws: Raws,
+    events: Tables,
     predictors: str | Sequence[str],
     *,
-    span_s: tuple[float, float] = (-0.1, 0.8),
+    span_s: tuple[float, float] = DEFAULT_SPAN_S,
     reject: float | bool = True,
     overlap: bool = True,
 ) -> Effects:
-    """The response to a unit of each predictor, in one person's filtered recording or recordings.
+    """Estimate one person's response to a unit of each predictor.
 
-    The predictors are centred, so the "intercept" is the response to an average event. An event
-    with a missing value counts as average. With ``overlap``, the responses to all events are
-    fitted at once as a sum; without it, each epoch is taken for its own event's response alone.
+    Parameters
+    ----------
+    raws
+        The person's filtered recording or recordings, such as `prepare` gives. A channel is
+        estimated from those in which it is good.
+    events
+        For each recording, a table with a ``time_s`` or ``mne_sample`` for each event.
+    predictors
+        The table's columns. They are centred, so the "intercept" is the response to an average
+        event, and an event with a missing value counts as average. A column of text gives a
+        contrast of each category with the commonest.
+    span_s, reject
+        As for `epochs`.
+    overlap
+        Fit the responses to all events at once, as a sum. Otherwise each epoch is taken for its
+        own event's response alone.
+
+    Returns
+    -------
+    Effects
+        Their units are about 50 stretches of the data.
+
+    References
+    ----------
+    Smith and Kutas (2015); Skerritt-Davis (2020), section 3.2.4.
+
+    Examples
+    --------
+    >>> from forehear import eeg
+    >>> x = np.random.default_rng(0).normal(size=100)
+    >>> events = pd.DataFrame({"time_s": 1 + np.arange(100), "x": x})
+    >>> raw = eeg.simulate(events, {"x": (0.125, 10)}, rng=0).pick(["FCz"])
+    >>> float(rerp(raw, events, "x").evoked("x").get_peak()[1])
+    0.125
     """
-    raws = [raws] if isinstance(raws, mne.io.BaseRaw) else raws
-    events = [events] * len(raws) if isinstance(events, pd.DataFrame) else events
-    names = names_in(predictors)
-    if len(raws) != len(events) or not raws:
-        raise InputError(f"there are {len(raws)} recordings, but {len(events)} tables of events")
-    raws = [_projected(raw) for raw in raws]
-    channels, rate_hz = _shared_channels(raws), raws[0].info["sfreq"]
-    # Filtered data at a high rate lose nothing by being thinned.
-    step = max(int(rate_hz // max(_ENOUGH_HZ, *(3 * raw.info["lowpass"] for raw in raws))), 1)
-    tables, kept = [], []
-    for number, (raw, table) in enumerate(zip(raws, events, strict=True), 1):
-        with concerning(f"recording {number}"):
-            tables.append(placed(raw, table))
-            found = epochs(raw, tables[-1], span_s=span_s, reject=reject, preload=False)
-            kept.append(found.selection)
-    first, last = np.rint(found.times[[0, -1]] * rate_hz / step).astype(int)
-    lags = np.arange(first, last + 1)
+    raws, tables = paired(raws, events)
+    tables, names = with_contrasts(tables, names_in(predictors))
+    rate_hz, screenings = raws[0].info["sfreq"], []
+    for number, raw in enumerate(raws):
+        with about(raw, number):
+            tables[number] = placed(raw, tables[number])
+            screenings.append(screen_events(raw, tables[number], span_s, reject))
+    step = thinning(rate_hz, max(raw.info["lowpass"] for raw in raws), _ENOUGH_HZ)
+    lags = lags_in(span_s, rate_hz / step)
     if (unknowns := len(lags) * (1 + len(names))) > _MOST_UNKNOWNS:
         raise InputError(
             f"predictors times lags make {unknowns:,}, over {_MOST_UNKNOWNS:,}; low-pass the "
             "recording, or shorten the span"
         )
-    weights = _weights(tables, kept, names)
-    parts = []
-    for raw, table, own, rows in zip(raws, tables, weights, kept, strict=True):
-        skip = -raw.first_samp % step  # so that cropping does not move the thinned samples
-        data = raw.get_data(channels)[:, skip::step].T
-        at = np.rint(table[SAMPLE].to_numpy() / step).astype(int) - (raw.first_samp + skip) // step
-        parts.append(_rows(data, at[:, None] + lags, own, rows, overlap=overlap))
-    estimates = _solved(
-        sparse.vstack([part.design for part in parts], format="csr"),
-        np.concatenate([part.data for part in parts]),
-        len(lags),
-    )
-    info = mne.pick_info(raws[0].info, [raws[0].ch_names.index(name) for name in channels])
-    if step > 1:
-        thinned = mne.EvokedArray(np.zeros((len(channels), 2 * step)), info, verbose="error")
-        info = thinned.decimate(step, verbose="error").info
+    weights = _weights(tables, [each.kept for each in screenings], names)
+    info = merged_info([(raw.info, s.channels) for raw, s in zip(raws, screenings, strict=True)])
+    counts = stretch_counts([int(each.kept.sum()) for each in screenings], _STRETCHES)
+    stretches = []
+    for raw, table, own, each, count in zip(raws, tables, weights, screenings, counts, strict=True):
+        at = step * np.rint(table[SAMPLE].to_numpy() / step).astype(int) - raw.first_samp
+        cells = (_overlapping if overlap else _apart)(at, step * lags, each, count)
+        stretches += _stretches(raw, each.channels, cells, own, len(lags), info.ch_names)
+    is_good = np.repeat([np.isin(info.ch_names, each.channels) for each in screenings], counts, 0)
+    estimates = np.full((len(stretches), unknowns, len(info.ch_names)), np.nan)
+    for units, alike in alike_channels(is_good):
+        chosen = [_Stretch(s.design, s.cross[:, alike]) for s in compress(stretches, units)]
+        if (pulls := _solved(chosen, len(lags))) is not None:
+            estimates[np.ix_(units, np.arange(unknowns), alike)] = pulls
+    if not (is_known := ~np.isnan(estimates).all(axis=(0, 1))).any():
+        raise InputError(
+            "the predictors repeat so regularly that overlapping responses cannot be told apart; "
+            "shorten the span, or fit each epoch alone (--no-overlap)"
+        )
     return Effects(
-        estimates.reshape(_STRETCHES, -1, len(lags), len(channels)).swapaxes(2, 3),
+        estimates[..., is_known]
+        .reshape(len(stretches), -1, len(lags), is_known.sum())
+        .swapaxes(2, 3),
         [INTERCEPT, *names],
         lags * step / rate_hz,
-        info,
-        sum(map(len, kept)),
+        thinned_info(info, list(compress(info.ch_names, is_known)), step),
+        sum(int(each.kept.sum()) for each in screenings),
+        pd.concat([each.rejections for each in screenings]),
     )
 
 
-def _projected(raw: mne.io.BaseRaw) -> mne.io.BaseRaw:
-    """MNE applies projectors, such as an average reference, to epochs but not to a recording."""
-    if all(projector["active"] for projector in raw.info["projs"]):
-        return raw
-    with mne.use_log_level("error"):
-        return raw.copy().load_data().apply_proj()
-
-
-def _shared_channels(raws: Sequence[mne.io.BaseRaw]) -> list[str]:
-    if len(rates := {raw.info["sfreq"] for raw in raws}) > 1:
-        raise InputError(f"the recordings have different rates, {sorted(rates)}; resample them")
-    first, *others = (good_channels(raw.info) for raw in raws)
-    if shared := [name for name in first if all(name in other for other in others)]:
-        return shared
-    raise InputError("no channel is good in every recording")
-
-
-def _weights(tables: list[pd.DataFrame], kept: list[Ints], names: list[str]) -> list[Floats]:
+def _weights(tables: list[pd.DataFrame], kept: list[Flags], names: list[str]) -> list[Floats]:
     """For each recording, (event, intercept and predictors)."""
     if not names or len({INTERCEPT, *names}) <= len(names):
         raise InputError(f"give one or more different predictors, none of them named {INTERCEPT}")
@@ -134,38 +161,72 @@ def _weights(tables: list[pd.DataFrame], kept: list[Ints], names: list[str]) -> 
     return [np.column_stack([np.ones(len(own)), own]) for own in centred]
 
 
-def _rows(data: Floats, samples: Ints, weights: Floats, kept: Ints, *, overlap: bool) -> _Rows:
-    """``samples`` is (event, lag). A rejected event still overlaps the epochs that are kept."""
-    samples, lags = samples.clip(-1, len(data)), samples.shape[1]
-    if overlap:
-        used = np.intersect1d(samples[kept], np.arange(len(data)))
-        event, lag = np.nonzero(np.isin(samples, used))
-        row = np.searchsorted(used, samples[event, lag])
-    else:
-        used = samples[kept].ravel().clip(0, len(data) - 1)
-        row = np.arange(len(used))
-        event, lag = kept[row // lags], row % lags
-    blocks = [sparse.coo_array((own[event], (row, lag)), (len(used), lags)) for own in weights.T]
-    data = finite(data[used])
-    return _Rows(sparse.csr_array(sparse.hstack(blocks)), data - data.mean(axis=0))
+def _overlapping(at: Ints, offsets: Ints, screening: Screening, count: int) -> Iterator[_Cells]:
+    """A row for each sample. A rejected event still overlaps others, unless a break is between."""
+    containing, is_used = (
+        screening.stretches.containing,
+        np.zeros(screening.stretches.stops[-1], bool),
+    )
+    for offset in offsets:
+        samples = at[screening.kept] + offset
+        is_used[samples[containing(samples) >= 0]] = True
+    for used in np.array_split(np.flatnonzero(is_used), count):
+        near = np.flatnonzero((at + offsets[-1] >= used[0]) & (at + offsets[0] <= used[-1]))
+        reached, own = at[near, None] + offsets, containing(at[near, None])
+        row = np.searchsorted(used, reached).clip(0, len(used) - 1)
+        event, lag = np.nonzero((used[row] == reached) & ((own == containing(reached)) | (own < 0)))
+        yield _Cells(used, row[event, lag], near[event], lag)
 
 
-def _solved(design: sparse.csr_array, data: Floats, lags: int) -> Floats:
-    """(stretch, unknown, channel): pulls, scaled so that their mean is the least-squares fit."""
-    gram = (design.T @ design).toarray()
+def _apart(at: Ints, offsets: Ints, screening: Screening, count: int) -> Iterator[_Cells]:
+    """A row for each sample of each epoch. Thinning may move an epoch's end out of its stretch."""
+    for kept in np.array_split(np.flatnonzero(screening.kept), count):
+        reached = at[kept, None] + offsets
+        event, lag = np.nonzero(screening.stretches.containing(reached) >= 0)
+        yield _Cells(reached[event, lag], np.arange(len(event)), kept[event], lag)
+
+
+def _stretches(
+    raw: mne.io.BaseRaw,
+    channels: list[str],
+    cells: Iterator[_Cells],
+    weights: Floats,
+    lags: int,
+    among: list[str],
+) -> list[_Stretch]:
+    """A recording's, of its data less their mean."""
+    stretches, total, rows = [], np.zeros(len(among)), 0
+    for samples, row, event, lag in cells:
+        places, shape = (row.astype(np.int32), lag.astype(np.int32)), (len(samples), lags)
+        blocks = [sparse.csr_array((own[event], places), shape) for own in weights.T]
+        design = sparse.csr_array(sparse.hstack(blocks, format="csr"))
+        data = read(raw, channels, samples, among)
+        stretches.append(_Stretch(design, design.T @ data))
+        total, rows = total + data.sum(axis=0), rows + len(data)
+    for each in stretches:
+        each.cross[:] -= np.outer(each.design.sum(axis=0), total / rows)
+    return stretches
+
+
+def _solved(stretches: list[_Stretch], lags: int) -> Floats | None:
+    """(stretch, unknown, channel): pulls, scaled so that their mean is the least-squares fit.
+
+    It is None if these stretches do not determine the slopes.
+    """
+    gram = np.zeros((len(stretches[0].cross),) * 2)
+    for each in stretches:
+        gram += (each.design.T @ each.design).toarray()
+    if not gram.diagonal().all():
+        return None
     scale = np.sqrt(np.outer(gram.diagonal(), gram.diagonal()))
     # Evenly spaced events leave part of the intercept undetermined, which does no harm to slopes.
     inverse = linalg.pinvh(gram / scale, rtol=1e-10) / scale
     if np.einsum("ij,ji->i", inverse, gram)[lags:].min() < 1 - 1e-4:
-        raise InputError(
-            "the predictors repeat so regularly that overlapping responses cannot be told apart; "
-            "shorten the span, or fit each epoch alone (--no-overlap)"
-        )
-    beta = inverse @ (design.T @ data)
-    edges = np.linspace(0, len(data), _STRETCHES + 1).astype(int)
-    pulls = np.empty((_STRETCHES, *beta.shape))
+        return None
+    beta = inverse @ sum(each.cross for each in stretches)
+    pulls = np.empty((len(stretches), *beta.shape))
     for own in (slice(first, first + lags) for first in range(0, len(beta), lags)):
         without = beta - inverse[:, own] @ (linalg.pinvh(inverse[own, own]) @ beta[own])
-        left = data - design @ without
-        pulls[:, own] = [inverse[own] @ (design[a:b].T @ left[a:b]) for a, b in pairwise(edges)]
-    return _STRETCHES * pulls
+        for pull, (design, cross) in zip(pulls, stretches, strict=True):
+            pull[own] = inverse[own] @ (cross - design.T @ (design @ without))
+    return len(stretches) * pulls

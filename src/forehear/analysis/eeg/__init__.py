@@ -1,0 +1,11 @@
+"""``forehear eeg`` and its companions: from files of EEG and events to folders of findings.
+
+study       which recordings there are, whose they are, and how each is opened
+events      each recording's events, from a table or its triggers
+placing     every recording's events at its own samples
+playlist    from the starts of sounds to the steps within them
+person      one person's fit, which is a worker's unit of work
+regress     the verb
+regressors  signals for other tools, with no recording
+simulate    a BIDS study of simulated people
+"""

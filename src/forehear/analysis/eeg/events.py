@@ -1,0 +1,158 @@
+"""A recording's events as a lab logs them: choosing rows, naming codes, and hearing the tones."""
+
+import logging
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from forehear.core.errors import InputError, check_choice, concerning, listing
+from forehear.eeg.markers import NO_EVENT
+from forehear.eeg.signals import CONTROLS
+from forehear.io.tables import Table, key, parse, read_table, selected, table_from_frame
+from forehear.io.tables.selection import Selection, code, codes
+from forehear.pipeline.expect import expect
+from forehear.reports.table import to_frame
+
+from .playlist import SILENT, predictors_in, values_in
+
+_log = logging.getLogger(__name__)
+_TIMES = ("time_s", "onset_s", "onset")
+_STIMULI = ("stimulus", "stim_file")
+_OURS = ("time_s", "run", "stimulus")
+
+
+@dataclass(frozen=True, kw_only=True)
+class EventReader:
+    """With no ``predictors``, the events are a playlist. `forehear.regress_eeg` has the options."""
+
+    predictors: Sequence[str]
+    is_timed: bool = True
+    columns: Mapping[str, str] = field(default_factory=dict)
+    where: Sequence[str] = ()
+    maps: Mapping[str, Mapping[Any, Any]] = field(default_factory=dict)
+    features: Sequence[str] = ()
+    model: Any = None
+    reading: Mapping[str, Any] = field(default_factory=dict)
+    left_out: Counter[str] = field(default_factory=Counter)  # rows, over all tables, by the reason
+
+    def __post_init__(self) -> None:
+        for name in self.columns:
+            check_choice("a column to be mapped", name, _OURS)
+        for name in self.maps:
+            if not all(name.partition(":")):
+                raise InputError(f"a map is named COLUMN:NEW, as in value:frequency_hz; got {name}")
+        if self.model is not None and not self.features:
+            raise InputError("say with --feature what the model's listener is to hear")
+        if self.features and not self.predictors:
+            raise InputError("the results are heard already, so leave --feature out")
+
+    def read(self, source: Path | pd.DataFrame, name: object) -> pd.DataFrame:
+        """A row for each event, with its predictors or its stimulus, and any time and run."""
+        with concerning(name):
+            table = self._mapped(self._events_in(selected(self._table(source), self.where)))
+            read: dict[str, Any] = {}
+            if self.is_timed:
+                read["time_s"] = table.numbers(self._time(table))
+            for ours in ("run", "mne_sample"):
+                if ours in self.columns or table.find(ours) is not None:
+                    read[ours] = table.numbers(table.ours(ours, self.columns), complete=True)
+            if not self.predictors:
+                stimuli = values_in(
+                    table, table.ours("stimulus", self.columns, *_STIMULI), text=True
+                )
+                return pd.DataFrame(read | {"stimulus": stimuli, SILENT: pd.isna(stimuli)})
+            if self.features:
+                table = self._heard(table, read.get("run"))
+            return pd.DataFrame(read | predictors_in(table, self.predictors))
+
+    def _table(self, source: Path | pd.DataFrame) -> Table:
+        if isinstance(source, pd.DataFrame):
+            return table_from_frame(source)
+        selecting = [Selection.parse(rule).column for rule in self.where]
+        named = [*self._given, *selecting, *self.columns.values(), *CONTROLS]
+        return read_table(source, wanted=[*named, *_TIMES, *_OURS, *_STIMULI], **self.reading)
+
+    @property
+    def _given(self) -> list[str]:
+        """The columns that say what an event was."""
+        sources = [name.partition(":")[0] for name in self.maps]
+        stimuli = [] if self.predictors else [self.columns.get("stimulus", ""), *_STIMULI]
+        return [*self.predictors, *self.features, *sources, *filter(None, stimuli)]
+
+    def _time(self, table: Table) -> int:
+        with concerning("without --triggers, the events need times"):
+            return table.ours("time_s", self.columns, *_TIMES)
+
+    def _events_in(self, table: Table) -> Table:
+        """Without the rows that have no time, or that are of another kind, such as responses."""
+        if not self.is_timed:  # the rows must match the triggers one for one
+            return table
+        is_event = ~np.isnan(table.numbers(self._time(table)))
+        self.left_out["with no time"] += int(np.sum(~is_event))
+        if (column := table.find("trial_type")) is not None:
+            kinds = table.cells.iloc[:, column].astype(str)
+            given = [n for n in map(table.find, self._given) if n is not None]
+            has_value = (table.cells.iloc[:, given].apply(codes) != "").any(axis=1)
+            is_other = kinds.str.match(NO_EVENT) | ~has_value.groupby(kinds).transform("any")
+            if is_other.any() and given:
+                self.left_out.update("of " + kinds[is_other & is_event])
+                is_event &= ~is_other.to_numpy()
+        if not is_event.any():
+            raise InputError(f"no row has both a time and a value of {listing(self._given)}")
+        return replace(table, cells=table.cells[is_event])
+
+    def _mapped(self, table: Table) -> Table:
+        for name, pairs in self.maps.items():
+            source, _, new = name.partition(":")
+            found = codes(table.cells.iloc[:, column := table.require(source)])
+            meanings = {code(str(one)): _value(meaning) for one, meaning in pairs.items()}
+            if (is_unknown := ~found.isin([*meanings, ""])).any():
+                problem = "has no value in --map; give it one, or choose rows with --where"
+                raise table.refusal(column, int(is_unknown.argmax()), problem)
+            table = _with_columns(table, pd.DataFrame({new: found.map(meanings).to_numpy()}))
+        return table
+
+    def _heard(self, table: Table, runs: Any) -> Table:
+        """With the columns that `expect` gives, from a listener who starts afresh in each run."""
+        steps = pd.DataFrame({name: table.numbers(table.require(name)) for name in self.features})
+        steps["run"] = 1 if runs is None else runs
+        heard = expect(steps, features=self.features, by="run", frame_s=1, model=self.model)
+        return _with_columns(table, to_frame(heard).drop(columns=["time_s", "run"]))
+
+
+def by_run(events: pd.DataFrame, people: Sequence[str]) -> list[pd.DataFrame]:
+    """Share one table out among recordings, given whose each is.
+
+    Its ``run`` numbers them from 1: all of them, or else each person's.
+    """
+    if "run" not in events:
+        if len(set(people)) < len(people):
+            _log.warning("the events have no column run, so each recording is given them all")
+        return [events] * len(people)
+    runs, numbers = set(events.run), list(range(1, len(people) + 1))
+    if not runs.issuperset(numbers) and len(set(people)) < len(people):
+        numbers = [people[: n + 1].count(person) for n, person in enumerate(people)]
+    if not runs.issuperset(numbers) or min(runs) < 1:
+        raise InputError(
+            f"run must number the {max(numbers)} recording(s) from 1; it has "
+            f"{listing(f'{run:g}' for run in sorted(runs))}"
+        )
+    if len(runs) > max(numbers):
+        _log.warning("the events have %d runs; the first %d are used", len(runs), max(numbers))
+    return [events[events.run == run] for run in numbers]
+
+
+def _value(meaning: object) -> object:
+    number = parse(str(meaning), ".")
+    return meaning if number is None else number
+
+
+def _with_columns(table: Table, new: pd.DataFrame) -> Table:
+    kept = table.cells.loc[:, [key(name) not in map(key, new.columns) for name in table.names]]
+    added = table_from_frame(new).cells.set_axis(kept.index)
+    return replace(table, cells=pd.concat([kept, added], axis=1))

@@ -1,0 +1,99 @@
+"""One person's fit. A worker holds one person's recordings at a time, filtered and thinned."""
+
+import logging
+import os
+import threading
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from forehear import eeg
+from forehear.core.errors import concerning
+from forehear.eeg.events import SAMPLE
+
+from .playlist import in_samples
+from .study import Recording, open_recording
+
+# A response function has many more unknowns for each lag than a regression ERP.
+_ENOUGH_HZ = {"erp": 256, "trf": 120}
+
+
+class Person(NamedTuple):
+    """Each recording's events are placed. With ``steps``, they are the starts of sounds."""
+
+    name: str
+    recordings: Sequence[Recording]
+    events: Sequence[pd.DataFrame]
+    steps: pd.DataFrame | None
+
+
+class Fitted(NamedTuple):
+    """``notes`` were logged in the process ``pid``, which may not be the user's."""
+
+    effects: eeg.Effects
+    gain: eeg.Gain | None
+    notes: list[str]
+    pid: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Analysis:
+    """`forehear.regress_eeg` describes each setting."""
+
+    method: str
+    predictors: Sequence[str]
+    controls: Sequence[str]
+    band_hz: tuple[float, float] | None
+    span_s: tuple[float, float]
+    reject: float | bool
+    bads: Collection[str]
+    channel_type: str | None
+    overlap: bool
+
+    def fit(self, person: Person) -> Fitted:
+        with _notes_kept() as notes:
+            raws, tables = [], []
+            for recording, events in zip(person.recordings, person.events, strict=True):
+                with concerning(recording.file):
+                    raw = open_recording(recording, self.bads)[0]
+                    raws.append(
+                        eeg.prepare(
+                            raw,
+                            band_hz=self.band_hz,
+                            channel_type=self.channel_type,
+                            enough_hz=_ENOUGH_HZ[self.method],
+                        )
+                    )
+                table = in_samples(events, person.steps, raw.info["sfreq"])
+                step = raw.info["sfreq"] / raws[-1].info["sfreq"]
+                tables.append(table.assign(**{SAMPLE: table[SAMPLE] / step}))
+                del raw
+            options: dict[str, Any] = {"span_s": self.span_s, "reject": self.reject}
+            with concerning(person.name):
+                if self.method == "erp":
+                    effects = eeg.rerp(
+                        raws, tables, self.predictors, overlap=self.overlap, **options
+                    )
+                    return Fitted(effects, None, notes, os.getpid())
+                found = eeg.trf(raws, tables, self.predictors, controls=self.controls, **options)
+                return Fitted(found.effects, found.gain, notes, os.getpid())
+
+
+@contextmanager
+def _notes_kept() -> Iterator[list[str]]:
+    notes, thread = list[str](), threading.get_ident()
+
+    class Keeper(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            if record.thread == thread:  # a cluster's worker may fit several people at once
+                notes.append(record.getMessage())
+
+    logger, keeper = logging.getLogger("forehear"), Keeper()
+    logger.addHandler(keeper)
+    try:
+        yield notes
+    finally:
+        logger.removeHandler(keeper)

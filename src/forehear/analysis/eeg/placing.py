@@ -1,0 +1,105 @@
+"""Every recording's events at its own samples."""
+
+import logging
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import mne
+import numpy as np
+import pandas as pd
+
+from forehear.core.errors import InputError, concerning, listing
+from forehear.eeg.channels import kind_named
+from forehear.eeg.events import SAMPLE, locate
+from forehear.eeg.signals import regressor_table
+from forehear.eeg.triggers import find_triggers
+
+from .events import EventReader, by_run
+from .playlist import SILENT, in_samples
+from .study import Recording, open_recording
+
+_log = logging.getLogger(__name__)
+
+
+class Placed(NamedTuple):
+    """A recording's events at their samples, and its own span in those."""
+
+    events: pd.DataFrame
+    rate_hz: float
+    first: int
+    length: int
+
+
+def place_all(
+    study: list[Recording],
+    shared: Path | None,
+    reader: EventReader,
+    timing: Mapping[str, Any],
+    bads: Collection[str],
+    channel_type: str | None,
+) -> list[Placed]:
+    """It opens every recording and table, so that a mistake stops the run before the long work."""
+    tables: Sequence[pd.DataFrame | None] = [None] * len(study)
+    if shared:
+        table = reader.read(shared, shared)
+        with concerning(shared):
+            tables = by_run(table, [each.person for each in study])
+    placed, others = [], set[str]()
+    for recording, events in zip(study, tables, strict=True):
+        if events is None and recording.events:
+            events = reader.read(recording.events, recording.events)
+        with concerning(recording.file):
+            raw, not_eeg = open_recording(recording, bads)
+            kind_named(channel_type, raw.info)
+            own = dict(timing)
+            if recording.bids and not shared:  # BIDS counts from the first stored sample
+                own["time_zero"] = own["time_zero"] or "file"
+            if events is None:
+                events = _from_triggers(raw, reader, own)
+            else:
+                events = events.assign(**{SAMPLE: locate(raw, events, **own)})
+        others.update(not_eeg)
+        rate_hz = raw.info["sfreq"]
+        placed.append(Placed(events[~events[SILENT]], rate_hz, raw.first_samp, raw.n_times))
+    for reason, count in (+reader.left_out).items():
+        _log.warning("the events: left out %d row(s) %s", count, reason)
+    if others:
+        _log.warning(
+            "left out %s, as their names say that they are not EEG", listing(sorted(others))
+        )
+    return placed
+
+
+def _from_triggers(
+    raw: mne.io.BaseRaw, reader: EventReader, timing: Mapping[str, Any]
+) -> pd.DataFrame:
+    if reader.is_timed:
+        raise InputError("it has no table of events, though other recordings have")
+    if (found := find_triggers(raw, timing["triggers"] or "all")).empty:
+        raise InputError("it has no triggers, so give its events with --events")
+    events = reader.read(found, "its triggers")
+    return events.assign(**{SAMPLE: events[SAMPLE] + timing["delay_s"] * raw.info["sfreq"]})
+
+
+def warn_of_misplaced(recording: Recording, placed: Placed, steps: pd.DataFrame | None) -> None:
+    events = in_samples(placed.events, steps, placed.rate_hz)
+    if steps is not None:
+        spans = events.groupby("playing")[SAMPLE].agg(["min", "max"]).sort_values("min")
+        if (spans["min"] <= spans["max"].shift()).any():
+            _log.warning("%s: sounds overlap; check the playlist's order and runs", recording.file)
+    at = np.rint(events[SAMPLE]) - placed.first
+    if outside := np.sum((at < 0) | (at >= placed.length)):
+        _log.warning("%s: %d of %d events lie outside it", recording.file, outside, len(events))
+
+
+def signals_of(
+    placed: Placed, steps: pd.DataFrame | None, names: list[str], shape: str
+) -> pd.DataFrame:
+    rows = in_samples(placed.events, steps, placed.rate_hz)
+    at = rows[SAMPLE].to_numpy() - placed.first
+    signals = regressor_table(
+        rows, at, names, rate_hz=placed.rate_hz, length=placed.length, shape=shape
+    )
+    signals.insert(0, "time_s", np.arange(placed.length) / placed.rate_hz)
+    return signals

@@ -1,0 +1,215 @@
+"""Temporal response functions (Crosse et al. 2016): how EEG follows continuous sound.
+
+A positive lag means that the EEG comes after the sound. MNE's ``ReceptiveField`` and mTRFpy fit the
+same model, but take neither rejected samples nor a channel that is bad in only one recording, and
+read all the data again for each fold.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import mne
+import numpy as np
+import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
+
+from forehear.core.arrays import Floats, Ints
+from forehear.core.columns import names_in, numbers
+from forehear.core.errors import InputError, check_number
+
+from . import signals
+from .artefacts import Screening, screen
+from .channels import merged_info
+from .effects import Effects
+from .events import lags_in, samples_of
+from .gain import Gain
+from .recordings import Raws, Tables, about, paired, read, stretch_counts
+from .ridge import PENALTIES, Sums, cross_validated
+
+DEFAULT_SPAN_S = (-0.1, 0.4)
+_STRETCHES = 20
+_FEWEST_SECONDS, _FEWEST_STARTS = 20, 10
+_MOST_UNKNOWNS = 2000
+_ROWS_AT_ONCE = 4096
+
+
+@dataclass(frozen=True)
+class TRF:
+    """One person's response functions, and the verdict on each predictor.
+
+    ``effects`` are those of all predictors and controls together, in volts or teslas per unit and
+    second. ``penalty`` is theirs, relative to the variance of a regressor.
+    """
+
+    effects: Effects
+    gain: Gain
+    penalty: float
+
+
+def trf(
+    raws: Raws,
+    frames: Tables,
+    predictors: str | Sequence[str],
+    *,
+    controls: Sequence[str] = signals.CONTROLS,
+    span_s: tuple[float, float] = DEFAULT_SPAN_S,
+    reject: float | bool = True,
+    penalty: float | None = None,
+) -> TRF:
+    """Fit how one person's EEG follows a sound, and test each predictor against the acoustics.
+
+    Parameters
+    ----------
+    raws
+        The person's filtered recording or recordings, such as `prepare` gives.
+    frames
+        For each recording, the rows of the sounds that were played, such as `forehear.played`
+        gives. They are placed by their ``time_s``, or by an ``mne_sample`` if they have one.
+    predictors
+        The columns to test, such as "joint_surprisal".
+    controls
+        The columns that a predictor must improve on. With any, the model also knows when a sound
+        is playing, and when one starts. Without, ``r_controls`` is 0.
+    span_s
+        The first and the last lag.
+    reject
+        A second of data is left out if a channel spans more than this in it. By default that is
+        100 µV, 4000 fT or 4000 fT/cm, or four times the usual span if that is more.
+    penalty
+        The ridge penalty, relative to the variance of a regressor. By default it is chosen on
+        held-out stretches. mTRFpy's is this times the seconds of data, for standardised regressors.
+
+    Returns
+    -------
+    TRF
+        ``gain.to_frame()`` is the verdict, and ``effects`` are the response functions.
+
+    Examples
+    --------
+    >>> from forehear import eeg
+    >>> x = np.random.default_rng(0).normal(size=6000)
+    >>> frames = pd.DataFrame({"time_s": 1 + np.arange(6000) / 100, "x": x})
+    >>> raw = eeg.simulate(frames, {"x": (0.125, 2)}, rng=0).pick(["FCz"])
+    >>> float(trf(raw, frames, "x", controls=()).effects.evoked("x").get_peak()[1])
+    0.125
+    """
+    raws, tables = paired(raws, frames)
+    tested, rate_hz = names_in(predictors), raws[0].info["sfreq"]
+    controls = [name for name in names_in(controls) if name not in tested]
+    if not tested or len(set(tested)) < len(tested):
+        raise InputError("give one or more different predictors")
+    lags = lags_in(span_s, rate_hz)
+    regressors, names, touched = _regressors(raws, tables, tested, controls, lags)
+    if (unknowns := len(names) * len(lags)) > _MOST_UNKNOWNS:
+        raise InputError(
+            f"regressors times lags make {unknowns:,}, over {_MOST_UNKNOWNS:,}; lower the rate "
+            "(see eeg.prepare), or shorten the span"
+        )
+    screenings, used = [], []
+    for number, (raw, samples) in enumerate(zip(raws, touched, strict=True)):
+        with about(raw, number):
+            second = min(round(rate_hz), raw.n_times)
+            windows, window = np.unique(samples // second, return_inverse=True)
+            starts = np.minimum(windows * second, raw.n_times - second)
+            screenings.append(screen(raw, starts, second, reject, windows="seconds", adaptive=True))
+            used.append(samples[screenings[-1].kept[window]])
+    if (seconds := sum(map(len, used)) / rate_hz) < _FEWEST_SECONDS:
+        raise InputError(
+            f"only {seconds:.0f} s of sound are left to use; {_FEWEST_SECONDS} are needed"
+        )
+    sds = np.vstack([x[samples] for x, samples in zip(regressors, used, strict=True)]).std(axis=0)
+    if constant := [name for name, sd in zip(tested, sds, strict=False) if sd < 1e-12]:
+        raise InputError(f"{constant[0]} does not vary over the sounds that are used")
+    sds[sds < 1e-12] = np.inf
+    info = merged_info(
+        [(raw.info, each.channels) for raw, each in zip(raws, screenings, strict=True)]
+    )
+    sums = _sums(raws, [x / sds for x in regressors], used, screenings, lags, info.ch_names)
+
+    penalties = PENALTIES if penalty is None else [check_number("penalty", penalty, 1e-12)]
+    of = 1 + np.arange(unknowns).reshape(len(names), len(lags))
+    control = of[len(tested) :].ravel()
+    whole = cross_validated(sums, of.ravel(), penalties)
+    each = [whole]
+    if len(tested) > 1:
+        each = [
+            cross_validated(sums, np.append(own, control), penalties) for own in of[: len(tested)]
+        ]
+    r_controls = cross_validated(sums, control, penalties).r if controls else 0 * whole.r
+    gain = Gain(r_controls, np.array([fit.r for fit in each]), tested, info.ch_names)
+    weights = whole.weights.reshape(len(whole.weights), *of.shape, -1).swapaxes(2, 3)
+    shown = len(tested) + len(controls)
+    effects = Effects(
+        (rate_hz * weights / sds[:, None, None])[:, :shown],
+        names[:shown],
+        lags / rate_hz,
+        info,
+        round(seconds),
+        pd.concat([each.rejections for each in screenings]),
+        "unit and second"
+        if signals.are_continuous(samples_of(raws[0], tables[0]), rate_hz)
+        else "unit",
+    )
+    return TRF(effects, gain, whole.penalty)
+
+
+def _regressors(
+    raws: list[mne.io.BaseRaw],
+    tables: list[pd.DataFrame],
+    tested: list[str],
+    controls: list[str],
+    lags: Ints,
+) -> tuple[list[Floats], list[str], list[Ints]]:
+    """Each recording's (sample, regressor), their names, and the samples that a sound may affect.
+
+    Values are centred, and are 0 between sounds. The control "playing" makes that choice harmless.
+    """
+    given = [np.column_stack([numbers(t, name) for name in tested + controls]) for t in tables]
+    means, regressors, touched = pd.DataFrame(np.vstack(given)).mean().to_numpy(), [], []
+    for number, (raw, table, values) in enumerate(zip(raws, tables, given, strict=True)):
+        with about(raw, number):
+            at, rate_hz = samples_of(raw, table) - raw.first_samp, raw.info["sfreq"]
+        values = np.c_[np.nan_to_num(values - means), np.ones(len(values))]
+        starts = np.rint(at).astype(np.int64)
+        if signals.are_continuous(at, rate_hz):
+            x = signals.interpolated(at, values, raw.n_times)
+        else:  # of unit area, so that a response is per unit, not per unit and second
+            x = signals.pulses(starts, rate_hz * values, raw.n_times)
+        touched.append(np.flatnonzero(_lagged(x[:, -1:] > 0, lags).any(axis=(1, 2))))
+        starts = starts[signals.sound_starts(at)]
+        regressors.append(np.c_[x, signals.pulses(starts, np.ones((len(starts), 1)), raw.n_times)])
+    names = [*tested, *controls]
+    if controls:
+        has_starts = sum(x[:, -1].sum() for x in regressors) >= _FEWEST_STARTS
+        names += ["playing", "start"][: 1 + has_starts]
+    return [x[:, : len(names)] for x in regressors], names, touched
+
+
+def _lagged(x: np.ndarray, lags: Ints) -> np.ndarray:
+    """A view, (sample, regressor, lag), in which x is 0 beyond its ends."""
+    reach = np.abs(lags).max()
+    windows = sliding_window_view(np.pad(x, [(reach, reach), (0, 0)]), len(lags), axis=0)
+    return windows[reach - lags[-1] :][: len(x), :, ::-1]
+
+
+def _sums(
+    raws: list[mne.io.BaseRaw],
+    regressors: list[Floats],
+    used: list[Ints],
+    screenings: list[Screening],
+    lags: Ints,
+    channels: list[str],
+) -> Sums:
+    counts = stretch_counts([*map(len, used)], _STRETCHES)
+    is_good = np.repeat([np.isin(channels, each.channels) for each in screenings], counts, axis=0)
+    sums, stretch = Sums.zeros(is_good, 1 + regressors[0].shape[1] * len(lags)), 0
+    for raw, x, samples, each, count in zip(
+        raws, regressors, used, screenings, counts, strict=True
+    ):
+        lagged = _lagged(x, lags)
+        for own in np.array_split(samples, count):
+            for rows in np.array_split(own, 1 + len(own) // _ROWS_AT_ONCE):
+                design = np.c_[np.ones(len(rows)), lagged[rows].reshape(len(rows), -1)]
+                sums.add(stretch, design, read(raw, each.channels, rows, channels))
+            stretch += 1
+    return sums
