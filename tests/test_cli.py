@@ -125,3 +125,14 @@ def test_one_feature_option_takes_several_names(run):
     assert run("expect --feature a b x.csv -o -") == run(
         "expect x.csv --feature a --feature b -o -"
     )
+
+
+@pytest.mark.parametrize("name", ["melody.krn", "melody.musicxml", "words.TextGrid", "cells.nwb"])
+def test_a_format_that_is_not_read_is_not_called_damaged(run, name):
+    Path(name).write_text("any content")
+    assert ") is not read; " in run(f"expect {name}")[2]
+
+
+def test_an_encoding_can_be_named(run):
+    Path("mac.csv").write_text("who,pitch\nMüller,60\nMüller,62\n", encoding="mac-roman")
+    assert "Müller" in run("expect mac.csv --feature pitch --encoding mac-roman -o -")[1]

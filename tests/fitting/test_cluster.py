@@ -77,3 +77,14 @@ def test_a_batch_survives_it_too(cluster, run, tmp_path):
             len({(tmp_path / f"{out}/{n}.csv").read_bytes() for out in ("here", "there", "again")})
             == 1
         )
+
+
+def test_a_groups_people_are_shared_among_the_workers(cluster, run):
+    events = pd.DataFrame({"time_s": 2 + np.arange(80) / 2, "x": np.sin(np.arange(80) ** 2)})
+    events.to_csv("events.csv", index=False)
+    for n in range(3):
+        raw = forehear.eeg.simulate(events, {"x": (0.1, 9)}, rng=n).pick(["Cz", "Oz"])
+        raw.save(f"{n}_raw.fif", verbose="error")
+    command = "eeg 0_raw.fif 1_raw.fif 2_raw.fif --group --events events.csv --predictor x"
+    assert run(f"{command} -o here")[1] == run(f"{command} -o there --scheduler {cluster[0]}")[1]
+    pd.testing.assert_frame_equal(pd.read_csv("here/rerp.csv"), pd.read_csv("there/rerp.csv"))

@@ -12,6 +12,7 @@ from forehear.core.errors import InputError, concerning, listing
 from forehear.eeg.channels import has_positions, other_signals
 from forehear.eeg.markers import BREAK
 from forehear.io.tables import cell_text, read_table
+from forehear.io.tables.selection import code
 
 _LISTS = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
 _FILE_COLUMNS = ("recording", "file", "filename", "path")
@@ -74,7 +75,9 @@ def open_recording(recording: Recording, bads: Collection[str]) -> tuple[mne.io.
             raw = _with_sidecars(raw, recording.bids) if recording.bids else raw
         except Exception as error:  # each format's reader fails in its own way
             raise InputError(f"MNE cannot read it as a recording: {error}") from None
-        bads = {*bads, *recording.bads}
+        # A space separates names, unless it is part of one, as in "EEG 001".
+        listed = [[name] if name in raw.ch_names else name.split() for name in recording.bads]
+        bads = set(bads).union(*listed)
         if unknown := bads - set(raw.ch_names):
             raise InputError(f"it has no {listing(sorted(unknown))}, only {listing(raw.ch_names)}")
         raw.info["bads"] = sorted({*raw.info["bads"], *bads})
@@ -120,7 +123,7 @@ def _listed(path: Path, reading: dict[str, Any]) -> list[Recording]:
 
 
 def _names(cell: str) -> list[str]:
-    return [name for name in re.split(r"[\s,;]+", cell) if name.lower() not in ("", "n/a", "nan")]
+    return [name for name in re.split(r"\s*[,;]\s*", cell) if code(name)]
 
 
 def _in_bids(

@@ -1,6 +1,7 @@
 """Choosing a table's rows by what a column holds, however each value is spelled."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -60,7 +61,8 @@ def selected(table: Table, where: Iterable[str]) -> Table:
 
 def code(text: str) -> str:
     """One spelling for a code, so that 1.0 is 1, ['Y'] is y, and n/a or [] is empty."""
-    text = re.sub(r"^\[['\"]?([^,]*?)['\"]?\]$", r"\1", plain_text(text)).casefold()
+    text = re.sub(r"^\[['\"]?([^,]*?)['\"]?\]$", r"\1", plain_text(text))
+    text = unicodedata.normalize("NFKC", text).casefold()
     number = parse(text, ".") if "," not in text else parse(text, ",")
     if number is None or abs(number) > 1e15:
         return text
