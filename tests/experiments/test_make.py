@@ -132,7 +132,7 @@ def test_responses_are_not_served_with_another_design(make, served):
 def test_texts_that_were_not_edited_follow_the_task_and_other_files_need_force(make, tmp_path):
     (tmp_path / "study").mkdir()
     (tmp_path / "study" / "design.csv").write_text("mine")
-    with pytest.raises(InputError, match=r"a different design\.csv"):
+    with pytest.raises(InputError, match=r"design\.csv is in the way"):
         make("change")
     assert snapshot(tmp_path) == {tmp_path / "study" / "design.csv": b"mine"}
     make("change", force=True)

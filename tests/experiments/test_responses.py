@@ -249,7 +249,7 @@ def test_only_an_earlier_export_is_replaced(make, served, run):
     Caller(served(folder), folder).finish()
     Path("mine_runs.csv").write_text("mine")
     for arguments, message in {
-        "-o mine.csv": "mine_runs.csv is not a table of responses; move it, or use --force",
+        "-o mine.csv": "mine_runs.csv is in the way",
         "-o study/design.csv --force": "is an input",
         "-o study/public/trials.csv": "participants can fetch what is there",
         "-o trials.xlsx": "written as .csv or .tsv",

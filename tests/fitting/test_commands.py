@@ -92,7 +92,7 @@ def test_simulate_keeps_real_responses_and_repeats_with_a_seed(run):
     assert first == again
     assert first.partition("\n")[0].endswith("input_p,input_response,listener,rt_s,p,response")
     assert (
-        "does not hold simulated"
+        "all.csv is in the way"
         in run("simulate change set/trials.csv --feature pitch_st -o all.csv")[2]
     )
     assert "is an input" in run("simulate change all.csv --feature pitch_st -o all.csv")[2]
@@ -123,7 +123,7 @@ def test_an_interrupted_fit_resumes_with_the_listeners_not_yet_done(run, monkeyp
 
 def test_other_files_and_other_results_are_kept(run):
     Path("scores.csv").write_text("mine")
-    assert "scores.csv was not written by this command" in run(f"{FIT} -o .")[2]
+    assert "scores.csv is in the way" in run(f"{FIT} -o .")[2]
     run(f"{FIT} -o fit")
     run("simulate change set/trials.csv --feature pitch_st --lapse 1 --seed 0 -o other.csv")
     assert "results of other data" in run("fit change other.csv --feature pitch_st -o fit")[2]

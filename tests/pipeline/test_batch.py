@@ -75,7 +75,7 @@ def test_files_that_a_batch_did_not_write_are_kept(folder):
     run(folder)
     edited = folder.parent / "out/a.csv"
     edited.write_text("my notes")
-    assert "was edited since; move it, or replace it with --force" in run(folder)["a.txt"]
+    assert "was edited since it was written; choose another" in run(folder)["a.txt"]
     assert edited.read_text() == "my notes"
     assert run(folder, force=True)["a.txt"] == "done"
 
@@ -118,7 +118,7 @@ def test_another_input_of_the_same_name_does_not_replace_a_result(folder):
     other = folder.with_name("other")
     other.mkdir()
     np.savetxt(other / "a.txt", MELODIES["b"])
-    assert "holds the result of another input" in run(other)["a.txt"]
+    assert "holds the results of other data" in run(other)["a.txt"]
     assert set(run(folder.rename(folder.with_name("moved"))).values()) == {"skipped"}
     assert run(other, force=True) == {"a.txt": "done"}
 

@@ -1,15 +1,19 @@
 """A full disk, Ctrl-C or a slip of the name leaves what was there before."""
 
 import errno
+import os
+import sys
 import time
 from pathlib import Path
 
+import numba
 import pytest
 from matplotlib.figure import Figure
 
 import forehear
 from forehear import stimuli
 from forehear.core.parallel import parallel_map
+from forehear.core.simd.compiling import kernel
 
 COMMANDS = [
     "expect trials.csv --feature f1_hz -o out/heard.png --memory",
@@ -69,6 +73,44 @@ def test_no_thread_runs_on_after_an_interrupt():
 def test_a_named_output_replaces_a_result_but_no_other_work(run, command):
     forehear.write_sound(stimuli.melody([200, 300], tone_s=0.17), "tone.wav")
     (output := Path(command.split()[-1])).write_text("listener,response\n1,0\n")
-    assert "holds other work" in run(command)[2]
+    assert "no record that this command wrote it" in run(command)[2]
     assert output.read_text().startswith("listener")
     assert run(f"{command} --force")[0] == run(command)[0] == 0
+
+
+@pytest.mark.parametrize("mishap", ["full disk", "damaged index"])
+def test_a_kernel_runs_though_its_cache_fails(tmp_path, monkeypatch, mishap):
+    def fill_the_disk(*_):
+        raise OSError(errno.ENOSPC, "No space left")
+
+    def compiled():
+        def double(x):
+            return 2 * x
+
+        return kernel(double)
+
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    with monkeypatch.context() as patch:
+        if mishap == "full disk":
+            patch.setattr("os.replace", fill_the_disk)
+        else:
+            compiled()(1)
+            next(tmp_path.rglob("*.nbi")).write_bytes(b"")
+        assert compiled()(2) == 4
+    compiled()(3)
+    assert (again := compiled())(4) == 8
+    assert again.stats.cache_hits
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a file's name must be Unicode")
+@pytest.mark.parametrize("verb", ["expect", "pitch"])
+def test_a_latin_1_name_does_not_end_a_batch_that_draws(run, verb):
+    names = [os.fsdecode("in/café.wav".encode("latin-1")), "in/été.wav"]
+    for name in names:
+        forehear.write_sound(stimuli.melody([200, 300], tone_s=0.17), name)
+    status, _, error = run(f"{verb} in -o out --format svg --format nc --format mat --jobs 1")
+    assert (status, "2 done" in error) == (0, True)
+    figures = [Path("out", Path(name).stem + ".svg").read_text("utf-8") for name in names]
+    assert r"caf\xe9.wav" in figures[0]
+    assert "été.wav" in figures[1]
+    assert "2 skipped" in run(f"{verb} in -o out --format svg")[2]

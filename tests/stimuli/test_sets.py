@@ -15,7 +15,7 @@ SMALL = "stimuli sp --repeats 1 --tones 8 --conditions incr-low low-low"
 
 
 def contents(folder):
-    return {file.name: file.read_bytes() for file in Path(folder).iterdir()}
+    return {file.name: file.read_bytes() for file in Path(folder).glob("[!.]*")}
 
 
 def test_the_files_hold_the_design_and_its_sounds(run):

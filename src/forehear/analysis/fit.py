@@ -98,7 +98,7 @@ def fit(
 
         refuse_grid_options(grid=grid, map=map, method=method != "posterior")
         named = pooled.models_named(as_list(models), session.task, adjustments)
-        folder = None if output is None else Folder(output, pooled.FILES, session.inputs, force)
+        folder = _folder(output, pooled.FILES, session, force)
         together = pooled.fit_contraction(session.task, session.trials, named, folds, runner)
         if folder:
             folder.write(together.contents())
@@ -107,16 +107,18 @@ def fit(
     how = Method(method, folds, tuple(as_list(map)))
     how.check(chosen)
     names = [*(f"{name}.csv" for name in _TABLES), *(f"{name}.png" for name in _FIGURES)]
-    folder = (
-        None
-        if output is None
-        else Folder(output, [*names, "listeners/*.json"], session.inputs, force)
-    )
+    folder = _folder(output, [*names, "listeners/*.json"], session, force)
     runner = replace(runner, cache=folder.path / ".forehear" / "fits" if folder else None)
     found = Fits.of(session, chosen, how, runner.fit(session.trials, chosen, how))
     if folder:
         folder.write(_contents(found))
     return found
+
+
+def _folder(
+    output: PathLike | None, patterns: Sequence[str], session: Session, force: bool
+) -> Folder | None:
+    return None if output is None else Folder(output, patterns, session.inputs, force, verb="fit")
 
 
 def _contents(found: Fits) -> dict[str, Content]:

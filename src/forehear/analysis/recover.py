@@ -99,7 +99,9 @@ def recover(
         run = partial(_simulated_and_fitted, session.trials, method=how)
     most = _MOST_TRIALS // (len(chosen) * max(map(len, designs)))
     count = check_integer("listeners", listeners, FEWEST_PAIRS, most)
-    folder = None if output is None else Folder(output, _FILES, session.inputs, force)
+    folder = (
+        None if output is None else Folder(output, _FILES, session.inputs, force, verb="recover")
+    )
     runner = replace(runner, cache=folder.path / ".forehear" / "fits" if folder else None)
     truths, fits = run(chosen, designs, count, rng=chance, runner=runner)
     found = _judged(truths, fits, chosen)

@@ -19,8 +19,7 @@ from threadpoolctl import threadpool_limits
 from forehear.core.errors import concerning
 from forehear.core.parallel import Progress, parallel_map, unreported
 from forehear.fitting import Fit, Method, Model, estimate
-from forehear.io.files import write_text
-from forehear.pipeline.ledger import digest
+from forehear.pipeline.ledger import cache_key, digest
 
 _MOST_LISTENERS = 20  # in a job
 _FEWEST_JOBS = 8  # if there are listeners enough, so that cores have some each
@@ -64,7 +63,7 @@ class Runner:
             for found in self.progress(done, len(jobs), "Fitting"):
                 fits |= found
                 for key in found.keys() & files.keys():
-                    write_text(files[key], json.dumps(asdict(found[key])))
+                    _keep(found[key], files[key])
         return fits
 
     def each(self, jobs: Sequence[Callable[[], Any]], stage: str) -> list[Any]:
@@ -84,7 +83,7 @@ class Runner:
             for name, own in listeners.items()
         }
         return {
-            (model.name, name): self.cache / f"{digest(settings, data[name])[:32]}.json"
+            (model.name, name): self.cache / f"{cache_key(settings, data[name])[:32]}.json"
             for model, settings in ((model, repr((model, method))) for model in models)
             for name in listeners
         }
@@ -113,6 +112,13 @@ def _run(job: _Job) -> dict[tuple[str, str], Fit]:
             )
             for name, own in job.listeners.items()
         }
+
+
+def _keep(fit: Fit, file: Path) -> None:
+    """This needs no draft, as a file that was cut short is not JSON, and so is not recalled."""
+    with concerning(file):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(json.dumps(asdict(fit)))
 
 
 def _recalled(file: Path) -> Fit | None:

@@ -1,7 +1,6 @@
 """A simulated listener's responses."""
 
 import os
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,8 @@ import pandas as pd
 from forehear.core.errors import InputError
 from forehear.core.rng import Seed, generator
 from forehear.drex import DREX
-from forehear.io.files import PathLike, refuse_to_replace, write_text
+from forehear.io.files import PathLike
+from forehear.io.outputs import NamedOutputs
 from forehear.io.results import read_listener
 from forehear.io.tables import SEPARATORS, key, table_text
 from forehear.reports.table import free_name
@@ -27,6 +27,7 @@ def simulate(
     *,
     model: DREX | Mapping[str, Any] | PathLike | None = None,
     seed: Seed = None,
+    force: bool = False,
     **options: Any,
 ) -> pd.DataFrame:
     """The trials, with ``p``, a listener's probability of response 1, and a ``response`` drawn.
@@ -34,6 +35,7 @@ def simulate(
     ``model`` is a `DREX`, a listener that `fit` saved, or its file. The ``options`` are those of
     `fit` for the table and the task, and parameters by name, which override the model's.
     Columns already named ``p`` or ``response`` are kept, as ``input_p`` and ``input_response``.
+    An ``output`` that is not an unedited file of simulated trials is replaced only with ``force``.
     """
     if output is not None and Path(output).suffix.lower() not in SEPARATORS:
         raise InputError(f"{output}: simulated trials are written as .csv or .tsv")
@@ -46,6 +48,8 @@ def simulate(
         raise InputError(f"the model is for the task {saved['task']}, not {task}")
     given = {name: options.pop(name) for name in task_named(task).parameters if name in options}
     session = Session.open(task, trials, options, saved=saved)
+    inputs: list[Any] = [*session.files, *[model] * is_file]
+    named = NamedOutputs([output] if output else [], verb="simulate", inputs=inputs, force=force)
     p = session.task.listener(session.trials, saved, given).probability(session.trials)
 
     folder = Path(output).parent if output else Path()
@@ -60,14 +64,8 @@ def simulate(
     drawn = generator(seed).random(len(p)) < p
     table = table.reset_index(drop=True).assign(p=p, response=drawn.astype(int))
     if output is not None:
-        refuse_to_replace([*session.files, *[model] * is_file], [output])  # type: ignore[list-item]
-        if Path(output).is_file() and not re.search(
-            rb"[,\t]p[,\t]response\r?\n", Path(output).read_bytes()
-        ):
-            raise InputError(
-                f"{output} does not hold simulated trials; move it, or choose another name"
-            )
-        write_text(output, table_text(table, separator=SEPARATORS[Path(output).suffix.lower()]))
+        text = table_text(table, separator=SEPARATORS[Path(output).suffix.lower()])
+        named.write({Path(output): text})
     return table
 
 

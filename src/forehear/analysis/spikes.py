@@ -15,7 +15,6 @@ from forehear.gpfa import GPFA, Spikes, compare
 from forehear.io.files import PathLike
 from forehear.io.results import read_record
 from forehear.io.tables import read_table
-from forehear.pipeline.ledger import content_digest
 from forehear.reports.latents import plot_latents
 
 from .folder import Content, Folder, Inputs
@@ -85,8 +84,8 @@ def fit_gpfa(
         )
     folder = None
     if output is not None:
-        files = [Path(path) for path in (spikes, model) if path]
-        folder = Folder(output, _FILES, Inputs(files, files, [str(content_digest(spikes))]), force)
+        inputs = Inputs([path for path in (spikes, model) if path], [Path(spikes)], [])
+        folder = Folder(output, _FILES, inputs, force, verb="gpfa")
 
     scores = compare(trains, counts, jobs=jobs) if len(counts) > 1 else None
     if model:

@@ -128,15 +128,15 @@ def _simultaneous(
     import numpy as np
 
     from forehear.goldstein import OptimumProcessor
-    from forehear.io.files import refuse_to_replace, write_text
+    from forehear.io.outputs import NamedOutputs
     from forehear.io.tables import cell_text, table_text
     from forehear.pipeline.pitch import tones_at
-    from forehear.reports.save import refuse_other_work
 
     if any(path != "-" and Path(path).suffix.lower() != ".csv" for path in outputs):
         raise InputError("readings are written as .csv")
-    refuse_to_replace(sounds, outputs)
-    refuse_other_work(() if force else outputs)
+    files = [Path(path) for path in outputs if path != "-"]
+    source = sounds[0] if sounds else Path("partials")
+    named = NamedOutputs(files, verb="pitch", inputs=sounds, force=force, source=source)
     if partials and not sounds:
         hz = np.array([number_or_word(word.strip(",;")) for word in partials.split()], dtype=object)
         readings = OptimumProcessor().identify(hz, tones=tones)
@@ -144,12 +144,10 @@ def _simultaneous(
         readings = tones_at(sounds[0], at, tones, **given(duration_s=duration))
     else:
         raise InputError("give either --partials, or one sound with --at")
-    for path in outputs:
-        if path == "-":
-            print(table_text(readings), end="")
-        else:
-            write_text(path, table_text(readings))
-    if "-" not in outputs:
+    named.write(dict.fromkeys(files, table_text(readings)))
+    if "-" in outputs:
+        print(table_text(readings), end="")
+    else:
         shown = readings.assign(
             **{name: readings[name].map(cell_text) for name in ("harmonics", "partials_hz")}
         )

@@ -2,11 +2,14 @@
 
 import logging
 import os
+import signal
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import partial
+from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
+from threading import Thread
 from typing import Any, TypeAlias, TypeVar
 
 from .errors import InputError, check_integer, needs_extra
@@ -50,10 +53,32 @@ def parallel_map(
     count = min(jobs or joblib.cpu_count(), len(items))
     if not processes:
         return _on_threads(function, items, count)
-    pool = joblib.Parallel(n_jobs=count, return_as="generator")
+    pool = joblib.Parallel(
+        n_jobs=count, return_as="generator", initializer=_follow, initargs=_lifeline()[:1]
+    )
     work = joblib.delayed(partial(_in_folder, Path.cwd(), function))
     results: Iterator[R] = pool(map(work, items))
     return results
+
+
+@cache
+def _lifeline() -> tuple[Any, Any]:
+    """A pipe that no one writes to, and that the system closes however this process ends."""
+    from multiprocessing import Pipe
+
+    return Pipe(duplex=False)
+
+
+def _follow(lifeline: Any) -> None:
+    """Make a worker end with the process that started it, and leave Ctrl-C to that process."""
+
+    def wait() -> None:
+        with suppress(EOFError, OSError):
+            lifeline.recv_bytes()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    Thread(target=wait, daemon=True).start()
 
 
 def _in_folder(folder: Path, function: Callable[[T], R], item: T) -> R:

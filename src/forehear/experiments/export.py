@@ -10,8 +10,9 @@ from typing import Any
 
 import pandas as pd
 
-from forehear.core.errors import InputError, check_choice, concerning, listing
-from forehear.io.files import PathLike, refuse_to_replace, write_text
+from forehear.core.errors import InputError, check_choice, listing
+from forehear.io.files import PathLike
+from forehear.io.outputs import NamedOutputs
 from forehear.io.tables import SEPARATORS, table_text
 from forehear.tasks import Layout, open_sheets
 
@@ -68,7 +69,7 @@ def responses(
         For a memory task: the same people's experiment of the task "change", or its table of
         trials, to correlate the scores with.
     force
-        Replace files that are not earlier tables of responses.
+        Replace files that are not unedited tables of an earlier export.
     """
     if output is not None and Path(output).suffix.lower() not in SEPARATORS:
         raise InputError(f"{output}: responses are written as .csv or .tsv")
@@ -209,25 +210,10 @@ def _with_change(
 
 def _write(tables: Mapping[Path, pd.DataFrame], inputs: Sequence[PathLike], force: bool) -> None:
     """An earlier export is replaced, and a table of it that no longer applies is removed."""
-    refuse_to_replace(inputs, tables)
-    for path, table in tables.items():
-        if len(table) and path.exists() and not (force or _is_an_export(path)):
-            raise InputError(f"{path} is not a table of responses; move it, or use --force")
-    for path, table in tables.items():
-        if len(table):
-            write_text(path, table_text(table, separator=SEPARATORS[path.suffix.lower()]))
-        elif path.exists() and _is_an_export(path):
-            with concerning(path):
-                path.unlink()
-
-
-def _is_an_export(path: Path) -> bool:
-    starts = (
-        b"listener,run,trial,block,",
-        b"listener,run,participant,status,",
-        b"listener,trials,d_prime,hit_rate,",
-        b"listener,trials,rms_error,",
-        b"included,measure,listeners,",
-    )
-    with concerning(path), path.open("rb") as file:
-        return file.read(100).replace(b"\t", b",").startswith(starts)
+    texts = {
+        path: table_text(table, separator=SEPARATORS[path.suffix.lower()])
+        for path, table in tables.items()
+        if len(table)
+    }
+    # The work is done, so the files are checked as they are written, against the new bytes.
+    NamedOutputs([], verb="responses", inputs=inputs, force=force).write(texts, obsolete=tables)

@@ -4,11 +4,9 @@ import hashlib
 import logging
 import secrets
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack
 from dataclasses import asdict, fields
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
@@ -17,6 +15,7 @@ from forehear.core.errors import InputError, check_choice, check_integer, concer
 from forehear.core.parallel import Progress, unreported
 from forehear.core.sound import Sound
 from forehear.io.files import PathLike
+from forehear.io.outputs import Outputs
 from forehear.io.tables import table_text
 from forehear.stimuli import Paradigm
 from forehear.stimuli.sets import write_at_one_gain
@@ -54,12 +53,15 @@ def experiment(
     seed
         The same seed gives the same trials. By default it is the folder's own, or is drawn.
     force
-        Replace a different experiment, unless it has responses. Edited texts are always kept.
+        Replace a different experiment, unless it has responses, and any other file in the way.
+        Edited texts are always kept.
     settings
         The task's and the paradigm's, as ``forehear experiment TASK --help`` lists them.
     """
     procedure, stimuli = _chosen(task, paradigm, settings)
     folder = Path(output)
+    outputs = Outputs(folder=folder, verb="experiment", force=force)
+    outputs.recover()
     old = Description.read(folder) if (folder / DESCRIPTION).exists() else None
     if seed is None:
         seed = old.seed if old else secrets.randbelow(2**31)
@@ -81,25 +83,29 @@ def experiment(
         read_texts(folder, draft)
     page = {name: (PAGE / name).read_bytes() for name in ("index.html", "style.css")}
     page["jspsych.js"] = jspsych.script()
+    contents = {folder / PUBLIC / name: data for name, data in page.items()}
+    outputs.check_contents(contents)
 
-    with ExitStack() as cleanup:
+    with outputs.scratch() as scratch:
         with concerning(folder):
-            folder.mkdir(parents=True, exist_ok=True)
-            scratch = Path(cleanup.enter_context(TemporaryDirectory("", ".partial-", folder)))
-            new = sounds.write(draft, scratch / PUBLIC, jobs, progress)
-            contents = {f"{PUBLIC}/{file}": data for file, data in page.items()}
-            contents[DESIGN] = table_text(design := _design_of(new)).encode()
-            if not force:
-                _refuse_to_change(folder, old, new, contents)
+            new = sounds.write(draft, scratch, jobs, progress)
+        if old and not force and not old.runs_like(new):
+            raise InputError(
+                f"{folder}: it already has a different experiment; choose another folder, or use "
+                "--force if it has no responses"
+            )
+        contents[folder / DESIGN] = table_text(design := _design_of(new)).encode()
+        if not keeps_texts:
+            contents[folder / TEXTS] = new.first_texts.encode()
+        contents[folder / DESCRIPTION] = new.model_dump_json().encode()  # after all that it names
+        rendered = {folder / PUBLIC / sound: scratch / sound for sound in sorted(new.sounds)}
+        earlier = (folder / PUBLIC).glob("sounds/*")
+        outputs.check_contents({**rendered, **contents})
         if (folder / DATABASE).exists():
             Store(folder / DATABASE, new)  # which refuses if it has responses to another design
-        if keeps_texts:
-            logger.warning("kept your %s", folder / TEXTS)
-        else:
-            contents[TEXTS] = new.first_texts.encode()
-        contents[DESCRIPTION] = new.model_dump_json().encode()  # last, when its sounds are there
-        with concerning(folder):
-            _move_in(folder, scratch, contents, old, new)
+        outputs.write({**rendered, **contents}, obsolete=earlier)
+    if keeps_texts:
+        logger.warning("kept your %s", folder / TEXTS)
     return design
 
 
@@ -164,32 +170,3 @@ def _chosen(
 def _has_edited_texts(folder: Path, old: Description | None) -> bool:
     with concerning(path := folder / TEXTS):
         return path.exists() and not (old and path.read_bytes() == old.first_texts.encode())
-
-
-def _refuse_to_change(
-    folder: Path, old: Description | None, new: Description, contents: Mapping[str, bytes]
-) -> None:
-    remedy = "choose another folder, or use --force"
-    if old and not old.runs_like(new):
-        raise InputError(f"it already has a different experiment; {remedy} if it has no responses")
-    for file, data in contents.items():
-        if (folder / file).exists() and (folder / file).read_bytes() != data:
-            raise InputError(f"it already has a different {file}; {remedy}")
-
-
-def _move_in(
-    folder: Path,
-    scratch: Path,
-    contents: Mapping[str, bytes],
-    old: Description | None,
-    new: Description,
-) -> None:
-    for file, data in contents.items():
-        (scratch / file).write_bytes(data)
-    (folder / PUBLIC / "sounds").mkdir(parents=True, exist_ok=True)
-    for file in [*(f"{PUBLIC}/{sound}" for sound in new.sounds), *contents]:
-        (scratch / file).replace(folder / file)
-    unused = old.sounds - new.sounds if old else set()
-    for path in (folder / PUBLIC / "sounds").iterdir():
-        if f"sounds/{path.name}" in unused:
-            path.unlink()

@@ -1,13 +1,15 @@
 """Reading text, and writing a file whole or not at all."""
 
 import os
-import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import TypeAlias
 
 from forehear.core.errors import InputError, concerning
+
+from .drafts import clear_abandoned, scratch_in
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -62,19 +64,14 @@ def guess_encoding(data: bytes, *, among: Iterable[str] | None = None) -> str:
 def written_whole(path: PathLike) -> Iterator[Path]:
     """Yield a scratch file to write, which takes the place of ``path`` only if all goes well."""
     target = Path(path).resolve()
-    scratch = target.with_name(f".{secrets.token_hex(6)}.partial{target.suffix}")
     with concerning(path):
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            yield scratch
-            scratch.replace(target)
-        finally:
-            scratch.unlink(missing_ok=True)
+        _clear_once(target.parent)
+        with scratch_in(target.parent) as scratch:
+            yield (draft := scratch / f"new{target.suffix}")
+            draft.replace(target)
 
 
-def write_text(path: PathLike, text: str) -> None:
-    with written_whole(path) as scratch:
-        scratch.write_bytes(text.encode())
+_clear_once = cache(clear_abandoned)  # or each file of thousands would list all the others
 
 
 def refuse_to_replace(inputs: Iterable[PathLike], outputs: Iterable[PathLike]) -> None:

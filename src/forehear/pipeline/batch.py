@@ -1,7 +1,8 @@
 """Many inputs, each heard on its own and written to a folder."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -15,10 +16,12 @@ from forehear.core.parallel import Progress, parallel_map, unreported
 from forehear.core.results import settings_of
 from forehear.core.sound import Sound
 from forehear.io.files import PathLike, refuse_to_replace
-from forehear.reports.save import FIGURES, save, writer_for
+from forehear.io.manifest import Origin
+from forehear.io.outputs import Outputs
+from forehear.reports.save import FIGURES, drafts_of, writer_for
 
 from .expect import listen
-from .ledger import Ledger, content_digest, digest, origin_of
+from .ledger import cache_key
 from .request import Request
 from .sources import as_list, find_sources, output_stems
 
@@ -56,8 +59,8 @@ def expect_all(
 
     No input's result depends on the others; to pool a prior, give ``prior_from``. Each gets a file
     of each of the ``formats`` in the folder ``output``. A bad input does not stop the rest. An
-    input is skipped if its outputs are up to date, and fails if they would replace a file that no
-    batch wrote from it, or that was edited since; ``force`` overrides both.
+    input is skipped if its outputs are up to date, and fails if they would replace a file that
+    `expect` did not write from it, or that was edited since; ``force`` overrides both.
 
     With the address of a Dask ``scheduler``, its workers do the work. They must see the same files.
     """
@@ -67,21 +70,20 @@ def expect_all(
             output and Path(output).absolute(),
         )
     request = Request.of(**options)
-    ledger = None if output is None else Ledger(Path(output))
-    found = find_sources(as_list(inputs), skip=ledger.outputs() if ledger else ())
+    outputs = batch_outputs(output, verb="expect", force=force)
+    found = find_sources(as_list(inputs), skip=outputs.recorded() if outputs else ())
     outcomes = [Outcome(Path(str(source))) for source, _ in found]
     if not outcomes:
         raise InputError("there are no inputs")
     if any(isinstance(source, Sound | pd.DataFrame) for source, _ in found):
         raise InputError("a batch takes files; give a Sound or a DataFrame to expect")
-    if output is not None:
-        _name_outputs(outcomes, [name for _, name in found], Path(output), as_list(formats))
-        sources = [outcome.source for outcome in outcomes]
-        outputs = [path for outcome in outcomes for path in outcome.outputs]
-        refuse_to_replace([*sources, *request.files], outputs)
-    work = partial(_attempt, request, request.fingerprint(), ledger, force)
+    if outputs:
+        name_outputs(outcomes, [name for _, name in found], outputs.folder, as_list(formats))
+        paths = [path for outcome in outcomes for path in outcome.outputs]
+        refuse_to_replace([*(outcome.source for outcome in outcomes), *request.files], paths)
+    work = partial(attempt, partial(_heard, request), request.fingerprint(), outputs)
 
-    def finished() -> Iterator[Outcome]:
+    def finished() -> Generator[Outcome, None, None]:
         # The first to need it hears ``prior_from`` here, so that workers need not each do so.
         waiting = deque(outcomes)
         while waiting and request.prior_from and not request.is_exposed:
@@ -89,17 +91,37 @@ def expect_all(
         cores = jobs if _is_worth_processes(waiting) else 1
         yield from parallel_map(work, [*waiting], jobs=cores, processes=True, scheduler=scheduler)
 
-    return list(progress(finished(), len(outcomes), "Listening"))
+    try:
+        with closing(finished()) as results:
+            return list(progress(results, len(outcomes), "Listening"))
+    finally:
+        if outputs:  # workers that were stopped have not cleared up after themselves
+            outputs.recover()
 
 
-def _name_outputs(
-    outcomes: list[Outcome], names: list[Path], folder: Path, formats: list[str]
-) -> None:
-    if folder.exists() and not folder.is_dir():
+def batch_outputs(folder: PathLike | None, *, verb: str, force: bool) -> Outputs | None:
+    """A batch's folder, if it has one, cleared of what an interrupted run left."""
+    if folder is None:
+        return None
+    if Path(folder).exists() and not Path(folder).is_dir():
         raise InputError(f"{folder} is a file, but several inputs need a folder for their outputs")
+    outputs = Outputs(folder=Path(folder), verb=verb, force=force)
+    outputs.recover()
+    return outputs
+
+
+def name_outputs(
+    outcomes: Sequence[Outcome],
+    names: Sequence[Path],
+    folder: Path,
+    formats: Iterable[str],
+    *,
+    pitch: bool = False,
+) -> None:
+    """Give each outcome a file of each format in ``folder``, named after its input."""
     suffixes = dict.fromkeys(f".{name.lstrip('.').lower()}" for name in formats)
     for suffix in suffixes:
-        writer_for(f"NAME{suffix}")
+        writer_for(f"NAME{suffix}", pitch=pitch)
     stems = output_stems([outcome.source for outcome in outcomes], names)
     for outcome, stem in zip(outcomes, stems, strict=True):
         outcome.outputs = [folder / f"{stem}{suffix}" for suffix in suffixes]
@@ -111,27 +133,28 @@ def _is_worth_processes(outcomes: Sequence[Outcome]) -> bool:
     return size > _BYTES_WORTH_PROCESSES or len(outcomes) + 15 * figures > _OUTPUTS_WORTH_PROCESSES
 
 
-def _attempt(
-    request: Request, fingerprint: str, ledger: Ledger | None, force: bool, outcome: Outcome
+def _heard(request: Request, outcome: Outcome) -> xr.Dataset:
+    return listen(outcome.source, request, jobs=1)
+
+
+def attempt(
+    hear: Callable[[Outcome], xr.Dataset], settings: str, outputs: Outputs | None, outcome: Outcome
 ) -> Outcome:
-    source = outcome.source
+    """Hear one input and write its files, unless they were already made with these ``settings``."""
     try:
-        with concerning(source):
-            if ledger:
-                content = content_digest(source)
-                cause, origin = (
-                    digest(source.name, content, fingerprint),
-                    origin_of(source, content),
-                )
-                if not force and ledger.are_done(outcome.outputs, cause, origin):
+        with concerning(source := outcome.source):
+            if outputs:
+                origin = Origin.of([source])
+                key = cache_key(source.name, *origin.files.values(), settings)
+                outputs = replace(outputs, origin=origin, cache_key=key)
+                if outputs.are_current(outcome.outputs):
                     return replace(outcome, skipped=True)
-            result = listen(source, request, jobs=1)
-            outcome.notices = settings_of(result)["notices"]
-            if ledger is None:
+                outputs.check(outcome.outputs)
+            result = hear(outcome)
+            outcome.notices = settings_of(result).get("notices", [])
+            if outputs is None:
                 return replace(outcome, result=result)
-            for path in outcome.outputs:
-                save(result, path)
-                ledger.enter(path, cause, origin)
+            outputs.write(drafts_of(result, outcome.outputs))
     except InputError as error:
         outcome.error = str(error)
     return outcome

@@ -17,8 +17,9 @@ from forehear.drex.result import DESCRIPTIONS
 from forehear.features import Source, Steps
 from forehear.features.controls import DESCRIPTIONS as CONTROLS
 from forehear.features.scales import in_own_units
-from forehear.io.files import PathLike, refuse_to_replace
-from forehear.reports.save import refuse_other_work, save, writer_for
+from forehear.io.files import PathLike
+from forehear.io.outputs import NamedOutputs
+from forehear.reports.save import drafts_of, writer_for
 from forehear.reports.table import free_name
 
 from .interleaving import listen_interleaved
@@ -45,7 +46,7 @@ def expect(source: Source, *outputs: PathLike, force: bool = False, **options: A
     outputs
         Files to write the result to; see `forehear.save`. None may be an input.
     force
-        Replace files of data that are not earlier results.
+        Replace files that are not unedited results of `expect`.
     features
         Of a sound: "level_db" and "centroid_hz" (the default), "spread_hz", "bands", "ild_db",
         "onsets", "f0_hz".
@@ -114,15 +115,15 @@ def expect(source: Source, *outputs: PathLike, force: bool = False, **options: A
         )
     request = Request.of(**options)
     files = [] if isinstance(source, Sound | pd.DataFrame) else [source]
-    refuse_to_replace([*request.files, *files], outputs)
     for path in outputs:
         writer_for(path)
-    refuse_other_work(() if force else outputs)
+    inputs, place = [*request.files, *files], Path(name_of(source))
+    named = NamedOutputs(outputs, verb="expect", inputs=inputs, force=force, source=place)
     with concerning(name_of(source)):
         result = listen(source, request)
     for notice in settings_of(result)["notices"]:
         logger.warning("%s: %s", name_of(source), notice)
-    save(result, *outputs)
+    named.write(drafts_of(result, outputs))
     return result
 
 

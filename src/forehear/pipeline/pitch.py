@@ -14,16 +14,17 @@ from forehear.core.errors import InputError, concerning
 from forehear.core.parallel import Progress, parallel_map, unreported
 from forehear.core.results import result_attributes, settings_of
 from forehear.core.sound import ChosenChannels
+from forehear.core.text import legible
 from forehear.features import kind_of
 from forehear.io.audio import AudioFile
-from forehear.io.files import PathLike, refuse_to_replace
+from forehear.io.files import PathLike
+from forehear.io.outputs import NamedOutputs
 from forehear.pitch.listener import PitchListener
 from forehear.pitch.tracker import track
-from forehear.reports.save import FIGURES, refuse_other_work, save, writer_for
+from forehear.reports.save import FIGURES, drafts_of, writer_for
 
-from .batch import Outcome
-from .ledger import Ledger, content_digest, digest, origin_of
-from .sources import find_sources, output_stems
+from .batch import Outcome, attempt, batch_outputs, name_outputs
+from .sources import find_sources
 
 _FIGURE_COLUMNS = 1500
 _SKIP_COST = 4.0  # in a recording, a harmonic may be weak, or be taken by another tone
@@ -45,24 +46,12 @@ class PitchRequest:
     def hear(
         self, source: Path, outputs: Sequence[PathLike] = (), *, force: bool = False
     ) -> xr.Dataset:
-        refuse_to_replace([source], outputs)
         for path in outputs:
             writer_for(path, pitch=True)
-        refuse_other_work(() if force else outputs)
-        is_drawn = any(Path(path).suffix.lower() in FIGURES for path in outputs)
+        named = NamedOutputs(outputs, verb="pitch", inputs=[source], force=force, source=source)
         with concerning(source):
-            file, span = AudioFile(source), {"fmin": self.fmin, "fmax": self.fmax}
-            sound = ChosenChannels(file, self.channels) if self.channels else file
-            if self.at_s is not None:
-                result = self.listener.listen(sound, at_s=self.at_s, rng=self.seed, **span)
-            else:
-                thinned_to = _FIGURE_COLUMNS if is_drawn and not self.posterior else None
-                wanted = self.posterior or is_drawn
-                result = track(
-                    sound, causal=self.causal, posterior=wanted, thinned_to=thinned_to, **span
-                )
-        result.attrs = result_attributes({"source": source.name} | settings_of(result))
-        save(result, *outputs)
+            result = self._heard(Outcome(source, [*map(Path, outputs)]))
+        named.write(drafts_of(result, outputs))
         return result
 
     def hear_all(
@@ -85,34 +74,29 @@ class PitchRequest:
         if not found:
             raise InputError("there are no sounds")
         outcomes = [Outcome(source) for source in found]
-        if folder is not None:
-            suffixes = [f".{name.lstrip('.').lower()}" for name in dict.fromkeys(formats)]
-            for outcome, stem in zip(
-                outcomes, output_stems([*found], [*found.values()]), strict=True
-            ):
-                outcome.outputs = [folder / f"{stem}{suffix}" for suffix in suffixes]
-        work = partial(self._attempt, folder=folder, force=force)
+        if outputs := batch_outputs(folder, verb="pitch", force=force):
+            name_outputs(outcomes, [*found.values()], outputs.folder, formats, pitch=True)
+        work = partial(attempt, self._heard, repr(self), outputs)
         with threadpool_limits(1):
             return list(
                 progress(parallel_map(work, outcomes, jobs=jobs), len(outcomes), "Listening")
             )
 
-    def _attempt(self, outcome: Outcome, folder: Path | None, force: bool) -> Outcome:
-        try:
-            if folder is None:
-                outcome.result = self.hear(outcome.source)
-                return outcome
-            ledger, content = Ledger(folder), content_digest(outcome.source)
-            cause, origin = digest(content, repr(self)), origin_of(outcome.source, content)
-            with concerning(outcome.source):
-                outcome.skipped = not force and ledger.are_done(outcome.outputs, cause, origin)
-            if not outcome.skipped:
-                self.hear(outcome.source, outcome.outputs, force=True)  # as the ledger allows
-                for path in outcome.outputs:
-                    ledger.enter(path, cause, origin)
-        except InputError as error:
-            outcome.error = str(error)
-        return outcome
+    def _heard(self, outcome: Outcome) -> xr.Dataset:
+        file, span = AudioFile(outcome.source), {"fmin": self.fmin, "fmax": self.fmax}
+        sound = ChosenChannels(file, self.channels) if self.channels else file
+        if self.at_s is not None:
+            result = self.listener.listen(sound, at_s=self.at_s, rng=self.seed, **span)
+        else:
+            is_drawn = any(path.suffix.lower() in FIGURES for path in outcome.outputs)
+            thinned_to = _FIGURE_COLUMNS if is_drawn and not self.posterior else None
+            wanted = self.posterior or is_drawn
+            result = track(
+                sound, causal=self.causal, posterior=wanted, thinned_to=thinned_to, **span
+            )
+        name = legible(outcome.source.name)
+        result.attrs = result_attributes({"source": name} | settings_of(result))
+        return result
 
 
 def tones_at(source: Path, at_s: float, tones: int, **options: Any) -> pd.DataFrame:

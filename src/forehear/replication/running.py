@@ -5,6 +5,9 @@ import inspect
 import logging
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +18,12 @@ from forehear.core.errors import InputError, MissingExtra, check_choice, concern
 from forehear.core.parallel import Progress, unreported
 from forehear.core.results import product_version
 from forehear.core.rng import generator
-from forehear.io.files import PathLike, write_text, written_whole
+from forehear.io.digests import file_digest
+from forehear.io.files import PathLike
+from forehear.io.outputs import Draft, Outputs
 from forehear.io.results import read_record, write_record
 from forehear.io.tables import table_text
+from forehear.pipeline.ledger import cache_key
 from forehear.reports.style import styled, write_figure
 from forehear.studies import NAMES, Findings
 
@@ -25,6 +31,7 @@ from .gallery import as_html, as_markdown
 
 _log = logging.getLogger(__name__)
 _RECORD = "findings.json"
+_ENDS = (".png", ".csv")
 _PAGES = ("summary.csv", "index.html", "gallery.md")
 
 
@@ -39,14 +46,19 @@ def replicate(
     """Run studies (by default, all), and return a row for each claim, with its verdict.
 
     In the folder ``output``, each writes NAME.png and NAME.csv. Its summary.csv, index.html and
-    gallery.md cover every study that has been run there. A file of those names that was not
-    written in this way is replaced only with ``force``.
+    gallery.md cover every study that has been run there. A study that is there with this seed is
+    not run again, and a file that was edited, or not written in this way, is not replaced;
+    ``force`` overrides both.
     """
     chosen = [check_choice("a study", name, NAMES) for name in dict.fromkeys(names_in(names))]
     generator(seed)
-    folder = None if output is None else Path(output)
-    studies = _studies_in(folder, chosen, force) if folder else {}
-    for name in progress(iter(chosen.copy()), len(chosen), "Replicating"):
+    outputs, studies = _opened(Path(output), force) if output is not None else (None, {})
+    waiting = chosen.copy()
+    if outputs:
+        waiting = [name for name in chosen if not _is_done(outputs, name, seed, studies)]
+        own = [outputs.folder / f"{name}{end}" for name in waiting for end in _ENDS]
+        outputs.check([*own, *(outputs.folder / name for name in (*_PAGES, _RECORD) if own)])
+    for name in progress(iter(waiting), len(waiting), "Replicating"):
         try:
             with styled():
                 findings = _module(name).run(generator(seed))
@@ -57,9 +69,9 @@ def replicate(
             chosen.remove(name)
             continue
         studies[name] = _described(name, findings, seed)
-        if folder:
+        if outputs:
             _write(
-                folder, name, findings, {name: studies[name] for name in NAMES if name in studies}
+                outputs, name, findings, {name: studies[name] for name in NAMES if name in studies}
             )
     return _summary({name: studies[name] for name in chosen})
 
@@ -72,21 +84,31 @@ def _module(name: str) -> Any:
     return importlib.import_module(f"forehear.studies.{name.replace('-', '_')}")
 
 
-def _studies_in(folder: Path, chosen: list[str], force: bool) -> dict[str, Any]:
-    """The studies already run in a folder, once it is known that no other file is in the way."""
+def _opened(folder: Path, force: bool) -> tuple[Outputs, dict[str, Any]]:
+    """The folder's outputs, and the studies that have been run there."""
+    outputs = Outputs(folder=folder, verb="replicate", force=force)
+    outputs.recover()
     with concerning(folder):
         folder.mkdir(parents=True, exist_ok=True)
-    studies: dict[str, Any] = {}
     with suppress(InputError):  # a record that is not ours is a file in the way, like any other
         if "forehear_version" in (record := read_record(folder / _RECORD)):
             studies = record.get("studies", {})
-    new = [name + end for name in chosen if name not in studies for end in (".png", ".csv")]
-    for file in new if studies else [*new, *_PAGES, _RECORD]:
-        if (folder / file).exists() and not force:
-            raise InputError(
-                f"{folder / file} is in the way; choose another folder, or use --force"
-            )
-    return studies
+            # Its studies are carried over, and so nothing is lost with it or the pages it gives.
+            pages = [sha256(text.encode()).hexdigest() for text in _pages(studies).values()]
+            return replace(outputs, adopted=[file_digest(folder / _RECORD), *pages]), studies
+    return outputs, {}
+
+
+def _for_study(outputs: Outputs, name: str, seed: int) -> Outputs:
+    return replace(outputs, cache_key=cache_key(name, int(seed)))
+
+
+def _is_done(outputs: Outputs, name: str, seed: int, studies: dict[str, Any]) -> bool:
+    files = [outputs.folder / f"{name}{end}" for end in _ENDS]
+    is_listed = name in studies and all(
+        outputs.is_ours(outputs.folder / page) for page in (*_PAGES, _RECORD)
+    )
+    return is_listed and _for_study(outputs, name, seed).are_current(files)
 
 
 def _described(name: str, findings: Findings, seed: int) -> dict[str, Any]:
@@ -100,15 +122,21 @@ def _described(name: str, findings: Findings, seed: int) -> dict[str, Any]:
     }
 
 
-def _write(folder: Path, name: str, findings: Findings, studies: dict[str, Any]) -> None:
-    with written_whole(folder / _RECORD) as scratch:
-        write_record({"studies": studies}, scratch)
-    with written_whole(folder / f"{name}.png") as scratch:
-        write_figure(findings.figure, scratch)
-    write_text(folder / f"{name}.csv", table_text(findings.numbers.round(4)))
+def _write(outputs: Outputs, name: str, findings: Findings, studies: dict[str, Any]) -> None:
+    contents: dict[str, Draft] = {
+        f"{name}.png": partial(write_figure, findings.figure),
+        f"{name}.csv": table_text(findings.numbers.round(4)),
+        _RECORD: partial(write_record, {"studies": studies}),
+        **_pages(studies),
+    }
+    _for_study(outputs, name, studies[name]["seed"]).write(
+        {outputs.folder / file: content for file, content in contents.items()}
+    )
+
+
+def _pages(studies: dict[str, Any]) -> dict[str, str]:
     texts = table_text(_summary(studies)), as_html(studies), as_markdown(studies)
-    for page, text in zip(_PAGES, texts, strict=True):
-        write_text(folder / page, text)
+    return dict(zip(_PAGES, texts, strict=True))
 
 
 def _summary(studies: dict[str, Any]) -> pd.DataFrame:

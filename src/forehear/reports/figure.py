@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from forehear.core.arrays import Floats, Ints
 from forehear.core.results import settings_of
+from forehear.core.text import legible
 from forehear.core.units import semitones_to_hz
 from forehear.features.known import band_names
 from forehear.features.scales import in_semitones
@@ -72,7 +73,7 @@ def plot(result: xr.Dataset) -> Figure:
         if len(panels.group_starts) <= _MOST_DIVIDERS:
             for ax in axes:
                 _mark(ax, timeline.steps[panels.group_starts[1:]] - 0.5, color=GREY, linewidth=0.6)
-        axes[0].set_title(settings.get("source", ""), y=1)
+        axes[0].set_title(legible(settings.get("source", "")), y=1)
         if shown:
             axes[0].legend(loc="lower right", bbox_to_anchor=(1, 0.98), ncols=2, borderaxespad=0)
         axes[-1].set(xlabel=timeline.label, xlim=timeline.span)

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from forehear.core.errors import InputError, concerning, listing
+from forehear.core.errors import InputError, listing
 from forehear.core.results import settings_of
 from forehear.features.known import band_names
 from forehear.features.steps import FRAMING_OPTIONS
@@ -20,11 +21,6 @@ from .table import to_bids_events, to_frame
 
 FIGURES = (".png", ".pdf", ".svg")
 _MATLAB_NAME_LENGTH = 63
-# What only our tables and listeners have near their start.
-_OURS = re.compile(
-    rb"joint_surprisal.change_probability|f0_low_hz|f0_hz.log_evidence|partials_hz|forehear_version"
-)
-_HEAD_BYTES = 100_000
 _ROWS_AT_ONCE = 20_000
 
 
@@ -33,39 +29,17 @@ def save(result: xr.Dataset, *paths: PathLike) -> None:
 
     The extension chooses the format: ``.csv``, ``.tsv`` (BIDS events), ``.nc`` (complete; see
     `forehear.load`), ``.mat``, ``.json`` (the listener alone), or ``.png``, ``.pdf`` or ``.svg``.
+    Like ``DataFrame.to_csv``, this replaces whatever file is there.
     """
-    writers = [
-        writer_for(path, pitch="f0_hz" in result.variables and "input" not in result)
-        for path in paths
-    ]
-    for path, write in zip(paths, writers, strict=True):
+    for path, write in drafts_of(result, paths).items():
         with written_whole(path) as scratch:
-            write(result, scratch)
+            write(scratch)
 
 
-def refuse_other_work(paths: Iterable[PathLike]) -> None:
-    """Stop if one is a file of data that is no result of ours. A figure may be replaced."""
-    for path in map(Path, paths):
-        with concerning(path):
-            is_data = path.is_file() and path.stat().st_size and path.suffix.lower() not in FIGURES
-            if is_data and not _is_a_result(path):
-                raise InputError("it holds other work; choose another name, or use --force")
-
-
-def _is_a_result(path: Path) -> bool:
-    try:
-        match path.suffix.lower():
-            case ".nc":
-                with path.open("rb") as file, xr.open_dataset(file, engine="h5netcdf") as saved:
-                    return "forehear_version" in saved.attrs
-            case ".mat":
-                from scipy.io import whosmat
-
-                return any(name == "forehear_version" for name, *_ in whosmat(path))
-    except Exception:  # each reader fails in its own way on a file of another kind
-        return False
-    with path.open("rb") as file:
-        return bool(_OURS.search(file.read(_HEAD_BYTES)))
+def drafts_of(result: xr.Dataset, paths: Iterable[PathLike]) -> dict[Path, Callable[[Path], None]]:
+    """For each path, a function that writes ``result`` in that path's format to any file."""
+    is_pitch = "f0_hz" in result.variables and "input" not in result
+    return {Path(path): partial(writer_for(path, pitch=is_pitch), result) for path in paths}
 
 
 def writer_for(path: PathLike, *, pitch: bool = False) -> Callable[[xr.Dataset, Path], None]:

@@ -1,23 +1,25 @@
 """A set of stimuli on disk: a WAV file for each trial, trials.csv and settings.json."""
 
-import filecmp
 import logging
 import secrets
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from forehear.core.errors import InputError, concerning, listing
+from forehear.core.errors import listing
 from forehear.core.parallel import Progress, parallel_map, unreported
+from forehear.core.results import product_version
 from forehear.core.sound import Sound
 from forehear.io.audio import write_sound
+from forehear.io.digests import digest
 from forehear.io.files import PathLike
+from forehear.io.manifest import Origin
+from forehear.io.outputs import Draft, Outputs
 from forehear.io.results import write_record
 from forehear.io.tables import table_text
 
@@ -41,7 +43,7 @@ def write(
 
     If any sound would come within 1 dB of clipping, all are lowered by one gain. That and the
     seed, which is drawn if none is given, are recorded in settings.json. Nothing is written unless
-    all can be, and a file with other contents is replaced only with ``force``.
+    all can be, and another set, or any other file in the way, is replaced only with ``force``.
     """
     folder, seed = Path(folder), secrets.randbelow(2**31) if seed is None else seed
     trials = paradigm.design(rng=seed)
@@ -49,24 +51,23 @@ def write(
     paradigm.render(trials.iloc[0])  # what fails for all fails here, before a folder is made
     digits = max(len(str(len(trials))), 3)
     trials.insert(2, "stimulus", [f"{paradigm.name}_{n:0{digits}}.wav" for n in trials.trial])
-    with concerning(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".partial-", dir=folder) as name:
-            scratch = Path(name)
-            (scratch / "trials.csv").write_bytes(table_text(trials).encode())
-            if not force:
-                _refuse_to_change(folder, scratch)
-            sounds = {
-                scratch / trial["stimulus"]: partial(paradigm.render, trial)
-                for _, trial in trials.iterrows()
-            }
-            gain_db = write_at_one_gain(sounds, jobs=jobs, progress=progress)
-            record = {"paradigm": paradigm.name, "seed": int(seed), "gain_db": gain_db}
-            write_record(record | {"settings": asdict(paradigm)}, scratch / "settings.json")
-            if not force:
-                _refuse_to_change(folder, scratch)
-            for file in [*trials.stimulus, "settings.json", "trials.csv"]:
-                (scratch / file).replace(folder / file)
+    table = table_text(trials)
+    record, settings = {"paradigm": paradigm.name, "seed": int(seed)}, asdict(paradigm)
+    # People may have heard the set that is there, so any other counts as other data.
+    origin = Origin(parts=[digest(product_version(), record, settings, table)])
+    outputs = Outputs(folder=folder, verb="stimuli", force=force, origin=origin)
+    outputs.recover()
+    outputs.check_contents({folder / "trials.csv": table.encode()})
+    with outputs.scratch() as scratch:
+        sounds = {
+            scratch / trial["stimulus"]: partial(paradigm.render, trial)
+            for _, trial in trials.iterrows()
+        }
+        gain_db = write_at_one_gain(sounds, jobs=jobs, progress=progress)
+        record |= {"gain_db": gain_db, "settings": settings}
+        contents: dict[Path, Draft] = {folder / sound.name: sound for sound in sounds}
+        contents[folder / "settings.json"] = partial(write_record, record)
+        outputs.write(contents | {folder / "trials.csv": table})
     if others := {file.name for file in folder.glob("*.wav")} - {*trials.stimulus}:
         logger.warning(
             "%s also holds sounds of no trial in this set: %s",
@@ -99,11 +100,3 @@ def write_at_one_gain(
     render_at(gain_db)
     logger.warning("lowered the whole set by %g dB, so that nothing clips", -gain_db)
     return gain_db
-
-
-def _refuse_to_change(folder: Path, new: Path) -> None:
-    for file in sorted(new.iterdir()):
-        if (old := folder / file.name).exists() and not filecmp.cmp(old, file, shallow=False):
-            raise InputError(
-                f"it already has a different {file.name}; choose another folder, or use --force"
-            )

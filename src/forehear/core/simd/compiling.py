@@ -1,11 +1,14 @@
 """How functions are compiled, and how compiled code is kept between runs."""
 
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -19,13 +22,33 @@ _DIGEST = zlib.crc32(b"".join(text for text in _SOURCES if b"simd" in text or b"
 del _SOURCES
 
 
+class _OptionalCache(FunctionCache):  # type: ignore[misc]
+    """A cache only saves time, so a full disk or a damaged file must not stop a run."""
+
+    def load_overload(self, *arguments: Any) -> Any:
+        with self._emptied_on_failure():
+            return super().load_overload(*arguments)
+
+    def save_overload(self, *arguments: Any) -> None:
+        with self._emptied_on_failure():
+            super().save_overload(*arguments)
+
+    @contextmanager
+    def _emptied_on_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, EOFError, UnpicklingError):
+            with suppress(OSError):
+                self.flush()  # or its index would go on naming a file that is wrong
+
+
 def kernel(function: F) -> F:
     """Compile a function that Python calls. It runs without the GIL and is cached on disk."""
     function.__qualname__ += f"_{_DIGEST:08x}"
-    try:
-        return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # neither the install nor the user's cache folder is writable
-        return cast(F, numba.njit(**_OPTIONS)(function))
+    compiled = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # neither the install nor the user's cache folder is writable
+        compiled._cache = _OptionalCache(function)  # where `cache=True` would put Numba's own
+    return cast(F, compiled)
 
 
 def inline(function: F) -> F:
