@@ -1,6 +1,7 @@
 """After Ctrl-C or kill -9, the same command finishes the job, and nothing is left behind."""
 
 import errno
+import gc
 import itertools
 import os
 import shutil
@@ -40,13 +41,18 @@ def stop_at_rename(patch, number, stop):
 
 def is_killed(work, number):
     """Do the work in a child, which kills itself after that rename, if there are so many."""
+    gc.freeze()  # a decoder that the child collected would wait for the parent's threads
     if not (child := os.fork()):
         try:
+            signal.alarm(PATIENCE_S)
             stop_at_rename(setattr, number, lambda: signal.raise_signal(signal.SIGKILL))
             work()
         finally:
             os._exit(0)
-    return os.WIFSIGNALED(os.waitpid(child, 0)[1])
+    gc.unfreeze()
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    assert status in (0, -signal.SIGKILL)
+    return bool(status)
 
 
 def leftovers():

@@ -115,7 +115,7 @@ def test_expect_replaces_no_description_model_or_figure(done, refused, name, fil
 
 
 def test_expect_replaces_no_fitted_listener(done, refused):
-    done(FIT.replace("linear", "observer-1"))
+    done(FIT.replace("linear", "observer-fixed"))
     assert "--force" in refused("expect tone.wav -o out/listeners/trials.json")
 
 
