@@ -114,3 +114,10 @@ def test_a_latin_1_name_does_not_end_a_batch_that_draws(run, verb):
     assert r"caf\xe9.wav" in figures[0]
     assert "été.wav" in figures[1]
     assert "2 skipped" in run(f"{verb} in -o out --format svg")[2]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a file's name must be Unicode")
+def test_a_report_can_name_a_latin_1_recording(run, inputs):
+    Path("person_raw.fif").rename(name := os.fsdecode(b"caf\xe9_raw.fif"))
+    assert run(f"eeg {name} --events events.csv --predictor x -o out")[0] == 0
+    assert r"caf\xe9_raw.fif" in Path("out/report.html").read_text("utf-8")

@@ -1,7 +1,9 @@
 """The one rule for replacing a file, for every verb against every other verb's files."""
 
+import json
 import os
 import shutil
+from hashlib import sha256
 from pathlib import Path
 
 import pandas as pd
@@ -228,3 +230,36 @@ def test_a_folder_takes_finished_files_from_its_scratch():
     Path("out/big/1.csv").write_text("edited")
     with pytest.raises(InputError, match="was edited"):
         Folder("out", ["big/*"], Inputs([], [], []), False, verb="eeg")
+
+
+def as_release_one_left(name, cause, origin):
+    """A file with its record. A sample cannot be stored, as the record names full paths."""
+    Path("out/.forehear").mkdir(parents=True)
+    Path("out", name).write_text("earlier")
+    record = {
+        "output": name,
+        "cause": cause,
+        "origin": [sha256(part).hexdigest() for part in origin],
+        "content": sha256(b"earlier").hexdigest(),
+    }
+    file = f"out/.forehear/{sha256(name.encode()).hexdigest()[:32]}.json"
+    Path(file).write_text(json.dumps(record))
+
+
+def place(name):
+    return os.fsencode(Path(name).resolve())
+
+
+def test_an_analysis_knows_its_folder_from_the_first_release(done, refused):
+    origin = [place("spikes.csv"), place("model.json"), Path("spikes.csv").read_bytes()]
+    as_release_one_left("latents.csv", "", origin)
+    assert "--force" in refused(GPFA.replace("spikes", "spikes2"))
+    assert "--force" in refused("expect spikes.csv --feature time_s -o out/latents.csv")
+    done(GPFA)
+
+
+def test_a_batch_of_the_first_release_needs_force_once_as_its_verb_is_unknown(done, refused):
+    as_release_one_left("tone.csv", "key", [place("tone.wav"), Path("tone.wav").read_bytes()])
+    assert "no record that this command wrote it" in refused("pitch tone.wav -o out/")
+    done("expect tone.wav -o out/ --force")
+    assert "1 skipped" in done("expect tone.wav -o out/")

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from forehear.core.errors import InputError, concerning
+from forehear.core.text import legible
 
 from .digests import file_digest
 from .drafts import clear_abandoned, moved_in, scratch_in
@@ -172,7 +173,8 @@ class Outputs:
         # Without a verb, the data tell an analysis's folder. They cannot tell a batch's, which
         # has a key, as `expect` and `pitch` write files of one name from one sound.
         is_analysis = not record.cache_key and not self.is_named
-        return is_analysis and set(record.origin.parts) <= self.origin.digests()
+        ours = self.origin.digests() | Origin.at(map(Path, self.inputs)).digests()
+        return is_analysis and set(record.origin.parts) <= ours
 
     def _moves(
         self, scratch: Path, drafts: Mapping[Path, Path], removed: Sequence[Path]
@@ -251,7 +253,7 @@ def _drafted(content: Draft, path: Path) -> Path:
     if isinstance(content, Path):
         return content
     if isinstance(content, str | bytes):
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        path.write_bytes(legible(content).encode() if isinstance(content, str) else content)
     else:
         content(path)
     return path
