@@ -60,7 +60,7 @@ def leftovers():
 
 
 def folder():
-    return Folder("out", ["*.csv", "in/*.csv"], Inputs([], [], []), False)
+    return Folder("out", ["*.csv", "in/*.csv"], Inputs([], [], ["data"]), False)
 
 
 def visible():
@@ -114,7 +114,7 @@ def test_ctrl_c_or_an_error_between_two_files_changes_nothing(run, monkeypatch, 
     for number in range(11):
         with monkeypatch.context() as patch:
             stop_at_rename(patch.setattr, number, stop)
-            with pytest.raises((KeyboardInterrupt, forehear.InputError)):
+            with pytest.raises((KeyboardInterrupt, forehear.InputError), match=r"^$|In use"):
                 folder().write(NEW)
         assert (files_in(), leftovers()) == (before, [])
 
