@@ -41,7 +41,7 @@ bench: .venv/.bench
 	$(BIN)/python benchmarks/sizes.py
 
 gallery: .venv/.dev
-	$(BIN)/forehear replicate --all -o docs/replications
+	$(BIN)/forehear replicate --all --force -o docs/replications
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -150,4 +150,11 @@ def test_a_simulated_study_of_sounds_gives_its_planted_effect_and_no_other(run, 
     if size:
         effect = pd.read_csv("out/trf.csv").query("predictor == 'joint_surprisal'")
         assert effect.time_s[effect.beta_uv.idxmin()] == pytest.approx(0.15, abs=0.01)
-    assert "study is in use" in run(f"simulate eeg {sounds} -o study")[2]
+
+
+def test_a_simulated_study_replaces_its_own_files_and_no_real_study(run, bids):
+    forehear.write_sound(forehear.stimuli.melody([300, 400, 350]), "a.wav")
+    assert "is in the way" in run(f"simulate eeg a.wav -o {bids}")[2]
+    for people in (2, 1):
+        assert run(f"simulate eeg a.wav --people {people} --runs 1 -o study")[0] == 0
+    assert len([*Path("study").rglob("*.vhdr")]) == 1

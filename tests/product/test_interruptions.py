@@ -60,7 +60,7 @@ def leftovers():
 
 
 def folder():
-    return Folder("out", ["*.csv", "in/*.csv"], Inputs([], [], ["data"]), False)
+    return Folder("out", ["*.csv", "in/*.csv"], Inputs([], [], ["data"]), False, verb="fit")
 
 
 def visible():

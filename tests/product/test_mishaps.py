@@ -121,3 +121,11 @@ def test_a_report_can_name_a_latin_1_recording(run, inputs):
     Path("person_raw.fif").rename(name := os.fsdecode(b"caf\xe9_raw.fif"))
     assert run(f"eeg {name} --events events.csv --predictor x -o out")[0] == 0
     assert r"caf\xe9_raw.fif" in Path("out/report.html").read_text("utf-8")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a file's name must be Unicode")
+def test_a_listener_can_be_named_after_a_latin_1_file(run, inputs):
+    Path("trials.csv").rename(name := os.fsdecode(b"caf\xe9.csv"))
+    options = "--models observer-fixed --accuracy 0 101 --folds 2"
+    assert run(f"fit contraction {name} {options} -o out")[0] == 0
+    assert r"caf\xe9" in Path("out/listeners.csv").read_text("utf-8")

@@ -93,10 +93,7 @@ def test_a_users_own_file_needs_force(done, refused, name):
     Path("out").mkdir()
     Path("out", table).write_text("listener,run,trial,block,joint_surprisal,f0_low_hz,p,response\n")
     assert f"{table} is in the way" in refused(command)
-    if name == "simulate":
-        forehear.simulate("contraction", "trials.csv", f"out/{table}", force=True)
-    else:
-        done(f"{command} --force")
+    done(f"{command} --force")
     done(command)
 
 

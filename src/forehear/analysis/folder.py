@@ -66,7 +66,7 @@ class Folder:
         inputs: Inputs,
         force: bool,
         *,
-        verb: str = "",
+        verb: str,
     ) -> None:
         self.path, self._patterns = Path(path), patterns
         refuse_to_replace(inputs.sources, [path])  # or a rerun would read results as trials

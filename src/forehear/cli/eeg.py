@@ -214,7 +214,7 @@ def regressors(
 
 def simulate(
     sounds: Annotated[list[Path], typer.Argument(help="Or folders of them.", metavar="SOUND...")],
-    output: Annotated[Path, option(_OUT, "A new folder.", "--output", "-o", metavar="DIR")],
+    output: Annotated[Path, option(_OUT, "A folder for it.", "--output", "-o", metavar="DIR")],
     people: Annotated[int | None, option(_STUDY, "How many (8).", metavar="N")] = None,
     runs: Annotated[int | None, option(_STUDY, "For each person (2).", metavar="N")] = None,
     effect: Annotated[
@@ -222,11 +222,14 @@ def simulate(
         option(_STUDY, "In s, and in µV per bit and second (0.15 -20).", metavar="LATENCY SIZE"),
     ] = None,
     seed: Annotated[int | None, option(_STUDY, "To repeat a study.", metavar="N")] = None,
+    force: Force = False,
 ) -> None:
     """Write a BIDS study of simulated people whose EEG follows your sounds' surprisal."""
     from forehear.analysis.eeg.simulate import simulate_eeg
 
-    simulate_eeg(sounds, output, seed=seed, **given(people=people, runs=runs, effect=effect))
+    simulate_eeg(
+        sounds, output, seed=seed, force=force, **given(people=people, runs=runs, effect=effect)
+    )
     say(f"wrote {output}")
 
 

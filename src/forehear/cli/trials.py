@@ -128,11 +128,12 @@ def _simulate(
         Path | None, option(_OUT, "A saved listener, which options override.", metavar="FILE.json")
     ] = None,
     seed: Annotated[int | None, option(_OUT, "For the responses.", metavar="N")] = None,
+    force: Force = False,
 ) -> None:
     import forehear
 
     file = None if output == "-" else output
-    table = forehear.simulate(task, trials, file, model=model, seed=seed, **options)
+    table = forehear.simulate(task, trials, file, model=model, seed=seed, force=force, **options)
     if file is None:
         print_table(table)
 

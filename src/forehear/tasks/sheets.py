@@ -14,6 +14,7 @@ import pandas as pd
 
 from forehear.core.arrays import Flags, Floats
 from forehear.core.errors import InputError, check_choice, concerning, listing
+from forehear.core.text import legible
 from forehear.io.files import PathLike
 from forehear.io.tables import TABLE_SUFFIXES, Table, cell_text, key, read_table
 from forehear.io.tables.selection import Selection, code, codes
@@ -207,9 +208,9 @@ def _paths(given: Iterable[PathLike]) -> list[Path]:
 def _names(paths: Sequence[Path]) -> list[str]:
     """The files' stems, or if those repeat, their paths from the folder that they share."""
     if len({path.stem for path in paths}) == len(paths):
-        return [path.stem for path in paths]
+        return [legible(path.stem) for path in paths]
     root = os.path.commonpath([path.resolve().parent for path in paths])
-    return [path.resolve().relative_to(root).as_posix() for path in paths]
+    return [legible(path.resolve().relative_to(root).as_posix()) for path in paths]
 
 
 def _shifted(sheet: Sheet) -> Sheet:

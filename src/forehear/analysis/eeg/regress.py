@@ -17,7 +17,7 @@ from forehear.core.parallel import Progress, parallel_map, unreported
 from forehear.eeg.contrasts import with_contrasts
 from forehear.eeg.signals import CONTROLS, SHAPES, are_frames
 from forehear.io.files import PathLike
-from forehear.pipeline.ledger import content_digest
+from forehear.io.tables import table_text
 from forehear.pipeline.sources import as_list
 
 from .playlist import read_steps
@@ -233,11 +233,13 @@ def regress_eeg(
             files |= trf_files(facts, found.effects, found.gain, found.gain_by)
         else:
             files |= erp_files(facts, found.effects, found.clusters)
-        for number, (own, table) in enumerate(zip(placed, tables, strict=True), 1):
-            if regressors:
-                signals = signals_of(own._replace(events=table), steps, names, regressors)
-                files[_REGRESSORS.replace("*", str(number))] = signals
-        folder.write(files)
+        with folder.scratch() as scratch:  # which spares holding every recording's regressors
+            for number, (own, table) in enumerate(zip(placed, tables, strict=True), 1):
+                if regressors:
+                    signals = signals_of(own._replace(events=table), steps, names, regressors)
+                    (draft := scratch / f"{number}.csv").write_bytes(table_text(signals).encode())
+                    files[_REGRESSORS.replace("*", str(number))] = draft
+            folder.write(files)
     return found
 
 
@@ -276,8 +278,7 @@ def _folder(
 ) -> Folder:
     tables = [Path(events)] if events else [each.events for each in study if each.events]
     files = list(dict.fromkeys([*(file for each in study for file in each.files), *tables]))
-    digests = [str(content_digest(file)) for file in files]
-    return Folder(output, [*_FILES, _REGRESSORS], Inputs(tables, files, digests), force)
+    return Folder(output, [*_FILES, _REGRESSORS], Inputs(tables, files, []), force, verb="eeg")
 
 
 def _facts(study: list[Recording], found: Regression, analysis: Analysis) -> dict[str, object]:

@@ -14,7 +14,6 @@ from forehear.core.errors import InputError, check_choice, check_number, concern
 from forehear.eeg.contrasts import with_contrasts
 from forehear.eeg.signals import regressor_table
 from forehear.io.files import PathLike
-from forehear.pipeline.ledger import content_digest
 from forehear.pipeline.sources import as_list, output_stems
 
 from .playlist import steps_in, tables_in
@@ -87,8 +86,8 @@ def write_regressors(
             files |= {f"{stem}.csv": table for stem, table in signals.items()}
         if "mat" in formats:
             files[_MAT_FILE] = _for_matlab(signals, rate_hz)
-        inputs = Inputs(given, [*found], [str(content_digest(file)) for file in found])
-        Folder(output, [*map(glob.escape, files)], inputs, force).write(files)
+        inputs = Inputs(given, [*found], [])
+        Folder(output, [*map(glob.escape, files)], inputs, force, verb="regressors").write(files)
     return signals
 
 

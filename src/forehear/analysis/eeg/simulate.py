@@ -3,17 +3,17 @@
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 
 from forehear import eeg
-from forehear.core.errors import InputError, check_integer, concerning, needs_extra
+from forehear.core.errors import InputError, check_integer, needs_extra
 from forehear.core.rng import generator
 from forehear.features import kind_of
 from forehear.features.clock import DEFAULT_HOP_S
-from forehear.io.files import PathLike, write_text
+from forehear.io.files import PathLike
+from forehear.io.outputs import Outputs
 from forehear.io.tables import table_text
 from forehear.pipeline.expect import expect
 from forehear.pipeline.sources import as_list, find_sources
@@ -37,6 +37,7 @@ def simulate_eeg(
     runs: int = 2,
     effect: tuple[float, float] = (0.15, -20.0),
     seed: int | None = None,
+    force: bool = False,
 ) -> Path:
     """Write a BIDS study in which simulated people hear your sounds, to try an analysis on.
 
@@ -49,7 +50,7 @@ def simulate_eeg(
     sounds
         Files, or folders of them. They are copied to ``stimuli/`` in the study.
     output
-        A new or empty folder. The task is called "listening".
+        The study's folder. The task is called "listening".
     people, runs
         How many people there are, and how many runs each has.
     effect
@@ -57,6 +58,8 @@ def simulate_eeg(
         bit and second. With a size of 0, no gain should be found.
     seed
         For the orders and the noise. By default they are new each time.
+    force
+        Replace files that are in the way.
 
     Returns
     -------
@@ -69,16 +72,20 @@ def simulate_eeg(
     """
     people, runs = check_integer("people", people, 1, 999), check_integer("runs", runs, 1, 99)
     root, rng = Path(output), generator(seed)
-    if root.exists() and (not root.is_dir() or any(root.iterdir())):
-        raise InputError(f"{root} is in use; a simulated study needs a new or empty folder")
     found = [(Path(str(file)), name) for file, name in find_sources(as_list(sounds))]
     files = {name.as_posix(): file for file, name in found if kind_of(file) == "sound"}
     if len(files) < len(found):
         raise InputError("give only sound files, with names that differ")
+    outputs = Outputs(
+        folder=root.resolve(), verb="simulate eeg", force=force, inputs=[*files.values()]
+    )
+    outputs.recover()
+    outputs.check(
+        [outputs.folder / name for name in ("dataset_description.json", "participants.tsv")]
+    )
     frames = {name: to_frame(expect(file)) for name, file in files.items()}
-    root.parent.mkdir(parents=True, exist_ok=True)
-    with concerning(root), TemporaryDirectory(prefix=".partial-", dir=root.parent) as scratch:
-        draft = Path(scratch, "study")
+    with outputs.scratch() as scratch:
+        draft = scratch / "study"
         for name, file in files.items():
             (draft / "stimuli" / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, draft / "stimuli" / name)
@@ -92,7 +99,9 @@ def simulate_eeg(
         mne_bids.make_dataset_description(
             path=draft, name="Simulated listeners", overwrite=True, verbose="error"
         )
-        draft.replace(root)
+        made = [file for file in draft.rglob("*") if file.is_file()]
+        contents = {outputs.folder / file.relative_to(draft): file for file in made}
+        outputs.write(contents, obsolete=outputs.recorded())
     return root
 
 
@@ -125,4 +134,4 @@ def _write(raw: mne.io.BaseRaw, events: pd.DataFrame, path: mne_bids.BIDSPath) -
         raw.set_annotations(mne.Annotations(events.onset, events.duration, events.trial_type))
         mne_bids.write_raw_bids(raw, path, format="BrainVision", allow_preload=True, overwrite=True)
     table = path.copy().update(suffix="events", extension=".tsv").fpath
-    write_text(table, table_text(events, separator="\t", missing="n/a"))
+    table.write_bytes(table_text(events, separator="\t", missing="n/a").encode())
