@@ -164,6 +164,13 @@ def test_a_simulated_listener_is_fitted_and_mapped(run):
     assert run("simulate shepard trials.csv --model fit/listeners/out.json")[0] == 0
 
 
+@pytest.mark.parametrize("option", ["fix", "ranges", "grid"])
+def test_the_start_of_a_name_selects_no_parameter(option):
+    trials = stimuli.Shepard(repeats=1).design(rng=0).assign(response=1)
+    with pytest.raises(InputError, match="must be one of sigma_sens, sigma_track, gamma, lapse;"):
+        forehear.fit("shepard", trials, **{option: {"sigma": 2}})
+
+
 def test_sensory_noise_is_recovered():
     found = forehear.recover(
         "shepard",

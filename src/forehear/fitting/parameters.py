@@ -26,9 +26,9 @@ class Parameter:
     """From ``low`` to ``high`` in ``cells`` that are even on the ``scale``; fixed if they meet.
 
     The prior is uniform, or on the log scale, log-uniform. ``typical`` is the range of simulated
-    listeners, and ``limits`` is what the model allows. A parameter of which there is one for each
-    feature is named ``kind_feature``. Values stand in the middle of their cells, unless they are
-    ``whole`` numbers or ``on_ends``: then the first and last are the ends of the range.
+    listeners, and ``limits`` is what the model allows. Values stand in the middle of their cells,
+    unless they are ``whole`` numbers or ``on_ends``: then the first and last are the ends of the
+    range. Where each feature has its own parameter, ``group`` is a name for them all.
     """
 
     name: str
@@ -40,13 +40,19 @@ class Parameter:
     typical: tuple[float, float] | None = None
     limits: tuple[float, float] = (0, math.inf)
     on_ends: bool = False
+    group: str | None = None
 
     @property
     def is_fixed(self) -> bool:
         return self.low == self.high
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The names that select it: its group's, if it has a group, and then its own."""
+        return (self.group, self.name) if self.group else (self.name,)
+
     def is_called(self, name: str) -> bool:
-        return name in (self.name, self.name.partition("_")[0])
+        return name in self.names
 
     @cached_property
     def values(self) -> Floats:
@@ -151,8 +157,8 @@ class Adjustments:
                 raise InputError(f"{name} is fixed at one value; for a range, use --range")
 
     def __call__(self, parameter: Parameter) -> Parameter:
-        """Its own name overrides its kind's."""
-        names = parameter.name.partition("_")[0], parameter.name
+        """Change a parameter. What is given under its own name overrides its group's."""
+        names = parameter.names
         spans: dict[str, Any] = {**self.ranges, **self.fix}
         for name in filter(spans.__contains__, names):
             parameter = parameter.within(spans[name])
@@ -164,6 +170,6 @@ class Adjustments:
         return parameter
 
     def check_names(self, parameters: Iterable[Parameter]) -> None:
-        known = {name: None for p in parameters for name in (p.name.partition("_")[0], p.name)}
+        known = {name: None for p in parameters for name in p.names}
         for name in [*self.fix, *self.ranges, *self.grid, *self.truth]:
             check_choice("a parameter", name, known)

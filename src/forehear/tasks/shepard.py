@@ -13,7 +13,7 @@ from forehear.fitting import Model, Parameter
 from forehear.shepard import Scene, ShepardListener
 
 from .sheets import Sheet
-from .simulated import SimulatedModel
+from .simulated import SimulatedModel, fixed_by
 from .task import GridTask
 
 _OPTIONAL = {
@@ -97,10 +97,11 @@ class Shepard(GridTask):
             Parameter("gamma", usual.gamma, usual.gamma, 8, "sqrt", limits=(0, 10)),
             Parameter("lapse", 0, 0.3, 8, "sqrt", typical=(0.02, 0.02), limits=(0, 1)),
         )
+        given = {k: v for k, v in self.settings.items() if k != "sigma_track"}
         return [
             SimulatedModel(
                 name="tracking",
-                parameters=parameters,
+                parameters=fixed_by(given, parameters),
                 make=Answering.of,
                 settings=self.settings,
                 chance=0.5,

@@ -1,6 +1,6 @@
 """Grids for listeners whose answers are found by simulation, with a lapse as the last parameter."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from forehear.core.arrays import Floats, Ints
-from forehear.fitting import Grid, Listener, Model
+from forehear.fitting import Grid, Listener, Model, Parameter
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +39,11 @@ class SimulatedModel(Model):
         )
         sure = [each.probability(stimuli, hearings=self.hearings) for each in listeners]
         return WithLapses(self, np.array(sure), self.chance)
+
+
+def fixed_by(settings: Mapping[str, Any], parameters: Sequence[Parameter]) -> tuple[Parameter, ...]:
+    """Fix each parameter to which the settings give a value, or the fit would ignore that value."""
+    return tuple(p.within(settings[p.name]) if p.name in settings else p for p in parameters)
 
 
 class WithLapses(Grid):

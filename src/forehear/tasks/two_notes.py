@@ -16,7 +16,7 @@ from forehear.goldstein.processor import NOTES_HZ, PARSINGS
 from forehear.goldstein.two_notes import EAR_PARSINGS
 
 from .sheets import Sheet
-from .simulated import SimulatedModel
+from .simulated import SimulatedModel, fixed_by
 from .task import GridTask
 
 _SPANS = {"f01_hz": (20, 5000), "f02_hz": (20, 5000), "m": (1, 64), "n": (1, 64)}
@@ -83,6 +83,7 @@ class TwoNotes(GridTask):
         )
 
     def _models(self, trials: pd.DataFrame, name: str | None) -> list[Model]:
+        name = name or self.settings.get("parsing")
         names = {None: PARSINGS[:2], "all": PARSINGS}.get(name) or [
             check_choice("a model", name, PARSINGS)
         ]
@@ -91,7 +92,7 @@ class TwoNotes(GridTask):
         return [
             SimulatedModel(
                 name=parsing,
-                parameters=_PARAMETERS,
+                parameters=fixed_by(settings, _PARAMETERS),
                 make=Answering.of,
                 settings=settings | {"parsing": parsing},
                 chance=chance,

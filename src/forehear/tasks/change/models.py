@@ -126,14 +126,17 @@ def parameters_for(
     thresholds, scale, typical, softness = _DECISIONS[signal]
     most = min(max(longest + 1, 5), _LONGEST_MEMORY)
     usual = min(8, most - 1), most - 1
-    memory = Parameter("memory", 4, most, memories, "log", True, usual, (2, math.inf))
+    memory = Parameter(
+        "memory", 4, most, memories, "log", True, usual, (2, math.inf), group="memory"
+    )
     suffixes = [f"_{feature}" for feature in features] if len(features) > 1 else [""]
     found = [replace(memory, name=f"memory{s}") for s in (suffixes if kind == "late" else [""])]
     for suffix, family, name in zip(
         suffixes, base.families, np.broadcast_to(base.family, len(features)), strict=True
     ):
         sd = 0 if name == "poisson" else family.sd
-        found.append(Parameter(f"noise{suffix}", 0, sd, noises, "sqrt", typical=(0, 0.6 * sd)))
+        noise = Parameter("noise", 0, sd, noises, "sqrt", typical=(0, 0.6 * sd), group="noise")
+        found.append(replace(noise, name=f"noise{suffix}"))
     hazard = float(np.mean(base.hazard))
     found.append(Parameter("hazard", hazard, hazard, 8, "log", limits=(0, 1)))
     if base.operator == "wavg":
