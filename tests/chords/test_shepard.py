@@ -171,6 +171,38 @@ def test_the_start_of_a_name_selects_no_parameter(option):
         forehear.fit("shepard", trials, **{option: {"sigma": 2}})
 
 
+def test_simulated_runs_turn_where_the_prototypes_do():
+    trials = forehear.simulate("shepard", stimuli.ShepardHysteresis(repeats=20).design(rng=0))
+    higher = trials.p.where(trials.standard_first == 1, 1 - trials.p)
+    curves = higher.groupby([trials.condition, trials.comparison_st]).mean()
+    turns_st = 0.5 + curves.groupby("condition").sum()  # the area under a curve is where it turns
+    # A shuffled run turns wherever its first pairs lead it, so 20 of them say little.
+    assert_allclose(turns_st[["ascending", "descending"]], [7.8, 4.2], atol=0.15)
+
+
+def test_a_listener_who_hears_whole_runs_is_recovered():
+    # These answers come from one hearing of each run, so their noise is shared, as a person's is.
+    trials, answers = stimuli.ShepardHysteresis().design(rng=0), []
+    onsets_s = np.add.outer(1.75 * np.arange(11), [0, 0.25]).ravel()
+    for n, bases_hz in enumerate(trials[["t1_hz", "t2_hz"]].to_numpy().reshape(-1, 22)):
+        scene = Scene.shepard(bases_hz, onsets_s)
+        answers += list(
+            ShepardListener(sigma_sens=0.1).shifts(scene, hearings=1, rng=n)[0, ::2] > 0
+        )
+    row = forehear.fit("shepard", trials.assign(response=answers)).listeners.iloc[0]
+    assert row.sigma_sens_low < 0.1 < row.sigma_sens_high < 0.15
+
+
+def test_a_run_stays_with_its_listener_and_must_be_whole():
+    design = stimuli.ShepardHysteresis(repeats=1).design(rng=0)
+    both = pd.concat([design.assign(listener=name) for name in "ab"]).sort_values("trial")
+    heard = forehear.simulate("shepard", both.assign(position=both.position - 1))
+    alone = forehear.simulate("shepard", design).p
+    assert_allclose(heard.p[heard.listener == "b"], alone, atol=0.12)  # 400 hearings of each
+    with pytest.raises(InputError, match="row 5, column position: '5' does not follow the pair"):
+        forehear.simulate("shepard", design, where="position!=4")
+
+
 def test_sensory_noise_is_recovered():
     found = forehear.recover(
         "shepard",

@@ -12,6 +12,7 @@ from forehear.core.errors import InputError, check_number
 
 TONE_S = 0.125
 GAP_S = 0.5
+BETWEEN_PAIRS_S = 1.375  # of silence, so that a run has a pair every 1.75 s
 _CIRCLE_OCTAVES, _CENTRE_HZ = 8, 960
 _MOST_COMPONENTS = 500
 _SHORTEST_S = 1e-4
@@ -97,3 +98,36 @@ class Scene:
         if is_random:
             return cls(tones, onsets_s, durations_s, trial.get("octaves", _CIRCLE_OCTAVES))
         return cls.shepard(tones, onsets_s, durations_s, trial.get("spacing_oct", 1))
+
+    @classmethod
+    def of_run(cls, pairs: Sequence[Mapping[str, Any]]) -> Self:
+        """Join a run of pairs into one scene, so that each pair is context for the later ones.
+
+        Parameters
+        ----------
+        pairs
+            Rows of the paradigm ``shepard-hysteresis``, in the order heard. Each has ``t1_hz`` and
+            ``t2_hz``, and may have ``tone_s``, ``silence_s`` and ``spacing_oct``. ``gap_s`` is the
+            silence before a pair, and is 1.375 s unless given.
+
+        Returns
+        -------
+        Scene
+            Two chords for each pair. Its last shift is the one within the last pair.
+
+        Examples
+        --------
+        >>> run = [{"t1_hz": 440, "t2_hz": 466}, {"t1_hz": 494, "t2_hz": 440}]
+        >>> Scene.of_run(run).onsets_s.tolist()
+        [0.0, 0.25, 1.75, 2.0]
+        """
+        spacings = {pair.get("spacing_oct", 1) for pair in pairs}
+        if len(spacings) != 1:
+            raise InputError("a run needs one or more pairs, all with the same spacing_oct")
+        tones = [(pair["t1_hz"], pair["t2_hz"]) for pair in pairs]
+        durations_s = np.repeat([pair.get("tone_s", TONE_S) for pair in pairs], 2)
+        before_s = np.ravel(
+            [(pair.get("gap_s", BETWEEN_PAIRS_S), pair.get("silence_s", TONE_S)) for pair in pairs]
+        )
+        onsets_s = np.append(0, np.cumsum(durations_s[:-1] + before_s[1:]))
+        return cls.shepard(tones, onsets_s, durations_s, spacings.pop())

@@ -39,7 +39,6 @@ LABELS = {
     "density": "Components per octave",
     "context_s": "Context's duration (s)",
 }
-PAIR_EVERY_S = 1.75
 
 
 def run(rng: np.random.Generator) -> Findings:
@@ -129,8 +128,7 @@ def comparison_higher(
     """Each run is one scene, in which every other shift is that within a pair."""
     rates = []
     for _, pairs in trials.groupby((trials.position == 1).cumsum()):
-        onsets_s = np.add.outer(PAIR_EVERY_S * np.arange(len(pairs)), [0, 0.25]).ravel()
-        scene = shepard.Scene.shepard(pairs[["t1_hz", "t2_hz"]].to_numpy().ravel(), onsets_s)
+        scene = shepard.Scene.of_run([dict(pair) for _, pair in pairs.iterrows()])
         is_up = listener.shifts(scene, hearings=10, rng=rng)[:, ::2] > 0
         rates.append(np.mean(is_up == pairs.standard_first.to_numpy(), axis=0))
     return trials.assign(higher=np.concatenate(rates)).pivot_table(

@@ -1,6 +1,7 @@
 """Did a pair of Shepard tones step up, after a context? (Adam 2018, chapter 4)"""
 
-from collections.abc import Mapping, Sequence
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
@@ -25,6 +26,9 @@ _OPTIONAL = {
     "octaves": (1, 12),
 }
 _RANDOM = ("t1_components_hz", "t2_components_hz", "context_components_hz")
+_LONGEST_RUN = 200  # pairs; each is heard again for every later one
+
+_Trial = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,7 @@ class Shepard(GridTask):
 
     @property
     def columns(self) -> list[str]:
-        return ["t1_hz", "t2_hz", "context_hz", *_OPTIONAL, *_RANDOM]
+        return ["t1_hz", "t2_hz", "context_hz", "position", *_OPTIONAL, *_RANDOM]
 
     def stimulus_columns(self, sheet: Sheet) -> Sequence[str]:
         return _RANDOM[:2] if sheet.has(_RANDOM[0]) else ["t1_hz", "t2_hz"]
@@ -73,14 +77,18 @@ class Shepard(GridTask):
             columns |= {name: sheet.within(name, 1, 100_000) for name in ("t1_hz", "t2_hz")}
             contexts = zip(sheet.sequences("context_hz"), sheet.is_blank("context_hz"), strict=True)
             columns["context_hz"] = [np.empty(0) if is_blank else hz for hz, is_blank in contexts]
-        scenes, keys = [], []
-        for row, values in zip(
-            sheet.table.cells.index, zip(*columns.values(), strict=True), strict=True
-        ):
+        trials = [
+            dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
+        ]
+        # In a table with no contexts of its own, a pair's context is the run so far.
+        in_runs = sheet.has("position") and not sheet.has(_RANDOM[0])
+        in_runs = in_runs and bool(sheet.is_blank("context_hz").all())
+        heard = list(_runs_so_far(sheet, trials)) if in_runs else [[trial] for trial in trials]
+        scenes = []
+        for row, run in zip(sheet.table.cells.index, heard, strict=True):
             with concerning(f"row {row}"):
-                scenes.append(Scene.of_trial(dict(zip(columns, values, strict=True))))
-            keys.append(repr([np.asarray(value).tolist() for value in values]) + " ".join(columns))
-        return pd.DataFrame({"scene": scenes, "stimulus_key": keys})
+                scenes.append(Scene.of_run(run) if in_runs else Scene.of_trial(run[0]))
+        return pd.DataFrame({"scene": scenes, "stimulus_key": [*map(_key, scenes)]})
 
     def listener(
         self, trials: pd.DataFrame, saved: Mapping[str, Any], given: Mapping[str, Any]
@@ -108,3 +116,26 @@ class Shepard(GridTask):
                 hearings=100,
             )
         ]
+
+
+def _runs_so_far(sheet: Sheet, pairs: Sequence[_Trial]) -> Iterator[list[_Trial]]:
+    """For each pair, the pairs that its listener has heard in that run, ending with itself."""
+    positions, runs = sheet.within("position", 0, _LONGEST_RUN), dict[str, list[_Trial]]()
+    first = min(positions.min(), 1)
+    for row, (listener, pair) in enumerate(zip(sheet.listeners(), pairs, strict=True)):
+        earlier = [] if positions[row] == first else runs.get(listener, [])
+        if positions[row] != first + len(earlier):
+            raise sheet.table.refusal(
+                sheet.column("position"),
+                row,
+                "does not follow the pair before it in its run. Keep whole runs, in the order "
+                "heard; a pair that should not be scored can have an empty response",
+            )
+        runs[listener] = [*earlier, pair]
+        yield runs[listener]
+
+
+def _key(scene: Scene) -> str:
+    """A digest of all that is heard."""
+    parts = scene.octaves, scene.starts, scene.onsets_s, scene.durations_s, [scene.circle]
+    return hashlib.sha256(np.concatenate(parts, dtype=np.float64).tobytes()).hexdigest()[:24]
