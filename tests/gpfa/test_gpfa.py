@@ -127,6 +127,29 @@ def test_held_out_neurons_choose_the_number_of_latents(simulated):
     assert list(compare(simulated, [3, 1, 2], jobs=1).chosen) == [False, True, False]
 
 
+def test_neurons_that_share_nothing_are_said_to(run):
+    rng = np.random.default_rng(0)
+    columns = {"trial": rng.integers(20, size=2000), "neuron": rng.integers(10, size=2000)}
+    pd.DataFrame(columns).assign(time_s=rng.random(2000)).to_csv("spikes.csv", index=False)
+    for options in ("--latents 2 --jobs 1 -o out", "--model out/model.json"):
+        out = run(f"gpfa spikes.csv --duration 1 {options}")[1]
+        assert "share nothing" in out
+        assert "time scales" not in out
+    assert pd.read_csv("out/scores.csv").bits_per_spike[0] < 0
+
+
+@pytest.mark.parametrize("durations_s", [[0.5] * 12, [6]])
+def test_neurons_that_share_latents_are_said_to(run, durations_s):
+    population().simulate(durations_s, rng=0)[0].to_frame().to_csv("spikes.csv", index=False)
+    for options in ("--latents 2 --jobs 1 -o out", "--model out/model.json"):
+        assert "with time scales of" in run(f"gpfa spikes.csv {options}")[1]
+
+
+def test_too_few_spikes_to_hold_out_share_nothing(run):
+    Path("spikes.csv").write_text("trial,neuron,time_s\n1,1,0.1\n1,2,0.3\n1,2,0.35\n")
+    assert "share nothing" in run("gpfa spikes.csv --duration 1 --latents 1 --jobs 1")[1]
+
+
 def test_other_kernels_are_learned_and_saved():
     rhythm = kernels.Cosine(0.2) * SMOOTH(0.5)
     spikes, _ = replace(population(12, [1]), kernels=[rhythm]).simulate([1] * 10, rng=0)

@@ -9,9 +9,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import xarray as xr
+from matplotlib.figure import Figure
 
 from forehear.core.errors import InputError, check_choice, concerning, listing
+from forehear.core.evidence import is_reliable
 from forehear.gpfa import GPFA, Spikes, compare
+from forehear.gpfa.choosing import in_enough_parts
 from forehear.io.files import PathLike
 from forehear.io.results import read_record
 from forehear.io.tables import read_table
@@ -21,7 +24,7 @@ from .folder import Content, Folder, Inputs
 
 _log = logging.getLogger(__name__)
 _FILES = ("latents.csv", "rates.csv", "result.nc", "model.json", "latents.png", "scores.csv")
-_SPIKES_TO_CHECK = 5000
+_VERDICT = "shares_activity"  # in model.json
 _SPELLINGS = {
     "trial": ("trial", "trial_id"),
     "neuron": ("neuron", "unit", "neuron_id", "unit_id", "cluster_id"),
@@ -31,18 +34,24 @@ _SPELLINGS = {
 
 @dataclass(frozen=True)
 class Analysis:
-    """``scores`` compares the numbers of latents, if several were given."""
+    """What `forehear.fit_gpfa` found.
+
+    Attributes
+    ----------
+    spikes, model, result
+        The spike trains, the model, and what `GPFA.infer` gives for them.
+    scores
+        Each number of latents' score on held-out trials; None if a saved model was applied.
+    shares_activity
+        Whether the neurons reliably predict one another on trials that the model was not fitted
+        to. If they do not, the latents may be only noise.
+    """
 
     spikes: Spikes
     model: GPFA
     result: xr.Dataset
     scores: pd.DataFrame | None
-
-    def shares_activity(self) -> bool:
-        """Whether the neurons predict one another, even in a sample of these same trials."""
-        stride = 1 + len(self.spikes.time_s) // _SPIKES_TO_CHECK
-        sample = self.spikes.of_trials(range(0, len(self.spikes.trials), stride))
-        return not len(sample.time_s) or self.model.score(sample) > 0
+    shares_activity: bool
 
 
 def fit_gpfa(
@@ -87,27 +96,37 @@ def fit_gpfa(
         inputs = Inputs([path for path in (spikes, model) if path], [Path(spikes)], [])
         folder = Folder(output, _FILES, inputs, force, verb="gpfa")
 
-    scores = compare(trains, counts, jobs=jobs) if len(counts) > 1 else None
+    scores = None
     if model:
         saved = read_record(model)
         with concerning(model):
             fitted = GPFA.from_dict(saved)
+        # These may be the very trials that it was fitted to, so its own verdict must hold too.
+        is_shared = saved.get(_VERDICT) is not False and len(fitted.neurons) > 1
+        is_shared = is_shared and is_reliable(fitted.gains(in_enough_parts(trains)))
     else:
-        fitted = GPFA.fit(
-            trains, counts[0] if scores is None else scores.latents[scores.chosen].item()
-        )
+        scores = compare(trains, counts, jobs=jobs)
+        fitted = GPFA.fit(trains, scores.latents[scores.chosen].item())
+        is_shared = bool(scores.beats_baseline.any())
     result = fitted.infer(trains, step_s=step_s)
     if folder:
         contents: list[Content | None] = [
             _wide(result.latent, "latent"),
             _wide(result.rate_hz, "neuron", "_hz"),
             result,
-            fitted.to_dict(),
-            partial(plot_latents, result, trains),
+            fitted.to_dict() | {_VERDICT: is_shared},
+            partial(_figure, result, trains, is_shared),
             scores,
         ]
         folder.write({n: c for n, c in zip(_FILES, contents, strict=True) if c is not None})
-    return Analysis(trains, fitted, result, scores)
+    return Analysis(trains, fitted, result, scores, is_shared)
+
+
+def _figure(result: xr.Dataset, spikes: Spikes, is_shared: bool) -> Figure:
+    figure = plot_latents(result, spikes)
+    if not is_shared:
+        figure.suptitle("No shared activity was found, so these latents may be only noise")
+    return figure
 
 
 def _table(

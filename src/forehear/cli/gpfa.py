@@ -77,10 +77,14 @@ def gpfa(
     print(
         f"{len(trains.time_s):,} spikes, {len(trains.neurons)} neurons, {len(trains.trials)} trials"
     )
+    if found.shares_activity:
+        print(f"The latents mix processes with time scales of {', '.join(scales)} ms.")
+    else:
+        print(
+            "The neurons share nothing that could be found. On held-out trials, the latents\n"
+            "do not predict a neuron from the others reliably better than a constant rate does."
+        )
     if found.scores is not None:
         print(found.scores.to_string(index=False, float_format="{:.4f}".format))
-    print(f"The latents mix processes with time scales of {', '.join(scales)} ms.")
-    if not found.shares_activity():
-        print("They do not predict a neuron from the others, so they may not be shared.")
     if output:
         say(f"wrote {output}")

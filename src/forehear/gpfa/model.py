@@ -73,10 +73,8 @@ class GPFA:
     @_one_thread  # type: ignore[untyped-decorator]
     def fit(cls, spikes: Spikes, latents: int | Sequence[Kernel]) -> Self:
         """Learn so many exponentiated quadratic ``latents``, or one from each kernel given."""
-        if (firing := spikes.counts() > 0).sum() < 2:
-            raise InputError("shared latents need two or more neurons that fire")
         given = list(latents) if isinstance(latents, Sequence) else []
-        count = check_integer("latents", len(given) or latents, 1, min(firing.sum(), MOST_LATENTS))
+        count = check_latents(len(given) or latents, spikes)
         loadings, scales_s = first_guess(spikes, count)
         if given:  # the fastest kernel starts on the fastest guess, and so on
             _check_kernels(given, count)
@@ -148,14 +146,36 @@ class GPFA:
 
         A fifth of the neurons are held out at a time. Use trials that the model was not fitted to.
         """
-        spikes = spikes.among(self.neurons)
-        counts, fold = spikes.counts(), np.arange(len(self.neurons)) % _NEURON_FOLDS
-        if not counts.any() or len(counts) < 2:
+        if not len(spikes.time_s) or len(self.neurons) < 2:
             raise InputError("a score needs some spikes, and two or more neurons")
+        return float(self.gains(spikes).sum() / np.log(2) / len(spikes.time_s))
+
+    def gains(self, spikes: Spikes) -> Floats:
+        """Find how much better than constant rates the neurons predict one another on each trial.
+
+        Parameters
+        ----------
+        spikes
+            Trials that the model was not fitted to.
+
+        Returns
+        -------
+        (trial,)
+            The gain in log-likelihood, in nats. `score` is their sum, in bits per spike.
+
+        Examples
+        --------
+        >>> model = GPFA(np.ones((10, 1)), np.full(10, 3.0), [ExponentiatedQuadratic(0.1)])
+        >>> (model.gains(model.simulate([1.0, 1.0], rng=0)[0]) > 0).tolist()
+        [True, True]
+        """
+        spikes, trials = spikes.among(self.neurons), len(spikes.trials)
+        fold = np.arange(len(self.neurons)) % _NEURON_FOLDS
         step_s = min(self.time_scales_s.min() / 4, np.median(spikes.durations_s) / 10)
         cell, from_s, to_s = divided(spikes.durations_s, step_s)
-        widths_s, fired = to_s - from_s, counts[counts > 0]
-        nats = -np.sum(fired * (np.log(fired / widths_s.sum()) - 1))  # what constant rates score
+        constant_hz = spikes.counts() / spikes.durations_s.sum()
+        nats = constant_hz.sum() * spikes.durations_s
+        nats -= np.bincount(spikes.trial, np.log(constant_hz[spikes.neuron]), trials)
         for number in np.unique(fold):
             own = (fold == number)[spikes.neuron]
             trial = np.append(cell, spikes.trial[own])
@@ -165,9 +185,10 @@ class GPFA:
             log_rate = mean + sd**2 / 2 + self.offsets[fold == number]
             _check_rates(log_rate)
             in_cells, at_spikes = np.split(log_rate, [len(cell)])
-            nats -= widths_s @ np.exp(in_cells).sum(axis=1)
-            nats += at_spikes[np.arange(own.sum()), spikes.neuron[own] // _NEURON_FOLDS].sum()
-        return float(nats / np.log(2) / counts.sum())
+            fired = at_spikes[np.arange(own.sum()), spikes.neuron[own] // _NEURON_FOLDS]
+            nats -= np.bincount(cell, (to_s - from_s) * np.exp(in_cells).sum(axis=1), trials)
+            nats += np.bincount(spikes.trial[own], fired, trials)
+        return np.asarray(nats)
 
     def simulate(self, durations_s: ArrayLike, *, rng: Seed = None) -> tuple[Spikes, xr.DataArray]:
         """Spikes for trials of these lengths, and their true latents, finely sampled."""
@@ -203,6 +224,13 @@ class GPFA:
         bases = [Basis(*pair) for pair in zip(self.kernels, self.inducing_s, strict=True)]
         own = spikes.of_neurons(used)
         return moments(own, bases, self.loadings[used], self.offsets[used], trial, time_s)
+
+
+def check_latents(count: object, spikes: Spikes) -> int:
+    """Refuse a number of latents that so few firing neurons cannot have."""
+    if (firing := int(np.count_nonzero(spikes.counts()))) < 2:
+        raise InputError("shared latents need two or more neurons that fire")
+    return check_integer("latents", count, 1, min(firing, MOST_LATENTS))
 
 
 def _projected(x: Marginals, weights: Floats) -> tuple[Floats, Floats]:
