@@ -193,6 +193,14 @@ def test_a_listener_who_hears_whole_runs_is_recovered():
     assert row.sigma_sens_low < 0.1 < row.sigma_sens_high < 0.15
 
 
+def test_a_simulated_listener_goes_on_hearing_a_tritone_the_same_way():
+    design = stimuli.ShepardHysteresis(intervals_st=[6] * 4, repeats=50).design(rng=0)
+    trials = forehear.simulate("shepard", design, sigma_sens=0.05, seed=0)
+    higher = (trials.response == trials.standard_first).to_numpy().reshape(-1, 4)
+    assert_allclose(trials.p, 0.5, atol=0.1)
+    assert (higher[:, 2] == higher[:, 3]).mean() > 0.7  # independent draws would give 0.5
+
+
 def test_a_run_stays_with_its_listener_and_must_be_whole():
     design = stimuli.ShepardHysteresis(repeats=1).design(rng=0)
     both = pd.concat([design.assign(listener=name) for name in "ab"]).sort_values("trial")

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import forehear
 from forehear import InputError, stimuli
-from forehear.analysis.contraction.covariates import inclusion, with_history
+from forehear.analysis.contraction.covariates import blind_to, inclusion, with_history
 from forehear.analysis.session import Session
 
 
@@ -54,6 +54,69 @@ def test_inclusion_is_by_exact_counts_and_stability():
     excluded = inclusion(prepared(table), (60, 90)).excluded
     assert list(excluded[:4]) == ["under 60% correct", "", "", "90% correct or more"]
     assert list(excluded[4:]) == [""] * 40 + ["unstable"]
+    assert set(inclusion(prepared(table), None).excluded) == {""}
+
+
+def test_everyone_is_kept_unless_bounds_are_asked_for():
+    design = stimuli.Contraction(repeats=100).design(rng=0)
+    trials = pd.concat(
+        forehear.simulate("contraction", design.assign(listener=n), noise=noise, seed=n)
+        for n, noise in enumerate([0.001, 0.1, 5])
+    )
+    options = {"models": "linear,observer-fixed", "folds": 2}
+    assert list(forehear.fit("contraction", trials, **options).listeners.listener) == list("012")
+    bounded = forehear.fit("contraction", trials, accuracy=(60, 90), **options)
+    assert list(bounded.listeners.listener) == ["1"]
+    with pytest.raises(InputError, match="are --yes and --no swapped"):
+        forehear.fit("contraction", trials, yes=0, no=1)
+
+
+def test_coins_beat_no_baseline():
+    design = stimuli.Contraction(repeats=100).design(rng=0)
+    everyone = pd.concat(design.assign(listener=n) for n in range(4))
+    trials = forehear.simulate("contraction", everyone, lapse=1, seed=0)
+    found = forehear.fit("contraction", trials, models="no-bias,additive,observer-fixed", folds=3)
+    assert found.shown()[0].startswith("No model beats the baseline")
+
+
+def steps_octaves(seed):
+    return np.random.default_rng(seed).permutation(np.tile([-0.1, -0.03, 0.03, 0.1], 40))
+
+
+def answered(listener, x1, x2):
+    tones = pd.DataFrame({"f1_hz": 1000 * np.exp2(x1), "f2_hz": 1000 * np.exp2(x2)})
+    return forehear.simulate("contraction", tones.assign(listener=listener), seed=listener)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "lost"),
+    [
+        (0, 1, {"dinf": "it does not vary"}),
+        (1, 0, {"dinf": "it follows from delta and d1"}),
+        (0.5, -0.5, {"d1": "it follows from delta", "dinf": "it follows from delta"}),
+    ],
+)
+def test_a_term_that_the_design_cannot_identify_is_left_out(run, first, second, lost):
+    parts = [answered(n, first * steps_octaves(n), second * steps_octaves(n)) for n in range(4)]
+    pd.concat(parts).eval("half = listener % 2").to_csv("trials.csv", index=False)
+    options = "--models linear,long-term,additive-rich,observer-fixed --folds 2 --compare half"
+    status, out, _ = run(f"fit contraction trials.csv {options} --history --bias-driven -o fit")
+    assert (status, "dinf is left out of the regressions" in out) == (0, True)
+    reasons = pd.read_csv("fit/left_out.csv", index_col="input").reason
+    assert reasons.filter(["delta", "d1", "dinf"]).to_dict() == lost
+    slopes = pd.read_csv("fit/listeners.csv").filter(regex="slope$")
+    assert list(slopes) == [f"{n}_slope" for n in ("delta", "d1", "dinf") if n not in lost]
+    assert (slopes.abs() < 50).all(axis=None)
+    assert "long-term" not in set(pd.read_csv("fit/scores.csv").model)
+    assert "d1" in lost or set(pd.read_csv("fit/curves.csv").term) == {"d1"}
+
+
+def test_one_listeners_fixed_tone_costs_only_their_own_slope():
+    roving = np.random.default_rng(0).uniform(-1, 1, 160)
+    parts = [answered(n, n * roving, n * roving + steps_octaves(n)) for n in range(2)]
+    found = forehear.fit("contraction", pd.concat(parts), models="linear", folds=2)
+    assert list(found.listeners.dinf_slope.isna()) == [True, False]
+    assert found.shown()[0].startswith("dinf is left out of the slopes of 0,")
 
 
 @pytest.fixture(scope="module")
@@ -126,7 +189,7 @@ def test_a_simulated_observer_is_recovered_within_its_intervals():
 
 def test_recover_finds_the_noise(run):
     stimuli.Contraction(repeats=600).design(rng=0).to_csv("trials.csv", index=False)
-    assert run("recover contraction trials.csv --listeners 8 --folds 2 -o found")[0] == 0
+    assert run("recover contraction trials.csv --listeners 10 --folds 2 -o found")[0] == 0
     table = pd.read_csv("found/parameters.csv")
     assert (table.verdict[table.parameter == "noise"] == "identified").all()
 
@@ -152,12 +215,18 @@ def test_refusals(study, options, message):
         ("bimodal", (44, 26_356), [-0.4930, -0.4702, -0.4487], -0.422),
     ],
 )
-def test_real_listeners_beside_mgcv(data, name, counts, mgcv, rich):
+def test_real_listeners_beside_mgcv(data, monkeypatch, name, counts, mgcv, rich):
+    # The reference observers were grouped by their accuracy over all trials, held out or not.
+    monkeypatch.setattr(
+        "forehear.analysis.contraction.observers.blind_to",
+        lambda trials, fold: blind_to(trials, fold).assign(accuracy_group=trials.accuracy_group),
+    )
     models = ["no-bias", "linear", "additive", "additive-rich"]
     observers = ["observer-fixed", "observer-learned", "observer-extended"] * (
         name == "two_octaves"
     )
-    found = forehear.fit("contraction", data / f"contraction/{name}.csv", models=models + observers)
+    options = {"models": models + observers, "accuracy": (60, 90), "jobs": 1}
+    found = forehear.fit("contraction", data / f"contraction/{name}.csv", **options)
     nats = found.scores.set_index("model").log_likelihood
     assert (len(found.listeners), len(found.predictions)) == counts
     assert_allclose(nats[models[:3]], mgcv, atol=0.001)

@@ -50,6 +50,35 @@ def test_a_coin_has_its_beta_posterior():
     assert (never.at_bound, never.intervals["p"][0]) == (["p"], 0)
 
 
+@pytest.mark.parametrize("ones", [5100, 5450, 6020, 7330])
+def test_a_posterior_narrower_than_a_cell_is_still_found(ones):
+    trials = pd.DataFrame({"x": 0.0, "response": 1.0 * (np.arange(10_000) < ones)})
+    coin = Formula(name="coin", parameters=(Parameter("p", 0, 1, 10),), formula=lambda x, p: p + x)
+    found, exact = fitted(coin, trials), stats.beta(ones + 1, 10_001 - ones)
+    assert found.values["p"] == pytest.approx(exact.mean(), abs=exact.std() / 10)
+    assert_allclose(found.intervals["p"], exact.interval(0.95), atol=exact.std() / 2)
+    assert found.log_evidence == pytest.approx(betaln(ones + 1, 10_001 - ones), abs=0.02)
+
+
+@dataclass(frozen=True)
+class Stubborn:
+    """Tosses a coin once for each cluster, and repeats the answer."""
+
+    p: float
+
+    def sample(self, trials, count, rng):
+        return (rng.random((count, trials.cluster.nunique())) < self.p)[:, trials.cluster]
+
+
+def test_repeating_an_answer_does_not_narrow_the_interval(monkeypatch):
+    monkeypatch.setattr(Formula, "listener", lambda self, values: Stubborn(**values))
+    cluster = np.arange(60).repeat(4)
+    trials = pd.DataFrame({"x": 0.0, "cluster": cluster, "response": 1.0 * (cluster < 30)})
+    coin = Formula(name="coin", parameters=(Parameter("p", 0, 1, 50),), formula=lambda x, p: p + x)
+    exact = stats.beta(31, 31).interval(0.95)  # for the 60 tosses
+    assert_allclose(fitted(coin, trials).intervals["p"], exact, atol=0.012)
+
+
 @pytest.fixture(scope="module")
 def psychometric():
     rng = np.random.default_rng(0)

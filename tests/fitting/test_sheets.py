@@ -5,8 +5,10 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from forehear import InputError
+import forehear
+from forehear import InputError, stimuli
 from forehear.analysis.session import Session
+from forehear.io.tables import table_text
 from forehear.tasks import Layout, open_sheets
 
 
@@ -155,3 +157,54 @@ def test_milliseconds_are_not_taken_for_seconds(read, tmp_path):
         with pytest.raises(InputError, match="--ioi is over 10 s"):
             read(text, rt_unit="s", ioi=ioi)
     assert len(Session.open("change", tmp_path, {"features": "x"}).trials) == 2  # as simulate does
+
+
+def two_people(column, values=(111, 222)):
+    rows = [f"{value},1 {n},{n % 2}" for value in values for n in range(12)]
+    return "\n".join([f"{column},x,response", *rows])
+
+
+@pytest.mark.parametrize(
+    "column", ["Participant Private ID", "PROLIFIC_PID", "subject_nr", "SubjID", "participant.code"]
+)
+def test_other_programs_names_for_the_listener(read, column):
+    assert list(read(two_people(column)).listener.unique()) == ["111", "222"]
+
+
+def test_an_empty_column_of_listeners_gives_way_to_the_next(read):
+    text = "participant,PROLIFIC_PID,x,response\n,a,1 2,1\n,a,1 3,0\n,b,1 2,1\n,b,1 3,0\n"
+    assert list(read(text).listener) == list("aabb")
+
+
+def test_people_are_not_merged_silently(read, caplog):
+    text = two_people("Participant Completion Code")
+    with pytest.raises(InputError, match=r"Completion Code changes .* --column listener=NAME"):
+        read(text)
+    assert set(read(text, columns={"listener": ""}).listener) == {"trials"}
+    read(two_people("block"))
+    assert "one listener" not in caplog.text
+    read(two_people("VP"))
+    assert "taken as one listener; if VP tells listeners apart" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("task", "paradigm", "heard", "options"),
+    [
+        ("change", stimuli.Fractal(repeats=6, tones=12), {"features": "pitch_st"}, {}),
+        ("contraction", stimuli.Contraction(repeats=60), {}, {"models": "linear"}),
+    ],
+)
+def test_predictions_join_with_the_input(tmp_path, task, paradigm, heard, options):
+    design = paradigm.design(rng=0)
+    numbered = design.assign(block=1 + design.index // 20, trial=design.index % 20)
+    tables = {}
+    for seed, name in enumerate("ab"):
+        table = forehear.simulate(task, numbered.assign(listener=name), seed=seed, **heard)
+        tables[str(tmp_path / f"{name}.csv")] = table[::-1].set_axis(range(2, len(table) + 2))
+        (tmp_path / f"{name}.csv").write_text(table_text(table[::-1]))
+    given = pd.concat(tables, names=["file", "row"]).reset_index()
+    found = forehear.fit(task, tmp_path, where="block!=1", folds=2, **heard, **options).predictions
+    for keys in (["listener", "block", "trial"], ["file", "row"]):
+        joined = found.merge(given, on=keys, validate="one_to_one")
+        assert len(joined) == len(found) >= 76
+        assert_array_equal(joined.response_x, joined.response_y)

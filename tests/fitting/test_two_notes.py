@@ -1,3 +1,5 @@
+import numpy as np
+import pandas as pd
 import pytest
 
 import forehear
@@ -20,3 +22,17 @@ def test_a_setting_that_names_a_parameter_fixes_it():
     found = forehear.fit("two-notes", heard, settings=settings, grid={"floor": 4})
     assert list(found.fits.model) == ["known"]
     assert found.saved["listener"]["model"].items() >= settings.items()
+
+
+def test_intervals_hold_the_floor_when_trials_are_many():
+    design = stimuli.TwoNotes(ears="diotic").design(rng=0)[["f01_hz", "f02_hz", "m", "n"]]
+    floors, rng, parts = np.geomspace(0.006, 0.012, 20), np.random.default_rng(0), []
+    for n, floor in enumerate(floors):
+        heard = forehear.simulate("two-notes", design, parsing="known", floor=floor, lapse=0.02)
+        trials = pd.concat([heard] * 6).assign(listener=n)
+        parts.append(trials.assign(response=rng.random(len(trials)) < trials.p))
+    fix = {"curvature": 0.25, "lapse": 0.02}
+    found = forehear.fit("two-notes", pd.concat(parts), models="known", fix=fix, folds=2).listeners
+    assert ((found.floor_low < floors) & (floors < found.floor_high)).sum() >= 17
+    # The first grid's cells are 0.09 wide in logs, which is wider than the whole interval.
+    assert np.log(found.floor_high / found.floor_low).median() < 0.09

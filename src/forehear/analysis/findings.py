@@ -2,19 +2,24 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr
 
 from forehear import detection
-from forehear.fitting import Fit, Method, Model, log_likelihoods, scores
+from forehear.core.errors import listing
+from forehear.core.evidence import is_reliable
+from forehear.fitting import BASELINE, Fit, Method, Model, baseline, log_likelihoods, scores
 
 from .session import Session
 
-_SHOWN = ["listener", "trial", "condition", "signal", "response", "rt_s", "ioi_s"]
-FEWEST_PAIRS = 4  # for a correlation
+_SHOWN = ["condition", "signal", "response", "rt_s", "ioi_s", "fold"]
+FEWEST_PAIRS = 10  # for a correlation
+NOTHING_FOUND = (
+    "No model beats the baseline, which predicts each listener's usual rate of response\n"
+    "without hearing the stimuli. So the estimates mean little, and are not shown."
+)
 
 
 @dataclass(frozen=True)
@@ -25,14 +30,17 @@ class Fits:
     ----------
     listeners
         A row for each listener, under the model that best predicts their held-out responses.
+        ``beats_baseline`` says whether the fit predicts them better than their own rate does.
     fits
-        The same for every listener and model.
+        The estimates for every listener and model.
     scores
-        A row for each model, the best first.
+        A row for each model and for the baseline, the best first.
     predictions
-        A row for each trial, with the held-out probability ``p`` of response 1.
+        A row for each trial, with its held-out probability of response 1 under each model. ``p`` is
+        that of the model which the listener's other folds support best.
     relations
-        How each parameter of the best model goes with d' across listeners.
+        How each parameter of the best model goes with d' across listeners. It needs ten listeners,
+        and a model that beats the baseline.
     reaction_times
         Each listener's, beside the moments at which their model hears the change.
     maps
@@ -53,11 +61,20 @@ class Fits:
     priors: pd.DataFrame
     saved: dict[str, dict[str, Any]]
 
-    def shown(self) -> list[pd.DataFrame]:
-        """The tables worth printing."""
+    def shown(self) -> list[pd.DataFrame | str]:
+        """The sentences and tables worth printing, in order."""
+        if not self.scores.beats_baseline.any():
+            return [NOTHING_FOUND, self.scores]
         free = self.priors.parameter[self.priors.prior != "fixed"].unique()
-        listeners = self.listeners.filter(["listener", "model", *free, "d_prime", "at_bound"])
-        return [listeners, self.scores, self.relations, self.reaction_times]
+        names = ["listener", "model", *free, "d_prime", "at_bound"]
+        weak = listing(self.listeners.listener[~self.listeners.beats_baseline])
+        return [
+            weak and f"These listeners' own fits do not reliably beat the baseline: {weak}.",
+            self.listeners.filter(names),
+            self.scores,
+            self.relations,
+            self.reaction_times,
+        ]
 
     @classmethod
     def of(
@@ -67,30 +84,34 @@ class Fits:
         method: Method,
         found: Mapping[tuple[str, str], Fit],
     ) -> Self:
-        trials, by_name = session.trials, {model.name: model for model in models}
+        trials = session.trials.assign(fold=method.fold_of(session.trials.trial.to_numpy() - 1))
+        by_name = {model.name: model for model in models}
         heard = {str(name): own for name, own in trials.groupby("listener", sort=False)}
-        held_out = {name: np.empty(len(trials)) for name in by_name}
-        for (model, name), fit in found.items():
-            held_out[model][heard[name].index] = fit.held_out
         fits = table_of_fits(trials, models, found)
         listeners = best_of(fits).dropna(axis=1, how="all")
-        predictions, saved = [], {}
+        parts, saved = [], {}
         for name, model in zip(listeners.listener, listeners.model, strict=True):
             listener = by_name[model].listener(found[model, name].values)
             saved[name] = {"task": session.task.name, "listener": name, **listener.to_dict()}
-            shown = heard[name].filter(_SHOWN).assign(p=found[model, name].held_out)
-            predictions.append(shown.join(session.grid_task.details(listener, heard[name])))
-        predicted, ranking = pd.concat(predictions).sort_index(), scores(trials, held_out)
+            held_out = _held_out(heard[name], {each: found[each, name] for each in by_name})
+            parts.append(held_out.join(session.grid_task.details(listener, heard[name])))
+        predicted = session.labels(trials).join([trials.filter(_SHOWN), pd.concat(parts)])
+        predicted[BASELINE] = baseline(trials)
+        listeners["beats_baseline"] = listeners.listener.map(_beats_baseline(predicted))
+        ranking = scores(
+            trials, {name: predicted[name].to_numpy() for name in [*by_name, BASELINE]}
+        )
         if "log_evidence" in fits:
             ranking = ranking.join(fits.groupby("model").log_evidence.sum(), on="model")
-        best = by_name[ranking.model[0]]
+        leaders = [by_name[name] for name in ranking.model[ranking.beats_baseline]]
+        explained = listeners.listener[listeners.beats_baseline & bool(leaders)]
         return cls(
             listeners=listeners,
             fits=fits,
             scores=ranking,
             predictions=predicted,
-            relations=_relations(fits[fits.model == best.name], best),
-            reaction_times=_reaction_times(predicted),
+            relations=_relations(fits, leaders[0]) if leaders else pd.DataFrame(),
+            reaction_times=_reaction_times(predicted[predicted.listener.isin(explained)]),
             maps=_maps(by_name, method, {(m, n): found[m, n] for n in heard for m in by_name}),
             priors=pd.DataFrame(_priors(models)),
             saved=saved,
@@ -130,14 +151,46 @@ def best_of(fits: pd.DataFrame) -> pd.DataFrame:
     return fits.loc[best].reset_index(drop=True)
 
 
-def correlation(x: Any, y: Any) -> tuple[float, float]:
-    """Pearson's r and its two-sided p; NaN if there are few pairs, or either is constant."""
+class Correlation(NamedTuple):
+    """Pearson's r, the ends of its 95% interval, and its two-sided p."""
+
+    r: float = np.nan
+    r_low: float = np.nan
+    r_high: float = np.nan
+    p: float = np.nan
+
+
+def correlation(x: Any, y: Any) -> Correlation:
+    """Correlate the finite pairs. All is NaN if there are few, or either side is constant."""
+    from scipy.stats import pearsonr  # here, as it is slow to import
+
     pairs = np.column_stack([x, y])
     pairs = pairs[np.isfinite(pairs).all(axis=1)]
-    if len(pairs) < FEWEST_PAIRS or not np.ptp(pairs, axis=0).all():
-        return np.nan, np.nan
-    r, freedom = float(np.corrcoef(pairs.T)[0, 1]), len(pairs) - 2
-    return r, 2 * float(stdtr(freedom, -abs(r) * np.sqrt(freedom / max(1 - r * r, 1e-300))))
+    if len(pairs) < FEWEST_PAIRS or np.isclose(pairs, pairs[0], 1e-9, 0).all(axis=0).any():
+        return Correlation()
+    result = pearsonr(pairs[:, 0], pairs[:, 1])
+    return Correlation(
+        *map(float, [result.statistic, *result.confidence_interval(), result.pvalue])
+    )
+
+
+def _held_out(trials: pd.DataFrame, fits: Mapping[str, Fit]) -> pd.DataFrame:
+    """One listener's predictions by each model. For ``p``, the other folds choose the model."""
+    each = np.array([fit.held_out for fit in fits.values()])
+    chosen = np.argmax([fit.support for fit in fits.values()], axis=0)[trials.fold.to_numpy()]
+    p = each[chosen, np.arange(len(trials))]
+    return pd.DataFrame({"p": p, **dict(zip(fits, each, strict=True))}, trials.index)
+
+
+def _beats_baseline(predictions: pd.DataFrame) -> dict[str, bool]:
+    """For each listener, whether ``p`` reliably predicts their responses better."""
+    verdicts = {}
+    for name, own in predictions.dropna(subset="response").groupby("listener"):
+        fit, blind = log_likelihoods(
+            own[["p", BASELINE]].to_numpy().T, own.response.to_numpy() == 1
+        )
+        verdicts[str(name)] = is_reliable(fit - blind)
+    return verdicts
 
 
 def _detection(trials: pd.DataFrame) -> dict[str, float]:
@@ -149,12 +202,15 @@ def _detection(trials: pd.DataFrame) -> dict[str, float]:
 
 
 def _relations(fits: pd.DataFrame, model: Model) -> pd.DataFrame:
+    fits = fits[fits.model == model.name]
     rows = [
         (model.name, p.name, p.scale == "log", *correlation(p.evenly(fits[p.name]), fits.d_prime))
         for p in model.parameters
         if "d_prime" in fits and not p.is_fixed
     ]
-    return pd.DataFrame(rows, columns=["model", "parameter", "in_logs", "r", "p"]).dropna()
+    return pd.DataFrame(
+        rows, columns=["model", "parameter", "in_logs", *Correlation._fields]
+    ).dropna()
 
 
 def _reaction_times(predictions: pd.DataFrame) -> pd.DataFrame:
@@ -171,7 +227,7 @@ def _reaction_times(predictions: pd.DataFrame) -> pd.DataFrame:
         rates = own.ioi_s if "ioi_s" in own else own.listener
         within = (own[times] - own[times].groupby(rates).transform("mean")).round(12)
         rows.append((name, len(own), *own[times].median(), *correlation(*within.to_numpy().T)))
-    return pd.DataFrame(rows, columns=["listener", "trials", *times, "r", "p"])
+    return pd.DataFrame(rows, columns=["listener", "trials", *times, *Correlation._fields])
 
 
 def _maps(

@@ -73,7 +73,8 @@ def fit(
     jobs, scheduler
         How many cores to use (all), or the address of a Dask scheduler to use instead.
     columns
-        For any of our columns, the table's name for it.
+        For any of our columns, the table's name for it. A ``listener`` of "" makes each table one
+        listener's.
     where, row_before
         Rows to keep, each as "COLUMN=VALUE,..." or "COLUMN!=VALUE,..."; and columns whose value
         for a trial is on the row before it.
@@ -99,7 +100,7 @@ def fit(
         refuse_grid_options(grid=grid, map=map, method=method != "posterior")
         named = pooled.models_named(as_list(models), session.task, adjustments)
         folder = _folder(output, pooled.FILES, session, force)
-        together = pooled.fit_contraction(session.task, session.trials, named, folds, runner)
+        together = pooled.fit_contraction(session, named, folds, runner)
         if folder:
             folder.write(together.contents())
         return together
@@ -130,7 +131,7 @@ def _contents(found: Fits) -> dict[str, Content]:
         "reaction_times": partial(plots.plot_reaction_times, found.predictions),
         "maps": partial(plots.plot_maps, found.maps, found.fits),
     }
-    if len(found.scores) == 1:
+    if found.fits.model.nunique() == 1:
         del tables["fits"], figures["scores"]
     return {
         **{f"{name}.csv": table for name, table in tables.items()},

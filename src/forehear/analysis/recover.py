@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -11,19 +12,21 @@ import pandas as pd
 from forehear.core.errors import InputError, check_integer
 from forehear.core.parallel import Progress, unreported
 from forehear.core.rng import Seed, generator
-from forehear.fitting import Adjustments, Method, Model
+from forehear.fitting import Adjustments, Method, Model, Parameter
+from forehear.fitting.dependence import draw_responses
 from forehear.io.files import PathLike
 from forehear.pipeline.sources import as_list
 from forehear.reports.fits import plot_confusion, plot_recovery
 from forehear.tasks import Contraction, TrialSource
 
-from .findings import FEWEST_PAIRS, best_of, correlation, table_of_fits
+from .findings import FEWEST_PAIRS, Correlation, best_of, correlation, table_of_fits
 from .folder import Content, Folder
 from .running import Runner
 from .session import Session, refuse_grid_options
 
 _FILES = ("parameters.csv", "simulated.csv", "confusion.csv", "recovery.png", "confusion.png")
-_VERDICTS = {0.8: "identified", 0.5: "weakly identified", -np.inf: "not identified"}
+_STRONG, _WEAK = 0.8, 0.5  # correlations between true and recovered values
+_FEWEST_LISTENERS = 4
 _MOST_TRIALS = 5_000_000
 
 
@@ -34,18 +37,35 @@ class Recovery:
     Attributes
     ----------
     parameters
-        For each model and free parameter: the ``correlation`` of true and recovered values, the
-        ``coverage`` of their 95% intervals, the ``bias`` and ``rmse`` (all of logarithms, if
-        ``in_logs``) and a ``verdict``. There is no correlation if the truth does not vary.
+        For each model and free parameter: the ``correlation`` of true and recovered values, with
+        its 95% interval from ``r_low`` to ``r_high``; the ``coverage`` and median ``width`` of the
+        listeners' 95% intervals; the ``bias`` and ``rmse`` (all of logarithms, if ``in_logs``); and
+        a ``verdict``. A correlation needs ten listeners, and a truth that varies.
     simulated
         A row for each simulated listener and parameter.
     confusion
-        For each true ``model``, the ``share`` of its listeners for whom each model is ``chosen``.
+        For each true ``model``, the ``share`` of its listeners for whom each model is ``chosen``,
+        with its 95% interval from ``low`` to ``high``.
     """
 
     parameters: pd.DataFrame
     simulated: pd.DataFrame
     confusion: pd.DataFrame
+
+    def shown(self) -> list[pd.DataFrame | str]:
+        """The sentences and tables worth printing, in order."""
+        is_few = len(self.simulated) < FEWEST_PAIRS * len(self.parameters)
+        right = self.confusion[self.confusion.model == self.confusion.chosen]
+        return [
+            f"Too little to say: a verdict needs {FEWEST_PAIRS} or more --listeners." * is_few,
+            self.parameters.dropna(axis=1, how="all"),
+            "\n".join(
+                f"{row.model} is chosen for {row.share:.0%} of its simulated listeners "
+                f"(95% interval, {row.low:.0%} to {row.high:.0%})"
+                for row in right.itertuples()
+                if len(right) > 1
+            ),
+        ]
 
 
 def recover(
@@ -98,7 +118,7 @@ def recover(
         (how := Method(method, folds)).check(chosen)
         run = partial(_simulated_and_fitted, session.trials, method=how)
     most = _MOST_TRIALS // (len(chosen) * max(map(len, designs)))
-    count = check_integer("listeners", listeners, FEWEST_PAIRS, most)
+    count = check_integer("listeners", listeners, _FEWEST_LISTENERS, most)
     folder = (
         None if output is None else Folder(output, _FILES, session.inputs, force, verb="recover")
     )
@@ -149,7 +169,8 @@ def _simulated(
             {name: float(each[n]) for name, each in drawn.items()},
             designs[n % len(designs)],
         )
-        yes = rng.random(len(design)) < model.listener(values).probability(design)
+        listener = model.listener(values)
+        yes = draw_responses(listener, design, listener.probability(design), rng)
         name = f"simulated {model.name} {n + 1}"
         yield (
             {"listener": name, "model": model.name, **values},
@@ -158,41 +179,59 @@ def _simulated(
 
 
 def _judged(truths: pd.DataFrame, fits: pd.DataFrame, models: Sequence[Model]) -> Recovery:
-    own = truths[["listener", "model"]].merge(fits)  # each listener under their true model
+    matched = truths[["listener", "model"]].merge(fits)  # each listener under their true model
     rows, parts = [], []
     for model in models:
         for p in (p for p in model.parameters if not p.is_fixed):
             labels = {p.name: "estimate", f"{p.name}_low": "low", f"{p.name}_high": "high"}
             truth = truths[p.name].replace(np.inf, p.high)  # the nearest that a fit can come
-            part = own[["listener", "model"]].assign(parameter=p.name, true=truth)
-            part = part.join(own.filter(list(labels)).rename(columns=labels))[
-                own.model == model.name
-            ]
-            true, estimate = p.evenly(part.true), p.evenly(part.estimate)
-            r = correlation(true, estimate)[0]
-            row = {
-                "model": model.name,
-                "parameter": p.name,
-                "in_logs": p.scale == "log",
-                "correlation": r,
-            }
-            if "low" in part:
-                row["coverage"] = part.true.between(part.low, part.high).mean()
-            row |= {
-                "bias": np.mean(estimate - true),
-                "rmse": np.sqrt(np.mean((estimate - true) ** 2)),
-            }
-            verdict = next(
-                (word for least, word in _VERDICTS.items() if r >= least), "not identified"
-            )
-            rows.append(row | {"verdict": verdict if np.ptp(true) else "not varied"})
-            parts.append(part)
-    names = [model.name for model in models]
-    shares = pd.crosstab(truths.model, best_of(fits).model.rename("chosen"), normalize="index")
-    confusion = shares.reindex(index=names, columns=names, fill_value=0.0).stack()
+            part = matched[["listener", "model"]].assign(parameter=p.name, true=truth)
+            part = part.join(matched.filter(list(labels)).rename(columns=labels))
+            parts.append(part[matched.model == model.name])
+            rows.append({"model": model.name, "parameter": p.name, **_measured(p, parts[-1])})
     simulated = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
-    return Recovery(
-        pd.DataFrame(rows),
-        simulated,
-        confusion.reset_index().set_axis(["model", "chosen", "share"], axis=1),
-    )
+    confusion = _confusion(truths.model, best_of(fits).model, [model.name for model in models])
+    return Recovery(pd.DataFrame(rows), simulated, confusion)
+
+
+def _measured(p: Parameter, listeners: pd.DataFrame) -> dict[str, Any]:
+    """How well one parameter is recovered in these simulated listeners."""
+    true, estimate = p.evenly(listeners.true), p.evenly(listeners.estimate)
+    r, is_precise = correlation(true, estimate), True
+    row = {"in_logs": p.scale == "log", "correlation": r.r, "r_low": r.r_low, "r_high": r.r_high}
+    if "low" in listeners:
+        width = float(np.median(p.evenly(listeners.high) - p.evenly(listeners.low)))
+        covered = listeners.true.between(listeners.low, listeners.high)
+        row |= {"coverage": covered.mean(), "width": width}
+        # Estimates can follow the truth, and still leave any one listener's value in doubt.
+        is_precise = width < min(p.width / 2, np.ptp(true))
+    return row | {
+        "bias": np.mean(estimate - true),
+        "rmse": np.sqrt(np.mean((estimate - true) ** 2)),
+        "verdict": _verdict(r, len(true), is_precise) if np.ptp(true) else "not varied",
+    }
+
+
+def _verdict(r: Correlation, listeners: int, is_precise: bool) -> str:
+    """The correlation names the verdict, but only if the intervals bear that out."""
+    if listeners < FEWEST_PAIRS:
+        return "too little to say"
+    if r.r >= _STRONG and r.r_low >= _WEAK and is_precise:
+        return "identified"
+    if r.r >= _WEAK and r.r_low > 0:
+        return "weakly identified"
+    # A correlation of NaN means that every listener was given the same estimate.
+    return "too little to say" if r.r >= _WEAK or r.r_high >= _STRONG else "not identified"
+
+
+def _confusion(
+    true: "pd.Series[str]", chosen: "pd.Series[str]", names: Sequence[str]
+) -> pd.DataFrame:
+    from scipy.stats import binomtest  # here, as it is slow to import
+
+    rows = []
+    for model, rival in product(names, repeat=2):
+        is_chosen = chosen[true == model] == rival
+        test = binomtest(int(is_chosen.sum()), len(is_chosen))
+        rows.append((model, rival, test.statistic, *test.proportion_ci(method="wilson")))
+    return pd.DataFrame(rows, columns=["model", "chosen", "share", "low", "high"])

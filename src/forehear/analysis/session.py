@@ -14,6 +14,7 @@ from forehear.io.files import PathLike
 from forehear.pipeline.ledger import digest
 from forehear.pipeline.sources import as_list
 from forehear.tasks import GridTask, Layout, Sheet, Task, TrialSource, open_sheets, task_named
+from forehear.tasks.sheets import LABELS
 
 from .folder import Inputs
 
@@ -22,8 +23,12 @@ logger = logging.getLogger("forehear")
 
 @dataclass(frozen=True)
 class Session:
-    """``trials`` has ``listener``, ``trial`` (from 1 for each), perhaps ``condition`` and
-    ``response``, and what the task reads. ``sheets`` hold the same rows as they were written."""
+    """A task and its trials.
+
+    ``trials`` has ``listener``, ``trial`` (from 1 for each), perhaps ``condition`` and
+    ``response``, and what the task reads. ``sheets`` hold the same rows as they were written, and a
+    trial's ``input_row`` is its position among all of those rows.
+    """
 
     task: Task
     sheets: list[Sheet]
@@ -54,13 +59,36 @@ class Session:
                 sheets.append(_only_trials(sheet, task, responses))
                 parts.append(_read(sheets[-1], task, responses))
         trials = pd.concat(parts, ignore_index=True)
+        if "cluster" in trials and trials.cluster.isna().any():
+            raise InputError("some tables hold runs of trials and others do not; take them apart")
         if "condition" in trials:
             trials["condition"] = trials.condition.fillna("")
         tables = Counter(name for part in parts for name in part.listener.unique())
         if responses and (pooled := [name for name, count in tables.items() if count > 1]):
             logger.warning("pooled the trials in several tables for listener %s", listing(pooled))
         trials.insert(1, "trial", trials.groupby("listener").cumcount() + 1)
+        trials["input_row"] = trials.index
         return cls(task, sheets, _answering(trials) if responses else trials, paths)
+
+    def labels(self, trials: pd.DataFrame) -> pd.DataFrame:
+        """What identifies each of these trials in the input, so that results can be joined to it.
+
+        ``block`` and ``trial`` are as they were written; with no such column, ``trial`` counts each
+        listener's. ``row`` is the row's number in its file, which is named if there are several.
+        """
+        parts = [
+            pd.DataFrame(
+                {
+                    **{n: sheet.table.values(sheet.column(n)) for n in LABELS if sheet.has(n)},
+                    **({"file": str(sheet.path)} if len(self.sheets) > 1 else {}),
+                    "row": sheet.table.cells.index,
+                }
+            )
+            for sheet in self.sheets
+        ]
+        written = pd.concat(parts).iloc[trials.input_row.to_numpy()].set_axis(trials.index)
+        labels = trials[["listener", "trial"]].assign(**{str(n): written[n] for n in written})
+        return labels.filter(["listener", *LABELS, "file", "row"])
 
     @property
     def inputs(self) -> Inputs:
@@ -100,6 +128,7 @@ def _read(sheet: Sheet, task: Task, responses: bool) -> pd.DataFrame:
     if sheet.has("condition"):
         lead["condition"] = sheet.text("condition").to_numpy()
     if responses:
+        sheet.check_listeners(task.columns)
         lead["response"] = sheet.responses()
     trials = pd.concat([lead, task.read(sheet)], axis=1)
     return trials.assign(**task.measures(sheet, trials)) if responses else trials

@@ -10,6 +10,7 @@ import pandas as pd
 from forehear.core.errors import InputError
 from forehear.core.rng import Seed, generator
 from forehear.drex import DREX
+from forehear.fitting.dependence import draw_responses
 from forehear.io.files import PathLike
 from forehear.io.outputs import NamedOutputs
 from forehear.io.results import read_listener
@@ -50,7 +51,8 @@ def simulate(
     session = Session.open(task, trials, options, saved=saved)
     inputs: list[Any] = [*session.files, *[model] * is_file]
     named = NamedOutputs([output] if output else [], verb="simulate", inputs=inputs, force=force)
-    p = session.task.listener(session.trials, saved, given).probability(session.trials)
+    listener = session.task.listener(session.trials, saved, given)
+    p = listener.probability(session.trials)
 
     folder = Path(output).parent if output else Path()
     if isinstance(trials, pd.DataFrame):
@@ -61,7 +63,7 @@ def simulate(
         )
     clashes = [name for name in table.columns if key(str(name)) in ("p", "response")]
     table = table.rename(columns={name: free_name(name, list(table.columns)) for name in clashes})
-    drawn = generator(seed).random(len(p)) < p
+    drawn = draw_responses(listener, session.trials, p, generator(seed))
     table = table.reset_index(drop=True).assign(p=p, response=drawn.astype(int))
     if output is not None:
         text = table_text(table, separator=SEPARATORS[Path(output).suffix.lower()])

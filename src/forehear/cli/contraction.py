@@ -25,7 +25,7 @@ def prior(
 def analysis(
     accuracy: Annotated[
         tuple[float, float] | None,
-        option(_ANALYSIS, "Percent correct, to be included (60 90).", metavar="FROM BELOW"),
+        option(_ANALYSIS, "Include only these percentages correct.", metavar="FROM BELOW"),
     ] = None,
     lags: Annotated[
         int | None, option(_ANALYSIS, "Curves for this many earlier trials.", metavar="N")

@@ -155,10 +155,7 @@ def _recover(
     found = forehear.recover(
         task, trials, output, listeners=listeners, truth=true, seed=seed, **options
     )
-    _show(found.parameters)
-    if len(found.confusion) > 1:
-        for _, row in found.confusion[found.confusion.model == found.confusion.chosen].iterrows():
-            print(f"{row.model} is chosen for {row.share:.0%} of its simulated listeners")
+    _show(*found.shown())
 
 
 def _numbers(name: str, words: Texts) -> dict[str, Any]:
@@ -175,11 +172,11 @@ def _numbers(name: str, words: Texts) -> dict[str, Any]:
     return found
 
 
-def _show(*tables: Any) -> None:
-    for table in filter(len, tables):
-        text = table.to_string(
-            index=False, float_format="{:.3g}".format, na_rep="", max_rows=_MOST_ROWS
-        )
+def _show(*parts: Any) -> None:
+    """Print each sentence or table that is not empty."""
+    style: dict[str, Any] = {"float_format": "{:.3g}".format, "na_rep": "", "max_rows": _MOST_ROWS}
+    for part in filter(len, parts):
+        text = part if isinstance(part, str) else part.to_string(index=False, **style)
         print(printable(text), end="\n\n")
 
 

@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
 
-from forehear.core.arrays import Flags, Ints
+from forehear.core.arrays import Flags, Floats, Ints
 from forehear.core.errors import InputError, check_choice, check_integer, listing
 
-from .model import Grid, Model, log_likelihoods
-from .posterior import likelihood_map, posterior
+from .dependence import design_effects
+from .model import Grid, Model
+from .posterior import Posterior, likelihood_map
+from .refining import Marginals, refined
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,10 @@ class Method:
             free = {p.name: None for m in models for p in m.parameters if not p.is_fixed}
             raise InputError(f"a map is over two free parameters of one model: {listing(free)}")
 
+    def fold_of(self, positions: Ints) -> Ints:
+        """The fold of each of a listener's trials, from its position among them."""
+        return positions % self.folds
+
     def axes(self, model: Model) -> list[int]:
         """Those to be mapped, if the model has both and they are free."""
         free = {p.name: axis for axis, p in enumerate(model.parameters) if not p.is_fixed}
@@ -44,12 +49,15 @@ class Method:
 class Fit:
     """``held_out`` is each trial's probability of response 1, given the other folds' responses.
 
-    ``at_bound`` names parameters whose likeliest value is at an end of their range.
+    ``support`` says, for each fold, how well the model accounts for the other folds: their log
+    evidence, or for a method with no posterior, their log-likelihood. ``at_bound`` names parameters
+    whose likeliest value is at an end of their range.
     """
 
     values: dict[str, float]
     at_bound: list[str]
     held_out: list[float]
+    support: list[float]
     intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
     log_evidence: float | None = None
     map: list[list[float]] | None = None
@@ -58,50 +66,69 @@ class Fit:
 def estimate(grid: Grid, rows: Ints, trials: pd.DataFrame, method: Method) -> Fit:
     """``rows`` are the trials' places among the grid's stimuli. A response may be NaN."""
     parameters, answered = grid.model.parameters, trials.response.notna().to_numpy()
-    yes, folds = trials.response.to_numpy() == 1, np.arange(len(trials)) % method.folds
-    priors, held_out = [p.prior for p in parameters], np.empty(len(trials))
+    yes, folds = trials.response.to_numpy() == 1, method.fold_of(np.arange(len(trials)))
+    priors = [p.prior for p in parameters]
     log_likelihood, mapped = grid.log_likelihood(rows[answered], yes[answered]), None
     if axes := method.axes(grid.model):
         mapped = likelihood_map(log_likelihood, priors, axes).tolist()
 
+    def predict(fold: Flags) -> tuple[Floats, float]:
+        """Fit the other folds alone. Return this fold's predictions, and that fit's support."""
+        used = answered & ~fold
+        if method.name != "posterior":
+            cell, nats = _best(grid, rows, trials, used, method)
+            return grid.probability(np.array([cell]), rows[fold])[0], nats
+        held = grid.log_likelihood(rows[answered & fold], yes[answered & fold])
+        others = Posterior(np.subtract(log_likelihood, held, out=held), priors)
+        cells, weights = others.draws()
+        return weights @ grid.probability(cells, rows[fold]), others.log_evidence
+
+    held_out, support = np.empty(len(trials)), []
+    for number in np.unique(folds):
+        held_out[folds == number], nats = predict(folds == number)
+        support.append(nats)
+
     if method.name != "posterior":
-        place = np.unravel_index(_best(grid, rows, trials, answered, method), grid.model.shape)
-        for fold in np.unique(folds):
-            cell = _best(grid, rows, trials, answered & (folds != fold), method)
-            held_out[folds == fold] = grid.probability(np.array([cell]), rows[folds == fold])[0]
+        place = np.unravel_index(_best(grid, rows, trials, answered, method)[0], grid.model.shape)
         pairs = list(zip(parameters, map(int, place), strict=True))
         return Fit(
             values={p.name: float(p.values[cell]) for p, cell in pairs},
             at_bound=[p.name for p, cell in pairs if p.is_at_bound(cell)],
             held_out=held_out.tolist(),
+            support=support,
             map=mapped,
         )
 
-    found = posterior(log_likelihood, priors)
-    probability = grid.probability(found.draws, rows)
-    each = log_likelihoods(probability, yes) * answered
-    for fold in np.unique(folds):
-        # From the draws' root of the whole likelihood, to the likelihood of the other folds.
-        weights = softmax(each.sum(axis=1) / 2 - each[:, folds == fold].sum(axis=1))
-        held_out[folds == fold] = weights @ probability[:, folds == fold]
-    marginals = list(zip(parameters, found.marginals, strict=True))
-    summaries = {p.name: p.summary(marginal) for p, marginal in marginals}
+    posterior = Posterior(log_likelihood, priors)
+    coarse = Marginals(parameters, posterior.marginals, posterior.log_evidence)
+    fine = refined(grid, rows[answered], trials[answered], coarse)
+    summaries = [p.summary(masses) for p, masses in zip(fine.parameters, fine.masses, strict=True)]
+    values = {p.name: mean for p, (mean, _, _) in zip(parameters, summaries, strict=True)}
+    effects = design_effects(grid, posterior, values, rows, trials)
     return Fit(
-        values={name: mean for name, (mean, _, _) in summaries.items()},
+        values=values,
         at_bound=[
-            p.name for p, marginal in marginals if p.is_at_bound(int(np.argmax(marginal / p.prior)))
+            p.name
+            for p, masses in zip(parameters, coarse.masses, strict=True)
+            if p.is_at_bound(int(np.argmax(masses / p.prior)))
         ],
         held_out=held_out.tolist(),
-        intervals={name: (low, high) for name, (_, low, high) in summaries.items()},
-        log_evidence=found.log_evidence,
+        support=support,
+        intervals={
+            p.name: p.widened(*summary, variance_factor=effect)
+            for p, summary, effect in zip(parameters, summaries, effects, strict=True)
+        },
+        log_evidence=fine.log_evidence,
         map=mapped,
     )
 
 
-def _best(grid: Grid, rows: Ints, trials: pd.DataFrame, used: Flags, method: Method) -> int:
-    """The cell of least loss. Likelihood settles ties, and so whatever the loss ignores."""
+def _best(
+    grid: Grid, rows: Ints, trials: pd.DataFrame, used: Flags, method: Method
+) -> tuple[int, float]:
+    """The cell of least loss, and its log-likelihood, which settles ties."""
     log_likelihood = grid.log_likelihood(rows[used], trials.response.to_numpy()[used] == 1)
     if method.name != "likelihood" and used.any():
         loss = grid.loss(method.name, rows[used], trials[used])
         np.copyto(log_likelihood, -np.inf, where=loss > loss.min() + 1e-12)
-    return int(log_likelihood.argmax())
+    return int(log_likelihood.argmax()), float(log_likelihood.max())

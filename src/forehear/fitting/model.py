@@ -14,7 +14,7 @@ from forehear.core.errors import InputError
 from .parameters import Adjustments, Parameter
 
 LEAST_PROBABILITY = 1e-9  # so that no response is impossible
-_MOST_CELLS = 60_000_000  # 480 MB on each core
+_MOST_CELLS = 60_000_000  # two arrays of 480 MB on each core
 _CHUNK = 4096
 
 
@@ -81,6 +81,12 @@ class Grid(ABC):
         parts = np.array_split(cells, len(cells) // _CHUNK + 1)
         sums = [log_likelihoods(self.probability(part, rows), yes).sum(axis=1) for part in parts]
         return np.concatenate(sums).reshape(self.model.shape)
+
+    def log_likelihood_within(self, model: Model, rows: Ints, trials: pd.DataFrame) -> Floats:
+        """The log-likelihood of these trials for the same model with narrower, finer ranges."""
+        _, firsts, places = np.unique(rows, return_index=True, return_inverse=True)
+        grid = model.grid(trials.iloc[firsts])
+        return grid.log_likelihood(places, trials.response.to_numpy() == 1)
 
     def loss(self, name: str, rows: Ints, trials: pd.DataFrame) -> Floats:
         """One of the model's ``losses``, with length 1 on any axis that it ignores."""

@@ -47,6 +47,16 @@ class Parameter:
         return self.low == self.high
 
     @property
+    def is_exhaustive(self) -> bool:
+        """Whether every value that it can take has a cell."""
+        return self.is_fixed or (self.whole and len(self.values) > self.high - self.low)
+
+    @property
+    def width(self) -> float:
+        """The length of its range, on the scale where the prior is even; 1 if it is fixed."""
+        return 1.0 if self.is_fixed else float(np.ptp(self.evenly(self._edges)))
+
+    @property
     def names(self) -> tuple[str, ...]:
         """The names that select it: its group's, if it has a group, and then its own."""
         return (self.group, self.name) if self.group else (self.name,)
@@ -90,6 +100,17 @@ class Parameter:
         mean, low, high = np.clip(self._from_even(found), self.low, self.high).tolist()
         return mean, low, high
 
+    def widened(
+        self, mean: float, low: float, high: float, *, variance_factor: float
+    ) -> tuple[float, float]:
+        """Stretch an interval about the mean, within the range."""
+        if variance_factor == 1:
+            return low, high
+        centre, ends = self.evenly(mean), self.evenly([low, high])
+        stretched = self._from_even(centre + np.sqrt(variance_factor) * (ends - centre))
+        low, high = stretched.clip(self.low, self.high).tolist()
+        return low, high
+
     def is_at_bound(self, cell: int) -> bool:
         return not self.is_fixed and cell in (0, len(self.values) - 1)
 
@@ -122,6 +143,14 @@ class Parameter:
         low, high = self.checked(span)
         inside = self.typical and low <= self.typical[0] and self.typical[1] <= high
         return replace(self, low=low, high=high, typical=self.typical if inside else None)
+
+    def part(self, first: int, last: int, split: int) -> Self:
+        """Keep the cells from ``first`` to ``last``, and divide each into ``split`` cells."""
+        if self.whole or self.on_ends:
+            low, high, cells = self.values[first], self.values[last], (last - first) * split + 1
+        else:
+            low, high, cells = self._edges[first], self._edges[last + 1], (last - first + 1) * split
+        return replace(self, low=max(low, self.low), high=min(high, self.high), cells=cells)
 
     @cached_property
     def _edges(self) -> Floats:

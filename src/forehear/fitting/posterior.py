@@ -1,8 +1,10 @@
-"""Sums over a grid of log-likelihoods, which may have tens of millions of cells."""
+"""Sums over a grid of log-likelihoods, which may have tens of millions of cells.
+
+The grid is taken as a matrix, so that sums are products with vectors.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 from scipy.special import logsumexp
@@ -10,49 +12,45 @@ from scipy.special import logsumexp
 from forehear.core.arrays import Floats, Ints
 
 _DRAWS = 2000
-_MOST_COLUMNS = 1000
+_MOST_COLUMNS = 200
 _GOLDEN = (np.sqrt(5) - 1) / 2
 
 
-@dataclass(frozen=True)
 class Posterior:
-    """``draws`` are cells spread in proportion to the prior times the root of the likelihood.
+    """The posterior over a grid's cells. To save memory, ``log_likelihood`` is overwritten."""
 
-    That is wider than the posterior, so by reweighting, it can stand for the posterior given any
-    large part of the same trials.
-    """
+    def __init__(self, log_likelihood: Floats, priors: Sequence[Floats]) -> None:
+        shape, peak = log_likelihood.shape, log_likelihood.max()
+        split = next(k for k in range(len(shape) + 1) if np.prod(shape[k:]) <= _MOST_COLUMNS)
+        self._shapes = shape[:split], shape[split:]
+        self._left, self._right = _outer(priors[:split]), _outer(priors[split:])
+        matrix = log_likelihood.reshape(len(self._left), len(self._right))
+        matrix -= peak
+        self._likelihood = np.exp(matrix.clip(-300, out=matrix), out=matrix)
+        self._by_row = self._left * (self._likelihood @ self._right)
+        self.log_evidence = float(peak + np.log(self._by_row.sum()))
 
-    marginals: list[Floats]
-    log_evidence: float
-    draws: Ints
+    @cached_property
+    def marginals(self) -> list[Floats]:
+        """For each parameter, the probability of each of its cells."""
+        halves = self._by_row, self._right * (self._left @ self._likelihood)
+        return [
+            np.moveaxis(half.reshape(shape), axis, 0).reshape(length, -1).sum(axis=1) / half.sum()
+            for half, shape in zip(halves, self._shapes, strict=True)
+            for axis, length in enumerate(shape)
+        ]
 
+    def draws(self) -> tuple[Ints, Floats]:
+        """Cells that stand for the whole posterior, and the weight of each.
 
-def posterior(log_likelihood: Floats, priors: Sequence[Floats]) -> Posterior:
-    """The grid is taken as a matrix, so that sums are products with vectors. It is overwritten."""
-    shape, peak = log_likelihood.shape, log_likelihood.max()
-    split = next(k for k in range(len(shape) + 1) if np.prod(shape[k:]) <= _MOST_COLUMNS)
-    left, right = (_outer(part) for part in (priors[:split], priors[split:]))
-    root = log_likelihood.reshape(len(left), len(right))
-    root -= peak
-    root *= 0.5
-    np.exp(root.clip(-300, out=root), out=root)
-
-    # Evenly spaced quantiles in place of random ones, so that a fit needs no seed.
-    across = np.cumsum(left * (root @ right))
-    rows = np.searchsorted(across, across[-1] * (np.arange(_DRAWS) + 0.5) / _DRAWS)
-    along = np.cumsum(root[rows] * right, axis=1)
-    marks = along[:, -1] * ((np.arange(_DRAWS) + 0.5) * _GOLDEN % 1)
-    draws = rows * len(right) + (along < marks[:, None]).sum(axis=1)
-
-    likelihood = np.square(root, out=root)
-    halves = left * (likelihood @ right), right * (left @ likelihood)
-    evidence = halves[0].sum()
-    marginals = [
-        np.moveaxis(half.reshape(part), axis, 0).reshape(length, -1).sum(axis=1) / evidence
-        for half, part in zip(halves, (shape[:split], shape[split:]), strict=True)
-        for axis, length in enumerate(part)
-    ]
-    return Posterior(marginals, float(peak + np.log(evidence)), draws)
+        They are evenly spaced quantiles in place of random ones, so that a fit needs no seed.
+        """
+        steps, across = np.arange(_DRAWS) + 0.5, np.cumsum(self._by_row)
+        rows = np.searchsorted(across, across[-1] * steps / _DRAWS)
+        along = np.cumsum(self._likelihood[rows] * self._right, axis=1)
+        columns = (along < (along[:, -1] * (steps * _GOLDEN % 1))[:, None]).sum(axis=1)
+        cells, counts = np.unique(rows * len(self._right) + columns, return_counts=True)
+        return cells, counts / _DRAWS
 
 
 def likelihood_map(log_likelihood: Floats, priors: Sequence[Floats], axes: Sequence[int]) -> Floats:

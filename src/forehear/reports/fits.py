@@ -58,12 +58,19 @@ def plot_predictions(predictions: pd.DataFrame) -> Figure:
 
 
 def plot_scores(scores: pd.DataFrame) -> Figure:
-    figure = Figure(figsize=(6, 1 + 0.22 * len(scores)), layout="constrained")
+    """A baseline that trails every model is given in words, so that it does not squeeze them."""
+    gap = -scores.difference[scores.model == "baseline"].item()
+    title = "No model reliably beats the baseline"
+    if scores.beats_baseline.any():
+        title = f"The baseline is {gap:.3f} below the best model"
+        scores = scores[:-1] if scores.model.iloc[-1] == "baseline" else scores
+    figure = Figure(figsize=(6, 1.2 + 0.22 * len(scores)), layout="constrained")
     ax, rows = figure.subplots(), -np.arange(len(scores))
     ax.axvline(0, color=GREY, lw=0.8)
     ax.errorbar(scores.difference, rows, xerr=scores.standard_error.fillna(0), fmt="o", ms=4, lw=1)
     ax.set_yticks(rows, scores.model)
     ax.set(
+        title=title,
         ylim=(0.4 - len(scores), 0.6),
         xlabel="Held-out nats per trial, less the best model's (± paired SE)",
     )
@@ -136,7 +143,8 @@ def plot_recovery(parameters: pd.DataFrame, simulated: pd.DataFrame) -> Figure:
         ax.set(
             xlabel=f"True {_label(row.parameter, row.model)}",
             ylabel="Recovered",
-            title=f"{row.model}: r = {row.correlation:.2f}",
+            title=f"{row.model}: "
+            + (row.verdict if np.isnan(row.correlation) else f"r = {row.correlation:.2f}"),
         )
         _in_logs(ax, "xy" * row.in_logs)
     figure.suptitle("Simulated listeners", size="medium")

@@ -97,10 +97,29 @@ class ShepardListener:
         def hear(start: int) -> Floats:
             pairs = zip(given[start : start + per_job], seeds[start : start + per_job], strict=True)
             shifts = np.array([self._run(scene, seed, count, 1)[0] for scene, seed in pairs])
-            return np.asarray(expit(shifts / self.softness).mean(axis=(1, 2)))
+            return np.asarray(self.probability_of_up(shifts).mean(axis=(1, 2)))
 
-        sure = np.concatenate([[], *parallel_map(hear, range(0, len(given), per_job), jobs=jobs)])
-        return np.asarray(self.lapse / 2 + (1 - self.lapse) * sure)
+        return np.concatenate([[], *parallel_map(hear, range(0, len(given), per_job), jobs=jobs)])
+
+    def probability_of_up(self, shifts: Floats) -> Floats:
+        """Apply the decision rule to shifts that have been heard.
+
+        Parameters
+        ----------
+        shifts
+            In octaves, as `shifts` gives them; positive is up.
+
+        Returns
+        -------
+        array
+            For each shift, the probability of answering "up", guesses included.
+
+        Examples
+        --------
+        >>> ShepardListener(lapse=0.2).probability_of_up(np.array([-1, 0, 1])).round(2).tolist()
+        [0.1, 0.5, 0.9]
+        """
+        return np.asarray(self.lapse / 2 + (1 - self.lapse) * expit(shifts / self.softness))
 
     def shifts(self, scene: Scene, *, hearings: int = 200, rng: Seed = 0) -> Floats:
         """(hearing, chord after the first): the shift onto it, in octaves; positive is up."""

@@ -46,6 +46,7 @@ def run(rng: np.random.Generator) -> Findings:
         for n in range(18)
     )
     scores = fit("change", trials, features=FEATURES, models="all", **SEARCH).scores
+    scores = scores[scores.model != "baseline"].drop(columns="beats_baseline")
     evidence = scores.set_index("model").log_evidence.sort_values(ascending=False)
     close = scores.model[-scores.difference <= 2 * scores.standard_error]
 

@@ -30,7 +30,8 @@ class Contraction(Task):
         A fixed observer's: a `Prior`, or the "uniform", "gaussian" or "empirical" one of the tones.
         A simulated observer learns its prior unless this is given.
     accuracy
-        Listeners are included from the first of these percentages correct, up to the second.
+        Include only the listeners from the first of these percentages correct to below the second,
+        whose accuracy is stable. Adam (2018) used (60, 90). By default, everyone is included.
     lags
         If over 1, also fit a curve for each of this many earlier trials.
     history
@@ -45,7 +46,7 @@ class Contraction(Task):
     parameters = tuple(LIMITS)
 
     prior: Prior | str | None = None
-    accuracy: Sequence[float] = (60, 90)
+    accuracy: Sequence[float] | None = None
     lags: int = 1
     history: bool = False
     by_accuracy: bool = False
@@ -55,6 +56,9 @@ class Contraction(Task):
     def __post_init__(self) -> None:
         if not isinstance(self.prior, Prior | None):
             check_choice("prior", self.prior, PRIORS)
+        check_integer("lags", self.lags, 1, 20)
+        if self.accuracy is None:
+            return
         if np.shape(self.accuracy) != (2,) or check_number("accuracy", self.accuracy[1], 0) <= 1:
             raise InputError("accuracy is two percentages, such as 60 and 90")
         check_number(
@@ -63,7 +67,6 @@ class Contraction(Task):
             check_number("accuracy", self.accuracy[0], 0, 100) + 1,
             101,
         )
-        check_integer("lags", self.lags, 1, 20)
 
     @property
     def columns(self) -> list[str]:

@@ -19,11 +19,13 @@ from forehear.io.files import PathLike
 from forehear.io.tables import TABLE_SUFFIXES, Table, cell_text, key, read_table
 from forehear.io.tables.selection import Selection, code, codes
 
+from .listeners import USUAL_COLUMNS, check_one_listener, listener_column
+
 logger = logging.getLogger("forehear")
 
 TrialSource: TypeAlias = PathLike | pd.DataFrame | Iterable[PathLike]
 
-_LISTENER_COLUMNS = ("listener", "participant", "subject", "participant_id", "subject_id")
+LABELS = ("block", "trial")  # a table's own names for its trials, which predictions repeat
 _YES, _NO = ("1", "true", "yes", "y"), ("0", "false", "no", "n")
 # Semicolons, spaces, and commas that cannot be decimal marks.
 _BETWEEN_NUMBERS = re.compile(r"[;\s]+|,(?=\s|$)")
@@ -130,13 +132,23 @@ class Sheet:
 
     def listeners(self) -> list[str]:
         """Without a column for them, a table is one listener's, and gives them its name."""
-        if (name := next(filter(self.has, _LISTENER_COLUMNS), None)) is None:
-            return [self.name] * len(self)
-        if (unnamed := self.text(name) == "").all():
+        column = self._listener_column()
+        if column is None or (unnamed := self.table.cells.iloc[:, column] == "").all():
             return [self.name] * len(self)
         if unnamed.any():
-            raise self.table.refusal(self.column(name), int(unnamed.argmax()), "names no listener")
-        return self.text(name).tolist()
+            raise self.table.refusal(column, int(unnamed.argmax()), "names no listener")
+        return self.table.cells.iloc[:, column].tolist()
+
+    def check_listeners(self, columns: Collection[str]) -> None:
+        """Refuse to merge people whom a column seems to tell apart, unless it is in ``columns``."""
+        if "listener" not in self.layout.columns and self._listener_column() is None:
+            ours = filter(self.has, ["response", "condition", *LABELS, *columns])
+            check_one_listener(self.table, self.name, [*map(self.column, ours)])
+
+    def _listener_column(self) -> int | None:
+        if "listener" not in self.layout.columns:
+            return listener_column(self.table)
+        return self.column("listener") if self.layout.columns["listener"] else None
 
     def responses(self) -> Floats:
         """1, 0, or NaN for a missed one."""
@@ -172,7 +184,7 @@ class Sheet:
 
 def open_sheets(source: TrialSource, layout: Layout, columns: Collection[str]) -> list[Sheet]:
     """The rows that ``layout`` selects, from each table. A folder stands for the tables in it."""
-    known = ["listener", "response", "condition", *columns]
+    known = dict.fromkeys(["listener", "response", "condition", *LABELS, *columns])
     for name in layout.columns:
         check_choice("a column to be mapped", name, known)
     if isinstance(source, pd.DataFrame):
@@ -181,8 +193,8 @@ def open_sheets(source: TrialSource, layout: Layout, columns: Collection[str]) -
         return _selected([_shifted(Sheet(table, layout, "listener"))], layout.where)
     paths = _paths([source] if isinstance(source, str | os.PathLike) else source)
     selecting = [Selection.parse(selection).column for selection in layout.where]
-    ours = [*known, *_LISTENER_COLUMNS, *selecting, *layout.row_before]
-    wanted, sheets = [layout.columns.get(name, name) for name in ours], []
+    ours = [*known, *USUAL_COLUMNS, *selecting, *layout.row_before]
+    wanted, sheets = [layout.columns.get(name) or name for name in ours], []
     for path, name in zip(paths, _names(paths), strict=True):
         with concerning(path):
             table = read_table(path, wanted=wanted, decimal=layout.decimal, sheet=layout.sheet)

@@ -8,13 +8,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from forehear.core.arrays import Floats
+from forehear.core.arrays import Flags, Floats
 from forehear.core.errors import check_choice, concerning
 from forehear.fitting import Model, Parameter
 from forehear.shepard import Scene, ShepardListener
 
 from .sheets import Sheet
-from .simulated import SimulatedModel, fixed_by
+from .simulated import SimulatedModel, fixed_by, hearings_for
 from .task import GridTask
 
 _OPTIONAL = {
@@ -41,6 +41,14 @@ class Answering:
 
     def probability(self, trials: pd.DataFrame, hearings: int = 400) -> Floats:
         return self.listener.probability(trials.scene, hearings=hearings)
+
+    def sample(self, trials: pd.DataFrame, count: int, rng: np.random.Generator) -> Flags:
+        """(count, trial): responses to runs of pairs, each run's from one hearing of it."""
+        p = np.empty((count, len(trials)))
+        for rows in trials.groupby(["listener", "cluster"]).indices.values():
+            shifts = self.listener.shifts(trials.scene.iloc[rows[-1]], hearings=count, rng=rng)
+            p[:, rows] = self.listener.probability_of_up(shifts[:, ::2])
+        return rng.random(p.shape) < p
 
     def to_dict(self) -> dict[str, Any]:
         return {"model": self.listener.to_dict()}
@@ -77,9 +85,8 @@ class Shepard(GridTask):
             columns |= {name: sheet.within(name, 1, 100_000) for name in ("t1_hz", "t2_hz")}
             contexts = zip(sheet.sequences("context_hz"), sheet.is_blank("context_hz"), strict=True)
             columns["context_hz"] = [np.empty(0) if is_blank else hz for hz, is_blank in contexts]
-        trials = [
-            dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
-        ]
+        values = zip(*columns.values(), strict=True)
+        trials: list[_Trial] = [dict(zip(columns, row, strict=True)) for row in values]
         # In a table with no contexts of its own, a pair's context is the run so far.
         in_runs = sheet.has("position") and not sheet.has(_RANDOM[0])
         in_runs = in_runs and bool(sheet.is_blank("context_hz").all())
@@ -88,7 +95,12 @@ class Shepard(GridTask):
         for row, run in zip(sheet.table.cells.index, heard, strict=True):
             with concerning(f"row {row}"):
                 scenes.append(Scene.of_run(run) if in_runs else Scene.of_trial(run[0]))
-        return pd.DataFrame({"scene": scenes, "stimulus_key": [*map(_key, scenes)]})
+        table = pd.DataFrame({"scene": scenes, "stimulus_key": [*map(_key, scenes)]})
+        if in_runs:  # the responses within a run share the noise in its tracks
+            starts = pd.Series([len(run) == 1 for run in heard])
+            runs = starts.groupby(np.array(sheet.listeners())).cumsum()
+            table["cluster"] = sheet.name + "/" + runs.astype(str)
+        return table
 
     def listener(
         self, trials: pd.DataFrame, saved: Mapping[str, Any], given: Mapping[str, Any]
@@ -113,7 +125,7 @@ class Shepard(GridTask):
                 make=Answering.of,
                 settings=self.settings,
                 chance=0.5,
-                hearings=100,
+                hearings=hearings_for(trials, 100),
             )
         ]
 
@@ -137,5 +149,6 @@ def _runs_so_far(sheet: Sheet, pairs: Sequence[_Trial]) -> Iterator[list[_Trial]
 
 def _key(scene: Scene) -> str:
     """A digest of all that is heard."""
-    parts = scene.octaves, scene.starts, scene.onsets_s, scene.durations_s, [scene.circle]
-    return hashlib.sha256(np.concatenate(parts, dtype=np.float64).tobytes()).hexdigest()[:24]
+    arrays = scene.octaves, scene.starts, scene.onsets_s, scene.durations_s
+    heard = np.append(np.concatenate(arrays), scene.circle or 0)
+    return hashlib.sha256(heard.tobytes()).hexdigest()[:24]

@@ -34,6 +34,8 @@ class Task(ABC):
         """A row for each trial. Trials with the same ``stimulus_key`` get the same prediction.
 
         ``signal``, if it is there, is 1 where response 1 is right, and gives listeners a d'.
+        ``cluster``, if it is there, is the same for responses that share their noise; see
+        `forehear.fitting.dependence`.
         """
 
     @abstractmethod

@@ -16,7 +16,7 @@ from forehear.goldstein.processor import NOTES_HZ, PARSINGS
 from forehear.goldstein.two_notes import EAR_PARSINGS
 
 from .sheets import Sheet
-from .simulated import SimulatedModel, fixed_by
+from .simulated import SimulatedModel, fixed_by, hearings_for
 from .task import GridTask
 
 _SPANS = {"f01_hz": (20, 5000), "f02_hz": (20, 5000), "m": (1, 64), "n": (1, 64)}
@@ -96,7 +96,7 @@ class TwoNotes(GridTask):
                 make=Answering.of,
                 settings=settings | {"parsing": parsing},
                 chance=chance,
-                hearings=250,
+                hearings=hearings_for(trials, 250),
             )
             for parsing in names
         ]

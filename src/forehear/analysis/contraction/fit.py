@@ -7,24 +7,28 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import binomtest
 
 from forehear.core.arrays import Floats
-from forehear.core.errors import InputError, check_choice, check_integer, listing
-from forehear.fitting import Adjustments, scores
+from forehear.core.errors import InputError, check_choice, listing
+from forehear.fitting import BASELINE, Adjustments, baseline, scores
 from forehear.fitting.scoring import Peak
 from forehear.reports.contraction import plot_curves
 from forehear.reports.fits import plot_scores
 from forehear.tasks.contraction import Contraction
 
+from ..findings import NOTHING_FOUND
 from ..folder import Content, listener_files
 from ..running import Runner
+from ..session import Session
 from . import regressions
-from .covariates import inclusion, with_history
+from .covariates import inclusion, with_folds, with_history
+from .design import INPUTS, left_out
 from .observers import OBSERVERS, ObserverFit, ObserverModel
 
 USUAL_MODELS = ("no-bias", "linear", "additive", "additive-rich", *OBSERVERS)
 _TABLES = ("inclusion", "listeners", "scores", "predictions", "curves", "observers")
-_OPTIONAL = ("bias_driven", "variance", "history", "groups")
+_OPTIONAL = ("bias_driven", "variance", "history", "groups", "left_out")
 FILES = (
     *(f"{name}.csv" for name in _TABLES + _OPTIONAL),
     "curves*.png",
@@ -33,6 +37,7 @@ FILES = (
 )
 _RICH_LAGS = 3
 _FEWEST_TRIALS = 50
+_SWAPPED_P = 1e-4
 
 
 @dataclass(frozen=True)
@@ -52,12 +57,32 @@ class Contractions:
     variance: pd.DataFrame
     history: pd.DataFrame
     groups: pd.DataFrame
+    left_out: pd.DataFrame
     saved: dict[str, dict[str, Any]]
 
-    def shown(self) -> list[pd.DataFrame]:
+    def shown(self) -> list[pd.DataFrame | str]:
+        """The sentences and tables worth printing, in order."""
         counts = self.inclusion.excluded.replace("", "included").value_counts()
         tally = counts.rename_axis("listeners").reset_index()
-        return [tally, self.scores, self.bias_driven, self.variance, self.history, self.groups]
+        notes = []
+        for (name, reason), rows in self.left_out.groupby(["input", "reason"], sort=False):
+            place = (
+                f"the slopes of {listing(rows.listener)}"
+                if any(rows.listener)
+                else "the regressions"
+            )
+            notes.append(f"{name} is left out of {place}, since in this design {reason}.")
+        if not self.scores.beats_baseline.any():
+            return [NOTHING_FOUND, *notes, tally, self.scores]
+        return [
+            *notes,
+            tally,
+            self.scores,
+            self.bias_driven,
+            self.variance,
+            self.history,
+            self.groups,
+        ]
 
     def contents(self) -> dict[str, Content]:
         tables = {f"{n}.csv": table for n in _TABLES + _OPTIONAL if len(table := getattr(self, n))}
@@ -91,30 +116,26 @@ def models_named(
 
 
 def fit_contraction(
-    task: Contraction,
-    all_trials: pd.DataFrame,
+    session: Session,
     models: dict[str, ObserverModel | None],
     folds: int,
     runner: Runner,
 ) -> Contractions:
-    everyone = with_history(all_trials, max(task.lags, _RICH_LAGS))
+    task = session.task
+    assert isinstance(task, Contraction)
+    everyone = with_history(session.trials, max(task.lags, _RICH_LAGS))
     table = inclusion(everyone, task.accuracy)
     included = table[table.excluded == ""]
-    heard = with_folds(everyone.merge(included[["listener", "accuracy_group"]]), folds)
+    heard = with_folds(everyone.merge(included[["listener"]]), folds)
     trials = heard[heard.scored].reset_index(drop=True)
-    if len(trials) < _FEWEST_TRIALS:
-        reasons = listing(
-            f"{why or 'included'}: {n}" for why, n in table.excluded.value_counts().items()
-        )
-        remedy = (
-            "are --yes and --no swapped?" if table.accuracy.median() < 0.45 else "see --accuracy"
-        )
-        raise InputError(
-            f"{len(trials)} trials can be scored, of {_FEWEST_TRIALS} needed. They must follow "
-            f"the trial before, and their listeners be included ({reasons}); {remedy}"
-        )
+    _check_responses(task, table, everyone, len(trials))
     if task.compare and (trials.groupby("listener").group.nunique() > 1).any():
         raise InputError(f"to compare listeners, each must have one value of {task.compare}")
+
+    terms = [term for name in models for term in regressions.BIASES.get(name, ())]
+    inputs = regressions.inputs_of([*regressions.lag_terms(task.lags), *terms])
+    lost = left_out(trials, [*dict.fromkeys([*INPUTS, *inputs])])
+    models = _testable(models, trials)
 
     fits = {name: ObserverFit(model, heard, task.prior) for name, model in models.items() if model}
     peaks = best_peaks(fits, runner)
@@ -123,8 +144,8 @@ def fit_contraction(
         for name in dict.fromkeys([*models, *["additive"] * task.bias_driven])
         if name not in fits
     ]
-    held_out, driven = _held_out(plain, fits, peaks, trials, runner)
-    held_out = {name: held_out[name] for name in models}
+    held_out, driven = _held_out(plain, fits, heard, runner)
+    held_out = {name: held_out[name] for name in models} | {BASELINE: baseline(trials)}
     ranking = scores(trials, held_out)
 
     listeners = included.drop(columns="excluded").merge(regressions.listener_slopes(trials))
@@ -141,9 +162,7 @@ def fit_contraction(
         inclusion=table,
         listeners=listeners,
         scores=ranking,
-        predictions=trials[["listener", "number", "fold", "response"]]
-        .rename(columns={"number": "trial"})
-        .assign(**held_out),
+        predictions=session.labels(trials).join(trials[["fold", "response"]]).assign(**held_out),
         curves=curves,
         observers=pd.concat(tables, names=["model"]).reset_index("model") if tables else nothing,
         bias_driven=scores(trials[driven], {n: p[driven] for n, p in held_out.items()}).assign(
@@ -154,6 +173,7 @@ def fit_contraction(
         variance=variance,
         history=regressions.history_weights(trials) if task.history else nothing,
         groups=regressions.compared(listeners) if task.compare else nothing,
+        left_out=lost,
         saved={
             name: {"task": task.name, "listener": name, "model": each.to_dict()}
             for name, each in observers.items()
@@ -161,10 +181,39 @@ def fit_contraction(
     )
 
 
-def with_folds(trials: pd.DataFrame, folds: int) -> pd.DataFrame:
-    """A trial with no trial before it, or no response, is heard but not scored."""
-    fold = (trials.number % check_integer("folds", folds, 2, 1000)).astype(int)
-    return trials.assign(fold=fold, scored=trials.d1.notna() & trials.response.notna())
+def _check_responses(
+    task: Contraction, listeners: pd.DataFrame, everyone: pd.DataFrame, scored: int
+) -> None:
+    """Refuse too few responses, or ones so often wrong that their codes must be swapped."""
+    right, judged = int(everyone.correct.sum()), int(everyone.correct.count())
+    is_swapped = judged and binomtest(right, judged, alternative="less").pvalue < _SWAPPED_P
+    if is_swapped and (task.accuracy is None or scored < _FEWEST_TRIALS):
+        raise InputError(
+            f"only {right / judged:.0%} of the responses are right; are --yes and --no swapped? "
+            "Response 1 is that the first tone was higher. If they are not, give --accuracy 0 101"
+        )
+    if scored < _FEWEST_TRIALS:
+        counts = listeners.excluded.replace("", "included").value_counts().items()
+        tally = listing(f"{why}: {count}" for why, count in counts)
+        bounds = f", and their listeners be within --accuracy ({tally})"
+        raise InputError(
+            f"{scored} trials can be scored, of {_FEWEST_TRIALS} needed. They must have a response "
+            f"and follow the trial before{bounds * (task.accuracy is not None)}"
+        )
+
+
+def _testable(
+    models: dict[str, ObserverModel | None], trials: pd.DataFrame
+) -> dict[str, ObserverModel | None]:
+    """Without any regression that has lost its whole bias, and would be no-bias by another name."""
+    kept = {
+        name: model
+        for name, model in models.items()
+        if not (bias := regressions.BIASES.get(name)) or regressions.identified(bias, trials)
+    }
+    if not kept:
+        raise InputError(f"this design cannot identify any term of {listing(models)}")
+    return kept
 
 
 def best_peaks(fits: dict[str, ObserverFit], runner: Runner) -> dict[str, Peak]:
@@ -179,15 +228,15 @@ def best_peaks(fits: dict[str, ObserverFit], runner: Runner) -> dict[str, Peak]:
 def _held_out(
     plain: Sequence[str],
     fits: dict[str, ObserverFit],
-    peaks: dict[str, Peak],
-    trials: pd.DataFrame,
+    heard: pd.DataFrame,
     runner: Runner,
 ) -> tuple[dict[str, Floats], Any]:
     """Each model's predictions, and the trials that the additive model finds driven by the bias."""
+    trials = heard[heard.scored]
     jobs = {
-        (name, fold): partial(fits[name].held_out, peaks[name], fold)
+        (name, fold): partial(fits[name].held_out, fold)
         if name in fits
-        else partial(regressions.held_out, name, trials, fold)
+        else partial(regressions.held_out, name, heard, fold)
         for name in [*fits, *plain]
         for fold in trials.fold.unique()
     }

@@ -15,6 +15,8 @@ from forehear.fitting import Parameter
 from forehear.fitting.scoring import Peak, Search
 from forehear.tasks.contraction import prior_for
 
+from .covariates import blind_to
+
 
 def _parameter(
     name: str, scale: str, span: tuple[float, float], typical: tuple[float, float]
@@ -84,12 +86,13 @@ class ObserverFit:
             self.search.starts(self.model.starts)[number], self.trials.scored.to_numpy()
         )
 
-    def held_out(self, peak: Peak, fold: int) -> Floats:
-        """For the fold's scored trials, from a fit to the others that sets out from ``peak``."""
-        scored, is_held = self.trials.scored.to_numpy(), (self.trials.fold == fold).to_numpy()
-        return self.probability(self.search.climb(peak.position, scored & ~is_held))[
-            scored & is_held
-        ]
+    def held_out(self, fold: int) -> Floats:
+        """Predict a fold's scored trials, by a fresh fit that never sees their responses.
+
+        It takes only the first start. If that finds a lower peak, the score errs on the low side.
+        """
+        blind = replace(self, trials=blind_to(self.trials, fold))
+        return blind.probability(blind.start(0))[self.trials.scored & (self.trials.fold == fold)]
 
     def probability(self, peak: Peak) -> Floats:
         return self._predict(self.search.values(peak.position), rough=False)

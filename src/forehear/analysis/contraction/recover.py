@@ -12,8 +12,7 @@ from forehear.fitting import log_likelihoods
 from forehear.tasks.contraction import PRIORS, Answering, Contraction
 
 from ..running import Runner
-from .covariates import with_history
-from .fit import with_folds
+from .covariates import with_folds, with_history
 from .observers import ObserverFit, ObserverModel
 
 USUAL_MODELS = ("observer-fixed", "observer-learned")
@@ -58,9 +57,7 @@ def _fitted(fit: ObserverFit) -> dict[str, Any]:
     peak = max(map(fit.start, range(fit.model.starts)), key=lambda found: found.log_posterior)
     scored = fit.trials[fit.trials.scored]
     nats = [
-        log_likelihoods(
-            fit.held_out(peak, fold), (scored.response[scored.fold == fold] == 1).to_numpy()
-        )
+        log_likelihoods(fit.held_out(fold), (scored.response[scored.fold == fold] == 1).to_numpy())
         for fold in scored.fold.unique()
     ]
     row = {

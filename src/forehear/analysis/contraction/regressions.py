@@ -4,12 +4,15 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import fdtrc
+from scipy.stats import f_oneway
 
 from forehear.core.arrays import Flags, Floats
 from forehear.core.errors import InputError
 from forehear.gp import AdditiveClassifier, AdditiveRegressor, Linear, Offsets, Slopes, Smooth
 from forehear.gp.terms import Term
+
+from .covariates import blind_to
+from .design import HISTORY, INPUTS, unidentified
 
 _TONES: list[Term] = [Linear("delta"), Slopes("delta", "listener")]
 _LINEAR: list[Term] = [Linear("d1"), Linear("dinf")]
@@ -33,37 +36,57 @@ BIASES: Mapping[str, Sequence[Term]] = {
 _RICH_LAPSE = 0.05
 
 
+def inputs_of(terms: Sequence[Term]) -> list[str]:
+    """The columns of numbers that these terms read, in order."""
+    read = ([*t.columns, t.times] if isinstance(t, Smooth) else [t.input] for t in terms)
+    return [*dict.fromkeys(str(name) for names in read for name in names if name)]
+
+
+def identified(terms: Sequence[Term], trials: pd.DataFrame) -> list[Term]:
+    """The terms whose inputs these trials can tell from the tones' difference and one another."""
+    # Whichever of them a model has, the usual inputs come first, so all models lose the same ones.
+    lost = unidentified(trials, [*dict.fromkeys([*INPUTS, *inputs_of(terms)])])
+    return [term for term in terms if not lost.keys() & inputs_of([term])]
+
+
 def fitted(name: str, trials: pd.DataFrame) -> AdditiveClassifier:
     return _classifier(BIASES[name], trials, _RICH_LAPSE * (name == "additive-rich"))
 
 
-def held_out(name: str, trials: pd.DataFrame, fold: int) -> tuple[Floats, Flags]:
-    """For the fold's trials: the chance of response 1, and whether bias overrules the tones."""
-    model, own = fitted(name, trials[trials.fold != fold]), trials[trials.fold == fold]
-    tones = model.latent(own, [term.name for term in _TONES])[0]
-    bias = model.latent(own, [term.name for term in BIASES[name]])[0]
+def held_out(name: str, heard: pd.DataFrame, fold: int) -> tuple[Floats, Flags]:
+    """Predict a fold's scored trials, and say on which of them the bias overrules the tones."""
+    blind = blind_to(heard, fold)
+    model, own = fitted(name, blind[blind.scored]), blind[heard.scored & (heard.fold == fold)]
+    tones, bias = (
+        model.latent(own, [term.name for term in terms if term.name in model.kernels_])[0]
+        for terms in (_TONES, BIASES[name])
+    )
     return model.predict_proba(own)[:, 1], (bias * tones < 0) & (np.abs(bias) > np.abs(tones))
 
 
 def curves(
     model: AdditiveClassifier | AdditiveRegressor, terms: Sequence[str] = ("d1", "dinf")
 ) -> pd.DataFrame:
-    """In probit units, each averaging 0 over the trials."""
-    parts = {
-        term: model.curve(term).rename(columns={term: "octaves", "mean": "bias"}) for term in terms
-    }
-    return pd.concat(parts, names=["term"]).reset_index("term")
+    """In probit units, each averaging 0 over the trials. A term that was left out has none."""
+    table = _stacked(model, {term: term for term in terms})
+    return table.rename(columns={"mean": "bias"})
 
 
 def implied_curves(trials: pd.DataFrame, p: Floats) -> pd.DataFrame:
     """What the additive model would find in an observer with these chances of response 1."""
-    return curves(AdditiveRegressor([*_TONES, *_CURVES], likelihood="probit").fit(trials, p))
+    terms = identified([*_TONES, *_CURVES], trials)
+    return curves(AdditiveRegressor(terms, likelihood="probit").fit(trials, p))
+
+
+def lag_terms(lags: int) -> list[Term]:
+    """A curve for the centre of the tones, and one for each of so many earlier trials."""
+    return [*(Smooth(f"d{lag}") for lag in range(1, lags + 1)), Smooth("dinf")]
 
 
 def lag_curves(trials: pd.DataFrame, lags: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A curve for each lag, and each one's share of the bias's variance over the trials."""
-    names = [*(f"d{lag}" for lag in range(1, lags + 1)), "dinf"]
-    model = _classifier([Smooth(name) for name in names], trials)
+    model = _classifier(lag_terms(lags), trials)
+    names = [name for name in inputs_of(lag_terms(lags)) if name in model.kernels_]
     variances = np.array(
         [model.latent(trials.dropna(subset=name), [name])[0].var() for name in names]
     )
@@ -71,38 +94,54 @@ def lag_curves(trials: pd.DataFrame, lags: int) -> tuple[pd.DataFrame, pd.DataFr
 
 
 def history_weights(trials: pd.DataFrame) -> pd.DataFrame:
-    model = fitted("additive-history", trials)
-    parts = {name: model.curve(f"linear {name}") for name in ("last_response", "last_feedback")}
-    return pd.concat(parts, names=["term"]).reset_index("term").rename(columns={"mean": "weight"})
+    table = _stacked(fitted("additive-history", trials), {n: f"linear {n}" for n in HISTORY})
+    return table.rename(columns={"mean": "weight"})
 
 
 def listener_slopes(trials: pd.DataFrame) -> pd.DataFrame:
-    """Each listener's own linear model, in probit units per octave. Contraction is negative."""
-    rows = {}
-    for name, own in trials.groupby("listener", sort=False):
-        terms = [Linear("delta"), *_LINEAR]
-        model = AdditiveRegressor(terms, likelihood="probit").fit(own, own.response.to_numpy())
-        rows[name] = {
-            f"{n}_slope": model.curve(f"linear {n}")["mean"][0] for n in ("delta", "d1", "dinf")
-        }
-    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("listener").reset_index()
+    """Each listener's own linear model, in probit units per octave. Contraction is negative.
+
+    A slope that a listener's trials cannot identify is NaN, and one that nobody's can is absent.
+    """
+    rows = []
+    for listener, own in trials.groupby("listener", sort=False):
+        row, terms = {"listener": listener}, identified([*map(Linear, INPUTS)], own)
+        if terms:
+            model = AdditiveRegressor(terms, likelihood="probit").fit(own, own.response.to_numpy())
+            for name in inputs_of(terms):
+                slope = model.curve(f"linear {name}").iloc[0]
+                row |= {f"{name}_slope": slope["mean"], f"{name}_slope_sd": slope.sd}
+        rows.append(row)
+    slopes = [f"{name}_slope{ending}" for ending in ("", "_sd") for name in INPUTS]
+    return pd.DataFrame(rows).filter(["listener", *slopes])
 
 
 def compared(listeners: pd.DataFrame) -> pd.DataFrame:
     """Each group's mean slopes. ``p`` is from an analysis of variance over listeners."""
     parts = {}
-    for name in ("delta_slope", "d1_slope", "dinf_slope"):
-        groups, count = listeners.groupby("group")[name], len(listeners)
-        between, freedom = groups.transform("mean"), (groups.ngroups - 1, count - groups.ngroups)
-        if min(freedom) < 1:
-            raise InputError(
-                "a comparison needs two groups, and more included listeners than groups"
+    for name in listeners.filter(regex="_slope$"):
+        known = listeners.dropna(subset=name)
+        groups = known.groupby("group")[name]
+        if 1 < groups.ngroups < len(known):
+            p = f_oneway(*(slopes for _, slopes in groups)).pvalue
+            parts[name] = groups.agg(listeners="size", mean="mean", standard_error="sem").assign(
+                p=p
             )
-        ratio = between.var() / freedom[0] / ((listeners[name] - between).var() / freedom[1])
-        parts[name] = groups.agg(listeners="size", mean="mean", standard_error="sem").assign(
-            p=fdtrc(*freedom, ratio)
-        )
+    if not parts:
+        raise InputError("a comparison needs two groups, and more included listeners than groups")
     return pd.DataFrame(pd.concat(parts, names=["measure"]).reset_index())
+
+
+def _stacked(
+    model: AdditiveClassifier | AdditiveRegressor, terms: Mapping[str, str]
+) -> pd.DataFrame:
+    """The curves of those terms that the model has, one under another, each with its label."""
+    parts = {
+        label: model.curve(term).rename(columns={term: "octaves"})
+        for label, term in terms.items()
+        if term in model.kernels_
+    }
+    return pd.concat(parts, names=["term"]).reset_index("term") if parts else pd.DataFrame()
 
 
 def _classifier(
@@ -110,4 +149,5 @@ def _classifier(
 ) -> AdditiveClassifier:
     if trials.response.nunique() < 2:
         raise InputError("there are too few trials to fit: all have the same response")
-    return AdditiveClassifier([*_TONES, *bias], lapse=lapse).fit(trials, trials.response.to_numpy())
+    terms = identified([*_TONES, *bias], trials)
+    return AdditiveClassifier(terms, lapse=lapse).fit(trials, trials.response.to_numpy())
