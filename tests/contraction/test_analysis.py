@@ -57,7 +57,7 @@ def test_inclusion_is_by_exact_counts_and_stability():
     assert set(inclusion(prepared(table), None).excluded) == {""}
 
 
-def test_everyone_is_kept_unless_bounds_are_asked_for():
+def test_everyone_is_kept_unless_bounds_are_asked_for(caplog):
     design = stimuli.Contraction(repeats=100).design(rng=0)
     trials = pd.concat(
         forehear.simulate("contraction", design.assign(listener=n), noise=noise, seed=n)
@@ -69,6 +69,9 @@ def test_everyone_is_kept_unless_bounds_are_asked_for():
     assert list(bounded.listeners.listener) == ["1"]
     with pytest.raises(InputError, match="are --yes and --no swapped"):
         forehear.fit("contraction", trials, yes=0, no=1)
+    one_swapped = trials.assign(response=trials.response ^ (trials.listener == 1))
+    forehear.fit("contraction", one_swapped, models="linear", folds=2)
+    assert "keys swapped: 1" in caplog.text
 
 
 def test_coins_beat_no_baseline():
@@ -77,6 +80,21 @@ def test_coins_beat_no_baseline():
     trials = forehear.simulate("contraction", everyone, lapse=1, seed=0)
     found = forehear.fit("contraction", trials, models="no-bias,additive,observer-fixed", folds=3)
     assert found.shown()[0].startswith("No model beats the baseline")
+
+
+def test_a_gorilla_export_keeps_its_listeners_apart(run):
+    design = stimuli.Contraction(repeats=40).design(rng=0)[["f1_hz", "f2_hz"]]
+    rows = ["Participant Private ID,Trial Number,f1_hz,f2_hz,Zone Type,Response"]
+    for who in (111, 222):
+        rows.append(f"{who},BEGIN TASK,,,,")
+        for n, trial in forehear.simulate("contraction", design, seed=who).iterrows():
+            start = f"{who},{n + 1},{trial.f1_hz},{trial.f2_hz}"
+            rows.append(f"{start},content_web_audio,AUDIO PLAY REQUESTED")
+            rows.append(f"{start},response_keyboard,{'first' if trial.response else 'second'}")
+    Path("gorilla.csv").write_text("\n".join(rows))
+    command = "fit contraction gorilla.csv --yes first --no second --models linear -o fit --where"
+    assert run(command, "Zone Type=response_keyboard")[0] == 0
+    assert list(pd.read_csv("fit/listeners.csv").listener) == [111, 222]
 
 
 def steps_octaves(seed):

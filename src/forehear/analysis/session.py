@@ -14,7 +14,7 @@ from forehear.io.files import PathLike
 from forehear.pipeline.ledger import digest
 from forehear.pipeline.sources import as_list
 from forehear.tasks import GridTask, Layout, Sheet, Task, TrialSource, open_sheets, task_named
-from forehear.tasks.sheets import LABELS
+from forehear.tasks.sheets import LABELS, as_text
 
 from .folder import Inputs
 
@@ -80,7 +80,9 @@ class Session:
             pd.DataFrame(
                 {
                     **{n: sheet.table.values(sheet.column(n)) for n in LABELS if sheet.has(n)},
-                    **({"file": str(sheet.path)} if len(self.sheets) > 1 else {}),
+                    **(
+                        {"file": as_text(sheet.path)} if sheet.path and len(self.sheets) > 1 else {}
+                    ),
                     "row": sheet.table.cells.index,
                 }
             )

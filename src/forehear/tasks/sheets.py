@@ -199,7 +199,7 @@ def open_sheets(source: TrialSource, layout: Layout, columns: Collection[str]) -
         with concerning(path):
             table = read_table(path, wanted=wanted, decimal=layout.decimal, sheet=layout.sheet)
             table = replace(table, cells=table.cells.map(cell_text).astype(object))
-            sheets.append(_shifted(Sheet(table, layout, name, path)))
+            sheets.append(_shifted(Sheet(table, layout, as_text(name), path)))
     return _selected(sheets, layout.where)
 
 
@@ -223,6 +223,11 @@ def _names(paths: Sequence[Path]) -> list[str]:
         return [legible(path.stem) for path in paths]
     root = os.path.commonpath([path.resolve().parent for path in paths])
     return [legible(path.resolve().relative_to(root).as_posix()) for path in paths]
+
+
+def as_text(path: PathLike) -> str:
+    """A file's name as a table can hold it, even if it is not valid Unicode."""
+    return os.fsencode(path).decode(errors="backslashreplace")
 
 
 def _shifted(sheet: Sheet) -> Sheet:

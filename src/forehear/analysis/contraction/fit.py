@@ -1,5 +1,6 @@
 """The whole analysis of two-tone discrimination."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -25,6 +26,8 @@ from . import regressions
 from .covariates import inclusion, with_folds, with_history
 from .design import INPUTS, left_out
 from .observers import OBSERVERS, ObserverFit, ObserverModel
+
+logger = logging.getLogger("forehear")
 
 USUAL_MODELS = ("no-bias", "linear", "additive", "additive-rich", *OBSERVERS)
 _TABLES = ("inclusion", "listeners", "scores", "predictions", "curves", "observers")
@@ -185,12 +188,10 @@ def _check_responses(
     task: Contraction, listeners: pd.DataFrame, everyone: pd.DataFrame, scored: int
 ) -> None:
     """Refuse too few responses, or ones so often wrong that their codes must be swapped."""
-    right, judged = int(everyone.correct.sum()), int(everyone.correct.count())
-    is_swapped = judged and binomtest(right, judged, alternative="less").pvalue < _SWAPPED_P
-    if is_swapped and (task.accuracy is None or scored < _FEWEST_TRIALS):
+    if _is_swapped(everyone.correct) and (task.accuracy is None or scored < _FEWEST_TRIALS):
         raise InputError(
-            f"only {right / judged:.0%} of the responses are right; are --yes and --no swapped? "
-            "Response 1 is that the first tone was higher. If they are not, give --accuracy 0 101"
+            f"only {everyone.correct.mean():.0%} of the responses are right; are --yes and --no "
+            "swapped? Response 1 is that the first tone was higher. To go on, give --accuracy 0 101"
         )
     if scored < _FEWEST_TRIALS:
         counts = listeners.excluded.replace("", "included").value_counts().items()
@@ -200,6 +201,15 @@ def _check_responses(
             f"{scored} trials can be scored, of {_FEWEST_TRIALS} needed. They must have a response "
             f"and follow the trial before{bounds * (task.accuracy is not None)}"
         )
+    correct = everyone.groupby("listener").correct
+    included = listeners.listener[listeners.excluded == ""]
+    if swapped := [name for name in included if _is_swapped(correct.get_group(name))]:
+        logger.warning("far below chance, so perhaps with their keys swapped: %s", listing(swapped))
+
+
+def _is_swapped(correct: "pd.Series[float]") -> bool:
+    right, judged = int(correct.sum()), int(correct.count())
+    return judged > 0 and binomtest(right, judged, alternative="less").pvalue < _SWAPPED_P
 
 
 def _testable(

@@ -120,7 +120,7 @@ def compared(listeners: pd.DataFrame) -> pd.DataFrame:
     """Each group's mean slopes. ``p`` is from an analysis of variance over listeners."""
     parts = {}
     for name in listeners.filter(regex="_slope$"):
-        known = listeners.dropna(subset=name)
+        known = listeners[listeners[name].notna()]
         groups = known.groupby("group")[name]
         if 1 < groups.ngroups < len(known):
             p = f_oneway(*(slopes for _, slopes in groups)).pvalue
