@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import forehear
-from forehear import stimuli
+from forehear import OptimumProcessor, stimuli
 
 
 def test_two_notes_are_chosen_among_those_stated():
@@ -24,15 +24,16 @@ def test_a_setting_that_names_a_parameter_fixes_it():
     assert found.saved["listener"]["model"].items() >= settings.items()
 
 
-def test_intervals_hold_the_floor_when_trials_are_many():
+def test_the_floor_is_found_between_the_cells_of_a_coarse_grid():
     design = stimuli.TwoNotes(ears="diotic").design(rng=0)[["f01_hz", "f02_hz", "m", "n"]]
     floors, rng, parts = np.geomspace(0.006, 0.012, 20), np.random.default_rng(0), []
     for n, floor in enumerate(floors):
-        heard = forehear.simulate("two-notes", design, parsing="known", floor=floor, lapse=0.02)
-        trials = pd.concat([heard] * 6).assign(listener=n)
-        parts.append(trials.assign(response=rng.random(len(trials)) < trials.p))
-    fix = {"curvature": 0.25, "lapse": 0.02}
-    found = forehear.fit("two-notes", pd.concat(parts), models="known", fix=fix, folds=2).listeners
+        processor = OptimumProcessor.from_dict({"parsing": "known", "floor": floor, "lapse": 0.02})
+        p = np.tile(processor.probability(design, hearings=500, rng=rng), 3)
+        parts.append(pd.concat([design] * 3).assign(listener=n, response=rng.random(len(p)) < p))
+    options = {"fix": {"curvature": 0.25, "lapse": 0.02}, "grid": {"floor": 10}, "folds": 2}
+    found = forehear.fit("two-notes", pd.concat(parts), models="known", **options).listeners
     assert ((found.floor_low < floors) & (floors < found.floor_high)).sum() >= 17
-    # The first grid's cells are 0.09 wide in logs, which is wider than the whole interval.
-    assert np.log(found.floor_high / found.floor_low).median() < 0.09
+    # In logs a cell is 0.26 wide, and taking its middle would err with an SD of 0.075.
+    assert np.log(found.floor_high / found.floor_low).max() < 0.26 / 2
+    assert np.log(found.floor / floors).std() < 0.075 / 2

@@ -119,8 +119,8 @@ def listener_slopes(trials: pd.DataFrame) -> pd.DataFrame:
 def compared(listeners: pd.DataFrame) -> pd.DataFrame:
     """Each group's mean slopes. ``p`` is from an analysis of variance over listeners."""
     parts = {}
-    for name in listeners.filter(regex="_slope$"):
-        known = listeners[listeners[name].notna()]
+    for name in listeners.filter(regex="_slope$").columns:
+        known = listeners.dropna(subset=name)
         groups = known.groupby("group")[name]
         if 1 < groups.ngroups < len(known):
             p = f_oneway(*(slopes for _, slopes in groups)).pvalue
