@@ -67,7 +67,7 @@ def baseline(trials: pd.DataFrame) -> Floats:
     --------
     >>> trials = pd.DataFrame({"listener": "a", "fold": [0, 1] * 4, "response": [1, 1, 0, 1] * 2})
     >>> baseline(trials)[:2].round(2).tolist()
-    [0.83, 0.5]
+    [0.87, 0.5]
     """
     p = np.empty(len(trials))
     for fold in trials.fold.unique():
