@@ -90,6 +90,17 @@ def fit(
     Returns
     -------
     Fits, or for the task "contraction", Contractions
+        Its ``scores`` compare the models with a baseline that does not hear the stimuli. Trust the
+        estimates only if a model ``beats_baseline``.
+
+    Examples
+    --------
+    >>> import forehear
+    >>> melodies = forehear.stimuli.Fractal().design(rng=0)
+    >>> trials = forehear.simulate("change", melodies, features="pitch_st", memory=30, seed=0)
+    >>> scores = forehear.fit("change", trials, features="pitch_st").scores
+    >>> scores.model[scores.beats_baseline].tolist()
+    ['D2']
     """
     session = Session.open(task, trials, options, responses=True)
     adjustments = Adjustments(fix or {}, ranges or {}, grid or {})

@@ -88,11 +88,35 @@ def recover(
     progress: Progress = unreported,
     **options: Any,
 ) -> Recovery:
-    """Simulate this many ``listeners`` from each model on these trials, and `fit` them with all.
+    """Find what a design can identify, by simulating listeners from each model and fitting them.
 
-    Their parameters are drawn from typical ranges, or from the values or (low, high) in ``truth``.
-    If the table has several listeners, their trials are used in turn. Any responses are ignored.
-    The other options are those of `fit`.
+    Parameters
+    ----------
+    task, trials, output
+        As for `fit`. If the table has several listeners, their trials are used in turn. Any
+        responses are ignored.
+    listeners
+        How many to simulate from each model. A verdict needs ten or more.
+    truth
+        By a parameter's name, its true value or the (low, high) to draw it from. By default, each
+        is drawn from a typical range.
+    seed
+        For the true values and the responses.
+    models, fix, ranges, grid, method, folds, force, jobs, scheduler, options
+        As for `fit`.
+
+    Returns
+    -------
+    Recovery
+        A verdict on each parameter, and how often each model is mistaken for another.
+
+    Examples
+    --------
+    >>> import forehear
+    >>> melodies = forehear.stimuli.Fractal().design(rng=0)
+    >>> found = forehear.recover("change", melodies, features="pitch_st", listeners=10)
+    >>> found.parameters.set_index("parameter").verdict["memory"]
+    'identified'
     """
     session, chance = Session.open(task, trials, options), generator(seed)
     adjustments = Adjustments(fix or {}, ranges or {}, grid or {}, truth or {})

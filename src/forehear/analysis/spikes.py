@@ -69,7 +69,40 @@ def fit_gpfa(
     jobs: int | None = None,
     force: bool = False,
 ) -> Analysis:
-    """Fit so many ``latents``, or the best of several numbers, or else apply a saved ``model``."""
+    """Find the latent trajectories that spike trains share, and test them on held-out trials.
+
+    Parameters
+    ----------
+    spikes
+        A table with a row for each spike: its ``trial``, ``neuron`` and ``time_s``.
+    output
+        A folder for the latents, rates, model, scores and figure.
+    latents
+        How many to fit. Of several numbers, the fewest that predict as well as any is used.
+    model
+        A saved model to apply, in place of ``latents``.
+    duration_s, start_s
+        Each trial's length, unless the table has a column ``duration_s``; and when it begins.
+    step_s
+        The time between the rows of the results.
+    columns, decimal, sheet
+        As for `fit`.
+    jobs
+        How many cores to use; by default, all.
+    force
+        Replace files in ``output`` that are not earlier results of these spikes.
+
+    Returns
+    -------
+    Analysis
+        The model and its latents, with the verdict ``shares_activity``.
+
+    Examples
+    --------
+    >>> found = fit_gpfa("spikes.csv", latents=[1, 2, 3], duration_s=0.8)  # doctest: +SKIP
+    >>> found.shares_activity  # doctest: +SKIP
+    True
+    """
     counts = np.atleast_1d(latents).tolist()
     if bool(counts) == bool(model):
         raise InputError("give either the number of latents (--latents) or a saved --model")
