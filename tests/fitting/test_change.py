@@ -1,5 +1,6 @@
 """The task ``change``: its fast search against the plain filter, and what it recovers."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -80,6 +81,20 @@ def test_the_likelihood_of_many_trials_does_not_underflow(lapse):
     grid = session.task.models(session.trials, [], changes)[0].grid(session.trials)
     rows, yes = RNG.integers(19, size=1501), RNG.random(1501) < 0.5
     assert_allclose(grid.log_likelihood(rows, yes), Grid.log_likelihood(grid, rows, yes), rtol=1e-7)
+
+
+@pytest.mark.parametrize("split", [1, 3])
+def test_a_finer_part_of_the_grid_equals_a_new_grid(split):
+    session = Session.open("change", RAGGED, {"features": ["a", "b"]}, responses=True)
+    trials, rows = session.trials, np.arange(len(RAGGED))
+    (model,) = session.task.models(trials, ["Early_D22_wAVG"], Adjustments(grid={"threshold": 4}))
+    splits = [split] * (len(model.parameters) - 3) + [3] * 3
+    parts = [
+        p if p.is_fixed else p.part(1, 2, n) for p, n in zip(model.parameters, splits, strict=True)
+    ]
+    finer = replace(model, parameters=tuple(parts))
+    expected = finer.grid(trials).log_likelihood(rows, trials.response.to_numpy() == 1)
+    assert_allclose(model.grid(trials).log_likelihood_within(finer, rows, trials), expected)
 
 
 def test_the_thesis_losses_follow_their_definitions():

@@ -41,6 +41,7 @@ class Parameter:
     limits: tuple[float, float] = (0, math.inf)
     on_ends: bool = False
     group: str | None = None
+    _kept: tuple[float, ...] = field(default=(), repr=False)  # a `part`'s values, if it is whole
 
     @property
     def is_fixed(self) -> bool:
@@ -69,6 +70,8 @@ class Parameter:
         """The value that stands for each cell."""
         if self.is_fixed:
             return np.array([self.low], dtype=np.float64)
+        if self._kept:
+            return np.array(self._kept)
         if self.on_ends:
             return self._spaced(self.cells)
         if not self.whole:
@@ -150,7 +153,10 @@ class Parameter:
             low, high, cells = self.values[first], self.values[last], (last - first) * split + 1
         else:
             low, high, cells = self._edges[first], self._edges[last + 1], (last - first + 1) * split
-        return replace(self, low=max(low, self.low), high=min(high, self.high), cells=cells)
+        # Spacing whole numbers anew would round them differently, and waste what is known of them.
+        kept = tuple(self.values[first : last + 1]) if self.whole and split == 1 else ()
+        low, high = max(low, self.low), min(high, self.high)
+        return replace(self, low=low, high=high, cells=cells, _kept=kept)
 
     @cached_property
     def _edges(self) -> Floats:

@@ -11,17 +11,18 @@ from forehear.core.simd import WIDTH, allocate, exp2, fill, kernel, log2, padded
 from forehear.fitting import Grid, Model
 from forehear.fitting.model import LEAST_PROBABILITY
 
-from .listener import chance_of_yes
+from .listener import chance_of_yes, on_decision_scale
 
 SOFTEST = 0.05  # any harder, and a signal's odds would overflow
 
 
 class ChangeGrid(Grid):
-    """``signals`` (setting, stimulus) and ``thresholds`` are on the decision scale."""
+    """``signals`` (setting, stimulus) are on the decision scale of the ``signal`` so named."""
 
-    def __init__(self, model: Model, signals: Floats, thresholds: Floats) -> None:
+    def __init__(self, model: Model, signals: Floats, signal: str) -> None:
         super().__init__(model)
-        self._signals, self._thresholds = signals, thresholds
+        self._signals, self._signal = signals, signal
+        self._thresholds = on_decision_scale(model.parameters[-1].values, signal)
         self._softnesses = model.parameters[-3].values
         self._lapses = np.maximum(model.parameters[-2].values, 2 * LEAST_PROBABILITY)
 
@@ -42,6 +43,17 @@ class ChangeGrid(Grid):
         decisions = self._softnesses, self._lapses, thresholds
         _log_likelihood(self._signals, in_order, int(yes.sum()), *decisions, odds, chances, out)
         return np.ascontiguousarray(out[..., : len(self._thresholds)]).reshape(self.model.shape)
+
+    def log_likelihood_within(self, model: Model, rows: Ints, trials: pd.DataFrame) -> Floats:
+        """If only the decision has finer cells, the signals are already known."""
+        pairs = zip(model.parameters[:-3], self.model.parameters[:-3], strict=True)
+        matches = [np.isclose(part.values[:, None], whole.values, 1e-9, 0) for part, whole in pairs]
+        if not all(match.any(axis=1).all() for match in matches):
+            return super().log_likelihood_within(model, rows, trials)
+        places = np.ix_(*(match.argmax(axis=1) for match in matches))
+        signals = self._signals.reshape(*self.model.shape[:-3], -1)[places]
+        grid = ChangeGrid(model, signals.reshape(-1, signals.shape[-1]), self._signal)
+        return grid.log_likelihood(rows, trials.response.to_numpy() == 1)
 
     def loss(self, name: str, rows: Ints, trials: pd.DataFrame) -> Floats:
         """The thesis's criteria, for a hard threshold.

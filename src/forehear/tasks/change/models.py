@@ -87,7 +87,7 @@ class ChangeModel(Model):
     def grid(self, stimuli: pd.DataFrame) -> ChangeGrid:
         signals = decision_signals(self.base, self.signal, self.parameters[:-3], stimuli, self.runs)
         scaled = on_decision_scale(signals.reshape(-1, len(stimuli)), self.signal)
-        return ChangeGrid(self, scaled, on_decision_scale(self.parameters[-1].values, self.signal))
+        return ChangeGrid(self, scaled, self.signal)
 
     def listener(self, values: Mapping[str, float]) -> ChangeListener:
         def each(kind: str) -> list[float]:
