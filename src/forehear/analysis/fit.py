@@ -82,7 +82,7 @@ def fit(
         The codes of response 1, of response 0 and of no response.
     stimuli
         The folder that the column ``stimulus`` is relative to, if it is not the table's.
-    decimal, sheet
+    decimal, sheet, encoding
         As for `expect`.
     options
         The task's; see `forehear.tasks.Change` and `forehear.tasks.Contraction`.

@@ -66,6 +66,7 @@ def fit_gpfa(
     columns: Mapping[str, str] | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
+    encoding: str | None = None,
     jobs: int | None = None,
     force: bool = False,
 ) -> Analysis:
@@ -85,7 +86,7 @@ def fit_gpfa(
         Each trial's length, unless the table has a column ``duration_s``; and when it begins.
     step_s
         The time between the rows of the results.
-    columns, decimal, sheet
+    columns, decimal, sheet, encoding
         As for `fit`.
     jobs
         How many cores to use; by default, all.
@@ -107,7 +108,7 @@ def fit_gpfa(
     if bool(counts) == bool(model):
         raise InputError("give either the number of latents (--latents) or a saved --model")
     with concerning(spikes):
-        table = _table(Path(spikes), columns or {}, decimal, sheet)
+        table = _table(Path(spikes), columns or {}, decimal=decimal, sheet=sheet, encoding=encoding)
         trains = Spikes.from_frame(table, duration_s, start_s=start_s)
     if step_s is not None:
         trains.steps(step_s)  # to refuse it before the fit
@@ -162,13 +163,11 @@ def _figure(result: xr.Dataset, spikes: Spikes, is_shared: bool) -> Figure:
     return figure
 
 
-def _table(
-    path: Path, columns: Mapping[str, str], decimal: str | None, sheet: str | None
-) -> pd.DataFrame:
+def _table(path: Path, columns: Mapping[str, str], **reading: str | None) -> pd.DataFrame:
     for name in columns:
         check_choice("a column to be mapped", name, [*_SPELLINGS, "duration_s"])
     wanted = [*columns.values(), *(name for names in _SPELLINGS.values() for name in names)]
-    table, read = read_table(path, wanted=wanted, decimal=decimal, sheet=sheet), {}
+    table, read = read_table(path, wanted=wanted, **reading), {}
     for name, spellings in _SPELLINGS.items():
         column = table.ours(name, columns, *spellings)
         values = table.numbers(column) if name == "time_s" else table.values(column)

@@ -11,6 +11,7 @@ from .console import say
 from .options import (
     Columns,
     Decimal,
+    Encoding,
     Force,
     Jobs,
     SeveralValues,
@@ -53,6 +54,7 @@ def gpfa(
     column: Columns = None,
     decimal: Decimal = None,
     sheet: Sheet = None,
+    encoding: Encoding = None,
     jobs: Jobs = None,
     force: Force = False,
 ) -> None:
@@ -70,6 +72,7 @@ def gpfa(
         columns=assignments("--column", column),
         decimal=decimal,
         sheet=sheet,
+        encoding=encoding,
         jobs=jobs,
         force=force,
     )

@@ -14,6 +14,7 @@ from .console import print_table, printable, progress_bar, say
 from .options import (
     Columns,
     Decimal,
+    Encoding,
     Force,
     Group,
     Jobs,
@@ -48,9 +49,17 @@ def _table(
     ] = None,
     decimal: Decimal = None,
     sheet: Sheet = None,
+    encoding: Encoding = None,
 ) -> dict[str, Any]:
     columns = assignments("--column", column)
-    return given(columns=columns, where=where, row_before=row_before, decimal=decimal, sheet=sheet)
+    return given(
+        columns=columns,
+        where=where,
+        row_before=row_before,
+        decimal=decimal,
+        sheet=sheet,
+        encoding=encoding,
+    )
 
 
 def _responses(

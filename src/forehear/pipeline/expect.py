@@ -77,8 +77,8 @@ def expect(source: Source, *outputs: PathLike, force: bool = False, **options: A
     columns, where
         The table's names for "time_s", "duration_s" or a feature, as in ``{"time_s": "time"}``;
         and rules for the rows to keep, such as "trial_type=tone" or "block!=1,2".
-    decimal, sheet
-        A table's decimal mark and worksheet, where the file leaves them in doubt.
+    decimal, sheet, encoding
+        A table's decimal mark, worksheet and encoding, where the file leaves them in doubt.
     model
         A `DREX`, its settings, or a JSON file of them.
     family, order, hazard, memory, max_hypotheses, noise, prior, mixture, integration, operator

@@ -16,7 +16,7 @@ from forehear.core.arrays import Flags, Floats
 from forehear.core.errors import InputError, check_choice, concerning, listing
 from forehear.core.text import legible
 from forehear.io.files import PathLike
-from forehear.io.tables import TABLE_SUFFIXES, Table, cell_text, key, read_table
+from forehear.io.tables import TABLE_SUFFIXES, Table, cell_text, key, plain_text, read_table
 from forehear.io.tables.selection import Selection, code, codes
 
 from .listeners import USUAL_COLUMNS, check_one_listener, listener_column
@@ -45,6 +45,7 @@ class Layout:
     missed: Sequence[Any] = ()
     decimal: str | None = None
     sheet: str | None = None
+    encoding: str | None = None
     stimuli: PathLike | None = None
 
     def __post_init__(self) -> None:
@@ -188,7 +189,7 @@ def open_sheets(source: TrialSource, layout: Layout, columns: Collection[str]) -
     for name in layout.columns:
         check_choice("a column to be mapped", name, known)
     if isinstance(source, pd.DataFrame):
-        cells = source.map(cell_text).astype(object).rename(columns=str)
+        cells = source.map(cell_text).map(plain_text).astype(object).rename(columns=str)
         table = Table(cells.set_axis(range(1, len(cells) + 1)), decimal=".")
         return _selected([_shifted(Sheet(table, layout, "listener"))], layout.where)
     paths = _paths([source] if isinstance(source, str | os.PathLike) else source)
@@ -197,7 +198,13 @@ def open_sheets(source: TrialSource, layout: Layout, columns: Collection[str]) -
     wanted, sheets = [layout.columns.get(name) or name for name in ours], []
     for path, name in zip(paths, _names(paths), strict=True):
         with concerning(path):
-            table = read_table(path, wanted=wanted, decimal=layout.decimal, sheet=layout.sheet)
+            table = read_table(
+                path,
+                wanted=wanted,
+                decimal=layout.decimal,
+                sheet=layout.sheet,
+                encoding=layout.encoding,
+            )
             table = replace(table, cells=table.cells.map(cell_text).astype(object))
             sheets.append(_shifted(Sheet(table, layout, as_text(name), path)))
     return _selected(sheets, layout.where)
