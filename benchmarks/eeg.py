@@ -83,7 +83,7 @@ def verdicts(data, people=40):
         return 8e-6 * waves / waves.std(axis=1).max()
 
     onsets, bits = planted(rises[0.6], 0.1), planted(frames.joint_surprisal, 0.15)
-    cases = {"envelope": planted(envelope, 0.1)}
+    cases = {"nothing": 0 * onsets, "envelope": planted(envelope, 0.1)}
     cases |= {f"onsets at {c}": planted(x, 0.1) for c, x in rises.items()}
     cases["onsets and surprisal, each a fifth"] = (onsets + bits) / 5
     cases["onsets, and surprisal a fifth"] = onsets + bits / 5

@@ -113,6 +113,36 @@ def test_a_table_of_recordings_or_their_names_say_whose_they_are(run):
     assert_allclose(listed.beta_uv, named.beta_uv)
 
 
+def write_run(raw, events, **entities):
+    raw.set_annotations(mne.Annotations(events.onset, 0, events.trial_type))
+    path = mne_bids.BIDSPath(task="oddball", root="study", datatype="eeg", **entities)
+    return mne_bids.write_raw_bids(
+        raw, path, format="BrainVision", allow_preload=True, verbose="error"
+    )
+
+
+def test_a_processed_copy_is_no_second_run_and_a_files_own_bad_marks_hold(run):
+    original = write_run(*oddball(0), subject="1")
+    write_run(*oddball(0), subject="1", processing="clean")
+    with original.fpath.with_suffix(".vmrk").open("a") as markers:
+        markers.write(f"Mk999=Bad Interval,Userdefined,1,{30 * 128},0\n")
+    later = (oddball(0)[1].onset > 30.1).sum()
+    assert run(f"eeg study {TONES} {HEARD}")[1].startswith(f"{later} events")
+    assert run(f"eeg study {TONES} {HEARD} --processing clean")[1].startswith("120 events")
+
+
+def test_runs_may_differ_in_rate_and_people_in_their_channels_names(run):
+    write_run(*oddball(0), subject="1", run=1)
+    raw, events = oddball(1)
+    write_run(raw.resample(1000), events, subject="1", run=2)
+    raw, events = oddball(2)
+    write_run(raw.drop_channels("Oz").rename_channels({"FCz": "FCZ"}), events, subject="2")
+    assert run(f"eeg study {TONES} {HEARD} --bad Oz -o out")[1].startswith("360 events")
+    assert set(pd.read_csv("out/rerp.csv").channel) == {"FCz", "Cz"}
+    assert at_the_peak("out", "joint_surprisal") == pytest.approx(-3, abs=0.4)
+    assert "no recording has O1" in run(f"eeg study {TONES} {HEARD} --bad O1")[2]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -103,6 +103,18 @@ def test_eeg_that_follows_only_the_acoustics_shows_no_gain(speech, compression):
     assert share_with_a_gain(frames, response(followed, wave(0.18) - wave(0.1))) <= 0.05
 
 
+def test_the_p_of_one_person_is_calibrated_on_noise():
+    rng, p = np.random.default_rng(0), []
+    x = signal.lfilter([1], [1, -0.9], rng.normal(size=(30 * RATE_HZ, 2)), axis=0)
+    frames = pd.DataFrame({"a": x[:, 0], "b": x.sum(axis=1), "mne_sample": range(len(x))})
+    for _ in range(200):
+        raw = recording(signal.lfilter([1], [1, -0.7], rng.normal(size=(2, len(x)))))
+        p.append(
+            eeg.trf(raw, frames, "b", controls=["a"], span_s=(0, 0.1)).gain.to_frame().p.item()
+        )
+    assert np.mean(np.less(p, 0.05)) < 0.08  # 0.05, and two standard errors
+
+
 def test_without_the_controls_it_would(speech):
     frames, envelope, _ = speech
     assert share_with_a_gain(frames, response(onsets(envelope), wave(0.1)), controls=()) > 0.9

@@ -98,6 +98,19 @@ def test_the_controls_are_the_envelope_and_its_rises_at_two_compressions():
         assert_allclose(table[f"{name}_onset"][1:], envelope.diff()[1:].clip(0), atol=1e-12)
 
 
+def test_a_faint_band_that_starts_is_an_onset_only_of_the_cochlear_controls():
+    samples = tone(300, 1) + np.r_[np.zeros(RATE_HZ // 2), tone(4000) / 20]
+    table = forehear.to_frame(forehear.expect(Sound(samples, RATE_HZ)))
+    levels_db = forehear.expect(Sound(samples, RATE_HZ), bands=8).input.values
+    assert_allclose(table.cochlear_envelope, (10 ** (0.03 * levels_db)).sum(axis=1))
+    assert (
+        table.log_envelope_onset[45:55].sum()
+        < 0.01
+        < 2
+        < table.log_cochlear_envelope_onset[45:55].sum()
+    )
+
+
 def test_a_sound_above_the_cutoff_needs_a_higher_one():
     sound = Sound(tone(30_000, rate_hz=96_000), 96_000)
     with pytest.raises(InputError, match=r"outside 20 to 7,000 Hz.*--cutoff"):

@@ -193,3 +193,8 @@ def test_a_stated_noise_replaces_the_resolution():
     notes = pd.DataFrame({"midi_pitch": PITCH})
     assert_allclose(forehear.expect(notes, noise=0).surprisal, DREX().listen(PITCH).surprisal)
     assert "Prior: from the input itself" in forehear.summary(forehear.expect(notes))
+
+
+def test_any_column_in_hertz_has_a_least_sd():
+    heard = forehear.expect(pd.DataFrame({"frequency_hz": [440] * 29 + [440.01]}))
+    assert np.diff(heard.joint_surprisal)[-1] < 0.1

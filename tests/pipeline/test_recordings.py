@@ -145,3 +145,14 @@ def test_a_sounds_result_does_not_depend_on_its_batch(tmp_path):
         assert outcome.result.identical(forehear.expect(outcome.source))
     pooled = forehear.expect_all(tmp_path, prior_from=tmp_path, bands=3)
     assert settings_of(pooled[0].result)["model"] == settings_of(pooled[1].result)["model"]
+
+
+def test_a_saved_fixed_prior_follows_each_sounds_reference_level(tmp_path):
+    loud = forehear.expect(syllables(), tmp_path / "a.json", features=["level_db", "bands"])
+    soft = forehear.expect(Sound(syllables().samples / 100, RATE_HZ), model=tmp_path / "a.json")
+    assert_allclose(soft.surprisal, loud.surprisal, atol=1e-6)
+
+
+def test_a_slope_is_no_surprising_moment():
+    tone = Sound(0.1 * np.sin(0.2 * np.arange(2 * RATE_HZ)), RATE_HZ)
+    assert len(forehear.summary(forehear.expect(tone)).split("moments:")[1].splitlines()) == 3

@@ -74,6 +74,9 @@ def eeg(
     task: Annotated[Text, option(_STUDY, "Which task of a BIDS folder.", metavar="NAME")] = None,
     subject: Annotated[Texts, option(_STUDY, "Only these people.", metavar="LABEL...")] = None,
     session: Annotated[Texts, option(_STUDY, "Only these sessions.", metavar="LABEL...")] = None,
+    processing: Annotated[
+        Text, option(_STUDY, "Use the copies named proc-LABEL.", metavar="LABEL")
+    ] = None,
     group: Annotated[bool, option(_STUDY, "Each file is another person.", "--group")] = False,
     events: Annotated[
         Path | None, option(_EVENTS, "One table of them for all recordings.", metavar="TABLE")
@@ -163,6 +166,7 @@ def eeg(
         events,
         output=output,
         task=task,
+        processing=processing,
         group=group,
         results=results,
         maps=_maps(maps or []),

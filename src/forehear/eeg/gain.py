@@ -18,6 +18,7 @@ class Gain:
     ``r_controls`` is (unit, channel), from the controls alone. ``r_full`` is (predictor, unit,
     channel), from the controls and that predictor. The units are stretches of one person's
     recordings, or the people of a group. A channel that a unit lacks is NaN.
+    ``inflation`` widens the standard error, for units that are not independent.
 
     Examples
     --------
@@ -30,6 +31,7 @@ class Gain:
     r_full: Floats
     predictors: Sequence[str]
     channels: Sequence[str]
+    inflation: float = 1.0
 
     def to_frame(self, *, by_channel: bool = False) -> pd.DataFrame:
         """A row for each predictor, over all channels or ``by_channel``.
@@ -40,7 +42,7 @@ class Gain:
         gain = r.r_full - r.r_controls
         count = gain.count("unit")
         error = gain.where(count > 1).std("unit") / np.sqrt(np.maximum(count - 1, 1))
-        t = gain.mean("unit") / error.where(error > 0)
+        t = gain.mean("unit") / (self.inflation * error.where(error > 0))
         p = t.copy(data=stats.t.sf(t, count - 1)).fillna(1.0)
         order = ["predictor", "channel"][: 1 + by_channel]
         return r.mean("unit").assign(p=p).to_dataframe(order).reset_index()

@@ -29,8 +29,11 @@ from .ridge import PENALTIES, Sums, cross_validated
 DEFAULT_SPAN_S = (-0.1, 0.4)
 _STRETCHES = 20
 _FEWEST_SECONDS, _FEWEST_STARTS = 20, 10
-_MOST_UNKNOWNS = 2000
+_MOST_UNKNOWNS = 2500
 _ROWS_AT_ONCE = 4096
+# Each stretch helps to train the others' models, so their gains are correlated (Bengio and
+# Grandvalet 2004). On EEG with no response, that makes the SD of their t about this many times 1.
+_INFLATION = 1.6
 
 
 @dataclass(frozen=True)
@@ -102,8 +105,8 @@ def trf(
     regressors, names, touched = _regressors(raws, tables, tested, controls, lags)
     if (unknowns := len(names) * len(lags)) > _MOST_UNKNOWNS:
         raise InputError(
-            f"regressors times lags make {unknowns:,}, over {_MOST_UNKNOWNS:,}; lower the rate "
-            "(see eeg.prepare), or shorten the span"
+            f"regressors times lags make {unknowns:,}, over {_MOST_UNKNOWNS:,}; low-pass the "
+            "recording further, or shorten the span"
         )
     screenings, used = [], []
     for number, (raw, samples) in enumerate(zip(raws, touched, strict=True)):
@@ -136,8 +139,11 @@ def trf(
             cross_validated(sums, np.append(own, control), penalties) for own in of[: len(tested)]
         ]
     r_controls = cross_validated(sums, control, penalties).r if controls else 0 * whole.r
-    gain = Gain(r_controls, np.array([fit.r for fit in each]), tested, info.ch_names)
-    weights = whole.weights.reshape(len(whole.weights), *of.shape, -1).swapaxes(2, 3)
+    # A channel that is good in one fold alone cannot be tested.
+    is_known = ~np.isnan(whole.r).all(axis=0)
+    info, r_full = mne.pick_info(info, np.flatnonzero(is_known)), np.array([fit.r for fit in each])
+    gain = Gain(r_controls[:, is_known], r_full[..., is_known], tested, info.ch_names, _INFLATION)
+    weights = whole.weights[..., is_known].reshape(len(whole.weights), *of.shape, -1).swapaxes(2, 3)
     shown = len(tested) + len(controls)
     effects = Effects(
         (rate_hz * weights / sds[:, None, None])[:, :shown],

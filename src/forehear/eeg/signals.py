@@ -8,7 +8,10 @@ from forehear.core.columns import numbers
 from forehear.core.errors import InputError, check_choice
 
 # The columns that `expect` gives every result from frames of sound.
-CONTROLS = ("envelope", "envelope_onset", "log_envelope", "log_envelope_onset")
+CONTROLS = (
+    *("envelope", "envelope_onset", "log_envelope", "log_envelope_onset"),
+    *("cochlear_envelope", "cochlear_envelope_onset", "log_cochlear_envelope_onset"),
+)
 SHAPES = ("impulse", "step")
 _LONGEST_HOP_S = 0.06  # rows further apart are events, such as one frame for each tone
 

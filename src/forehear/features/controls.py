@@ -1,7 +1,8 @@
 """Acoustic controls: what a brain could follow in a sound without expecting anything.
 
 Surprisal correlates with a sound's envelope and onsets, so a response to it counts only beyond
-these. They come at two compressions, since a response at a third is then close to a mixture.
+these. They come at two compressions, since a response at a third is then close to a mixture. They
+also come band by band, since an ear compresses each band apart, and so hears a faint one start.
 """
 
 import numpy as np
@@ -15,15 +16,22 @@ DESCRIPTIONS = {
     "envelope_onset": "rise in envelope since the row before; 0 if it fell",
     "log_envelope": "natural logarithm of the RMS amplitude with the floor",
     "log_envelope_onset": "rise in log_envelope since the row before; 0 if it fell",
+    "cochlear_envelope": "sum of eight cochlear bands' envelopes",
+    "cochlear_envelope_onset": "sum of the rises in those bands' envelopes",
+    "log_cochlear_envelope_onset": "sum of the rises in the logarithms of their amplitudes",
 }
 
 
-def acoustic_controls(power: Floats, *, before: float) -> dict[str, Floats]:
-    """From the power in each row, and that ``before`` the first. Both include the floor."""
-    amplitude, controls = np.sqrt(np.append(before, power)), dict[str, Floats]()
-    for name, envelope in (
-        ("envelope", amplitude**_COMPRESSION),
-        ("log_envelope", np.log(amplitude)),
-    ):
-        controls |= {name: envelope[1:], f"{name}_onset": np.maximum(np.diff(envelope), 0)}
-    return controls
+def acoustic_controls(power: Floats, by_band: Floats, *, floor: float) -> dict[str, Floats]:
+    """From the power in each row, and in each (row, band), without the floor."""
+    broad = _courses(power, floor)
+    summed = sum(_courses(band, floor / by_band.shape[1]) for band in by_band.T)
+    return dict(zip(DESCRIPTIONS, [*broad, *np.delete(summed, 2, axis=0)], strict=True))
+
+
+def _courses(power: Floats, floor: float) -> Floats:
+    """The envelope and its rises, and then the same of its logarithm. Silence comes before."""
+    amplitude, courses = np.sqrt(np.append(0, power) + floor), list[Floats]()
+    for envelope in (amplitude**_COMPRESSION, np.log(amplitude)):
+        courses += [envelope[1:], np.maximum(np.diff(envelope), 0)]
+    return np.array(courses)

@@ -19,8 +19,9 @@ _RESOLUTIONS = {
     **dict.fromkeys(("ioi_s", "duration_s"), 0.005),
     "velocity": 1.0,
 }
+_BY_UNIT = {"hz": 0.05, "st": 0.05, "db": 0.5}
 # The means are near those of speech, song and instruments (benchmarks/recordings.py). Narrower SDs
-# predict a little better, but make a tone's end more surprising than its onset.
+# predict a little better, but more often make a tone's end more surprising than its onset.
 _DB_FROM_REFERENCE = {"level_db": (-18.0, 10.0), "band_db": (-24.0, 10.0)}
 _HZ_AND_SEMITONES = {
     "centroid_hz": (NEUTRAL_CENTROID_HZ, 13.0),
@@ -35,9 +36,18 @@ def band_names(count: int) -> list[str]:
     return [f"band{number}_db" for number in range(1, count + 1)]
 
 
+def is_level(feature: str) -> bool:
+    return _kind(feature) in _DB_FROM_REFERENCE
+
+
 def resolution(feature: str) -> float:
     """In the feature's own unit, or in semitones. It is 0 for one that is not known."""
     return _RESOLUTIONS.get(_kind(feature), 0.0)
+
+
+def least_sd(feature: str) -> float:
+    """For a prior: its resolution, or for any other name that of the unit that it ends in."""
+    return resolution(feature) or _BY_UNIT.get(key(feature).rpartition("_")[2], 0.0)
 
 
 def usual_values(feature: str, *, reference_db: float, step_s: float, bands: int) -> Floats:

@@ -20,18 +20,22 @@ _REFERENCE_DB_SPL = 65.0  # a comfortable level, which puts the floor at that of
 _SILENCE = 1e-80
 _MOST_FRAMES = 10_000_000
 _MOMENTS = 3  # the sums over the cochlea of power, times frequency to the 0th, 1st and 2nd
+_CONTROL_BANDS = 8
 
 
 @dataclass(frozen=True)
 class Levels:
     """Powers in each frame, relative to full scale and without the floor.
 
-    ``by_channel`` is (frame, channel), and ``spectrum`` is (frame, moments and then bands).
+    ``by_channel`` is (frame, channel), and ``moments`` is (frame, 3). ``bands`` are those
+    asked for and ``control_bands`` those of the acoustic controls, each (frame, band).
     ``reference`` is the power that stands for the experimenter's volume knob.
     """
 
     by_channel: Floats
-    spectrum: Floats
+    moments: Floats
+    bands: Floats
+    control_bands: Floats
     reference: float
     band_centres_hz: Floats
     share_heard: float
@@ -50,37 +54,33 @@ class Levels:
         return self.power > 2 * self.floor
 
     def features(self) -> dict[str, Floats]:
-        """Those that were measured, by name."""
+        """Each by its name."""
         values = {"level_db": decibels(self.power)}
         if self.by_channel.shape[1] == 2:
             left_db, right_db = decibels(self.by_channel + self.floor).T
             values["ild_db"] = left_db - right_db
-        if self.spectrum.size:
-            # The floor has a neutral spectrum, to which a fading sound's drifts.
-            centre, spread = NEUTRAL_CENTROID_HZ, NEUTRAL_SPREAD_HZ
-            floor = self.floor * np.array([1, centre, centre**2 + spread**2])
-            total, first, second = (self.spectrum[:, :_MOMENTS] + floor).T
-            values["centroid_hz"] = first / total
-            values["spread_hz"] = np.sqrt(second / total - values["centroid_hz"] ** 2)
+        # The floor has a neutral spectrum, to which a fading sound's drifts.
+        centre, spread = NEUTRAL_CENTROID_HZ, NEUTRAL_SPREAD_HZ
+        floor = self.floor * np.array([1, centre, centre**2 + spread**2])
+        total, first, second = (self.moments + floor).T
+        values["centroid_hz"] = first / total
+        values["spread_hz"] = np.sqrt(second / total - values["centroid_hz"] ** 2)
         if count := len(self.band_centres_hz):
-            bands_db = decibels(self.spectrum[:, _MOMENTS:] + self.floor / count)
-            values |= zip(band_names(count), bands_db.T, strict=True)
+            values |= zip(
+                band_names(count), decibels(self.bands + self.floor / count).T, strict=True
+            )
         return values
 
 
-def measure(
-    sound: Audible, clock: Clock, *, spectral: bool, bands: int, full_scale_db: float | None
-) -> Levels:
-    """Only a ``spectral`` measure runs the cochlea, whose filters are pooled into ``bands``."""
-    pooling = _pooling(len(sound.centres_hz), bands)
-    weights = np.c_[sound.centres_hz[:, None] ** np.arange(_MOMENTS), pooling]
+def measure(sound: Audible, clock: Clock, *, bands: int, full_scale_db: float | None) -> Levels:
+    """The cochlea's filters are pooled into so many ``bands``, which may be none."""
+    poolings = {count: _pooling(len(sound.centres_hz), count) for count in (bands, _CONTROL_BANDS)}
+    weights = np.hstack([sound.centres_hz[:, None] ** np.arange(_MOMENTS), *poolings.values()])
     weights /= sound.bands_per_erb * sound.channels  # so that the bands add up to the whole
     cochlea, blocks, count = sound.cochlea(), [], 0
     for samples, edges in frames(sound, clock.tick_s):
         power = np.add.reduceat(samples**2, edges[:-1]) / np.diff(edges)[:, None]
-        if spectral:
-            power = np.c_[power, cochlea.power(samples, edges).sum(axis=1) @ weights]
-        blocks.append(power)
+        blocks.append(np.c_[power, cochlea.power(samples, edges).sum(axis=1) @ weights])
         if (count := count + len(power)) > _MOST_FRAMES:
             raise InputError(f"it is longer than {_MOST_FRAMES:,} frames; give a longer --frame")
     if 2 * count < clock.phases:
@@ -89,14 +89,24 @@ def measure(
     heard = by_tick[:, : sound.channels].mean(axis=1).sum() * clock.tick_s
     if heard < _SILENCE:
         raise InputError("the sound is digital silence throughout")
-    by_channel, spectrum = np.hsplit(clock.in_frames(by_tick), [sound.channels])
+    by_channel, moments, pooled = np.hsplit(
+        clock.in_frames(by_tick), [sound.channels, sound.channels + _MOMENTS]
+    )
     if full_scale_db is None:  # a mean weighted by power, in which pauses have no say
         power = by_channel.mean(axis=1)
         reference = float(np.average(power, weights=power))
     else:
         reference = 10 ** ((_REFERENCE_DB_SPL - full_scale_db) / 10)
-    centres_hz = sound.centres_hz @ pooling / pooling.sum(axis=0)
-    return Levels(by_channel, spectrum, reference, centres_hz, heard / max(sound.energy, heard))
+    centres_hz = sound.centres_hz @ poolings[bands] / poolings[bands].sum(axis=0)
+    return Levels(
+        by_channel,
+        moments,
+        pooled[:, :bands],
+        pooled[:, -_CONTROL_BANDS:],
+        reference,
+        centres_hz,
+        heard / max(sound.energy, heard),
+    )
 
 
 def decibels(power: Floats | float) -> Floats:

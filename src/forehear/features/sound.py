@@ -15,7 +15,6 @@ from .onsets import onset_times_s
 from .steps import Framing, Reading, Steps
 
 FEATURES = ("level_db", "centroid_hz", "spread_hz", "bands", "ild_db", "onsets", "f0_hz")
-_SPECTRAL = {"centroid_hz", "spread_hz", "bands"}
 _DEFAULT_FEATURES = ("level_db", "centroid_hz")
 _DEFAULT_BANDS = 8
 _NOTE_TICK_S = 0.01  # the tracker's hop
@@ -36,7 +35,6 @@ def sound_steps(sound: SoundSource, reading: Reading) -> Steps:
     levels = measure(
         audible,
         clock,
-        spectral=not _SPECTRAL.isdisjoint(asked),
         bands=bands,
         full_scale_db=reading.full_scale_db,
     )
@@ -89,8 +87,8 @@ def _about_what_is_unheard(levels: Levels, sound: Audible) -> list[str]:
 
 
 def _by_frame(values: dict[str, Floats], levels: Levels, clock: Clock) -> Steps:
-    power = levels.power
-    controls = acoustic_controls(power[clock.reported], before=levels.floor)
+    power, by_band = levels.by_channel.mean(axis=1), levels.control_bands
+    controls = acoustic_controls(power[clock.reported], by_band[clock.reported], floor=levels.floor)
     steps = Steps(
         time_s=clock.times_s(len(power)),
         values=values,

@@ -11,7 +11,7 @@ from forehear.drex import DREX
 from forehear.drex.inputs import rows_by_group
 from forehear.drex.settings import for_each
 from forehear.features import Steps, usual_family
-from forehear.features.known import resolution, usual_values
+from forehear.features.known import is_level, least_sd, resolution, usual_values
 from forehear.features.scales import as_heard
 from forehear.io.tables import key
 
@@ -45,6 +45,19 @@ def usual_sound(steps: Steps, scale: str) -> list[Floats]:
     return [as_heard(x, list(steps.values), scale)]
 
 
+def louder(
+    prior: Sequence[Mapping[str, Any]], features: Sequence[str], by_db: float
+) -> list[Mapping[str, Any]]:
+    """A fixed prior that was saved with one sound, for another whose reference level is higher."""
+    return [
+        {
+            k: np.add(v, by_db) if k in ("mean", "means") and is_level(name) else v
+            for k, v in own.items()
+        }
+        for name, own in zip(features, prior, strict=True)
+    ]
+
+
 def sequences_in(steps: Steps, scale: str) -> list[Floats]:
     """Each run of steps that one listener would hear without starting afresh."""
     x = as_heard(steps.matrix, list(steps.values), scale)
@@ -67,21 +80,22 @@ def prepared(
     steady stretch would sharpen the prediction until an inaudible difference was a surprise.
     """
     listener, values = DREX.from_dict(settings), np.vstack(material).T
-    least_sd, noise, notices = [], [], []
+    least_sds, noise, notices = [], [], []
     families = for_each("family", listener.family, len(features))
     for name, family, x in zip(features, families, values, strict=True):
         present = x[~np.isnan(x)]
         typical = abs(float(np.median(present))) if len(present) else 1.0
-        sd = 0.0 if family == "poisson" else resolution(name)
+        sd = 0.0 if family == "poisson" else least_sd(name)
         if scale == "linear" and key(name).endswith("_hz"):
             sd = typical * (2 ** (sd / 12) - 1)
-        least_sd.append(sd)
-        noise.append(sd / typical if family == "lognormal" and typical else sd)
+        least_sds.append(sd)
+        own_noise = sd / typical if family == "lognormal" and typical else sd
+        noise.append(own_noise if resolution(name) else 0.0)
         if not listener.prior and len(present) and present.std() < sd:
             notices.append(f"{name} barely varies, so its prior has an SD of {sd:.3g}")
     if "noise" not in settings:
         listener = replace(listener, noise=noise)
     if not listener.prior:
-        options: dict[str, Any] = {"kind": kind, "features": features, "least_sd": least_sd}
+        options: dict[str, Any] = {"kind": kind, "features": features, "least_sd": least_sds}
         listener = listener.with_prior_from(material, **options)
     return listener, notices

@@ -23,7 +23,7 @@ from forehear.io.results import read_listener
 from forehear.io.tables import key
 
 from .ledger import content_digest, digest
-from .priors import default_settings, prepared, sequences_in, usual_sound
+from .priors import default_settings, louder, prepared, sequences_in, usual_sound
 from .sources import as_list, find_sources, name_of
 
 _LISTENER_OPTIONS = [field.name for field in fields(DREX)]
@@ -43,6 +43,8 @@ class Request:
     extras: Collection[str] = ()
     threshold: float | None = None
     changepoint_rule: str = "lasting"
+    # The reference level that a saved fixed prior was made for.
+    _reference_db: float | None = None
     # The listener that has heard ``prior_from``, and notices about it, for each set of features.
     _exposed: dict[tuple[str, ...], tuple[DREX, list[str]]] = field(
         default_factory=dict, init=False
@@ -51,7 +53,7 @@ class Request:
     @classmethod
     def of(cls, model: DREX | Mapping[str, Any] | PathLike | None = None, **options: Any) -> Self:
         """Sort out the options of `forehear.expect`, and refuse any that no input could mend."""
-        own = [each.name for each in fields(cls) if each.init][3:]
+        own = [each.name for each in fields(cls) if each.name[0] != "_"][3:]
         for name in options:
             check_choice("each option", name, [*_READING_OPTIONS, *_LISTENER_OPTIONS, *own])
         # None means "not given", except to a listener, where it may mean "unlimited".
@@ -77,6 +79,9 @@ class Request:
         request = cls(Reading(**reading), settings, files, **options)
         if "features" in saved:
             request = request._as_saved(saved, scale_given="scale" in options)
+        if "reference_db" in saved and "prior" not in given:
+            reference_db = check_number("reference_db", saved["reference_db"], -1000, 1000)
+            request = replace(request, _reference_db=reference_db)
         request._check()
         return request
 
@@ -100,6 +105,9 @@ class Request:
                 self._exposed[features] = self._after_exposure(steps)
             (listener, notices), origin = self._exposed[features], "prior_from"
         else:
+            if steps.framing and settings.get("prior") and self._reference_db is not None:
+                by_db = steps.framing.reference_db - self._reference_db
+                settings["prior"] = louder(settings["prior"], features, by_db)
             is_fixed = steps.framing is not None and self.prior_kind == "plain"
             material = (usual_sound if is_fixed else sequences_in)(steps, self.scale)
             listener, notices = prepared(
@@ -153,7 +161,14 @@ class Request:
         """Changes with any setting, or the content of any file, that could change a result."""
         model = self._stated_listener().to_dict()
         asked = self.reading.features, sorted(self.extras), self.threshold, self.changepoint_rule
-        return digest(self.record(), model, sorted(self.model), asked, self._prior_contents)
+        return digest(
+            self.record(),
+            model,
+            sorted(self.model),
+            asked,
+            self._prior_contents,
+            self._reference_db,
+        )
 
     @cached_property
     def _prior_contents(self) -> list[str | None]:

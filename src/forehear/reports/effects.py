@@ -139,7 +139,9 @@ is no evidence by itself.</p>
 
 
 def _is_mapped(info: mne.Info) -> bool:
-    return len(info.ch_names) > _MOST_NAMED and has_positions(info)
+    places = {tuple(channel["loc"][:3]) for channel in info["chs"]}
+    are_apart = len(places) == info["nchan"] or kind_of(info).name == "grad"  # which come in pairs
+    return info["nchan"] > _MOST_NAMED and has_positions(info) and are_apart
 
 
 def _draw_scalp(ax: Axes, values: Floats, info: mne.Info, label: str) -> None:

@@ -71,6 +71,8 @@ def _write_json(result: xr.Dataset, path: Path) -> None:
     if bands := band_names(len(settings.get("band_centres_hz", []))):
         features = ("bands" if name in bands else name for name in record["features"])
         record |= {"features": list(dict.fromkeys(features)), "bands": len(bands)}
+    if settings.get("prior_origin") == "fixed":  # its levels are relative to this
+        record["reference_db"] = settings["frames"]["reference_db"]
     reading = settings.get("reading", {})
     write_record(record | {k: reading[k] for k in FRAMING_OPTIONS if k in reading}, path)
 

@@ -81,8 +81,10 @@ def _prior(settings: Mapping[str, Any]) -> str:
 
 
 def _peaks(surprisal: Floats, reach: int) -> list[int]:
-    """The highest rows, leaving out those within ``reach`` of a higher one that is listed."""
+    """The highest rows. With a ``reach``, they are local peaks, and that far from any listed."""
     left, peaks = surprisal.copy(), list[int]()
+    if reach:
+        left[1:][np.diff(surprisal) <= 0] = left[:-1][np.diff(surprisal) > 0] = np.nan
     while len(peaks) < _MOMENTS and not np.isnan(left).all():
         peaks.append(row := int(np.nanargmax(left)))
         left[max(row - reach, 0) : row + reach + 1] = np.nan

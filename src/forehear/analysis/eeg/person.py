@@ -55,22 +55,13 @@ class Analysis:
 
     def fit(self, person: Person) -> Fitted:
         with _notes_kept() as notes:
-            raws, tables = [], []
-            for recording, events in zip(person.recordings, person.events, strict=True):
-                with concerning(recording.file):
-                    raw = open_recording(recording, self.bads)[0]
-                    raws.append(
-                        eeg.prepare(
-                            raw,
-                            band_hz=self.band_hz,
-                            channel_type=self.channel_type,
-                            enough_hz=_ENOUGH_HZ[self.method],
-                        )
-                    )
-                table = in_samples(events, person.steps, raw.info["sfreq"])
-                step = raw.info["sfreq"] / raws[-1].info["sfreq"]
-                tables.append(table.assign(**{SAMPLE: table[SAMPLE] / step}))
-                del raw
+            raws, rates_hz = map(list, zip(*map(self._prepared, person.recordings), strict=True))
+            rate_hz, tables = min(raw.info["sfreq"] for raw in raws), []
+            for raw, stored_hz, events in zip(raws, rates_hz, person.events, strict=True):
+                if raw.info["sfreq"] != rate_hz:
+                    raw.resample(rate_hz, verbose="error")
+                table = in_samples(events, person.steps, stored_hz)
+                tables.append(table.assign(**{SAMPLE: table[SAMPLE] / (stored_hz / rate_hz)}))
             options: dict[str, Any] = {"span_s": self.span_s, "reject": self.reject}
             with concerning(person.name):
                 if self.method == "erp":
@@ -80,6 +71,20 @@ class Analysis:
                     return Fitted(effects, None, notes, os.getpid())
                 found = eeg.trf(raws, tables, self.predictors, controls=self.controls, **options)
                 return Fitted(found.effects, found.gain, notes, os.getpid())
+
+    def _prepared(self, recording: Recording) -> tuple[Any, float]:
+        """It, ready to analyse; and the rate at which it is stored."""
+        with concerning(recording.file):
+            raw = open_recording(recording, self.bads)[0]
+            band_hz, enough_hz = self.band_hz, _ENOUGH_HZ[self.method]
+            if band_hz is None and self.method == "trf" and raw.info["sfreq"] >= 2 * enough_hz:
+                band_hz = 0, enough_hz / 3  # so that it can be thinned
+            options = {
+                "band_hz": band_hz,
+                "channel_type": self.channel_type,
+                "enough_hz": enough_hz,
+            }
+            return eeg.prepare(raw, **options), raw.info["sfreq"]  # type: ignore[arg-type]
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ from forehear.eeg.triggers import find_triggers
 
 from .events import EventReader, by_run
 from .playlist import SILENT, in_samples
-from .study import Recording, open_recording
+from .study import Recording, open_recording, site_of
 
 _log = logging.getLogger(__name__)
 
@@ -25,6 +26,7 @@ _log = logging.getLogger(__name__)
 class Placed(NamedTuple):
     """A recording's events at their samples, and its own span in those."""
 
+    recording: Recording
     events: pd.DataFrame
     rate_hz: float
     first: int
@@ -45,7 +47,7 @@ def place_all(
         table = reader.read(shared, shared)
         with concerning(shared):
             tables = by_run(table, [each.person for each in study])
-    placed, others = [], set[str]()
+    placed, others, present, names = [], set[str](), set[str](), dict[str, str]()
     for recording, events in zip(study, tables, strict=True):
         if events is None and recording.events:
             events = reader.read(recording.events, recording.events)
@@ -60,8 +62,19 @@ def place_all(
             else:
                 events = events.assign(**{SAMPLE: locate(raw, events, **own)})
         others.update(not_eeg)
+        present.update(raw.ch_names)
+        sites = {name: site_of(name) for name in raw.ch_names}
+        if len(set(sites.values())) == len(sites):  # each site keeps the first name that it had
+            renames = {name: names.setdefault(site, name) for name, site in sites.items()}
+            recording = replace(recording, renames=renames)
         rate_hz = raw.info["sfreq"]
-        placed.append(Placed(events[~events[SILENT]], rate_hz, raw.first_samp, raw.n_times))
+        placed.append(
+            Placed(recording, events[~events[SILENT]], rate_hz, raw.first_samp, raw.n_times)
+        )
+    if unknown := set(bads) - present:
+        raise InputError(
+            f"no recording has {listing(sorted(unknown))}, only {listing(sorted(present))}"
+        )
     for reason, count in (+reader.left_out).items():
         _log.warning("the events: left out %d row(s) %s", count, reason)
     if others:
@@ -82,8 +95,8 @@ def _from_triggers(
     return events.assign(**{SAMPLE: events[SAMPLE] + timing["delay_s"] * raw.info["sfreq"]})
 
 
-def warn_of_misplaced(recording: Recording, placed: Placed, steps: pd.DataFrame | None) -> None:
-    events = in_samples(placed.events, steps, placed.rate_hz)
+def warn_of_misplaced(placed: Placed, steps: pd.DataFrame | None) -> None:
+    recording, events = placed.recording, in_samples(placed.events, steps, placed.rate_hz)
     if steps is not None:
         spans = events.groupby("playing")[SAMPLE].agg(["min", "max"]).sort_values("min")
         if (spans["min"] <= spans["max"].shift()).any():

@@ -77,6 +77,7 @@ def regress_eeg(
     task: str | None = None,
     subjects: str | Sequence[str] = (),
     sessions: str | Sequence[str] = (),
+    processing: str | None = None,
     group: bool = False,
     results: PathLike | None = None,
     where: str | Sequence[str] = (),
@@ -119,8 +120,8 @@ def regress_eeg(
         The columns to regress on. A column of text gives contrasts between its categories.
     output
         A folder for the tables, the figures and a report.
-    task, subjects, sessions
-        Which recordings of a BIDS folder to use.
+    task, subjects, sessions, processing
+        Which recordings of a BIDS folder to use. By default a ``proc-`` copy of a run is not.
     group
         Take each file for another person. Files whose paths hold ``sub-LABEL`` go by that.
     results
@@ -179,6 +180,8 @@ def regress_eeg(
         task=task,
         subjects=names_in(subjects),
         sessions=names_in(sessions),
+        processing=processing,
+        channel_type=channel_type,
         group=group,
         encoding=encoding,
     )
@@ -219,9 +222,9 @@ def regress_eeg(
         overlap=overlap,
     )
     folder = None if output is None else _folder(output, study, events, force)
-    for recording, own in zip(study, placed, strict=True):
-        warn_of_misplaced(recording, own, steps)
-    people = _people(study, tables, steps, is_remote=bool(scheduler))
+    for own in placed:
+        warn_of_misplaced(own, steps)
+    people = _people([each.recording for each in placed], tables, steps, is_remote=bool(scheduler))
     size = sum(file.stat().st_size for each in study for file in each.files)
     cores = jobs or (None if size > _BYTES_WORTH_PROCESSES else 1)
     work = parallel_map(analysis.fit, people, jobs=cores, processes=True, scheduler=scheduler)

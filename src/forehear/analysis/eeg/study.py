@@ -1,8 +1,9 @@
 """A study's recordings: from a BIDS folder, a table that lists them, or their own names."""
 
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import mne
 
 from forehear.core.errors import InputError, concerning, listing
 from forehear.eeg.channels import has_positions, other_signals
-from forehear.eeg.markers import BREAK
+from forehear.eeg.markers import NO_EVENT
 from forehear.io.tables import cell_text, read_table
 from forehear.io.tables.selection import code
 
@@ -18,18 +19,23 @@ _LISTS = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
 _FILE_COLUMNS = ("recording", "file", "filename", "path")
 _PERSON_COLUMNS = ("person", "participant", "subject", "participant_id", "listener")
 _HEADERS = (".vhdr", ".edf", ".bdf", ".set", ".fif", ".ds", ".con", ".sqd", ".cdt")
+_OLD_NAMES = {"t3": "t7", "t4": "t8", "t5": "p7", "t6": "p8"}
 _COMPANIONS = (".eeg", ".vmrk", ".fdt")
 
 
 @dataclass(frozen=True)
 class Recording:
-    """``events`` is its own table of them, if it has one. ``bids`` is its ``BIDSPath``."""
+    """``events`` is its own table of them, if it has one. ``bids`` is its ``BIDSPath``.
+
+    ``renames`` gives its channels the names that the study's other recordings have for them.
+    """
 
     file: Path
     person: str
     events: Path | None = None
     bads: Collection[str] = ()
     bids: Any = None
+    renames: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def files(self) -> list[Path]:
@@ -44,18 +50,18 @@ def find_recordings(
     task: str | None,
     subjects: Sequence[str],
     sessions: Sequence[str],
+    processing: str | None,
+    channel_type: str | None,
     group: bool,
     **reading: Any,
 ) -> list[Recording]:
     """``reading`` has the options of `read_table`."""
     is_bids = len(given) == 1 and given[0].is_dir() and any(given[0].glob("sub-*/"))
-    if (task or subjects or sessions) and not is_bids:
-        raise InputError(
-            "--task, --subject and --session are for one BIDS folder, with sub-* in it"
-        )
+    if (task or subjects or sessions or processing) and not is_bids:
+        raise InputError("--task, --subject and the like are for one BIDS folder, with sub-* in it")
     if is_bids:
         with concerning(given[0]):
-            found = _in_bids(given[0], task, subjects, sessions)
+            found = _in_bids(given[0], task, subjects, sessions, processing, channel_type)
     elif len(given) == 1 and given[0].suffix.lower() in _LISTS:
         with concerning(given[0]):
             found = _listed(given[0], reading)
@@ -77,10 +83,11 @@ def open_recording(recording: Recording, bads: Collection[str]) -> tuple[mne.io.
             raise InputError(f"MNE cannot read it as a recording: {error}") from None
         # A space separates names, unless it is part of one, as in "EEG 001".
         listed = [[name] if name in raw.ch_names else name.split() for name in recording.bads]
-        bads = set(bads).union(*listed)
-        if unknown := bads - set(raw.ch_names):
+        own = set[str]().union(*listed)
+        if unknown := own - set(raw.ch_names):
             raise InputError(f"it has no {listing(sorted(unknown))}, only {listing(raw.ch_names)}")
-        raw.info["bads"] = sorted({*raw.info["bads"], *bads})
+        raw.info["bads"] = sorted({*raw.info["bads"], *own, *bads} & set(raw.ch_names))
+        raw.rename_channels(dict(recording.renames))
         others = other_signals(raw.info)
         raw.set_channel_types(dict.fromkeys(others, "misc"), on_unit_change="ignore")
         if "eeg" in raw:
@@ -127,7 +134,12 @@ def _names(cell: str) -> list[str]:
 
 
 def _in_bids(
-    root: Path, task: str | None, subjects: Sequence[str], sessions: Sequence[str]
+    root: Path,
+    task: str | None,
+    subjects: Sequence[str],
+    sessions: Sequence[str],
+    processing: str | None,
+    channel_type: str | None,
 ) -> list[Recording]:
     import mne_bids
 
@@ -136,13 +148,14 @@ def _in_bids(
         root.absolute(), datatypes=kinds, suffixes=kinds, extensions=_HEADERS, ignore_nosub=True
     )
     # MNE reads the later parts of a split file with its first.
-    paths = [p for p in paths if p.subject != "emptyroom" and int(p.split or 1) == 1]
+    paths = [p for p in paths if p.task and p.subject != "emptyroom" and int(p.split or 1) == 1]
     if not paths:
         raise InputError("the folder holds no EEG or MEG recording that is named as BIDS asks")
     for entity, prefix, asked in [
         ("task", "task-", [task] if task else []),
         ("subject", "sub-", subjects),
         ("session", "ses-", sessions),
+        ("processing", "proc-", [processing] if processing else []),
     ]:
         present = sorted({str(getattr(path, entity)) for path in paths})
         wanted = [str(name).removeprefix(prefix) for name in asked]
@@ -151,6 +164,7 @@ def _in_bids(
         if entity == "task" and not wanted and len(present) > 1:
             raise InputError(f"choose with --task among {listing(present)}")
         paths = [path for path in paths if not wanted or getattr(path, entity) in wanted]
+    paths = _each_once(paths, channel_type)
     found = []
     for path in sorted(
         paths, key=lambda p: (p.subject, p.session or "", int(p.run or 0), p.basename)
@@ -162,19 +176,41 @@ def _in_bids(
     return found
 
 
+def _each_once(paths: list[Any], channel_type: str | None) -> list[Any]:
+    """Copies of a run would predict one another. So a processed one gives way to its original."""
+    datatype = "eeg" if channel_type in (None, "eeg") else "meg"
+    paths = [p for p in paths if p.datatype == datatype] or paths  # MEG files may hold EEG too
+    copies = defaultdict(list)
+    for path in paths:
+        copies[path.subject, path.session, path.acquisition, int(path.run or 0)].append(path)
+    chosen = [[p for p in same if not p.processing] or same for same in copies.values()]
+    if same := next((same for same in chosen if len(same) > 1), None):
+        raise InputError(
+            f"{listing(path.fpath.name for path in same)} seem to hold the same run; choose with "
+            "--processing, or list the recordings in a table"
+        )
+    return [path for (path,) in chosen]
+
+
 def _with_sidecars(plain: mne.io.BaseRaw, path: Any) -> mne.io.BaseRaw:
-    """MNE-BIDS replaces the file's annotations with its events, which need not list its breaks."""
+    """MNE-BIDS replaces the file's annotations with its events, which may lack its bad parts."""
     import mne_bids
 
     raw, own = mne_bids.read_raw_bids(path), plain.annotations
-    kept = own[[n for n, name in enumerate(own.description) if BREAK.match(name)]]
+    kept = own[[n for n, name in enumerate(own.description) if NO_EVENT.match(name)]]
     raw.annotations.append(kept.onset, kept.duration, list(kept.description))
     return raw
+
+
+def site_of(channel: str) -> str:
+    """One spelling for an electrode's site, such as "cz" for "EEG CZ-Ref", or "t7" for "T3"."""
+    name = re.sub(r"^eeg\W+(?=[a-z])|-(ref|le|avg)$|\.+$", "", channel.casefold())
+    return _OLD_NAMES.get(name, name)
 
 
 def _give_positions(raw: mne.io.BaseRaw) -> None:
     """Those of the 10-05 system, for names such as Cz or "EEG Cz-Ref", if the file has none."""
     picks = mne.pick_types(raw.info, eeg=True)
     if len(picks) and not has_positions(mne.pick_info(raw.info, picks)):
-        aliases = {name: re.sub(r"^EEG\W+|-\w+$|\.+$", "", name) for name in raw.ch_names}
+        aliases = {name: site_of(name) for name in raw.ch_names}
         raw.set_montage("standard_1005", match_case=False, match_alias=aliases, on_missing="ignore")
