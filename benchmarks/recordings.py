@@ -63,7 +63,7 @@ def speed(folder):
             "default": partial(forehear.expect, path),
             "bands": partial(forehear.expect, path, features="bands"),
         }
-        times = best_times(jobs, rounds=5)
+        times = best_times(jobs, rounds=9)
         print(f"\n{seconds} s of stereo, and the time relative to librosa's")
         for name, taken in times.items():
             print(f"  {name}: {taken:.3f} s, {taken / times['librosa']:.2f}")

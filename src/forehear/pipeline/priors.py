@@ -18,14 +18,16 @@ from forehear.io.tables import key
 _FRAME_CAPACITY = 256  # frames are many, and their contexts are short
 
 
-def default_settings(steps: Steps, *, plain_prior: bool) -> dict[str, Any]:
+def default_settings(steps: Steps, *, plain_prior: bool, decides: bool) -> dict[str, Any]:
     """Those that suit this kind of input. Each cochlear band has beliefs of its own."""
     settings: dict[str, Any] = {"family": [*map(usual_family, steps.values)]}
     if steps.framing:
         settings["capacity"] = _FRAME_CAPACITY
     if steps.framing and plain_prior:  # or a steady sound would be heard to change as it starts
         settings["first_lags"] = "first"
-    if steps.band_centres_hz:
+    # With shared beliefs, a new context must learn every feature afresh from the wide fixed prior,
+    # so a steady feature would hide a change in another.
+    if steps.band_centres_hz or (decides and steps.framing and len(steps.values) > 1):
         settings["integration"] = "late"
     return settings
 

@@ -124,7 +124,8 @@ class Request:
 
     def _settings(self, steps: Steps) -> dict[str, Any]:
         is_plain = self.prior_kind == "plain" and not self.model.get("prior")
-        return default_settings(steps, plain_prior=is_plain) | dict(self.model)
+        decides = self.threshold is not None
+        return default_settings(steps, plain_prior=is_plain, decides=decides) | dict(self.model)
 
     def _after_exposure(self, steps: Steps) -> tuple[DREX, list[str]]:
         """The material is read as the input was, but whole: it has no times or chosen rows."""
