@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy.special import expit, logit
+from scipy.special import expit, logit, logsumexp, softmax
 
 import forehear
 from forehear import DREX, stimuli
@@ -81,6 +81,37 @@ def test_the_likelihood_of_many_trials_does_not_underflow(lapse):
     grid = session.task.models(session.trials, [], changes)[0].grid(session.trials)
     rows, yes = RNG.integers(19, size=1501), RNG.random(1501) < 0.5
     assert_allclose(grid.log_likelihood(rows, yes), Grid.log_likelihood(grid, rows, yes), rtol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("count", "folds", "fix"),
+    [
+        (1, 1, {}),
+        (12, 12, {}),
+        (95, 10, {}),
+        (3001, 3, {}),
+        (1501, 2, {"lapse": 0, "softness": 0.05}),
+    ],
+)
+def test_one_pass_equals_refitting_each_fold(count, folds, fix):
+    session = Session.open("change", RAGGED, {"features": "a"})
+    cells = {"memory": 3, "noise": 2, "softness": 2, "lapse": 3, "threshold": 19}
+    (model,) = session.task.models(session.trials, [], Adjustments(fix=fix, grid=cells))
+    grid, rng = model.grid(session.trials), np.random.default_rng(0)
+    rows, fold_of = rng.integers(19, size=count), np.arange(count) % folds
+    responses = rng.choice([0, 1, np.nan], count, p=[0.4, 0.5, 0.1])
+    if folds == 10:
+        responses[fold_of == 4] = np.nan
+    log_likelihood, held_out, log_evidences = grid.cross_validate(rows, responses, fold_of)
+
+    p = grid.probability(np.arange(np.prod(model.shape)), rows)
+    nats = np.log(np.where(responses == 1, p, 1 - p)) * ~np.isnan(responses)
+    log_prior = np.log([*product(*(each.prior for each in model.parameters))]).sum(axis=1)
+    assert_allclose(log_likelihood.ravel(), nats.sum(axis=1), rtol=1e-7)
+    for fold in range(folds):
+        joint, held = log_prior + nats[:, fold_of != fold].sum(axis=1), fold_of == fold
+        assert_allclose(held_out[held], softmax(joint) @ p[:, held], atol=1e-7)
+        assert log_evidences[fold] == pytest.approx(logsumexp(joint), rel=1e-7, abs=1e-9)
 
 
 @pytest.mark.parametrize("split", [1, 3])

@@ -15,7 +15,6 @@ from scipy.special import logit
 from forehear.core.arrays import Flags, Floats, Ints
 
 from .model import LEAST_PROBABILITY, Grid, Listener
-from .posterior import Posterior
 
 _SAMPLES = 1000
 
@@ -35,15 +34,22 @@ def draw_responses(
 
 
 def design_effects(
-    grid: Grid, posterior: Posterior, values: Mapping[str, float], rows: Ints, trials: pd.DataFrame
+    grid: Grid,
+    draws: tuple[Ints, Floats],
+    values: Mapping[str, float],
+    rows: Ints,
+    trials: pd.DataFrame,
 ) -> Floats:
-    """Each parameter's design effect, for a simulated listener with the estimated ``values``."""
+    """Each parameter's design effect, for a simulated listener with the estimated ``values``.
+
+    ``draws`` are cells that stand for the posterior, and their weights.
+    """
     effects = np.ones(len(grid.model.parameters))
     if "cluster" not in trials:
         return effects
     listener = cast(_Clustered, grid.model.listener(values))
     responses = listener.sample(trials, _SAMPLES, np.random.default_rng(0))
-    cells, weights = posterior.draws()
+    cells, weights = draws
     p = grid.probability(cells, rows).clip(LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
     log_odds = logit(p) * trials.response.notna().to_numpy()
     for n, place in enumerate(np.unravel_index(cells, grid.model.shape)):

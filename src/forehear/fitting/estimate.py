@@ -65,46 +65,24 @@ class Fit:
 
 def estimate(grid: Grid, rows: Ints, trials: pd.DataFrame, method: Method) -> Fit:
     """``rows`` are the trials' places among the grid's stimuli. A response may be NaN."""
+    fit = _posterior_mean if method.name == "posterior" else _best_cell
+    return fit(grid, rows, trials, method)
+
+
+def _posterior_mean(grid: Grid, rows: Ints, trials: pd.DataFrame, method: Method) -> Fit:
     parameters, answered = grid.model.parameters, trials.response.notna().to_numpy()
-    yes, folds = trials.response.to_numpy() == 1, method.fold_of(np.arange(len(trials)))
-    priors = [p.prior for p in parameters]
-    log_likelihood, mapped = grid.log_likelihood(rows[answered], yes[answered]), None
-    if axes := method.axes(grid.model):
-        mapped = likelihood_map(log_likelihood, priors, axes).tolist()
-
-    def predict(fold: Flags) -> tuple[Floats, float]:
-        """Fit the other folds alone. Return this fold's predictions, and that fit's support."""
-        used = answered & ~fold
-        if method.name != "posterior":
-            cell, nats = _best(grid, rows, trials, used, method)
-            return grid.probability(np.array([cell]), rows[fold])[0], nats
-        held = grid.log_likelihood(rows[answered & fold], yes[answered & fold])
-        others = Posterior(np.subtract(log_likelihood, held, out=held), priors)
-        cells, weights = others.draws()
-        return weights @ grid.probability(cells, rows[fold]), others.log_evidence
-
-    held_out, support = np.empty(len(trials)), []
-    for number in np.unique(folds):
-        held_out[folds == number], nats = predict(folds == number)
-        support.append(nats)
-
-    if method.name != "posterior":
-        place = np.unravel_index(_best(grid, rows, trials, answered, method)[0], grid.model.shape)
-        pairs = list(zip(parameters, map(int, place), strict=True))
-        return Fit(
-            values={p.name: float(p.values[cell]) for p, cell in pairs},
-            at_bound=[p.name for p, cell in pairs if p.is_at_bound(cell)],
-            held_out=held_out.tolist(),
-            support=support,
-            map=mapped,
-        )
-
-    posterior = Posterior(log_likelihood, priors)
+    responses, folds = trials.response.to_numpy(np.float64), method.fold_of(np.arange(len(trials)))
+    log_likelihood, held_out, log_evidences = grid.cross_validate(rows, responses, folds)
+    mapped = _mapped(log_likelihood, grid.model, method)
+    posterior = Posterior(log_likelihood, [p.prior for p in parameters])
     coarse = Marginals(parameters, posterior.marginals, posterior.log_evidence)
+    draws = posterior.draws()
+    del log_likelihood, posterior  # to make room for a finer grid, which may be as large
+
     fine = refined(grid, rows[answered], trials[answered], coarse)
     summaries = [p.summary(masses) for p, masses in zip(fine.parameters, fine.masses, strict=True)]
     values = {p.name: mean for p, (mean, _, _) in zip(parameters, summaries, strict=True)}
-    effects = design_effects(grid, posterior, values, rows, trials)
+    effects = design_effects(grid, draws, values, rows, trials)
     return Fit(
         values=values,
         at_bound=[
@@ -113,7 +91,7 @@ def estimate(grid: Grid, rows: Ints, trials: pd.DataFrame, method: Method) -> Fi
             if p.is_at_bound(int(np.argmax(masses / p.prior)))
         ],
         held_out=held_out.tolist(),
-        support=support,
+        support=log_evidences.tolist(),
         intervals={
             p.name: p.widened(*summary, variance_factor=effect)
             for p, summary, effect in zip(parameters, summaries, effects, strict=True)
@@ -121,6 +99,31 @@ def estimate(grid: Grid, rows: Ints, trials: pd.DataFrame, method: Method) -> Fi
         log_evidence=fine.log_evidence,
         map=mapped,
     )
+
+
+def _best_cell(grid: Grid, rows: Ints, trials: pd.DataFrame, method: Method) -> Fit:
+    answered, folds = trials.response.notna().to_numpy(), method.fold_of(np.arange(len(trials)))
+    held_out, support = np.empty(len(trials)), []
+    for number in np.unique(folds):
+        fold = folds == number
+        cell, nats = _best(grid, rows, trials, answered & ~fold, method)
+        held_out[fold] = grid.probability(np.array([cell]), rows[fold])[0]
+        support.append(nats)
+    place = np.unravel_index(_best(grid, rows, trials, answered, method)[0], grid.model.shape)
+    pairs = list(zip(grid.model.parameters, map(int, place), strict=True))
+    log_likelihood = grid.log_likelihood(rows[answered], trials.response.to_numpy()[answered] == 1)
+    return Fit(
+        values={p.name: float(p.values[cell]) for p, cell in pairs},
+        at_bound=[p.name for p, cell in pairs if p.is_at_bound(cell)],
+        held_out=held_out.tolist(),
+        support=support,
+        map=_mapped(log_likelihood, grid.model, method),
+    )
+
+
+def _mapped(log_likelihood: Floats, model: Model, method: Method) -> list[list[float]] | None:
+    axes, priors = method.axes(model), [p.prior for p in model.parameters]
+    return likelihood_map(log_likelihood, priors, axes).tolist() if axes else None
 
 
 def _best(

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Protocol, Self
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from forehear.core.arrays import Flags, Floats, Ints
 from forehear.core.errors import InputError
 
 from .parameters import Adjustments, Parameter
+from .posterior import Posterior
 
 LEAST_PROBABILITY = 1e-9  # so that no response is impossible
 _MOST_CELLS = 60_000_000  # two arrays of 480 MB on each core
@@ -62,6 +63,18 @@ class Model(ABC):
             )
 
 
+class CrossValidation(NamedTuple):
+    """``log_likelihood`` is of all the responses, in nats, with the grid's shape.
+
+    ``held_out`` is each trial's probability of response 1 under the posterior given the other
+    folds, and ``log_evidences`` has the log evidence of those other folds, for each fold.
+    """
+
+    log_likelihood: Floats
+    held_out: Floats
+    log_evidences: Floats
+
+
 class Grid(ABC):
     """A model's predictions at every combination of its parameters' values.
 
@@ -81,6 +94,24 @@ class Grid(ABC):
         parts = np.array_split(cells, len(cells) // _CHUNK + 1)
         sums = [log_likelihoods(self.probability(part, rows), yes).sum(axis=1) for part in parts]
         return np.concatenate(sums).reshape(self.model.shape)
+
+    def cross_validate(self, rows: Ints, responses: Floats, folds: Ints) -> CrossValidation:
+        """Predict each fold from the others. A model may know a faster way.
+
+        Folds are numbered from 0, and a response that was missed is NaN.
+        """
+        answered, yes = ~np.isnan(responses), responses == 1
+        log_likelihood = self.log_likelihood(rows[answered], yes[answered])
+        priors = [p.prior for p in self.model.parameters]
+        held_out, log_evidences = np.empty(len(rows)), np.empty(folds.max() + 1)
+        for number in range(len(log_evidences)):
+            fold = folds == number
+            held = self.log_likelihood(rows[answered & fold], yes[answered & fold])
+            others = Posterior(np.subtract(log_likelihood, held, out=held), priors)
+            cells, weights = others.draws()
+            held_out[fold] = weights @ self.probability(cells, rows[fold])
+            log_evidences[number] = others.log_evidence
+        return CrossValidation(log_likelihood, held_out, log_evidences)
 
     def log_likelihood_within(self, model: Model, rows: Ints, trials: pd.DataFrame) -> Floats:
         """The log-likelihood of these trials for the same model with narrower, finer ranges."""

@@ -23,7 +23,7 @@ class Posterior:
         shape, peak = log_likelihood.shape, log_likelihood.max()
         split = next(k for k in range(len(shape) + 1) if np.prod(shape[k:]) <= _MOST_COLUMNS)
         self._shapes = shape[:split], shape[split:]
-        self._left, self._right = _outer(priors[:split]), _outer(priors[split:])
+        self._left, self._right = joint_prior(priors[:split]), joint_prior(priors[split:])
         matrix = log_likelihood.reshape(len(self._left), len(self._right))
         matrix -= peak
         self._likelihood = np.exp(matrix.clip(-300, out=matrix), out=matrix)
@@ -55,10 +55,11 @@ class Posterior:
 
 def likelihood_map(log_likelihood: Floats, priors: Sequence[Floats], axes: Sequence[int]) -> Floats:
     """Over two axes, with the likelihood averaged over the prior of all the others."""
-    others = _outer([prior for axis, prior in enumerate(priors) if axis not in axes])
+    others = joint_prior([prior for axis, prior in enumerate(priors) if axis not in axes])
     slabs = np.moveaxis(log_likelihood, axes, (0, 1))
     return np.array([logsumexp(slab.reshape(len(slab), -1), axis=1, b=others) for slab in slabs])
 
 
-def _outer(priors: Sequence[Floats]) -> Floats:
+def joint_prior(priors: Sequence[Floats]) -> Floats:
+    """The prior probability of each cell of the flattened grid over these parameters."""
     return reduce(lambda a, b: np.outer(a, b).ravel(), priors, np.ones(1))

@@ -42,14 +42,15 @@ def refined(grid: Grid, rows: Ints, trials: pd.DataFrame, coarse: Marginals) -> 
         model = replace(grid.model, parameters=tuple(_narrowed(*pair) for pair in pairs))
         if math.prod(model.shape) > most_cells:
             break
-        log_likelihood = grid.log_likelihood_within(model, rows, trials)
-        posterior = Posterior(log_likelihood, [p.prior for p in model.parameters])
+        priors = [p.prior for p in model.parameters]
+        posterior = Posterior(grid.log_likelihood_within(model, rows, trials), priors)
         # The narrower ranges hold only a share of the prior.
         parts = zip(model.parameters, coarse.parameters, strict=True)
         log_share = sum(np.log(part.width / whole.width) for part, whole in parts)
         current = Marginals(
             model.parameters, posterior.marginals, float(posterior.log_evidence + log_share)
         )
+        del posterior  # to make room for the next round's
     return current
 
 

@@ -7,11 +7,13 @@ import pandas as pd
 
 from forehear.core.arrays import Flags, Floats, Ints
 from forehear.core.errors import InputError
-from forehear.core.simd import WIDTH, allocate, exp2, fill, kernel, log2, padded, view
+from forehear.core.simd import WIDTH, allocate, padded
 from forehear.fitting import Grid, Model
-from forehear.fitting.model import LEAST_PROBABILITY
+from forehear.fitting.model import LEAST_PROBABILITY, CrossValidation
+from forehear.fitting.posterior import joint_prior
 
 from .listener import chance_of_yes, on_decision_scale
+from .search import FoldSums, Trials, Work, search
 
 SOFTEST = 0.05  # any harder, and a signal's odds would overflow
 
@@ -34,15 +36,27 @@ class ChangeGrid(Grid):
         return chance_of_yes(margin, self._softnesses[softness], self._lapses[lapse])
 
     def log_likelihood(self, rows: Ints, yes: Flags) -> Floats:
-        thresholds = np.resize(self._thresholds, padded(len(self._thresholds)))
-        out = allocate(
-            len(self._signals), len(self._softnesses), len(self._lapses), len(thresholds)
+        return self._search(rows, 1.0 * yes, np.zeros_like(rows), None)
+
+    def cross_validate(self, rows: Ints, responses: Floats, folds: Ints) -> CrossValidation:
+        """One pass over the grid serves all the folds, and sums over every cell of it."""
+        count, priors = folds.max() + 1, [p.prior for p in self.model.parameters]
+        sums = FoldSums(
+            setting_prior=joint_prior(priors[:-3]),
+            softness_prior=priors[-3],
+            lapse_prior=priors[-2],
+            threshold_prior=np.pad(priors[-1], (0, -len(priors[-1]) % WIDTH)),
+            peaks=np.full((count, WIDTH), -np.inf),
+            evidences=allocate(count, WIDTH),
+            predictions=allocate(len(rows), WIDTH),
         )
-        odds, chances = allocate(padded(len(rows))), allocate(len(rows), WIDTH)
-        in_order = np.append(rows[yes], rows[~yes])
-        decisions = self._softnesses, self._lapses, thresholds
-        _log_likelihood(self._signals, in_order, int(yes.sum()), *decisions, odds, chances, out)
-        return np.ascontiguousarray(out[..., : len(self._thresholds)]).reshape(self.model.shape)
+        log_likelihood = self._search(rows, responses, folds, sums)
+        peaks = sums.peaks.max(axis=1)
+        scales = np.exp2(sums.peaks - peaks[:, None])
+        evidences = np.sum(scales * sums.evidences, axis=1)
+        p = np.sum(scales[folds] * sums.predictions, axis=1) / evidences[folds]
+        held_out = np.where(responses == 0, 1 - p, p)
+        return CrossValidation(log_likelihood, held_out, peaks * math.log(2) + np.log(evidences))
 
     def log_likelihood_within(self, model: Model, rows: Ints, trials: pd.DataFrame) -> Floats:
         """If only the decision has finer cells, the signals are already known."""
@@ -76,51 +90,23 @@ class ChangeGrid(Grid):
             losses = [loss.mean(axis=1) for loss in losses]
         return np.transpose(losses).reshape(*self.model.shape[:-3], 1, 1, -1)
 
-
-@kernel
-def _log_likelihood(
-    signals: Floats,
-    rows: Ints,
-    yeses: int,
-    softnesses: Floats,
-    lapses: Floats,
-    thresholds: Floats,
-    odds: Floats,
-    chances: Floats,
-    out: Floats,
-) -> None:
-    """The first ``yeses`` of ``rows`` had response 1. Each lane has a threshold.
-
-    The odds against a response are a factor from the signal times one from the threshold, so a
-    trial needs no exponential here. Probabilities are multiplied for as long as they cannot
-    underflow, so it needs hardly any logarithm either.
-    """
-    trials, all_odds, chance = len(rows), view(odds), view(chances)
-    for setting in range(len(signals)):
-        for s, softness in enumerate(softnesses):
-            sharpness = 1 / (softness * math.log(2))
-            for t in range(trials):
-                odds[t] = signals[setting, rows[t]] * (-sharpness if t < yeses else sharpness)
-            for i in range(len(odds) // WIDTH):
-                all_odds[i] = exp2(all_odds[i])
-            odds[trials:] = 0
-            for k in range(len(thresholds) // WIDTH):
-                factor = exp2(view(thresholds)[k] * sharpness)
-                for t in range(yeses):
-                    chance[t] = 1.0 / (1.0 + odds[t] * factor)
-                for t in range(yeses, trials):
-                    chance[t] = factor / (factor + odds[t])
-                for j, lapse in enumerate(lapses):
-                    floor = lapse / 2
-                    rise, bits = 1 - 2 * floor, fill(0.0)
-                    run = 2 * int(-480 / math.log2(floor))
-                    for start in range(0, trials, run):
-                        stop = min(start + run, trials)
-                        even, odd = fill(1.0), fill(1.0)
-                        for t in range(start, stop - 1, 2):
-                            even *= floor + rise * chance[t]
-                            odd *= floor + rise * chance[t + 1]
-                        if (stop - start) % 2:
-                            even *= floor + rise * chance[stop - 1]
-                        bits += log2(even * odd)
-                    view(out[setting, s], j)[k] = bits * math.log(2)
+    def _search(self, rows: Ints, responses: Floats, folds: Ints, sums: FoldSums | None) -> Floats:
+        """Return the log-likelihood of all the responses, and add to any ``sums``."""
+        count, groups = folds.max(initial=0) + 1, 2 * folds + np.isnan(responses)
+        order = np.argsort(groups, kind="stable")
+        trials = Trials(
+            rows=rows[order],
+            is_no=(responses[order] == 0).astype(np.int64),
+            places=order,
+            bounds=np.searchsorted(groups[order], np.arange(2 * count + 1)),
+        )
+        thresholds = np.resize(self._thresholds, padded(len(self._thresholds)))
+        work = Work(
+            odds=allocate(padded(len(rows))),
+            factors=allocate(2, WIDTH),
+            p=allocate(len(rows), WIDTH),
+            bits=allocate(len(self._lapses), count, WIDTH),
+        )
+        out = allocate(len(self._signals), *self.model.shape[-3:-1], len(thresholds))
+        search(self._signals, trials, self._softnesses, self._lapses, thresholds, work, out, sums)
+        return np.ascontiguousarray(out[..., : len(self._thresholds)]).reshape(self.model.shape)
