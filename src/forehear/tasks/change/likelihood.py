@@ -46,17 +46,15 @@ class ChangeGrid(Grid):
             softness_prior=priors[-3],
             lapse_prior=priors[-2],
             threshold_prior=np.pad(priors[-1], (0, -len(priors[-1]) % WIDTH)),
-            peaks=np.full((count, WIDTH), -np.inf),
+            peaks=np.full(count, -np.inf),
             evidences=allocate(count, WIDTH),
             predictions=allocate(len(rows), WIDTH),
         )
         log_likelihood = self._search(rows, responses, folds, sums)
-        peaks = sums.peaks.max(axis=1)
-        scales = np.exp2(sums.peaks - peaks[:, None])
-        evidences = np.sum(scales * sums.evidences, axis=1)
-        p = np.sum(scales[folds] * sums.predictions, axis=1) / evidences[folds]
-        held_out = np.where(responses == 0, 1 - p, p)
-        return CrossValidation(log_likelihood, held_out, peaks * math.log(2) + np.log(evidences))
+        evidences = sums.evidences.sum(axis=1)
+        p = sums.predictions.sum(axis=1) / evidences[folds]
+        log_evidences = sums.peaks * math.log(2) + np.log(evidences)
+        return CrossValidation(log_likelihood, np.where(responses == 0, 1 - p, p), log_evidences)
 
     def log_likelihood_within(self, model: Model, rows: Ints, trials: pd.DataFrame) -> Floats:
         """If only the decision has finer cells, the signals are already known."""
@@ -106,7 +104,8 @@ class ChangeGrid(Grid):
             factors=allocate(2, WIDTH),
             p=allocate(len(rows), WIDTH),
             bits=allocate(len(self._lapses), count, WIDTH),
+            nats=allocate(len(self._lapses), len(thresholds)),
         )
-        out = allocate(len(self._signals), *self.model.shape[-3:-1], len(thresholds))
+        out = np.empty((len(self._signals), *self.model.shape[-3:]))
         search(self._signals, trials, self._softnesses, self._lapses, thresholds, work, out, sums)
-        return np.ascontiguousarray(out[..., : len(self._thresholds)]).reshape(self.model.shape)
+        return out.reshape(self.model.shape)

@@ -9,9 +9,21 @@ import math
 from typing import NamedTuple
 
 from forehear.core.arrays import Floats, Ints
-from forehear.core.simd import WIDTH, Lanes, View, exp2, fill, inline, kernel, log2, maximum, view
+from forehear.core.simd import (
+    WIDTH,
+    Lanes,
+    View,
+    exp2,
+    fill,
+    inline,
+    kernel,
+    largest,
+    log2,
+    maximum,
+    view,
+)
 
-_LEAST_BITS = -400.0  # of a weight, so that its products stay clear of slow, subnormal numbers
+_NEGLIGIBLE_BITS = 70.0  # below the peak, where even all the cells together weigh nothing
 
 
 class Trials(NamedTuple):
@@ -27,16 +39,18 @@ class Trials(NamedTuple):
 
 
 class Work(NamedTuple):
-    """Room for the values at one softness and one set of thresholds.
+    """Room for the values at one setting and softness.
 
     ``p`` (trial, lane) is the probability, with no lapse, of the response given, or else of 1.
-    ``bits`` (lapse, fold, lane) is the log-likelihood of the other folds.
+    ``bits`` (lapse, fold, lane) is the log-likelihood of the other folds, and ``nats``
+    (lapse, padded threshold) that of all the trials.
     """
 
     odds: Floats
     factors: Floats
     p: Floats
     bits: Floats
+    nats: Floats
 
 
 class FoldSums(NamedTuple):
@@ -44,7 +58,7 @@ class FoldSums(NamedTuple):
 
     ``evidences`` (fold, lane) sums the weights, and ``predictions`` (trial, lane) the weighted
     probabilities of the response given, or else of 1. So that they cannot underflow, both are
-    divided by the greatest likelihood so far, which is in ``peaks`` (fold, lane), in bits.
+    divided by the greatest likelihood so far, which is in ``peaks`` (fold,), in bits.
     """
 
     setting_prior: Floats
@@ -85,10 +99,13 @@ def search(
                     p[t] = 1.0 / (1.0 + odds[t] * factors[is_no[t]])
                 for j, lapse in enumerate(lapses):
                     bits = _split_likelihood(p, bounds, lapse, view(work.bits, j))
-                    view(out[setting, s], j)[k] = bits * math.log(2)
+                    view(work.nats, j)[k] = bits * math.log(2)
                 if sums is not None:
                     prior = sums.setting_prior[setting] * sums.softness_prior[s]
                     _add_cells(sums, prior * view(sums.threshold_prior)[k], trials, lapses, work)
+            for j in range(len(lapses)):
+                for k in range(out.shape[-1]):
+                    out[setting, s, j, k] = work.nats[j, k]
 
 
 @inline
@@ -116,24 +133,21 @@ def _split_likelihood(p: View, bounds: Ints, lapse: float, others: View) -> Lane
 @inline
 def _add_cells(sums: FoldSums, prior: Lanes, trials: Trials, lapses: Floats, work: Work) -> None:
     """Add the cells of every lapse. A prediction is linear in the lapse, so they go in together."""
-    peaks, evidences, predictions = view(sums.peaks), view(sums.evidences), view(sums.predictions)
-    p = view(work.p)
-    for fold in range(len(sums.peaks)):
-        peak = peaks[fold]
+    evidences, predictions, p = view(sums.evidences), view(sums.predictions), view(work.p)
+    for fold, last_peak in enumerate(sums.peaks):
+        best = fill(-math.inf)
         for j in range(len(lapses)):
-            peak = maximum(peak, view(work.bits, j)[fold])
-        mass, lapsed = fill(0.0), fill(0.0)
+            best = maximum(best, view(work.bits, j)[fold])
+        if largest(best) < last_peak - _NEGLIGIBLE_BITS:
+            continue
+        peak, mass, lapsed = max(last_peak, largest(best)), fill(0.0), fill(0.0)
         for j, lapse in enumerate(lapses):
-            weight = prior * sums.lapse_prior[j] * _ratio(view(work.bits, j)[fold], peak)
+            weight = prior * sums.lapse_prior[j] * exp2(view(work.bits, j)[fold] - peak)
             mass += weight
             lapsed += weight * lapse
-        rescale, floor, rise = _ratio(peaks[fold], peak), 0.5 * lapsed, mass - lapsed
-        peaks[fold], evidences[fold] = peak, rescale * evidences[fold] + mass
+        rescale = 1.0 if peak == last_peak else 2.0 ** (last_peak - peak)
+        sums.peaks[fold], evidences[fold] = peak, rescale * evidences[fold] + mass
+        floor, rise = 0.5 * lapsed, mass - lapsed
         for t in range(trials.bounds[2 * fold], trials.bounds[2 * fold + 2]):
             place = trials.places[t]
             predictions[place] = rescale * predictions[place] + (floor + rise * p[t])
-
-
-@inline
-def _ratio(bits: Lanes, peak: Lanes) -> Lanes:
-    return exp2(maximum(bits - peak, _LEAST_BITS))

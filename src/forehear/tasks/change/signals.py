@@ -155,6 +155,9 @@ def _late(first: Floats, second: Floats, operators: Sequence[Operator]) -> Float
     """(each feature's memory, each feature's noise, hazard, operator, stimulus)."""
     (memories, noises, hazards, _, count), others = first.shape, second.shape[:2]
     out = np.empty((memories, others[0], noises, others[1], hazards, len(operators), count))
+    # NumPy is much faster with the steps on the first axis, and long rows to combine.
+    rows = np.ascontiguousarray(second.transpose(3, 2, 4, 0, 1))
     for m, n, (k, operator) in product(range(memories), range(noises), enumerate(operators)):
-        out[m, :, n, :, :, k] = np.fmax.reduce(operator([first[m, n], second]), axis=-2, initial=0)
+        combined = operator([first[m, n].swapaxes(0, 1)[..., None, None], rows])
+        out[m, :, n, :, :, k] = np.fmax.reduce(combined, initial=0).transpose(2, 3, 0, 1)
     return out
