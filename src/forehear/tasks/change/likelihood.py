@@ -36,7 +36,7 @@ class ChangeGrid(Grid):
         return chance_of_yes(margin, self._softnesses[softness], self._lapses[lapse])
 
     def log_likelihood(self, rows: Ints, yes: Flags) -> Floats:
-        return self._search(rows, 1.0 * yes, np.zeros_like(rows), None)
+        return self._search(rows, yes.astype(np.float64), np.zeros_like(rows), None)
 
     def cross_validate(self, rows: Ints, responses: Floats, folds: Ints) -> CrossValidation:
         """One pass over the grid serves all the folds, and sums over every cell of it."""
