@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import plain_chords
@@ -152,9 +154,7 @@ def test_an_inferred_width_follows_the_components():
 
 def test_a_simulated_listener_is_fitted_and_mapped(run):
     paradigm = stimuli.Shepard(context_tones=[0, 1, 2], repeats=60)
-    forehear.io.files.write_text(
-        "trials.csv", forehear.io.tables.table_text(paradigm.design(rng=0))
-    )
+    Path("trials.csv").write_text(forehear.io.tables.table_text(paradigm.design(rng=0)))
     assert run("simulate shepard trials.csv --sigma-sens 0.15 --seed 1 -o out.csv")[0] == 0
     options = "--fit-track --grid sigma_track=3 --map sigma_sens sigma_track"
     assert run(f"fit shepard out.csv {options} -o fit")[0] == 0

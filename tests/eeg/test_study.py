@@ -40,7 +40,7 @@ def bids(tmp_path_factory):
     for person, session in np.ndindex(6, 2):
         raw, events = oddball(2 * person + session)
         if person == session == 0:
-            raw.apply_function(np.negative, picks="FCz").info["bads"] = ["FCz"]
+            raw.apply_function(lambda x: -x, picks="FCz").info["bads"] = ["FCz"]
         raw.set_annotations(mne.Annotations(events.onset, 0, events.trial_type))
         path = mne_bids.BIDSPath(
             f"{person + 1}", "ab"[session], "oddball", root=root, datatype="eeg"

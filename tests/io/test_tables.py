@@ -245,3 +245,13 @@ def test_a_spaced_header_with_too_many_names_is_refused(read):
 def test_labels_that_look_like_numbers_stay_as_they_are(read, labels):
     table = read("x,label\n" + "".join(f"1,{label}\n" for label in labels))
     assert list(table.values(1)) == labels
+
+
+@pytest.mark.parametrize(("separator", "missing"), [(",", ""), ("\t", "n/a")])
+def test_a_table_of_numbers_reads_back_exactly(tmp_path, separator, missing):
+    rng = np.random.default_rng(0)
+    x = np.r_[rng.normal(size=200) * 10.0 ** rng.integers(-300, 300, 200), np.nan, 0, 1, 1e16]
+    frame = pd.DataFrame({"n": np.arange(204), "a, b": x})
+    (tmp_path / "a.csv").write_text(table_text(frame, separator=separator, missing=missing))
+    back = pd.read_csv(tmp_path / "a.csv", sep=separator, float_precision="round_trip")
+    pd.testing.assert_frame_equal(back, frame, check_exact=True)

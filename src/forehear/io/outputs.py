@@ -141,6 +141,8 @@ class Outputs:
         refuse_to_replace(self.inputs, drafts)
         for path, draft in drafts.items():
             with concerning(path):
+                if file := next(filter(Path.is_file, path.parents), None):
+                    raise InputError(f"{file} is a file, not a folder; choose another name")
                 if path.exists() and not path.is_file():
                     raise InputError("this is a folder or a device; choose another name")
                 objection = path.exists() and not self.force and self._objection(path, draft)

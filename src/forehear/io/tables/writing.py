@@ -17,6 +17,9 @@ _NEGATIVE_FIRST = re.compile(r"-[\d.e-]+( ([\d.e+-]+|NaN))+")
 def table_text(frame: pd.DataFrame, *, separator: str = ",", missing: str = "") -> str:
     """Numbers are written in full, to read back exactly. An array in a cell is space-separated."""
     safe = frame.rename(columns=_escaped)
+    if len(safe) and safe.shape[1] > 1 and all(_is_plain(cells) for _, cells in safe.items()):
+        header = safe.iloc[:0].to_csv(sep=separator, index=False, lineterminator="\n")
+        return header + _rows_of_numbers(safe).replace(",", separator).replace("null", missing)
     for name in safe.select_dtypes(exclude=["number", "bool"]):
         safe[name] = safe[name].map(lambda value: _cell(value) or None, na_action="ignore")
     return safe.to_csv(sep=separator, na_rep=missing, index=False, lineterminator="\n")
@@ -34,6 +37,18 @@ def cell_text(value: object) -> str:
     if isinstance(value, float):
         return "" if math.isnan(value) else repr(float(value) + 0).removesuffix(".0")
     return "" if value is None or value is pd.NA else str(value)
+
+
+def _is_plain(cells: pd.Series) -> bool:
+    return cells.dtype in (np.float64, np.int64) and not np.isinf(cells).any()
+
+
+def _rows_of_numbers(frame: pd.DataFrame) -> str:
+    """A JSON writer spells a double in full several times as fast as pandas does."""
+    from pydantic_core import to_json
+
+    rows = list(zip(*(cells.tolist() for _, cells in frame.items()), strict=True))
+    return to_json(rows, inf_nan_mode="null")[2:-2].decode().replace("],[", "\n") + "\n"
 
 
 def _cell(value: object) -> str:
