@@ -14,6 +14,7 @@ from scipy.io import loadmat
 import forehear
 from forehear import Sound, eeg
 from forehear.eeg.ridge import Sums, cross_validated
+from forehear.eeg.signals import CONTROLS
 
 RATE_HZ = 128
 LAGS_S = np.arange(52) / RATE_HZ
@@ -101,6 +102,33 @@ def test_eeg_that_follows_only_the_acoustics_shows_no_gain(speech, compression):
     frames, envelope, _ = speech
     followed = onsets(envelope**compression) if compression else envelope
     assert share_with_a_gain(frames, response(followed, wave(0.18) - wave(0.1))) <= 0.05
+
+
+def test_eeg_that_follows_the_onsets_in_cochlear_bands_shows_no_gain(data):
+    """Speech and everyday sounds at five speeds, whose faint bands start at times of their own."""
+    sounds = [
+        forehear.read_sound(data / "audio" / n) for n in ("lena.wav", "24bit-16kHz-bext-mono.wav")
+    ]
+    parts = [
+        signal.resample_poly(sound.samples[:, 0] / sound.samples.std(), rate_hz, sound.rate_hz)
+        for rate_hz in range(12_800, 20_000, 1600)
+        for sound in sounds
+    ]
+    samples = 0.05 * np.concatenate(parts)
+    frames = forehear.to_frame(forehear.expect(Sound(samples, 16_000)))
+    filters = [
+        signal.gammatone(hz, "fir", numtaps=512, fs=16_000) for hz in np.geomspace(150, 6000, 12)
+    ]
+    bands = [
+        signal.resample_poly(np.abs(signal.lfilter(*each, samples)), 1, 125) for each in filters
+    ]
+    planted = 0.5 * response(sum(onsets(band.clip(0) ** 0.3) for band in bands), wave(0.1))
+    raw = recording(8 * (planted + np.random.default_rng(0).normal(size=(16, len(planted)))))
+    p = [
+        eeg.trf(raw, frames, "joint_surprisal", controls=controls).gain.to_frame().p.item()
+        for controls in (CONTROLS[:4], CONTROLS)
+    ]
+    assert p[0] < 0.05 < p[1]
 
 
 def test_the_p_of_one_person_is_calibrated_on_noise():

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import soundfile
 from numpy.testing import assert_allclose
+from scipy import signal
 
 import forehear
 from forehear import InputError, Sound
@@ -24,6 +25,12 @@ def test_every_public_file_gives_its_rate_channels_length_and_level(data):
         assert 10 * np.log10(np.mean(sound.samples**2)) == pytest.approx(
             row.rms_dbfs_ffmpeg, abs=0.01
         )
+        high_pass = signal.butter(2, 20, "high", fs=sound.rate_hz, output="sos")
+        audible = signal.sosfilt(high_pass, sound.samples, axis=0)
+        level_db = forehear.expect(data / "audio" / row.file, frame_s=0.05).input[:, 0]
+        assert 10 * np.log10(np.mean(10 ** (level_db / 10))) == pytest.approx(
+            10 * np.log10(np.mean(audible**2)), abs=0.06
+        ), row.file
 
 
 @pytest.mark.parametrize("suffix", ["flac", "mp3", "ogg"])
