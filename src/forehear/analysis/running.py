@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 from forehear.core.errors import concerning
 from forehear.core.parallel import Progress, parallel_map, unreported
 from forehear.fitting import Fit, Method, Model, estimate
-from forehear.pipeline.ledger import cache_key, digest
+from forehear.io.digests import cache_key, digest
 
 _MOST_LISTENERS = 20  # in a job
 _FEWEST_JOBS = 8  # if there are listeners enough, so that cores have some each

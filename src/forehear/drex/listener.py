@@ -69,7 +69,7 @@ class DREX:
         of change from beliefs of their own ("late"). "wavg" gives ``weight`` to the first of two.
     capacity
         The most hypotheses that the memory "auto" holds. Beyond that, neighbours are merged, which
-        moves the change probability by about 0.01 at most.
+        by default moves the change probability by under 0.001 in 10,000 steps.
     first_lags
         What a Gaussian takes the values before the first step to be: "missing", as published, or
         equal to the "first". The second suits a prior whose mean may be far from the input's. The

@@ -32,7 +32,7 @@ _FEWEST_SECONDS, _FEWEST_STARTS = 20, 10
 _MOST_UNKNOWNS = 2500
 _ROWS_AT_ONCE = 4096
 # Each stretch helps to train the others' models, so their gains are correlated (Bengio and
-# Grandvalet 2004). On EEG with no response, that makes the SD of their t about this many times 1.
+# Grandvalet 2004). On EEG with no response, that makes the SD of their t about 1.6, not 1.
 _INFLATION = 1.6
 
 
@@ -102,7 +102,11 @@ def trf(
     if not tested or len(set(tested)) < len(tested):
         raise InputError("give one or more different predictors")
     lags = lags_in(span_s, rate_hz)
-    regressors, names, touched = _regressors(raws, tables, tested, controls, lags)
+    places = []
+    for number, (raw, table) in enumerate(zip(raws, tables, strict=True)):
+        with about(raw, number):
+            places.append(samples_of(raw, table) - raw.first_samp)
+    regressors, names, touched = _regressors(raws, tables, places, tested, controls, lags)
     if (unknowns := len(names) * len(lags)) > _MOST_UNKNOWNS:
         raise InputError(
             f"regressors times lags make {unknowns:,}, over {_MOST_UNKNOWNS:,}; low-pass the "
@@ -152,9 +156,7 @@ def trf(
         info,
         round(seconds),
         pd.concat([each.rejections for each in screenings]),
-        "unit and second"
-        if signals.are_continuous(samples_of(raws[0], tables[0]), rate_hz)
-        else "unit",
+        "unit and second" if signals.are_continuous(places[0], rate_hz) else "unit",
     )
     return TRF(effects, gain, whole.penalty)
 
@@ -162,19 +164,20 @@ def trf(
 def _regressors(
     raws: list[mne.io.BaseRaw],
     tables: list[pd.DataFrame],
+    places: list[Floats],
     tested: list[str],
     controls: list[str],
     lags: Ints,
 ) -> tuple[list[Floats], list[str], list[Ints]]:
     """Each recording's (sample, regressor), their names, and the samples that a sound may affect.
 
-    Values are centred, and are 0 between sounds. The control "playing" makes that choice harmless.
+    ``places`` are the samples of each table's rows. Values are centred, and are 0 between sounds.
+    The control "playing" makes that choice harmless.
     """
     given = [np.column_stack([numbers(t, name) for name in tested + controls]) for t in tables]
     means, regressors, touched = pd.DataFrame(np.vstack(given)).mean().to_numpy(), [], []
-    for number, (raw, table, values) in enumerate(zip(raws, tables, given, strict=True)):
-        with about(raw, number):
-            at, rate_hz = samples_of(raw, table) - raw.first_samp, raw.info["sfreq"]
+    for raw, at, values in zip(raws, places, given, strict=True):
+        rate_hz = raw.info["sfreq"]
         values = np.c_[np.nan_to_num(values - means), np.ones(len(values))]
         starts = np.rint(at).astype(np.int64)
         if signals.are_continuous(at, rate_hz):

@@ -16,7 +16,7 @@ _DEAD_SHARE = 0.2
 
 
 class Stretches(NamedTuple):
-    """Their first samples and the samples after their last, from the start of the file.
+    """Each stretch's first sample and the sample after its last, counted from the file's start.
 
     ``dead`` are the channels that are flat, or not numbers, for much of the time. ``missing``
     counts the samples that hold no signal, though nothing marks them as bad.
@@ -34,7 +34,7 @@ class Stretches(NamedTuple):
 
 
 def find_stretches(raw: mne.io.BaseRaw, channels: Sequence[str]) -> Stretches:
-    """Besides annotations, it leaves out where all channels are flat or any is not a number."""
+    """Cut at breaks, at bad annotations, and where all channels are flat or any is not a number."""
     is_good, is_break = np.ones(raw.n_times, bool), np.zeros(raw.n_times + 1, bool)
     for name, start, stop in zip(raw.annotations.description, *annotated_samples(raw), strict=True):
         if BREAK.match(name):
@@ -65,7 +65,7 @@ def annotated_samples(raw: mne.io.BaseRaw) -> tuple[Ints, Ints]:
 def _without_signal(
     raw: mne.io.BaseRaw, channels: Sequence[str], is_good: Flags
 ) -> tuple[Flags, Flags]:
-    """The samples that have none, and the channels that often have none while others do."""
+    """Flag the samples with no signal, and the channels that often lack one while others do not."""
     from scipy.ndimage import binary_opening
 
     second = max(round(raw.info["sfreq"]), 2)

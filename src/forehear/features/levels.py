@@ -54,12 +54,12 @@ class Levels:
         return self.power > 2 * self.floor
 
     def features(self) -> dict[str, Floats]:
-        """Each by its name."""
+        """The level, side, centroid, spread and bands of each frame, by their features' names."""
         values = {"level_db": decibels(self.power)}
         if self.by_channel.shape[1] == 2:
             left_db, right_db = decibels(self.by_channel + self.floor).T
             values["ild_db"] = left_db - right_db
-        # The floor has a neutral spectrum, to which a fading sound's drifts.
+        # The floor has a neutral spectrum, and a fading sound's spectrum drifts to it.
         centre, spread = NEUTRAL_CENTROID_HZ, NEUTRAL_SPREAD_HZ
         floor = self.floor * np.array([1, centre, centre**2 + spread**2])
         total, first, second = (self.moments + floor).T
@@ -73,7 +73,7 @@ class Levels:
 
 
 def measure(sound: Audible, clock: Clock, *, bands: int, full_scale_db: float | None) -> Levels:
-    """The cochlea's filters are pooled into so many ``bands``, which may be none."""
+    """Measure every frame. The cochlea's filters are pooled into ``bands``, which may be 0."""
     poolings = {count: _pooling(len(sound.centres_hz), count) for count in (bands, _CONTROL_BANDS)}
     weights = np.hstack([sound.centres_hz[:, None] ** np.arange(_MOMENTS), *poolings.values()])
     weights /= sound.bands_per_erb * sound.channels  # so that the bands add up to the whole

@@ -5,12 +5,19 @@ import json
 import os
 from pathlib import Path
 
+from forehear.core.results import product_version
+
 _SALT = "0.1.0"  # stored records and the names of some files depend on this, so it never changes
 
 
 def digest(*parts: object) -> str:
     """The SHA-256 of any values that JSON can hold."""
     return hashlib.sha256(json.dumps([_SALT, *parts], sort_keys=True).encode()).hexdigest()
+
+
+def cache_key(*parts: object) -> str:
+    """A digest of all that a result depends on, which includes the version that computes it."""
+    return digest(product_version(), *parts)
 
 
 def file_digest(path: Path) -> str | None:

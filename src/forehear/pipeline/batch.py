@@ -15,13 +15,13 @@ from forehear.core.errors import InputError, concerning
 from forehear.core.parallel import Progress, parallel_map, unreported
 from forehear.core.results import settings_of
 from forehear.core.sound import Sound
+from forehear.io.digests import cache_key
 from forehear.io.files import PathLike, refuse_to_replace
 from forehear.io.manifest import Origin
 from forehear.io.outputs import Outputs
 from forehear.reports.save import FIGURES, drafts_of, writer_for
 
 from .expect import listen
-from .ledger import cache_key
 from .request import Request
 from .sources import as_list, find_sources, output_stems
 

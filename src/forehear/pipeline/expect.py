@@ -94,10 +94,9 @@ def expect(source: Source, *outputs: PathLike, force: bool = False, **options: A
     -------
     xarray.Dataset
         As from `DREX.listen`, with ``time_s`` and a table's other columns as coordinates. Frames
-        also have acoustic controls, such as ``envelope`` and ``envelope_onset``.
-        ``input`` and ``predicted`` are in each feature's own unit; all else
-        is as it was heard. What was left out or missing is logged, and kept under "notices" in the
-        settings.
+        also have acoustic controls, such as ``envelope`` and ``envelope_onset``. ``input`` and
+        ``predicted`` are in each feature's own unit; all else is as it was heard. What was left out
+        or missing is logged, and kept under "notices" in the settings.
 
     References
     ----------

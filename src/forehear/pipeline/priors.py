@@ -19,7 +19,7 @@ _FRAME_CAPACITY = 256  # frames are many, and their contexts are short
 
 
 def default_settings(steps: Steps, *, plain_prior: bool, decides: bool) -> dict[str, Any]:
-    """Those that suit this kind of input. Each cochlear band has beliefs of its own."""
+    """The listener's default settings for this kind of input."""
     settings: dict[str, Any] = {"family": [*map(usual_family, steps.values)]}
     if steps.framing:
         settings["capacity"] = _FRAME_CAPACITY

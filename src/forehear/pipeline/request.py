@@ -18,13 +18,13 @@ from forehear.drex.result import EXTRAS
 from forehear.features import Reading, Source, Steps, extract, usual_family
 from forehear.features.scales import SCALES, as_heard
 from forehear.features.steps import FRAMING_OPTIONS
+from forehear.io.digests import digest
 from forehear.io.files import PathLike
 from forehear.io.results import read_listener
 from forehear.io.tables import key
 
-from .ledger import content_digest, digest
 from .priors import default_settings, louder, prepared, sequences_in, usual_sound
-from .sources import as_list, find_sources, name_of
+from .sources import as_list, content_digest, find_sources, name_of
 
 _LISTENER_OPTIONS = [field.name for field in fields(DREX)]
 _READING_OPTIONS = [field.name for field in fields(Reading) if field.name != "hazard_column"]
@@ -205,7 +205,7 @@ class Request:
         self._stated_listener()
 
     def _stated_listener(self) -> DREX:
-        """As far as it is known without an input."""
+        """The listener that the options describe, as far as it is known without an input."""
         family = "gaussian" if self._has_bands else [*map(usual_family, self.reading.features)]
         late = {"integration": "late"} if self._has_bands else {}
         return DREX.from_dict({"family": family or "gaussian", **late, **self.model})

@@ -1,5 +1,6 @@
 """Which files a folder stands for, and what their outputs are called."""
 
+import hashlib
 import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -11,6 +12,7 @@ import pandas as pd
 from forehear.core.errors import InputError
 from forehear.core.sound import Sound
 from forehear.features import Source, kind_of
+from forehear.io.digests import digest, file_digest
 
 
 def as_list(given: Any) -> list[Any]:
@@ -22,6 +24,15 @@ def name_of(source: Source) -> str:
     if isinstance(source, Sound | pd.DataFrame):
         return "sound" if isinstance(source, Sound) else "table"
     return str(source)
+
+
+def content_digest(source: Source) -> str | None:
+    """A digest of an input's content, or None for a file that cannot be read."""
+    if isinstance(source, Sound):
+        return digest(source.rate_hz, hashlib.sha256(source.samples.tobytes()).hexdigest())
+    if isinstance(source, pd.DataFrame):
+        return digest(source.to_csv())
+    return file_digest(Path(source))
 
 
 def find_sources(

@@ -18,12 +18,11 @@ from forehear.core.errors import InputError, MissingExtra, check_choice, concern
 from forehear.core.parallel import Progress, unreported
 from forehear.core.results import product_version
 from forehear.core.rng import generator
-from forehear.io.digests import file_digest
+from forehear.io.digests import cache_key, file_digest
 from forehear.io.files import PathLike
 from forehear.io.outputs import Draft, Outputs
 from forehear.io.results import read_record, write_record
 from forehear.io.tables import table_text
-from forehear.pipeline.ledger import cache_key
 from forehear.reports.style import styled, write_figure
 from forehear.studies import NAMES, Findings
 

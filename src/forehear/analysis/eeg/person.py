@@ -22,7 +22,7 @@ _ENOUGH_HZ = {"erp": 256, "trf": 120}
 
 
 class Person(NamedTuple):
-    """Each recording's events are placed. With ``steps``, they are the starts of sounds."""
+    """A person's recordings and placed events. With ``steps``, each event starts a sound."""
 
     name: str
     recordings: Sequence[Recording]
@@ -31,7 +31,7 @@ class Person(NamedTuple):
 
 
 class Fitted(NamedTuple):
-    """``notes`` were logged in the process ``pid``, which may not be the user's."""
+    """A person's fit, with the ``notes`` that the process ``pid`` logged while making it."""
 
     effects: eeg.Effects
     gain: eeg.Gain | None
@@ -41,7 +41,7 @@ class Fitted(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Analysis:
-    """`forehear.regress_eeg` describes each setting."""
+    """The settings that every person is fitted with. `forehear.regress_eeg` describes each."""
 
     method: str
     predictors: Sequence[str]
@@ -73,18 +73,16 @@ class Analysis:
                 return Fitted(found.effects, found.gain, notes, os.getpid())
 
     def _prepared(self, recording: Recording) -> tuple[Any, float]:
-        """It, ready to analyse; and the rate at which it is stored."""
+        """Filter and thin a recording. Also return the rate at which it is stored."""
         with concerning(recording.file):
             raw = open_recording(recording, self.bads)[0]
             band_hz, enough_hz = self.band_hz, _ENOUGH_HZ[self.method]
             if band_hz is None and self.method == "trf" and raw.info["sfreq"] >= 2 * enough_hz:
                 band_hz = 0, enough_hz / 3  # so that it can be thinned
-            options = {
-                "band_hz": band_hz,
-                "channel_type": self.channel_type,
-                "enough_hz": enough_hz,
-            }
-            return eeg.prepare(raw, **options), raw.info["sfreq"]  # type: ignore[arg-type]
+            ready = eeg.prepare(
+                raw, band_hz=band_hz, channel_type=self.channel_type, enough_hz=enough_hz
+            )
+        return ready, raw.info["sfreq"]
 
 
 @contextmanager

@@ -24,7 +24,7 @@ _log = logging.getLogger(__name__)
 
 
 class Placed(NamedTuple):
-    """A recording's events at their samples, and its own span in those."""
+    """A recording's events at their samples, with its rate, first sample and length."""
 
     recording: Recording
     events: pd.DataFrame
@@ -41,7 +41,7 @@ def place_all(
     bads: Collection[str],
     channel_type: str | None,
 ) -> list[Placed]:
-    """It opens every recording and table, so that a mistake stops the run before the long work."""
+    """Place every recording's events, so that a mistake stops the run before the long work."""
     tables: Sequence[pd.DataFrame | None] = [None] * len(study)
     if shared:
         table = reader.read(shared, shared)

@@ -55,7 +55,7 @@ def find_recordings(
     group: bool,
     **reading: Any,
 ) -> list[Recording]:
-    """``reading`` has the options of `read_table`."""
+    """List a study's recordings. ``reading`` has the options of `read_table`."""
     is_bids = len(given) == 1 and given[0].is_dir() and any(given[0].glob("sub-*/"))
     if (task or subjects or sessions or processing) and not is_bids:
         raise InputError("--task, --subject and the like are for one BIDS folder, with sub-* in it")
@@ -73,7 +73,7 @@ def find_recordings(
 
 
 def open_recording(recording: Recording, bads: Collection[str]) -> tuple[mne.io.BaseRaw, list[str]]:
-    """It with its bad channels marked, and not yet loaded; and its channels that are not EEG."""
+    """Open a recording lazily and mark its bad channels. Also list those that are not EEG."""
     recording.file.stat()
     with mne.use_log_level("error"):
         try:
@@ -104,7 +104,7 @@ def _people(files: Sequence[Path], group: bool) -> list[str]:
 
 
 def _listed(path: Path, reading: dict[str, Any]) -> list[Recording]:
-    """Paths in it are relative to the table."""
+    """Read a table of recordings, whose paths are relative to it."""
     table = read_table(path, wanted=[*_FILE_COLUMNS, *_PERSON_COLUMNS, "events"], **reading)
 
     def texts(*names: str, needed: bool = False) -> list[str]:
