@@ -19,9 +19,9 @@ from scipy.stats import norm
 from threadpoolctl import threadpool_limits
 from timing import best_times, machine
 
-from forehear.analysis.contraction.covariates import inclusion, with_history
-from forehear.analysis.contraction.regressions import fitted
-from forehear.analysis.session import Session
+from forehear.workflows.contraction.covariates import inclusion, with_history
+from forehear.workflows.contraction.regressions import fitted
+from forehear.workflows.session import Session
 
 MGCV = """
 library(mgcv, quietly = TRUE)

@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import forehear
 from forehear import InputError, stimuli
-from forehear.analysis.contraction.covariates import blind_to, inclusion, with_history
-from forehear.analysis.session import Session
+from forehear.workflows.contraction.covariates import blind_to, inclusion, with_history
+from forehear.workflows.session import Session
 
 
 def prepared(table):
@@ -236,7 +236,7 @@ def test_refusals(study, options, message):
 def test_real_listeners_beside_mgcv(data, monkeypatch, name, counts, mgcv, rich):
     # The reference observers were grouped by their accuracy over all trials, held out or not.
     monkeypatch.setattr(
-        "forehear.analysis.contraction.observers.blind_to",
+        "forehear.workflows.contraction.observers.blind_to",
         lambda trials, fold: blind_to(trials, fold).assign(accuracy_group=trials.accuracy_group),
     )
     models = ["no-bias", "linear", "additive", "additive-rich"]

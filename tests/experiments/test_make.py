@@ -13,8 +13,8 @@ import forehear
 from forehear import InputError, read_sound, stimuli
 from forehear.experiments import jspsych
 from forehear.experiments.description import Description
+from forehear.experiments.procedures import PROCEDURES
 from forehear.experiments.server import application
-from forehear.experiments.tasks import TASKS
 from forehear.stimuli.settings import settings_of
 
 
@@ -40,7 +40,7 @@ def test_the_test_has_the_trials_and_sounds_of_forehear_stimuli(make, tmp_path):
 
 
 def test_every_paradigm_can_be_trained_on_and_has_no_setting_named_like_its_tasks():
-    for task in TASKS.values():
+    for task in PROCEDURES.values():
         for kind in task.paradigms:
             own, theirs = ({each.name for each in settings_of(c)} for c in (task, kind))
             assert not own & theirs
@@ -90,7 +90,7 @@ def test_n_back_alternates_and_takes_turns_at_starting(make):
 
 def test_neither_shuffling_nor_a_break_cuts_a_run_of_hysteresis():
     paradigm = stimuli.ShepardHysteresis(repeats=2)
-    test = TASKS["shepard"](block_trials=30).phases(paradigm, 0, lambda _: "sound")[-1]
+    test = PROCEDURES["shepard"](block_trials=30).phases(paradigm, 0, lambda _: "sound")[-1]
     order = test.order(np.random.default_rng(0), 1)
     assert [test.trials[n - 1]["position"] for n in order] == [*range(1, 12)] * 6
     assert order != sorted(order)

@@ -13,10 +13,10 @@ from scipy.stats import norm, spearmanr
 
 import forehear
 from forehear import InputError, goldstein
-from forehear.analysis.session import Session
 from forehear.experiments.description import Description
 from forehear.experiments.scores import correlation
 from forehear.experiments.store import Store
+from forehear.workflows.session import Session
 
 SAMPLE = Path(__file__).parent / "format-1"
 

@@ -11,9 +11,9 @@ from scipy.special import expit, logit, logsumexp, softmax
 
 import forehear
 from forehear import DREX, stimuli
-from forehear.analysis.session import Session
 from forehear.fitting import Adjustments, Grid
 from forehear.tasks.change.models import variants_named
+from forehear.workflows.session import Session
 
 RNG = np.random.default_rng(0)
 VARIANTS = [variant.name for variant in variants_named("all", 2)]

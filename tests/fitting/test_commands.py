@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 
 import forehear
 from forehear import stimuli
-from forehear.analysis import running
+from forehear.workflows import running
 
 FIT = "fit change all.csv --feature pitch_st --grid memory=8 noise=4"
 

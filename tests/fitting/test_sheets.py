@@ -7,9 +7,9 @@ from numpy.testing import assert_array_equal
 
 import forehear
 from forehear import InputError, stimuli
-from forehear.analysis.session import Session
 from forehear.io.tables import table_text
 from forehear.tasks import Layout, open_sheets
+from forehear.workflows.session import Session
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ import pytest
 from product.verbs import COMMANDS, files_in
 
 import forehear
-from forehear.analysis.folder import Folder, Inputs
+from forehear.workflows.folder import Folder, Inputs
 
 pytestmark = [
     pytest.mark.skipif(not hasattr(os, "fork"), reason="needs POSIX signals"),

@@ -12,7 +12,7 @@ from .console import printable, say
 from .options import Texts
 
 if TYPE_CHECKING:
-    from forehear.pipeline.batch import Outcome
+    from forehear.workflows.batch import Outcome
 
 
 def is_single(inputs: Sequence[Path], outputs: Sequence[str], formats: Texts) -> bool:

@@ -31,7 +31,7 @@ from .options import (
 )
 
 if TYPE_CHECKING:
-    from forehear.analysis.eeg.regress import Regression
+    from forehear.workflows.eeg.regress import Regression
 
 EXAMPLES = examples(
     "eeg study/ --task listening --results results/ -o trf/",
@@ -146,7 +146,7 @@ def eeg(
     """Find how EEG or MEG follows a listener's surprisal, or any other column."""
     if no_controls and control:
         raise InputError("give --control or --no-controls, but not both")
-    from forehear.analysis.eeg.regress import regress_eeg
+    from forehear.workflows.eeg.regress import regress_eeg
 
     options = given(
         predictors=predictor,
@@ -209,7 +209,7 @@ def regressors(
     force: Force = False,
 ) -> None:
     """Write results as signals at a sample rate, for the mTRF toolbox and the like."""
-    from forehear.analysis.eeg.regressors import write_regressors
+    from forehear.workflows.eeg.regressors import write_regressors
 
     options = given(predictors=predictor, shape=shape, formats=formats)
     written = write_regressors(results, output, rate_hz=rate, force=force, **options)
@@ -229,7 +229,7 @@ def simulate(
     force: Force = False,
 ) -> None:
     """Write a BIDS study of simulated people whose EEG follows your sounds' surprisal."""
-    from forehear.analysis.eeg.simulate import simulate_eeg
+    from forehear.workflows.eeg.simulate import simulate_eeg
 
     simulate_eeg(
         sounds, output, seed=seed, force=force, **given(people=people, runs=runs, effect=effect)

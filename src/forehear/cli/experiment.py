@@ -15,7 +15,7 @@ from .options import Jobs, Text, examples, given, option
 from .settings import app_for, parameter_for, place_of
 
 if TYPE_CHECKING:
-    from forehear.experiments.tasks import Task
+    from forehear.experiments.procedures import Procedure
     from forehear.stimuli import Paradigm
 
 _OUT, _STIMULI = "Output", "Stimuli"
@@ -24,25 +24,25 @@ _EXAMPLE = "experiment {} -o study/ --seed 1 --repeats 10"
 
 def experiment(context: typer.Context) -> None:
     """Write an experiment that people take in a browser. Alone, it lists the tasks."""
-    from forehear.experiments.tasks import TASKS, paradigm_named
+    from forehear.experiments.procedures import PROCEDURES, paradigm_named
 
     words = context.args
-    place = place_of(TASKS, words, "--paradigm")
+    place = place_of(PROCEDURES, words, "--paradigm")
     if place is None and {*words} <= {"-h", "--help"}:
         print("Usage: forehear experiment TASK -o DIR [--seed N] [OPTIONS]\n")
-        for name, kind in TASKS.items():
+        for name, kind in PROCEDURES.items():
             print(f"  {name:14}{kind.__doc__}")
         print("\nforehear experiment TASK --help shows its settings.\n")
         print(examples(_EXAMPLE.format("change")))
         return
-    task = TASKS[check_choice("the task", words.pop(place or 0).lower(), TASKS)]
+    task = PROCEDURES[check_choice("the task", words.pop(place or 0).lower(), PROCEDURES)]
     # The paradigm settles which other options there are, so it is read first.
     following = dict(pairwise(part for word in words for part in word.split("=", 1)))
     paradigm = paradigm_named(task, following.get("--paradigm"))
     _command_for(task, paradigm)(words, prog_name=f"forehear experiment {task.name}")
 
 
-def _command_for(task: "type[Task]", kind: "type[Paradigm]") -> typer.Typer:
+def _command_for(task: "type[Procedure]", kind: "type[Paradigm]") -> typer.Typer:
     from forehear.stimuli.settings import settings_of
 
     names = ", ".join(each.name for each in task.paradigms)

@@ -59,7 +59,7 @@ def gpfa(
     force: Force = False,
 ) -> None:
     """Find smooth trajectories that the spike trains of many neurons share."""
-    from forehear.analysis.spikes import fit_gpfa
+    from forehear.workflows.gpfa import fit_gpfa
 
     found = fit_gpfa(
         spikes,

@@ -82,9 +82,9 @@ def pitch(
     if not sounds:
         raise InputError("give a sound, or --partials")
 
-    from forehear.pipeline.pitch import PitchRequest
     from forehear.pitch.listener import PitchListener
     from forehear.reports.pitch import pitch_summary, pitch_table
+    from forehear.workflows.pitch import PitchRequest
 
     settings = given(duration_s=duration, method=method, coupled=coupled or None, ear=ear or None)
     if at is None and settings:
@@ -130,7 +130,7 @@ def _simultaneous(
     from forehear.goldstein import OptimumProcessor
     from forehear.io.outputs import NamedOutputs
     from forehear.io.tables import cell_text, table_text
-    from forehear.pipeline.pitch import tones_at
+    from forehear.workflows.pitch import tones_at
 
     if any(path != "-" and Path(path).suffix.lower() != ".csv" for path in outputs):
         raise InputError("readings are written as .csv")

@@ -24,8 +24,8 @@ def replicate(
     force: Force = False,
 ) -> None:
     """Rerun published results, and say which claims hold. Alone, it lists the studies."""
-    from forehear.replication import running
     from forehear.studies import NAMES
+    from forehear.studies.running import running
 
     if (names and every) or (output and not (names or every)):
         raise InputError("give either the names of studies or --all")

@@ -22,8 +22,8 @@ from forehear.stimuli.sets import write_at_one_gain
 
 from . import jspsych
 from .description import DATABASE, DESCRIPTION, DESIGN, PAGE, PUBLIC, TEXTS, Description
+from .procedures import PROCEDURES, Procedure, paradigm_named
 from .store import Store
-from .tasks import TASKS, Task, paradigm_named
 from .texts import first_texts, read_texts
 
 logger = logging.getLogger("forehear")
@@ -151,8 +151,8 @@ def _renamed(value: Any, names: Mapping[str, str]) -> Any:
 
 def _chosen(
     name: str, paradigm: str | Paradigm | None, settings: Mapping[str, Any]
-) -> tuple[Task, Paradigm]:
-    task = TASKS[check_choice("the task", name, TASKS)]
+) -> tuple[Procedure, Paradigm]:
+    task = PROCEDURES[check_choice("the task", name, PROCEDURES)]
     if isinstance(paradigm, Paradigm):
         if not isinstance(paradigm, task.paradigms):
             known = listing(kind.name for kind in task.paradigms)

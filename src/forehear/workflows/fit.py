@@ -8,9 +8,9 @@ from typing import Any
 from forehear.core.parallel import Progress, unreported
 from forehear.fitting import Adjustments, Method
 from forehear.io.files import PathLike
-from forehear.pipeline.sources import as_list
 from forehear.reports import fits as plots
 from forehear.tasks import Contraction, TrialSource
+from forehear.workflows.sources import as_list
 
 from .findings import Fits
 from .folder import Content, Folder, listener_files

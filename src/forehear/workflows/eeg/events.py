@@ -15,8 +15,8 @@ from forehear.eeg.markers import NO_EVENT
 from forehear.eeg.signals import CONTROLS
 from forehear.io.tables import Table, key, parse, read_table, selected, table_from_frame
 from forehear.io.tables.selection import Selection, code, codes
-from forehear.pipeline.expect import expect
 from forehear.reports.table import to_frame
+from forehear.workflows.expect import expect
 
 from .playlist import SILENT, predictors_in, values_in
 

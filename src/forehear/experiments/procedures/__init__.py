@@ -6,14 +6,22 @@ from forehear.stimuli import Paradigm
 from .change import Change
 from .memory import NBack, Precision
 from .pitch import Contraction, Octave, Shepard, TwoNotes
-from .task import Task
+from .procedure import Procedure
 
-__all__ = ["TASKS", "Task", "paradigm_named"]
+__all__ = ["PROCEDURES", "Procedure", "paradigm_named"]
 
-_IN_ORDER: list[type[Task]] = [Change, Contraction, Shepard, Octave, TwoNotes, NBack, Precision]
-TASKS = {task.name: task for task in _IN_ORDER}
+_IN_ORDER: list[type[Procedure]] = [
+    Change,
+    Contraction,
+    Shepard,
+    Octave,
+    TwoNotes,
+    NBack,
+    Precision,
+]
+PROCEDURES = {task.name: task for task in _IN_ORDER}
 
 
-def paradigm_named(task: type[Task], name: str | None) -> type[Paradigm]:
+def paradigm_named(task: type[Procedure], name: str | None) -> type[Paradigm]:
     kinds = {kind.name: kind for kind in task.paradigms}
     return kinds[check_choice(f"the paradigm of {task.name}", name or next(iter(kinds)), kinds)]

@@ -15,9 +15,9 @@ from forehear.core.rng import Seed, generator
 from forehear.fitting import Adjustments, Method, Model, Parameter
 from forehear.fitting.dependence import draw_responses
 from forehear.io.files import PathLike
-from forehear.pipeline.sources import as_list
 from forehear.reports.fits import plot_confusion, plot_recovery
 from forehear.tasks import Contraction, TrialSource
+from forehear.workflows.sources import as_list
 
 from .findings import FEWEST_PAIRS, Correlation, best_of, correlation, table_of_fits
 from .folder import Content, Folder

@@ -17,7 +17,16 @@ from forehear.stimuli import Paradigm
 from forehear.stimuli.synthesis import partials, ramped
 
 from ..questions import Choice, Question
-from .task import BlockTrials, Feedback, MostTraining, Namer, Pause, Streak, Task, Training
+from .procedure import (
+    BlockTrials,
+    Feedback,
+    MostTraining,
+    Namer,
+    Pause,
+    Procedure,
+    Streak,
+    Training,
+)
 
 _EXAMPLES_HZ = 660, 780, 1150, 1520
 _EXAMPLE_S = 0.5
@@ -27,7 +36,7 @@ _MOST_NOTES = 9  # a digit's key for each
 
 
 @dataclass(frozen=True, kw_only=True)
-class Contraction(Task):
+class Contraction(Procedure):
     """Which of two tones is higher?"""
 
     name = "contraction"
@@ -61,7 +70,7 @@ class _ClearShepard(stimuli.Shepard):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Shepard(Task):
+class Shepard(Procedure):
     """Did the last two Shepard tones step up or down?"""
 
     name = "shepard"
@@ -96,7 +105,7 @@ class _ClearOctave(stimuli.Octave):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Octave(Task):
+class Octave(Procedure):
     """Do three sounds rise and then fall, or fall and then rise?"""
 
     name = "octave"
@@ -122,7 +131,7 @@ class Octave(Task):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TwoNotes(Task):
+class TwoNotes(Procedure):
     """Which two notes sounded together?"""
 
     name = "two-notes"

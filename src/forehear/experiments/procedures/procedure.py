@@ -36,7 +36,7 @@ _LONGEST_SAMPLE_S = 4
 
 
 @dataclass(frozen=True, kw_only=True)
-class Task(ABC):
+class Procedure(ABC):
     """A procedure. Its fields are its settings, and the first of ``paradigms`` is its usual one."""
 
     name: ClassVar[str]

@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from forehear.analysis.folder import Content, Folder, Inputs
 from forehear.core.columns import names_in
 from forehear.core.errors import InputError, check_choice, check_number, concerning
 from forehear.eeg.contrasts import with_contrasts
 from forehear.eeg.signals import regressor_table
 from forehear.io.files import PathLike
-from forehear.pipeline.sources import as_list, output_stems
+from forehear.workflows.folder import Content, Folder, Inputs
+from forehear.workflows.sources import as_list, output_stems
 
 from .playlist import steps_in, tables_in
 

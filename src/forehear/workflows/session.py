@@ -12,9 +12,9 @@ import pandas as pd
 from forehear.core.errors import InputError, check_choice, listing
 from forehear.io.digests import digest
 from forehear.io.files import PathLike
-from forehear.pipeline.sources import as_list
 from forehear.tasks import GridTask, Layout, Sheet, Task, TrialSource, open_sheets, task_named
 from forehear.tasks.sheets import LABELS, as_text
+from forehear.workflows.sources import as_list
 
 from .folder import Inputs
 

@@ -10,7 +10,6 @@ from typing import Any, Literal
 import pandas as pd
 
 from forehear import eeg
-from forehear.analysis.folder import Content, Folder, Inputs
 from forehear.core.columns import names_in
 from forehear.core.errors import InputError, check_choice, listing, needs_extra
 from forehear.core.parallel import Progress, parallel_map, unreported
@@ -18,7 +17,8 @@ from forehear.eeg.contrasts import with_contrasts
 from forehear.eeg.signals import CONTROLS, SHAPES, are_frames
 from forehear.io.files import PathLike
 from forehear.io.tables import table_text
-from forehear.pipeline.sources import as_list
+from forehear.workflows.folder import Content, Folder, Inputs
+from forehear.workflows.sources import as_list
 
 from .playlist import read_steps
 

@@ -15,9 +15,9 @@ from forehear.features.clock import DEFAULT_HOP_S
 from forehear.io.files import PathLike
 from forehear.io.outputs import Outputs
 from forehear.io.tables import table_text
-from forehear.pipeline.expect import expect
-from forehear.pipeline.sources import as_list, find_sources
 from forehear.reports.table import to_frame
+from forehear.workflows.expect import expect
+from forehear.workflows.sources import as_list, find_sources
 
 with needs_extra("eeg", "EEG analysis"):
     import mne

@@ -13,7 +13,7 @@ from forehear.core.units import hz_to_semitones, semitones_to_hz
 from forehear.stimuli import Paradigm
 
 from ..questions import Matches, Question, Slider
-from .task import BlockTrials, MostTraining, Namer, Pause, Streak, Task, Training
+from .procedure import BlockTrials, MostTraining, Namer, Pause, Procedure, Streak, Training
 
 _TRAINING_SOUNDS = 8  # after the first N
 _POSITIONS = 121  # over an octave, a tenth of a semitone apart
@@ -21,7 +21,7 @@ _ENDS = {"pitch": ("Low", "High"), "location": ("Left", "Right")}
 
 
 @dataclass(frozen=True, kw_only=True)
-class NBack(Task):
+class NBack(Procedure):
     """Press when a sound matches the one N before. A trial is a whole sequence."""
 
     name = "n-back"
@@ -47,7 +47,7 @@ class NBack(Task):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Precision(Task):
+class Precision(Procedure):
     """Reproduce one of up to three sounds with a slider."""
 
     name = "precision"

@@ -11,11 +11,11 @@ from forehear.stimuli.paradigm import ToneSequence
 from forehear.stimuli.settings import About
 
 from ..questions import Choice, Question, Speeded
-from .task import BlockTrials, Feedback, Namer, Task, Training
+from .procedure import BlockTrials, Feedback, Namer, Procedure, Training
 
 
 @dataclass(frozen=True, kw_only=True)
-class Change(Task):
+class Change(Procedure):
     """Did the melody change? Answered after it, or as soon as it does."""
 
     name = "change"

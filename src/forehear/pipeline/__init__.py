@@ -1,1 +1,0 @@
-"""Whole jobs, from files to results: what the command line runs."""

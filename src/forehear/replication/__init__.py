@@ -1,5 +1,0 @@
-"""Running studies, and showing what they found."""
-
-from .running import replicate
-
-__all__ = ["replicate"]
