@@ -19,9 +19,9 @@ from scipy.stats import norm
 from threadpoolctl import threadpool_limits
 from timing import best_times, machine
 
-from forehear.workflows.contraction.covariates import inclusion, with_history
-from forehear.workflows.contraction.regressions import fitted
-from forehear.workflows.session import Session
+from forehear.tasks.contraction.covariates import inclusion, with_history
+from forehear.tasks.contraction.regressions import fitted
+from forehear.workflows.trials import Trials
 
 MGCV = """
 library(mgcv, quietly = TRUE)
@@ -66,7 +66,7 @@ def in_pygam(trials):
 
 if __name__ == "__main__":
     print(machine())
-    everyone = with_history(Session.open("contraction", sys.argv[1], {}, responses=True).trials, 1)
+    everyone = with_history(Trials.open("contraction", sys.argv[1], {}, "fit").frame, 1)
     included = inclusion(everyone, (60, 90)).query("excluded == ''").listener
     trials = everyone[everyone.listener.isin(included)].dropna(subset="d1")
     with threadpool_limits(1):

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -16,7 +17,8 @@ def pytest_collection_modifyitems(items):
 def data():
     """Other people's recordings and files, which are not part of the project."""
     if not PUBLIC_DATA.is_dir():
-        pytest.skip("the public test data are not in ../shared/data")
+        stop = pytest.fail if os.environ.get("FOREHEAR_NEEDS_DATA") else pytest.skip
+        stop("the public test data are not in ../shared/data")
     return PUBLIC_DATA
 
 

@@ -235,7 +235,7 @@ def test_sensory_noise_is_recovered():
         (lambda: Scene([[440], [450, 460]], [0, np.inf], 0.1), "a finite number"),
         (lambda: Scene([[440], [450]], [0, 1], 1e-300), "0.0001 s or more"),
         (lambda: Scene([[[440, 450]], [450]], [0, 1], 0.1), "of 1 to 500 components"),
-        (lambda: ShepardListener.from_dict({"memory": 3}), "each setting of this listener"),
+        (lambda: ShepardListener.from_dict({"memory": 3}), "each setting of a model"),
     ],
 )
 def test_refusals(call, message):

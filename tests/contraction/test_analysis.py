@@ -7,12 +7,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import forehear
 from forehear import InputError, stimuli
-from forehear.workflows.contraction.covariates import blind_to, inclusion, with_history
-from forehear.workflows.session import Session
+from forehear.tasks.contraction.covariates import blind_to, inclusion, with_history
+from forehear.workflows.trials import Trials
 
 
 def prepared(table):
-    return with_history(Session.open("contraction", table, {}, responses=True).trials, 2)
+    return with_history(Trials.open("contraction", table, {}, "fit").frame, 2)
 
 
 def test_history_keeps_within_listeners_blocks_and_unbroken_trials():
@@ -236,7 +236,7 @@ def test_refusals(study, options, message):
 def test_real_listeners_beside_mgcv(data, monkeypatch, name, counts, mgcv, rich):
     # The reference observers were grouped by their accuracy over all trials, held out or not.
     monkeypatch.setattr(
-        "forehear.workflows.contraction.observers.blind_to",
+        "forehear.tasks.contraction.observers.blind_to",
         lambda trials, fold: blind_to(trials, fold).assign(accuracy_group=trials.accuracy_group),
     )
     models = ["no-bias", "linear", "additive", "additive-rich"]

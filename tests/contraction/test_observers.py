@@ -90,7 +90,7 @@ def test_learning_starts_afresh_with_each_run_and_attracts_toward_the_last_trial
         (lambda: Observer(width=0.01), "width must be a number from 0.08"),
         (lambda: Observer().probability([0], [440]), "a frequency from 1"),
         (lambda: Prior.uniform((2000, 500)), "positive weight and width"),
-        (lambda: Observer.from_dict({"memory": 3}), "each setting of an observer"),
+        (lambda: Observer.from_dict({"memory": 3}), "each setting of a model"),
         (lambda: Observer.from_dict({"prior": "uniform"}), "prior must be a Prior"),
         (lambda: Observer.from_dict({"prior": {"bell": [[1, 9, 1]]}}), "each part of a prior"),
         (lambda: Observer().probability([400, 500, 600], 440, runs=[1, 2]), "one for each trial"),

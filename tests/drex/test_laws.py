@@ -8,7 +8,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, special, stats
 
 from forehear import DREX
-from forehear.drex.result import EXTRAS
 
 LISTENERS = {
     "order-1": DREX(order=1, memory=30),
@@ -110,7 +109,7 @@ def test_an_outlier_of_a_billion_sds_gives_finite_output(name):
     x = 20 + np.random.default_rng(0).normal(size=60)
     listener = LISTENERS[name].with_prior_from([x])
     x[30] = 1e9
-    heard = listener.listen(x, extras=EXTRAS)
+    heard = listener.listen(x, extras=DREX.extras)
     assert all(np.isfinite(values).all() for values in heard.values())
     assert heard.joint_surprisal.argmax("time") == 30
 

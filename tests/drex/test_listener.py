@@ -121,7 +121,7 @@ def test_a_refused_step_leaves_the_stream_as_it_was():
         ({"order": 1.5}, "whole number"),
         ({"family": "mixture", "order": 2}, "mixture family has order 1 only"),
         ({"hazard": 1.5}, "hazard must be a number from 0 to 1; got 1.5"),
-        ({"hazard": [0.1, np.nan]}, "each hazard must be a number from 0 to 1; got nan"),
+        ({"hazard": [0.1, np.nan]}, "hazard must be a number from 0 to 1; got nan"),
         ({"memory": 1}, "memory must be a whole number of at least 2"),
         ({"max_hypotheses": 1}, "max_hypotheses must be a whole number of at least 2"),
         ({"noise": -1}, "noise must be a number of at least 0"),

@@ -15,7 +15,6 @@ from forehear.experiments import jspsych
 from forehear.experiments.description import Description
 from forehear.experiments.procedures import PROCEDURES
 from forehear.experiments.server import application
-from forehear.stimuli.settings import settings_of
 
 
 def snapshot(folder):
@@ -42,8 +41,7 @@ def test_the_test_has_the_trials_and_sounds_of_forehear_stimuli(make, tmp_path):
 def test_every_paradigm_can_be_trained_on_and_has_no_setting_named_like_its_tasks():
     for task in PROCEDURES.values():
         for kind in task.paradigms:
-            own, theirs = ({each.name for each in settings_of(c)} for c in (task, kind))
-            assert not own & theirs
+            assert not task.declared().keys() & kind.declared()
             few = {"ears": ["diotic"], "harmonics": [2]} if task.name == "two-notes" else {}
             _, training, test = task().phases(kind(repeats=1, **few), 0, lambda _: "sound")
             if training.question.kind == "choice":

@@ -16,7 +16,7 @@ from forehear import InputError, goldstein
 from forehear.experiments.description import Description
 from forehear.experiments.scores import correlation
 from forehear.experiments.store import Store
-from forehear.workflows.session import Session
+from forehear.workflows.trials import Trials
 
 SAMPLE = Path(__file__).parent / "format-1"
 
@@ -35,8 +35,8 @@ def test_fit_reads_the_table_as_it_reads_the_design(make, served, run, task, set
     folder = make(task, **settings)
     caller = Caller(served(folder), folder, "007").finish()
     assert run("responses study -o out/trials.csv")[0] == 0
-    heard = Session.open(task, "out/trials.csv", options, responses=True).trials
-    designed = Session.open(task, "study/design.csv", options).trials
+    heard = Trials.open(task, "out/trials.csv", options, "fit").frame
+    designed = Trials.open(task, "study/design.csv", options, "recover").frame
     order = [n - 1 for n, _ in caller.acknowledged]
     assert list(heard.stimulus_key) == list(designed.stimulus_key[order])
     assert set(heard.listener) == {"007"}
@@ -240,7 +240,7 @@ def test_what_participants_write_stays_text(make, served, run):
     assert runs.loc[0, ["participant", "answer_age"]].tolist() == [f"'{kept}", "'@SUM(A1) =2"]
     assert "answer_unasked" not in runs
     assert set(pd.read_csv("trials.csv").listener) == {f"'{kept}"}
-    trials = Session.open("change", "trials.csv", {"features": "pitch_st"}, responses=True).trials
+    trials = Trials.open("change", "trials.csv", {"features": "pitch_st"}, "fit").frame
     assert set(trials.listener) == {kept}
 
 

@@ -4,7 +4,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scores import meta, note, write_score
 
 from forehear import InputError
-from forehear.features import Reading, extract
+from forehear.features.extracting import extract
+from forehear.features.reading import Reading
 from forehear.features.score import FEATURES
 
 TUNE = [meta(0, "track_name", name="Flute"), note(10, 600, 72), note(500, 1100, 76)]

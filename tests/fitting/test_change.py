@@ -11,9 +11,10 @@ from scipy.special import expit, logit, logsumexp, softmax
 
 import forehear
 from forehear import DREX, stimuli
-from forehear.fitting import Adjustments, Grid
-from forehear.tasks.change.models import variants_named
-from forehear.workflows.session import Session
+from forehear.fitting.grid import Grid
+from forehear.fitting.parameters import Adjustments
+from forehear.tasks.change.variants import variants_named
+from forehear.workflows.trials import Trials
 
 RNG = np.random.default_rng(0)
 VARIANTS = [variant.name for variant in variants_named("all", 2)]
@@ -30,31 +31,34 @@ RAGGED = pd.DataFrame([ragged(length) for length in RNG.integers(4, 22, 19)])
 
 
 def small_grid(features, name, **options):
-    session = Session.open("change", RAGGED, {"features": features, **options}, responses=True)
+    read = Trials.open("change", RAGGED, {"features": features, **options}, "fit")
     cells = dict.fromkeys(["memory", "noise", "hazard", "softness", "lapse"], 2) | {"threshold": 3}
     cells |= {"weight": 3} if "wAVG" in name else {}
-    (model,) = session.task.models(session.trials, [name], Adjustments(grid=cells))
-    return model, model.grid(session.trials), session.trials
+    (model,) = read.task.chosen(read.frame, [name], Adjustments(grid=cells), "fit")
+    return model, model.grid(read.frame), read.frame
 
 
 def assert_search_equals_filter(model, grid, trials, samples):
-    rows, names = np.arange(len(trials)), [p.name for p in model.parameters]
+    names = [p.name for p in model.parameters]
     settings = list(product(*(p.values for p in model.parameters)))
     cells = np.random.default_rng(1).choice(len(settings), samples, replace=False)
-    listeners = [model.listener(dict(zip(names, settings[cell], strict=True))) for cell in cells]
-    plain = np.array([listener.probability(trials) for listener in listeners])
-    assert_allclose(grid.probability(cells, rows), plain, atol=1e-6)
+    values = [dict(zip(names, settings[cell], strict=True)) for cell in cells]
+    plain = np.array([model.predict(trials, each).p for each in values])
+    assert_allclose(grid.predict(cells, trials).p, plain, atol=1e-6)
     yes = trials.response.to_numpy() == 1
     expected = np.log(np.where(yes, plain, 1 - plain)).sum(axis=1)
-    assert_allclose(grid.log_likelihood(rows, yes).ravel()[cells], expected, atol=1e-5)
+    assert_allclose(grid.log_likelihood(trials).ravel()[cells], expected, atol=1e-5)
 
 
 def test_there_are_32_variants_of_at_least_95000_settings():
-    session = Session.open(
-        "change", stimuli.NSP(repeats=1).design(rng=0), {"features": ["pitch_st", "azimuth_deg"]}
+    read = Trials.open(
+        "change",
+        stimuli.NSP(repeats=1).design(rng=0),
+        {"features": ["pitch_st", "azimuth_deg"]},
+        "recover",
     )
-    models = session.task.models(
-        session.trials, ["all"], Adjustments(fix={"softness": 1, "lapse": 0})
+    models = read.task.chosen(
+        read.frame, ["all"], Adjustments(fix={"softness": 1, "lapse": 0}), "fit"
     )
     assert len({model.name for model in models}) == 32
     assert min(np.prod(model.shape) for model in models) >= 95_000
@@ -76,11 +80,12 @@ def test_the_search_equals_the_filter_for_each_signal_and_hazard(features, name,
 
 @pytest.mark.parametrize("lapse", [0, 0.1, 1])
 def test_the_likelihood_of_many_trials_does_not_underflow(lapse):
-    session = Session.open("change", RAGGED, {"features": "a"})
+    read = Trials.open("change", RAGGED, {"features": "a"}, "recover")
     changes = Adjustments(fix={"lapse": lapse, "softness": 0.05}, grid={"memory": 3, "noise": 2})
-    grid = session.task.models(session.trials, [], changes)[0].grid(session.trials)
+    grid = read.task.chosen(read.frame, [], changes, "fit")[0].grid(read.frame)
     rows, yes = RNG.integers(19, size=1501), RNG.random(1501) < 0.5
-    assert_allclose(grid.log_likelihood(rows, yes), Grid.log_likelihood(grid, rows, yes), rtol=1e-7)
+    trials = read.frame.iloc[rows].assign(response=1.0 * yes, scored=True)
+    assert_allclose(grid.log_likelihood(trials), Grid.log_likelihood(grid, trials), rtol=1e-7)
 
 
 @pytest.mark.parametrize(
@@ -94,44 +99,49 @@ def test_the_likelihood_of_many_trials_does_not_underflow(lapse):
     ],
 )
 def test_one_pass_equals_refitting_each_fold(count, folds, fix):
-    session = Session.open("change", RAGGED, {"features": "a"})
+    read = Trials.open("change", RAGGED, {"features": "a"}, "recover")
     cells = {"memory": 3, "noise": 2, "softness": 2, "lapse": 3, "threshold": 19}
-    (model,) = session.task.models(session.trials, [], Adjustments(fix=fix, grid=cells))
-    grid, rng = model.grid(session.trials), np.random.default_rng(0)
+    (model,) = read.task.chosen(read.frame, [], Adjustments(fix=fix, grid=cells), "fit")
+    grid, rng = model.grid(read.frame), np.random.default_rng(0)
     rows, fold_of = rng.integers(19, size=count), np.arange(count) % folds
     responses = rng.choice([0, 1, np.nan], count, p=[0.4, 0.5, 0.1])
     if folds == 10:
         responses[fold_of == 4] = np.nan
-    log_likelihood, held_out, log_evidences = grid.cross_validate(rows, responses, fold_of)
+    trials = read.frame.iloc[rows].assign(response=responses, fold=fold_of)
+    log_likelihood, held_out, log_evidences = grid.cross_validate(
+        trials.assign(scored=responses >= 0)
+    )
 
-    p = grid.probability(np.arange(np.prod(model.shape)), rows)
+    p = grid.predict(np.arange(np.prod(model.shape)), trials).p
     nats = np.log(np.where(responses == 1, p, 1 - p)) * ~np.isnan(responses)
     log_prior = np.log([*product(*(each.prior for each in model.parameters))]).sum(axis=1)
     assert_allclose(log_likelihood.ravel(), nats.sum(axis=1), rtol=1e-7)
     for fold in range(folds):
         joint, held = log_prior + nats[:, fold_of != fold].sum(axis=1), fold_of == fold
-        assert_allclose(held_out[held], softmax(joint) @ p[:, held], atol=1e-7)
+        assert_allclose(held_out.summary["p"][held], softmax(joint) @ p[:, held], atol=1e-7)
         assert log_evidences[fold] == pytest.approx(logsumexp(joint), rel=1e-7, abs=1e-9)
 
 
 @pytest.mark.parametrize("split", [1, 3])
 def test_a_finer_part_of_the_grid_equals_a_new_grid(split):
-    session = Session.open("change", RAGGED, {"features": ["a", "b"]}, responses=True)
-    trials, rows = session.trials, np.arange(len(RAGGED))
-    (model,) = session.task.models(trials, ["Early_D22_wAVG"], Adjustments(grid={"threshold": 4}))
+    read = Trials.open("change", RAGGED, {"features": ["a", "b"]}, "fit")
+    trials = read.frame
+    (model,) = read.task.chosen(
+        trials, ["Early_D22_wAVG"], Adjustments(grid={"threshold": 4}), "fit"
+    )
     splits = [split] * (len(model.parameters) - 3) + [3] * 3
     parts = [
         p if p.is_fixed else p.part(1, 2, n) for p, n in zip(model.parameters, splits, strict=True)
     ]
     finer = replace(model, parameters=tuple(parts))
-    expected = finer.grid(trials).log_likelihood(rows, trials.response.to_numpy() == 1)
-    assert_allclose(model.grid(trials).log_likelihood_within(finer, rows, trials), expected)
+    expected = finer.grid(trials).log_likelihood(trials)
+    assert_allclose(model.grid(trials).narrowed(finer, trials).log_likelihood(trials), expected)
 
 
-def test_the_thesis_losses_follow_their_definitions():
+def test_the_published_losses_follow_their_definitions():
     model, grid, trials = small_grid("a", "D2")
     memory, noise, *_, threshold = model.parameters
-    rates, hinge = (grid.loss(name, np.arange(19), trials) for name in ("rates", "hinge"))
+    rates, hinge = (grid.loss(name, trials) for name in ("rates", "hinge"))
     listener = DREX(memory=memory.values[1], noise=noise.values[0], prior=model.base.prior)
     final = np.array([listener.listen(x).change_probability[-1] for x in trials.sequence])
     errors = ((final >= threshold.values[1]) - trials.response).groupby(trials.condition).mean()
@@ -214,9 +224,9 @@ def test_simulated_thresholds_lie_among_the_variants_own_signals(name):
 
 
 def test_a_features_own_parameter_overrides_its_kind():
-    session = Session.open("change", RAGGED, {"features": ["a", "b"]})
+    read = Trials.open("change", RAGGED, {"features": ["a", "b"]}, "recover")
     changes = Adjustments(fix={"noise_a": 0, "noise": 1}, grid={"memory_b": 3, "memory": 2})
-    (model,) = session.task.models(session.trials, [], changes)
+    (model,) = read.task.chosen(read.frame, [], changes, "fit")
     assert model.shape[:2] == (2, 3)
     assert [p.low for p in model.parameters[2:4]] == [0, 1]
 

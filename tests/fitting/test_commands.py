@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 
 import forehear
 from forehear import stimuli
-from forehear.workflows import running
+from forehear.fitting import exhaustive
 
 FIT = "fit change all.csv --feature pitch_st --grid memory=8 noise=4"
 
@@ -100,15 +100,15 @@ def test_simulate_keeps_real_responses_and_repeats_with_a_seed(run):
 
 def test_an_interrupted_fit_resumes_with_the_listeners_not_yet_done(run, monkeypatch):
     run(f"{FIT} -o whole")
-    fitted, estimate = [], running.estimate
+    fitted, estimate = [], exhaustive.fit_listener
 
-    def interrupted(grid, rows, trials, method):
+    def interrupted(grid, trials, method):
         fitted.append(trials.listener.iloc[0])
         if len(fitted) == 3:
             raise KeyboardInterrupt
-        return estimate(grid, rows, trials, method)
+        return estimate(grid, trials, method)
 
-    monkeypatch.setattr(running, "estimate", interrupted)
+    monkeypatch.setattr(exhaustive, "fit_listener", interrupted)
     assert run(f"{FIT} --jobs 1 -o fit")[0] != 0
     assert run(f"{FIT} --jobs 1 -o fit")[0] == 0
     assert fitted == ["a", "A", "../b", "../b", "=1+1", "007"]
@@ -143,7 +143,20 @@ def test_recover_reports_on_parameters_and_models(run):
     ]
     simulated = pd.read_csv("rec/simulated.csv")
     assert (simulated.true[simulated.parameter == "noise"] == 0).all()
-    assert_allclose(pd.read_csv("rec/confusion.csv").groupby("model").share.sum(), 1)
+
+
+def test_the_confusion_counts_the_model_that_each_simulated_listener_is_given():
+    def sided(name, sign):
+        def predict(trials, values):
+            return forehear.Bernoulli(sign * trials.x.to_numpy() > 0, lapse=values["lapse"])
+
+        return forehear.model(predict, name=name, lapse=forehear.Free(0, 0.2))
+
+    # The twin predicts as "right" does, and a tie goes to the model that was named first.
+    models = [sided("left", -1), sided("right", 1), sided("twin", 1)]
+    confusion = forehear.recover(models, pd.DataFrame({"x": [-1, 1] * 20}), listeners=6).confusion
+    assert confusion.share.tolist() == [1, 0, 0, 0, 1, 0, 0, 1, 0]
+    assert_allclose(confusion.low[0], 6 / (6 + 1.96**2), atol=1e-4)  # Wilson's, for 6 of 6
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """The general fitter on models whose answers are known."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,38 +9,29 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.special import betaln, expit, logsumexp
 
-from forehear.fitting import Grid, Method, Model, Parameter, estimate, log_likelihoods, scores
+import forehear
+from forehear import Bernoulli, Free
+from forehear.fitting.compare import scores
+from forehear.fitting.estimate import estimate
+from forehear.fitting.fits import Method
+from forehear.fitting.folds import with_folds
 
 
-@dataclass(frozen=True, kw_only=True)
-class Formula(Model):
-    formula: object
+def coin_with(cells, response=Bernoulli):
+    def coin(trials, values):
+        return response(values["p"] + trials.x.to_numpy())
 
-    def grid(self, stimuli):
-        return FormulaGrid(self, stimuli)
-
-    def listener(self, values):
-        raise NotImplementedError
-
-
-class FormulaGrid(Grid):
-    def __init__(self, model, stimuli):
-        super().__init__(model)
-        self.x = stimuli.x.to_numpy()
-
-    def probability(self, cells, rows):
-        places = np.array(np.unravel_index(cells, self.model.shape))[..., None]
-        values = [p.values[place] for p, place in zip(self.model.parameters, places, strict=True)]
-        return self.model.formula(self.x[rows], *values)
+    return forehear.model(coin, p=Free(0, 1, cells=cells))
 
 
 def fitted(model, trials, **method):
-    return estimate(model.grid(trials), np.arange(len(trials)), trials, Method(**method))
+    trials = with_folds(trials.assign(listener="a", scored=trials.response.notna()), 10)
+    return estimate([model], trials, Method(**method))[model.name, "a"]
 
 
 def test_a_coin_has_its_beta_posterior():
     trials = pd.DataFrame({"x": 0.0, "response": [1.0] * 30 + [0.0] * 30 + [np.nan] * 5})
-    coin = Formula(name="coin", parameters=(Parameter("p", 0, 1, 50),), formula=lambda x, p: p + x)
+    coin = coin_with(50)
     found = fitted(coin, trials)
     assert found.values["p"] == pytest.approx(0.5)
     assert_allclose(found.intervals["p"], stats.beta(31, 31).interval(0.95), atol=0.003)
@@ -53,28 +44,23 @@ def test_a_coin_has_its_beta_posterior():
 @pytest.mark.parametrize("ones", [5100, 5450, 6020, 7330])
 def test_a_posterior_narrower_than_a_cell_is_still_found(ones):
     trials = pd.DataFrame({"x": 0.0, "response": 1.0 * (np.arange(10_000) < ones)})
-    coin = Formula(name="coin", parameters=(Parameter("p", 0, 1, 10),), formula=lambda x, p: p + x)
+    coin = coin_with(10)
     found, exact = fitted(coin, trials), stats.beta(ones + 1, 10_001 - ones)
     assert found.values["p"] == pytest.approx(exact.mean(), abs=exact.std() / 10)
     assert_allclose(found.intervals["p"], exact.interval(0.95), atol=exact.std() / 2)
     assert found.log_evidence == pytest.approx(betaln(ones + 1, 10_001 - ones), abs=0.02)
 
 
-@dataclass(frozen=True)
-class Stubborn:
-    """Tosses a coin once for each cluster, and repeats the answer."""
+class Stubborn(Bernoulli):
+    """Tosses a coin once for every four trials, and repeats the answer."""
 
-    p: float
-
-    def sample(self, trials, count, rng):
-        return (rng.random((count, trials.cluster.nunique())) < self.p)[:, trials.cluster]
+    def sample_many(self, count, rng):
+        return Bernoulli(self.p[::4]).sample_many(count, rng).repeat(4, axis=1)
 
 
-def test_repeating_an_answer_does_not_narrow_the_interval(monkeypatch):
-    monkeypatch.setattr(Formula, "listener", lambda self, values: Stubborn(**values))
-    cluster = np.arange(60).repeat(4)
-    trials = pd.DataFrame({"x": 0.0, "cluster": cluster, "response": 1.0 * (cluster < 30)})
-    coin = Formula(name="coin", parameters=(Parameter("p", 0, 1, 50),), formula=lambda x, p: p + x)
+def test_repeating_an_answer_does_not_narrow_the_interval():
+    trials = pd.DataFrame({"x": 0.0, "response": 1.0 * (np.arange(240) < 120)})
+    coin = replace(coin_with(50, Stubborn), is_independent=False)
     exact = stats.beta(31, 31).interval(0.95)  # for the 60 tosses
     assert_allclose(fitted(coin, trials).intervals["p"], exact, atol=0.012)
 
@@ -84,19 +70,22 @@ def psychometric():
     rng = np.random.default_rng(0)
     x = rng.normal(size=120)
     trials = pd.DataFrame({"x": x, "response": 1.0 * (rng.random(120) < expit(2 * (x - 0.3)))})
-    parameters = (
-        Parameter("centre", -2, 2, 40),
-        Parameter("slope", 0.2, 20, 30, "log"),
-        Parameter("lapse", 0, 0.4, 8, "sqrt"),
+
+    def curve(trials, values):
+        p = expit(values["slope"] * (trials.x.to_numpy() - values["centre"]))
+        return Bernoulli(p, lapse=values["lapse"])
+
+    model = forehear.model(
+        curve,
+        centre=Free(-2, 2, cells=40),
+        slope=Free(0.2, 20, cells=30, scale="log"),
+        lapse=Free(0, 0.4, cells=8, scale="sqrt"),
     )
-
-    def formula(x, centre, slope, lapse):
-        return lapse / 2 + (1 - lapse) * expit(slope * (x - centre))
-
-    model = Formula(name="curve", parameters=parameters, formula=formula)
-    p = model.grid(trials).probability(np.arange(40 * 30 * 8), np.arange(120))
-    prior = np.einsum("a,b,c->abc", *(each.prior for each in parameters))
-    return model, trials, p, log_likelihoods(p, trials.response == 1), prior
+    cells = np.meshgrid(*(each.values for each in model.parameters), indexing="ij")
+    centre, slope, lapse = (each.reshape(-1, 1) for each in cells)
+    p = lapse / 2 + (1 - lapse) * expit(slope * (x - centre))
+    prior = np.einsum("a,b,c->abc", *(each.prior for each in model.parameters))
+    return model, trials, p, np.log(np.where(trials.response == 1, p, 1 - p)), prior
 
 
 def test_held_out_predictions_equal_those_of_refitting_each_fold(psychometric):
@@ -105,7 +94,9 @@ def test_held_out_predictions_equal_those_of_refitting_each_fold(psychometric):
     for fold in range(10):
         weights = prior.ravel() * np.exp(nats[:, folds != fold].sum(axis=1))
         expected[folds == fold] = weights @ p[:, folds == fold] / weights.sum()
-    assert_allclose(fitted(model, trials).held_out, expected, atol=0.003)
+    fit = fitted(model, trials)
+    assert_allclose(fit.summary["p"], expected, atol=0.003)
+    assert_allclose(np.exp(fit.nats), np.where(trials.response, expected, 1 - expected), atol=0.003)
 
 
 def test_means_peaks_and_maps_equal_plain_sums(psychometric):
@@ -130,7 +121,9 @@ def test_the_standard_error_is_that_of_paired_listeners():
     trials = pd.DataFrame(
         {"listener": np.arange(600) // 50, "response": 1.0 * (rng.random(600) < truth)}
     )
-    table = scores(trials, {"flat": np.full(600, 0.5), "true": truth}).set_index("model")
+    p = {"flat": np.full(600, 0.5), "true": truth}
+    nats = pd.DataFrame({name: Bernoulli(each).log_prob(trials) for name, each in p.items()})
+    table = scores(trials.assign(scored=True), nats, p).set_index("model")
     gaps = (
         (np.log(0.5) - np.log(np.where(trials.response, truth, 1 - truth))).reshape(12, 50).mean(1)
     )

@@ -11,7 +11,7 @@ from scipy import stats
 import forehear
 from forehear import stimuli
 from forehear.core.evidence import is_reliable
-from forehear.fitting import baseline, scores
+from forehear.fitting.compare import scores
 from forehear.io.tables import table_text
 
 QUICK = {"features": "pitch_st", "grid": {"memory": 6, "noise": 3, "threshold": 12}, "jobs": 1}
@@ -82,7 +82,9 @@ def test_models_that_hear_nothing_do_not_beat_the_baseline(rates):
         blind["own"] = (
             np.array(trials.groupby("listener").response.transform("sum") - by_fold + 1) / 92
         )
-        wins += scores(trials, blind | {"baseline": baseline(trials)}).beats_baseline.any()
+        blind["baseline"] = forehear.Bernoulli.baseline(trials.assign(scored=True)).p
+        nats = {name: forehear.Bernoulli(each).log_prob(trials) for name, each in blind.items()}
+        wins += scores(trials.assign(scored=True), pd.DataFrame(nats), blind).beats_baseline.any()
     assert wins <= 1
 
 

@@ -10,7 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scores import meta, note, write_score
 
 from forehear import InputError
-from forehear.features import Reading, extract
+from forehear.features.extracting import extract
+from forehear.features.reading import Reading
 from forehear.io.midi import read_score
 
 CASES = Path(__file__).parent / "cases"

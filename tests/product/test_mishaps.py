@@ -22,7 +22,9 @@ COMMANDS = [
 
 
 def files():
-    return {path: path.read_bytes() for path in Path("out").rglob("*") if path.is_file()}
+    """All but the finished fits, which are kept so that a rerun need not repeat them."""
+    paths = (path for path in Path("out").rglob("*") if path.parent.name != "fits")
+    return {path: path.read_bytes() for path in paths if path.is_file()}
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 from product.verbs import COMMANDS, FIT, files_in
 
-import forehear
 from forehear import InputError
 from forehear.workflows.folder import Folder, Inputs
+from forehear.workflows.listening import Listening
 
 NAMED = [name for name, (command, _) in COMMANDS.items() if "out/a.csv" in command]
 BATCHES = [name for name in COMMANDS if "batch" in name]
@@ -174,13 +174,13 @@ def test_the_same_bytes_need_no_record(done, name):
 
 def test_the_check_comes_before_the_work_and_again_after_it(run, monkeypatch):
     Path("a.csv").touch()  # as from mktemp
-    listen, heard = forehear.workflows.expect.listen, []
+    listen, heard = Listening.hear, []
 
     def listen_while_the_user_saves(*arguments):
         heard.append(Path("a.csv").write_text("mine"))
         return listen(*arguments)
 
-    monkeypatch.setattr("forehear.workflows.expect.listen", listen_while_the_user_saves)
+    monkeypatch.setattr(Listening, "hear", listen_while_the_user_saves)
     for _ in range(2):
         assert "a.csv is in the way" in run("expect tone.wav -o b.csv -o a.csv")[2]
     assert (len(heard), Path("a.csv").read_text(), Path("b.csv").exists()) == (1, "mine", False)

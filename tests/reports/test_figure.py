@@ -4,7 +4,6 @@ from numpy.testing import assert_allclose
 
 import forehear
 from forehear import DREX
-from forehear.reports.panels import thinned_panels
 
 COUNTS = 1.0 + np.random.default_rng(0).poisson(4, 3000)
 
@@ -13,12 +12,15 @@ COUNTS = 1.0 + np.random.default_rng(0).poisson(4, 3000)
 def test_panels_are_the_results_own_beliefs_and_densities_thinned(steps):
     listener = DREX(memory=50, hazard=np.linspace(0.01, 0.1, steps))
     options = {"groups": np.arange(steps) % 3}
-    panels = thinned_panels(listener.listen(COUNTS[:steps], **options))
-    whole = listener.listen(COUNTS[:steps], extras=["beliefs"], grid=panels.grids[0], **options)
-    rows = panels.order[panels.starts]
-    assert_allclose(panels.densities[0], whole.density[rows, 0], atol=1e-4)
-    binned = np.add.reduceat(whole.beliefs.values[rows], panels.context_edges[:-1], axis=1)
-    assert_allclose(panels.beliefs, binned, atol=1e-9)
+    density, beliefs = DREX.panels(heard := listener.listen(COUNTS[:steps], **options), ["x"])
+    grid = (density.edges[1:] + density.edges[:-1]) / 2
+    whole = listener.listen(COUNTS[:steps], extras=["beliefs"], grid=grid, **options)
+    rows = np.argsort(heard.group_of_step.values, kind="stable")[density.starts]
+    assert_allclose(density.shades, whole.density[rows, 0], atol=1e-4)
+    firsts = np.ceil(beliefs.edges[:-1]).astype(int)
+    assert_allclose(
+        beliefs.shades, np.add.reduceat(whole.beliefs[rows].values, firsts, 1), atol=1e-9
+    )
 
 
 def test_thinning_keeps_the_peak_of_surprisal():

@@ -8,7 +8,6 @@ from scipy.io import loadmat
 
 import forehear
 from forehear import DREX, InputError
-from forehear.drex.result import EXTRAS
 
 TABLE = """\
 trial,onset,duration,pitch,level,id,note,joint_surprisal,a/b
@@ -60,7 +59,12 @@ def test_bids_events(result, tmp_path):
 
 
 def test_netcdf_is_complete(result, tmp_path):
-    options = {"features": "level", "by": "trial", "extras": EXTRAS, "threshold": 0.01}
+    options = {
+        "features": "level",
+        "by": "trial",
+        "extras": forehear.DREX.extras,
+        "threshold": 0.01,
+    }
     for whole in (result, forehear.expect(tmp_path / "in.csv", **options), DREX().listen([1, 2])):
         forehear.save(whole, tmp_path / "a.nc")
         loaded = forehear.load(tmp_path / "a.nc")

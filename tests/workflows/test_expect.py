@@ -115,7 +115,9 @@ def test_refusals_name_the_file_and_the_cause(tmp_path, text, options, message):
 
 
 def test_an_unknown_option_lists_the_known(tones):
-    with pytest.raises(InputError, match=r"each option must be one of features, .* got 'feature'"):
+    with pytest.raises(
+        InputError, match=r"each option must be one of .* got 'feature'. Did you mean features"
+    ):
         forehear.expect(tones, feature="frequency_hz")
 
 

@@ -7,6 +7,7 @@ import atexit
 import gc
 import sys
 from collections.abc import Sequence
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -15,33 +16,34 @@ from forehear.core.errors import InputError
 from forehear.core.results import product_version
 
 from . import eeg, expect, experiment, gpfa, pitch, replicate, responses, serve, stimuli, trials
+from .commands import CONTEXT, Command, Deferred, Group
 from .console import notices_printed, say
-from .options import SeveralValues, examples
+from .options import examples
 
 app = typer.Typer(
+    cls=Group,
     add_completion=False,
     no_args_is_help=True,
     epilog=examples("expect melody.wav -o melody.png", "expect --help"),
     pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+    context_settings=CONTEXT,
 )
-app.command("expect", cls=SeveralValues, no_args_is_help=True, epilog=expect.EXAMPLES)(
-    expect.expect
-)
-app.command(no_args_is_help=True, epilog=pitch.EXAMPLES)(pitch.pitch)
-app.command(context_settings=stimuli.CONTEXT)(stimuli.stimuli)
-app.command(context_settings=stimuli.CONTEXT)(experiment.experiment)
-app.command(no_args_is_help=True, epilog=serve.EXAMPLES)(serve.serve)
-app.command(no_args_is_help=True, epilog=responses.EXAMPLES)(responses.responses)
+_verb = partial(app.command, cls=Command, no_args_is_help=True)
+app.command(cls=Deferred)(expect.expect)
+_verb(epilog=pitch.EXAMPLES)(pitch.pitch)
+app.command(cls=Deferred)(stimuli.stimuli)
+app.command(cls=Deferred)(experiment.experiment)
+_verb(epilog=serve.EXAMPLES)(serve.serve)
+_verb(epilog=responses.EXAMPLES)(responses.responses)
 for name, verb in trials.VERBS.items():
     app.add_typer(verb, name=name)
-app.command(cls=eeg.Command, no_args_is_help=True, epilog=eeg.EXAMPLES)(eeg.eeg)
-app.command(cls=eeg.Command, no_args_is_help=True, epilog=eeg.REGRESSORS_EXAMPLES)(eeg.regressors)
-trials.VERBS["simulate"].command("eeg", no_args_is_help=True, epilog=eeg.SIMULATE_EXAMPLES)(
-    eeg.simulate
-)
-app.command(cls=gpfa.Command, no_args_is_help=True, epilog=gpfa.EXAMPLES)(gpfa.gpfa)
-app.command(epilog=replicate.EXAMPLES)(replicate.replicate)
+trials.VERBS["simulate"].command(
+    "eeg", cls=Command, no_args_is_help=True, epilog=eeg.SIMULATE_EXAMPLES
+)(eeg.simulate)
+_verb(epilog=eeg.EXAMPLES)(eeg.eeg)
+_verb(epilog=eeg.REGRESSORS_EXAMPLES)(eeg.regressors)
+_verb(epilog=gpfa.EXAMPLES)(gpfa.gpfa)
+_verb(epilog=replicate.EXAMPLES, no_args_is_help=False)(replicate.replicate)
 
 
 def _print_version(asked: bool) -> None:

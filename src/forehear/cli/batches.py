@@ -1,8 +1,8 @@
 """For verbs that take one input and some output files, or many inputs and a folder."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import typer
 
@@ -28,7 +28,9 @@ def is_single(inputs: Sequence[Path], outputs: Sequence[str], formats: Texts) ->
     return False
 
 
-def report(outcomes: "Sequence[Outcome]", summary: Callable[[Any], str]) -> None:
+def report(outcomes: "Sequence[Outcome]") -> None:
+    from forehear import summary
+
     for outcome in outcomes:
         for notice in outcome.notices:
             say(f"note: {outcome.source}: {notice}")

@@ -1,6 +1,5 @@
 """``forehear eeg``, ``forehear regressors`` and ``forehear simulate eeg``"""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,7 +16,6 @@ from .options import (
     Jobs,
     Number,
     Scheduler,
-    SeveralValues,
     Sheet,
     Text,
     Texts,
@@ -25,8 +23,6 @@ from .options import (
     assignments,
     examples,
     given,
-    is_assignment,
-    is_code,
     option,
 )
 
@@ -51,24 +47,6 @@ _RECORDINGS = "Files that MNE reads, a BIDS folder, or a table with recording, p
 _MAP = "Make a column from codes, as in value:frequency_hz 1=500 2=600."
 
 
-class Command(SeveralValues):
-    def several(self) -> dict[str, Callable[[str], bool]]:
-        listing = (
-            "predictor",
-            "control",
-            "feature",
-            "triggers",
-            "bad",
-            "subject",
-            "session",
-            "format",
-        )
-        return {
-            **{f"--{name}": is_code for name in listing},
-            **dict.fromkeys(("--column", "--where", "--map"), is_assignment),
-        }
-
-
 def eeg(
     recordings: Annotated[list[Path], typer.Argument(help=_RECORDINGS, metavar="RECORDING...")],
     task: Annotated[Text, option(_STUDY, "Which task of a BIDS folder.", metavar="NAME")] = None,
@@ -90,6 +68,9 @@ def eeg(
     ] = None,
     feature: Annotated[
         Texts, option(_EVENTS, "Columns for a listener to hear in each run.", metavar="COLUMN...")
+    ] = None,
+    listener: Annotated[
+        Text, option(_EVENTS, "That listener's kind (drex).", metavar="NAME")
     ] = None,
     model: Annotated[
         Path | None, option(_EVENTS, "That listener's settings.", metavar="FILE.json")
@@ -170,6 +151,7 @@ def eeg(
         group=group,
         results=results,
         maps=_maps(maps or []),
+        listener=listener,
         model=model,
         triggers=triggers,
         time_zero=time_zero,

@@ -1,8 +1,6 @@
 """``forehear experiment``. A task's options are made from its settings and its paradigm's."""
 
-import inspect
 import shlex
-from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,9 +8,10 @@ import typer
 
 from forehear.core.errors import check_choice
 
+from .commands import parameters_in, place_of, run, value_after
 from .console import progress_bar, say
 from .options import Jobs, Text, examples, given, option
-from .settings import app_for, parameter_for, place_of
+from .settings import Options
 
 if TYPE_CHECKING:
     from forehear.experiments.procedures import Procedure
@@ -36,15 +35,12 @@ def experiment(context: typer.Context) -> None:
         print(examples(_EXAMPLE.format("change")))
         return
     task = PROCEDURES[check_choice("the task", words.pop(place or 0).lower(), PROCEDURES)]
-    # The paradigm settles which other options there are, so it is read first.
-    following = dict(pairwise(part for word in words for part in word.split("=", 1)))
-    paradigm = paradigm_named(task, following.get("--paradigm"))
-    _command_for(task, paradigm)(words, prog_name=f"forehear experiment {task.name}")
+    _write(task, paradigm_named(task, value_after("--paradigm", words)), words)
 
 
-def _command_for(task: "type[Procedure]", kind: "type[Paradigm]") -> typer.Typer:
-    from forehear.stimuli.settings import settings_of
-
+def _write(task: "type[Procedure]", kind: "type[Paradigm]", words: list[str]) -> None:
+    procedure = Options(task.declared().values(), "Procedure")
+    stimuli = Options(kind.declared().values(), _STIMULI)
     names = ", ".join(each.name for each in task.paradigms)
     paradigms = f"Of: {names}. The settings below are those of {kind.name}."
 
@@ -63,14 +59,13 @@ def _command_for(task: "type[Procedure]", kind: "type[Paradigm]") -> typer.Typer
         from forehear.experiments.description import TEXTS
         from forehear.experiments.make import experiment
 
-        chosen = given(paradigm=paradigm, seed=seed, jobs=jobs, **settings)
+        chosen = given(paradigm=paradigm, seed=seed, jobs=jobs)
+        chosen |= procedure.taken_from(settings) | stimuli.taken_from(settings)
         trials = experiment(task.name, output, force=force, progress=progress_bar, **chosen)
         say(f"wrote an experiment of {len(trials)} trial(s) in {output}")
         say(f"edit {output / TEXTS}, and then run: forehear serve {shlex.quote(str(output))}")
 
-    *common, choice, _ = inspect.signature(command).parameters.values()
-    procedure = [parameter_for(setting, "Procedure") for setting in settings_of(task)]
-    stimuli = [parameter_for(setting, _STIMULI) for setting in settings_of(kind)]
-    choice = choice.replace(kind=inspect.Parameter.KEYWORD_ONLY)
-    parameters = [*common, *procedure, choice, *stimuli]
-    return app_for(command, parameters, task.__doc__, _EXAMPLE.format(task.name))
+    *common, choice = parameters_in(command)
+    parameters = [*common, *procedure.parameters, choice, *stimuli.parameters]
+    uses = [_EXAMPLE.format(task.name)]
+    run(command, parameters, words, name=f"experiment {task.name}", about=task.__doc__, uses=uses)

@@ -1,6 +1,5 @@
 """``forehear gpfa``"""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -14,11 +13,9 @@ from .options import (
     Encoding,
     Force,
     Jobs,
-    SeveralValues,
     Sheet,
     assignments,
     examples,
-    is_assignment,
 )
 
 EXAMPLES = examples(
@@ -26,11 +23,6 @@ EXAMPLES = examples(
     "gpfa spikes.csv --duration 0.5 --latents 1 2 3 4 6 -o gpfa/",
     "gpfa new.csv --duration 0.5 --model gpfa/model.json -o new/",
 )
-
-
-class Command(SeveralValues):
-    def several(self) -> dict[str, Callable[[str], bool]]:
-        return {"--latents": str.isdigit, "--column": is_assignment}
 
 
 def gpfa(

@@ -83,15 +83,15 @@ def pitch(
         raise InputError("give a sound, or --partials")
 
     from forehear.pitch.listener import PitchListener
-    from forehear.reports.pitch import pitch_summary, pitch_table
-    from forehear.workflows.pitch import PitchRequest
+    from forehear.reports.kinds import summary, to_frame
+    from forehear.workflows.pitch import Pitch
 
     settings = given(duration_s=duration, method=method, coupled=coupled or None, ear=ear or None)
     if at is None and settings:
         raise InputError("--ear, --coupled, --method and --duration are for one moment; add --at")
     if at is not None and (causal or posterior):
         raise InputError("--causal and --posterior are for a track; leave out --at")
-    request = PitchRequest(
+    job = Pitch(
         fmin=fmin,
         fmax=fmax,
         channels=tuple(channel or ()),
@@ -104,16 +104,13 @@ def pitch(
     outputs = output or []
     if not is_single(sounds, outputs, formats):
         folder, options = Path(outputs[0]) if outputs else None, given(formats=formats, jobs=jobs)
-        report(
-            request.hear_all(sounds, folder, force=force, progress=progress_bar, **options),
-            pitch_summary,
-        )
+        report(job.all(sounds, folder, force=force, progress=progress_bar, **options))
         return
-    result = request.hear(sounds[0], [path for path in outputs if path != "-"], force=force)
+    result = job.one(sounds[0], [path for path in outputs if path != "-"], force=force)
     if "-" in outputs:
-        print_table(pitch_table(result))
+        print_table(to_frame(result))
     elif at is not None or not outputs:
-        print(printable(pitch_summary(result)))
+        print(printable(summary(result)))
 
 
 def _simultaneous(

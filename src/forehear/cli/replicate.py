@@ -24,8 +24,7 @@ def replicate(
     force: Force = False,
 ) -> None:
     """Rerun published results, and say which claims hold. Alone, it lists the studies."""
-    from forehear.studies import NAMES
-    from forehear.studies.running import running
+    from forehear.studies import NAMES, running
 
     if (names and every) or (output and not (names or every)):
         raise InputError("give either the names of studies or --all")

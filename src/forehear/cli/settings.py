@@ -1,51 +1,101 @@
-"""Commands that are made from the settings of a paradigm, or of an experiment's task."""
+"""Options that are made from the declarations of settings. See `forehear.core.settings`."""
 
 import inspect
-from collections.abc import Callable, Collection, Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+import json
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from types import NoneType
+from typing import Annotated, Any
 
-import typer
+from forehear.core.settings import Setting
 
-from .options import ListsOfValues, examples, option
+from .commands import value_after
+from .options import UNLIMITED, assignments, number_or_word, option
 
-if TYPE_CHECKING:
-    from forehear.stimuli.settings import Setting
-
-
-def place_of(names: Collection[str], words: Sequence[str], *options: str) -> int | None:
-    """Where one of these names first stands, other than as the value of -o or of these options."""
-    taking = {"-o", "--output", *options}
-    free = (n for n in range(len(words)) if taking.isdisjoint(words[n - 1 : n]))
-    return next((n for n in free if words[n].lower() in names), None)
-
-
-def app_for(
-    command: Callable[..., None],
-    parameters: Sequence[inspect.Parameter],
-    about: str | None,
-    example: str,
-) -> typer.Typer:
-    vars(command)["__signature__"] = inspect.Signature(parameters)
-    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-    app.command(
-        cls=ListsOfValues,
-        help=about,
-        epilog=examples(example),
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )(command)
-    return app
+_METAVARS = {"s": "SECONDS", "unit heard": "SD"}
+_WORDS = {"true": True, "false": False, "none": None}
 
 
-def parameter_for(setting: "Setting", panel: str) -> inspect.Parameter:
-    default = " ".join(map(str, setting.default)) if setting.several else str(setting.default)
-    choices = f" Of: {', '.join(setting.about.choices)}." if setting.about.choices else ""
-    text = setting.about.meaning + choices + (f" ({default})" if default else "")
-    word = {int: "N", float: "X", str: "NAME" if choices else "FILE", bool: ""}[setting.kind]
-    kind: Any = list[setting.kind] if setting.several else setting.kind  # type: ignore[name-defined]
-    described = option(panel, text, metavar=word + "..." * setting.several)
-    return inspect.Parameter(
-        setting.name,
-        inspect.Parameter.KEYWORD_ONLY,
-        default=None,
-        annotation=Annotated[kind | None, described],
+class Options:
+    """The options for some settings, in a panel of the help. A verb sees only those that it takes.
+
+    A flag that is off by default has no opposite, unless the options are ``paired``.
+    """
+
+    def __init__(
+        self, settings: Iterable[Setting | None], panel: str, verb: str = "", *, paired: bool = True
+    ) -> None:
+        self._settings = [s for s in settings if s and verb in (s.about.verbs or [verb])]
+        self.parameters = [_parameter(s, panel, paired) for s in self._settings]
+
+    def taken_from(self, values: dict[str, Any]) -> dict[str, Any]:
+        """Take these options out of all that was parsed, and give those that the user gave."""
+        texts = [(setting, values.pop(setting.name)) for setting in self._settings]
+        return {s.name: _converted(s, text) for s, text in texts if text is not None}
+
+
+def listener_named_in(words: Sequence[str]) -> str | None:
+    """Read the kind of listener from --listener, or from the file of --model."""
+    with suppress(OSError, TypeError, ValueError, AttributeError):  # the verb reports a bad file
+        name = value_after("--listener", words)
+        return name or json.loads(Path(value_after("--model", words) or "").read_bytes()).get(
+            "kind"
+        )
+    return None
+
+
+def _parameter(setting: Setting, panel: str, paired: bool) -> inspect.Parameter:
+    about, types = setting.about, setting.types - {NoneType}
+    is_list = "mapping" in setting.forms or ("list" in setting.forms and not about.per_step)
+    is_plain = (
+        len(types) == 1 and types < {bool, int, float} and not (setting.words or about.per_step)
     )
+    kind: Any = next(iter(types)) if is_plain and "mapping" not in setting.forms else str
+    flag = "--" + (about.flag or setting.name.replace("_", "-"))
+    if kind is bool and "/" not in flag and (paired or setting.default):
+        flag += f"/--no-{flag[2:]}"
+    if setting.length:
+        kind, is_list = tuple[(kind,) * setting.length], False  # type: ignore[misc]
+    described = option(panel, _help(setting), flag, metavar=_metavar(setting) + "..." * is_list)
+    annotation = Annotated[(list[kind] if is_list else kind) | None, described]  # type: ignore[valid-type]
+    return inspect.Parameter(
+        setting.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )
+
+
+def _metavar(setting: Setting) -> str:
+    unit, types = setting.about.unit, setting.types
+    if setting.words:
+        return "N|unlimited"
+    usual = "X" if float in types else "N" if int in types else "NAME"
+    usual = "FILE" if os.PathLike in types else "" if bool in types else usual
+    return (_METAVARS.get(unit) or unit.upper() or usual) + "|COLUMN" * setting.about.per_step
+
+
+def _help(setting: Setting) -> str:
+    """Give the setting's meaning, with its choices and its default."""
+    default, choices = setting.default, setting.about.choices
+    values = default if isinstance(default, tuple | list) else [default]
+    words = [{True: "on", False: "off"}[x] if isinstance(x, bool) else str(x) for x in values]
+    parts = [setting.about.meaning, f"Of: {', '.join(choices)}." * bool(choices)]
+    is_worth_saying = default not in (None, "", ()) and default is not False
+    return " ".join(filter(None, [*parts, f"({' '.join(words)})" * is_worth_saying]))
+
+
+def _converted(setting: Setting, given: Any) -> Any:
+    """Turn the texts that were parsed into the types of a setting, which then checks them."""
+    if "mapping" in setting.forms:
+        pairs: Mapping[str, str] = assignments(f"--{setting.about.flag or setting.name}", given)
+        if Any not in setting.types:
+            return pairs
+        return {
+            name: _WORDS.get(text.lower(), number_or_word(text)) for name, text in pairs.items()
+        }
+    if isinstance(given, list):
+        return [_converted(setting, text) for text in given]
+    if isinstance(given, str) and setting.words and given.lower() in UNLIMITED:
+        return None
+    is_number = float in setting.types or (int in setting.types and str not in setting.types)
+    return number_or_word(given) if isinstance(given, str) and is_number else given

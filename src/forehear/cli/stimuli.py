@@ -8,15 +8,14 @@ import typer
 
 from forehear.core.errors import check_choice
 
+from .commands import parameters_in, place_of, run
 from .console import progress_bar, say
-from .options import Force, Jobs, examples, given, option
-from .settings import app_for, parameter_for, place_of
+from .options import Force, Jobs, examples, option
+from .settings import Options
 
 if TYPE_CHECKING:
     from forehear.stimuli import Paradigm
 
-# All that follows the paradigm's name, --help too, is left for that paradigm's own command.
-CONTEXT = {"allow_extra_args": True, "ignore_unknown_options": True, "help_option_names": []}
 _OUT = "Output"
 
 
@@ -34,12 +33,13 @@ def stimuli(context: typer.Context) -> None:
         print(examples("stimuli fractal -o melodies/ --seed 1"))
         return
     paradigm = PARADIGMS[check_choice("the paradigm", words.pop(place or 0).lower(), PARADIGMS)]
-    _command_for(paradigm)(words, prog_name=f"forehear stimuli {paradigm.name}")
+    _write(paradigm, words)
 
 
-def _command_for(paradigm: "type[Paradigm]") -> typer.Typer:
+def _write(paradigm: "type[Paradigm]", words: list[str]) -> None:
     from forehear.stimuli import write
-    from forehear.stimuli.settings import settings_of
+
+    options, name = Options(paradigm.declared().values(), "Settings"), f"stimuli {paradigm.name}"
 
     def command(
         output: Annotated[Path, option(_OUT, "The folder.", "--output", "-o", metavar="DIR")],
@@ -50,11 +50,9 @@ def _command_for(paradigm: "type[Paradigm]") -> typer.Typer:
         jobs: Jobs = None,
         **settings: Any,
     ) -> None:
-        chosen = paradigm(**given(**settings))
+        chosen = paradigm(**options.taken_from(settings))
         trials = write(chosen, output, seed=seed, force=force, jobs=jobs, progress=progress_bar)
         say(f"wrote {len(trials)} sound(s), trials.csv and settings.json in {output}")
 
-    *common, _ = inspect.signature(command).parameters.values()
-    own = (parameter_for(setting, "Settings") for setting in settings_of(paradigm))
-    example = f"stimuli {paradigm.name} -o set/ --seed 1"
-    return app_for(command, [*common, *own], paradigm.__doc__, example)
+    parameters, uses = [*parameters_in(command), *options.parameters], [f"{name} -o set/ --seed 1"]
+    run(command, parameters, words, name=name, about=paradigm.__doc__, uses=uses)

@@ -1,8 +1,8 @@
 """The observer."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -10,31 +10,20 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
 from forehear.core.arrays import Flags, Floats
-from forehear.core.errors import InputError, check_choice, check_number
+from forehear.core.errors import InputError, check_choice
+from forehear.core.lapses import with_lapses
+from forehear.core.settings import About, Free, Lapse, Settings
 
 from . import learning
 from .priors import Prior
 
-LIMITS = {
-    "noise": (1e-3, 10),
-    "ratio": (0, 1),
-    "width": (learning.BIN_OCTAVES, 100),
-    "recent_width": (0.01, 100),
-    "eta": (0.05, 1e6),
-    "persistence": (0, 1),
-    "floor": (0, 1e6),
-    "kappa": (0.01, 1000),
-    "gamma": (-5, 5),
-    "offset": (-10, 10),
-    "lapse": (0, 1),
-}
 _USUAL_NOISE = 0.12
 _ASSUMED_LIMITS = (1e-4, 10)
 _NODES = 11
 
 
 @dataclass(frozen=True, kw_only=True)
-class Observer:
+class Observer(Settings):
     """Which of two tones is higher, for a listener with a prior? Widths and noise are in octaves.
 
     Parameters
@@ -62,39 +51,65 @@ class Observer:
     array([0.7 , 0.5 , 0.34])
     """
 
+    kind: ClassVar[str] = "observer"
+
     prior: Prior | None = None
-    noise: float = 0.1
-    ratio: float = 0.5
-    width: float = 0.3
-    eta: float = 1.0
-    persistence: float = 0.001
-    recent_width: float | None = None
-    floor: float = 0.0
-    kappa: float = 1.0
-    gamma: float = 1.0
-    offset: float = 0.0
-    lapse: float = 0.0
+    noise: Annotated[
+        float,
+        About("The SD of the first tone's percept.", 1e-3, 10, unit="octaves"),
+        Free(0.005, 2, scale="log", typical=(0.04, 0.2)),
+    ] = 0.1
+    ratio: Annotated[
+        float,
+        About("The second tone's SD, as a share of the first's.", 0, 1),
+        Free(0.01, 0.99, scale="logit", typical=(0.2, 0.8)),
+    ] = 0.5
+    width: Annotated[
+        float,
+        About("The SD of a remembered trial.", learning.BIN_OCTAVES, 100, unit="octaves"),
+        Free(0.08, 5, scale="log", typical=(0.15, 0.6)),
+    ] = 0.3
+    eta: Annotated[
+        float,
+        About("How long a trial's weight lasts.", 0.05, 1e6, unit="trials"),
+        Free(0.1, 100, scale="log", typical=(0.5, 4)),
+    ] = 1.0
+    persistence: Annotated[
+        float,
+        About("The share of that weight which stays.", 0, 1),
+        Free(1e-5, 0.99, scale="logit", typical=(0.0003, 0.03)),
+    ] = 0.001
+    recent_width: Annotated[
+        float | None,
+        About("The SD of the last five trials, if it differs.", 0.01, 100, unit="octaves"),
+        Free(0.02, 5, scale="log", typical=(0.15, 0.6)),
+    ] = None
+    floor: Annotated[
+        float,
+        About("The weight of a flat part of the prior.", 0, 1e6),
+        Free(1e-4, 100, scale="log", typical=(0.03, 1)),
+    ] = 0.0
+    kappa: Annotated[
+        float,
+        About("How many times it overrates its noise.", 0.01, 1000),
+        Free(0.2, 50, scale="log", typical=(1, 8)),
+    ] = 1.0
+    gamma: Annotated[
+        float, About("How that grows with the noise.", -5, 5), Free(-1, 4, typical=(0.5, 2))
+    ] = 1.0
+    offset: Annotated[
+        float, About("A leaning toward the first tone.", -10, 10), Free(-1, 1, typical=(-0.1, 0.1))
+    ] = 0.0
+    lapse: Annotated[Lapse, Free(1e-4, 0.5, scale="logit", typical=(0.01, 0.1))] = 0.0
 
     def __post_init__(self) -> None:
+        super().__post_init__()
+        if isinstance(self.prior, Mapping):  # as it is saved
+            for name in self.prior:
+                check_choice("each part of a prior", name, ("boxes", "bells"))
+            vars(self)["prior"] = Prior(**self.prior)
         if not isinstance(self.prior, Prior | None):
             raise InputError(f"prior must be a Prior, or None to learn it; got {self.prior!r}")
-        for name, limits in LIMITS.items():
-            if getattr(self, name) is not None or name != "recent_width":
-                check_number(name, getattr(self, name), *limits)
-
-    @classmethod
-    def from_dict(cls, model: Mapping[str, Any]) -> Self:
-        for name in model:
-            check_choice("each setting of an observer", name, ["prior", *LIMITS])
-        prior = model.get("prior")
-        if isinstance(prior, Mapping):
-            for name in prior:
-                check_choice("each part of a prior", name, ("boxes", "bells"))
-            prior = Prior(**prior)
-        return cls(**{**model, "prior": prior})
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
 
     def probability(
         self, f1_hz: ArrayLike, f2_hz: ArrayLike, *, runs: ArrayLike | None = None
@@ -108,9 +123,8 @@ class Observer:
         if hz.ndim != 2 or not hz.size or not ((hz >= 1) & (hz <= 1e5)).all():
             raise InputError("f1_hz and f2_hz need a frequency from 1 to 100,000 for each trial")
         labels = np.broadcast_to(labels, count)
-        values = {name: getattr(self, name) for name in LIMITS}
         is_first = np.append(True, labels[1:] != labels[:-1])
-        return probability(np.log2(hz[0]), np.log2(hz[1]), is_first, values, self.prior)
+        return probability(np.log2(hz[0]), np.log2(hz[1]), is_first, vars(self), self.prior)
 
     def bias(self, f_hz: ArrayLike, *, before_hz: ArrayLike = ()) -> Floats:
         """The theoretical bias toward "first higher" when both tones are ``f_hz``, in probit units.
@@ -155,7 +169,7 @@ def probability(
             ties[rows] = prior.ties(seconds[rows], assumed[0][rows[0]], assumed[1][rows[0]], reach)
     margins = (x1 + values["offset"] * both)[:, None] - ties
     if rough:
-        sure = ndtr(margins.mean(axis=1) / np.hypot(first, np.diff(margins)[:, 0] / 2))
+        p = ndtr(margins.mean(axis=1) / np.hypot(first, np.diff(margins)[:, 0] / 2))
     else:
-        sure = ndtr(margins / first[:, None]) @ weights / weights.sum()
-    return np.asarray(values["lapse"] / 2 + (1 - values["lapse"]) * sure)
+        p = ndtr(margins / first[:, None]) @ weights / weights.sum()
+    return with_lapses(p, values["lapse"])

@@ -1,6 +1,6 @@
 """Columns of a DataFrame that a user hands over, with one voice for what is wrong with them."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from typing import Any
 
 import numpy as np
@@ -35,3 +35,10 @@ def numbers(table: pd.DataFrame, name: Hashable, *, complete: bool = False) -> F
 def names_in(given: str | Iterable[str]) -> list[str]:
     """One name, or several."""
     return [given] if isinstance(given, str) else list(given)
+
+
+def free_name(name: str, taken: Collection[str]) -> str:
+    """Find a name for an input's column that is not ``taken``."""
+    while name in taken:
+        name = f"input_{name}"
+    return name

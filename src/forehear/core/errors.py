@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from difflib import get_close_matches
 from numbers import Real
 
 
@@ -44,19 +45,22 @@ def listing(names: Iterable[object], *, most: int = 20) -> str:
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
-        raise InputError(f"{name} must be one of {listing(choices)}; got {value!r}")
+        by_case = {choice.casefold(): choice for choice in choices}
+        nearest = get_close_matches(str(value).casefold(), by_case, 1)
+        hint = f". Did you mean {by_case[nearest[0]]}?" if nearest else ""
+        raise InputError(f"{name} must be one of {listing(choices)}; got {value!r}{hint}")
     return value
 
 
 def check_number(name: str, value: object, low: float, high: float = math.inf) -> float:
     if not _within(value, low, high):
-        raise InputError(f"{name} must be a number {_span(low, high)}; got {_shown(value)}")
+        raise InputError(f"{name} must be a number{_span(low, high)}; got {_shown(value)}")
     return float(value)  # type: ignore[arg-type]
 
 
-def check_integer(name: str, value: object, low: int, high: float = math.inf) -> int:
+def check_integer(name: str, value: object, low: float, high: float = math.inf) -> int:
     if not _within(value, low, high) or value % 1:  # type: ignore[operator]
-        raise InputError(f"{name} must be a whole number {_span(low, high)}; got {_shown(value)}")
+        raise InputError(f"{name} must be a whole number{_span(low, high)}; got {_shown(value)}")
     return int(float(value))  # type: ignore[arg-type]
 
 
@@ -70,4 +74,6 @@ def _shown(value: object) -> str:
 
 
 def _span(low: float, high: float) -> str:
-    return f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+    if high < math.inf:
+        return f" from {low:g} to {high:g}"
+    return f" of at least {low:g}" * (low > -math.inf)

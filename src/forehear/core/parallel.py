@@ -6,7 +6,8 @@ import signal
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import cache, partial
 from pathlib import Path
 from threading import Thread
@@ -17,6 +18,7 @@ from .errors import InputError, check_integer, needs_extra
 T = TypeVar("T")
 R = TypeVar("R")
 
+_DEFAULT_JOBS: ContextVar[int | None] = ContextVar("jobs", default=None)
 _CONNECTING_S = 10
 _AHEAD = 8  # items for each thread, so that one slow item does not idle the rest
 
@@ -26,6 +28,16 @@ Progress: TypeAlias = Callable[[Iterator[Any], int, str], Iterable[Any]]
 
 def unreported(results: Iterator[T], total: int, stage: str) -> Iterator[T]:
     return results
+
+
+@contextmanager
+def on_one_core() -> Iterator[None]:
+    """Keep any map within to this thread, for work that is itself one of many jobs."""
+    token = _DEFAULT_JOBS.set(1)
+    try:
+        yield
+    finally:
+        _DEFAULT_JOBS.reset(token)
 
 
 def parallel_map(
@@ -41,7 +53,7 @@ def parallel_map(
     Threads suit compiled kernels, which release the GIL; work done in Python needs processes.
     With the address of a Dask ``scheduler``, its workers do the work instead.
     """
-    if jobs is not None:
+    if (jobs := _DEFAULT_JOBS.get() if jobs is None else jobs) is not None:
         check_integer("jobs", jobs, 1)
     if scheduler and items:
         return _on_cluster(function, items, scheduler)

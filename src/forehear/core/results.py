@@ -1,4 +1,4 @@
-"""What every result carries besides its numbers: the settings that made it, and versions."""
+"""What every result carries besides its numbers: its kind, its settings, and versions."""
 
 import json
 from collections.abc import Mapping
@@ -27,9 +27,10 @@ def refuse_later_format(version: int, latest: int) -> None:
         )
 
 
-def result_attributes(settings: Mapping[str, Any]) -> dict[str, Any]:
+def result_attributes(kind: str, settings: Mapping[str, Any]) -> dict[str, Any]:
     """Settings travel as one JSON string, because NetCDF has no null, boolean or mapping."""
     return {
+        "kind": kind,
         "forehear_version": product_version(),
         "format_version": FORMAT_VERSION,
         "settings": json.dumps(settings),
@@ -39,3 +40,8 @@ def result_attributes(settings: Mapping[str, Any]) -> dict[str, Any]:
 def settings_of(result: "xr.Dataset") -> dict[str, Any]:
     settings: dict[str, Any] = json.loads(result.attrs["settings"])
     return settings
+
+
+def with_settings(result: "xr.Dataset", **settings: Any) -> "xr.Dataset":
+    """Record more settings in a result."""
+    return result.assign_attrs(settings=json.dumps(settings_of(result) | settings))

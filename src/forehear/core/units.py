@@ -1,9 +1,13 @@
 """Frequency in hertz, semitones and auditory filters. Semitones are MIDI numbers: 440 Hz is 69."""
 
+import re
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays import Floats
+from .errors import InputError
 
 _ERB_AT_ZERO_HZ, _ERB_SLOPE = 24.7, 24.7 * 0.00437  # Glasberg and Moore (1990)
 
@@ -26,3 +30,36 @@ def erb_spaced(low_hz: float, high_hz: float, count: int) -> Floats:
     """Frequencies that are equally many auditory filters apart."""
     widths = np.geomspace(erb_hz(low_hz), erb_hz(high_hz), count, dtype=np.float64)
     return (widths - _ERB_AT_ZERO_HZ) / _ERB_SLOPE
+
+
+def is_frequency(feature: str) -> bool:
+    """Tell by its name whether a feature is in hertz, as "f0_hz" and "Frequency (Hz)" are."""
+    return bool(re.search(r"[^\W_][\W_]+hz[\W_]*$", feature.casefold()))
+
+
+def in_semitones(feature: str, scale: str) -> bool:
+    return scale == "semitones" and is_frequency(feature)
+
+
+def as_heard(values: Floats, features: Sequence[str], scale: str) -> Floats:
+    """Convert (time, feature) values from their own units to those in which they are heard."""
+    heard = np.array(values)
+    for f, name in enumerate(features):
+        if in_semitones(name, scale):
+            if (wrong := np.flatnonzero(heard[:, f] <= 0)).size:
+                raise InputError(
+                    f"{name} is heard in semitones, so it must be above 0, but value number "
+                    f"{wrong[0] + 1} is {heard[wrong[0], f]:g}; write NaN for a silence, or give "
+                    "--scale linear"
+                )
+            heard[:, f] = hz_to_semitones(heard[:, f])
+    return heard
+
+
+def in_own_units(heard: Floats, features: Sequence[str], scale: str) -> Floats:
+    """Undo `as_heard`."""
+    values = np.array(heard)
+    for f, name in enumerate(features):
+        if in_semitones(name, scale):
+            values[:, f] = semitones_to_hz(values[:, f])
+    return values

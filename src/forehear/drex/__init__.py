@@ -4,9 +4,10 @@ The listener keeps one hypothesis for each possible start of the current context
 in each. Time runs along the first axis, NaN is a missing value, and surprisal is in bits.
 
 listener            the public class
-settings, inputs    checks on what it is given
+settings, checks    what it may be given
+defaults            the settings and the prior that suit an input
 stream, forecast    a listener in mid-sequence, for live use, and what it expects next
-result, decision    a whole sequence as a Dataset, and whether it changed
+result, panels      the outputs for a whole sequence, and pictures of the beliefs
 integration, late   ways to combine features
 sweep               many short sequences under many settings, for fitting
 filtering           the state, and the block-by-block alternation of the two kernels below
@@ -14,8 +15,6 @@ families            what each hypothesis predicts and learns, a module for each 
 recursion           what becomes of the beliefs
 """
 
-from .decision import changepoint
-from .listener import DREX
-from .stream import Stream
+import lazy_loader
 
-__all__ = ["DREX", "Stream", "changepoint"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -12,9 +12,6 @@ import numpy as np
 
 from forehear.core.arrays import Floats
 
-STAGES = ("product", "early", "late")
-OPERATORS = ("min", "max", "avg", "wavg")
-
 
 @dataclass(frozen=True)
 class Operator:

@@ -1,8 +1,7 @@
 """The D-REX listener."""
 
-import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,22 +10,25 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from forehear.core.arrays import Floats, Ints
+from forehear.core.changepoints import RULES, with_decision
 from forehear.core.errors import InputError, check_choice, check_integer, check_number, concerning
+from forehear.core.expectations import stack_padded
+from forehear.core.listener import Listener, Panel, Prepared, Setup
 from forehear.core.parallel import parallel_map
+from forehear.core.results import settings_of
 from forehear.core.rng import Seed, generator
+from forehear.core.steps import Feature, Steps, as_features, as_sequences, as_steps
 
-from . import result, settings
-from .decision import RULES
+from . import checks, defaults, result
+from .checks import for_each
 from .families import HOW_TO_GIVE_A_PRIOR, Family, family_named
 from .filtering import Filter
-from .inputs import as_sequences, as_steps, feature_names, rows_by_group
 from .integration import Operator
 from .late import LateFilter
-from .settings import AUTO, for_each, one_or_each
+from .panels import panels
+from .settings import AUTO, PRIOR_KINDS, DrexSettings
 from .stream import Stream
 
-PRIOR_KINDS = ("plain", "lagged")
-_CAPACITY = 2000
 _GRID_POINTS = 200
 _MOST_CELLS = 250_000_000  # in the belief matrix or the density: 2 GB
 _WORTH_A_THREAD = 200_000  # steps times hypotheses in a group; below this, threads only queue
@@ -34,7 +36,7 @@ _MOST_WORK = 10**12  # steps times hypotheses: hours of computing
 
 
 @dataclass(frozen=True)
-class DREX:
+class DREX(DrexSettings, Listener):
     """A listener who predicts a sequence whose statistics may change at unknown times.
 
     ``family``, ``order`` and ``noise`` take one value for all features, or a list of one each.
@@ -74,6 +76,12 @@ class DREX:
         What a Gaussian takes the values before the first step to be: "missing", as published, or
         equal to the "first". The second suits a prior whose mean may be far from the input's. The
         first hypothesis alone would learn a jump from that mean, and so lose to later ones.
+    prior_kind
+        How a prior is estimated if none is given: "plain" or "lagged". See `with_prior_from`.
+
+    References
+    ----------
+    Skerritt-Davis (2020), chapter 2, and chapter 4 for integration.
 
     Examples
     --------
@@ -82,63 +90,63 @@ class DREX:
     6
     """
 
-    family: str | Sequence[str] = "gaussian"
-    order: int | Sequence[int | None] | None = None
-    hazard: float | Sequence[float] | Floats = 0.01
-    memory: int | str | Sequence[int | str | None] | None = AUTO
-    max_hypotheses: int | None = None
-    noise: float | Sequence[float] = 0.0
-    prior: Sequence[Mapping[str, Any]] | Mapping[str, Any] | None = None
-    mixture: Mapping[str, Any] | None = None
-    integration: str = "product"
-    operator: str | None = None
-    weight: float | None = None
-    capacity: int = _CAPACITY
-    first_lags: str = "missing"
+    kind = "drex"
+    signal = "change_probability"
+    outputs = result.OUTPUTS
 
     def __post_init__(self) -> None:
-        family = one_or_each(self.family, settings.checked_family)
-        checked: dict[str, Any] = {
-            "family": family,
-            "order": settings.checked_orders(family, self.order),
-            "hazard": settings.checked_hazard(self.hazard),
-            "noise": one_or_each(self.noise, lambda value: check_number("noise", value, 0)),
-            "memory": one_or_each(self.memory, settings.checked_memory),
-            "first_lags": check_choice("first_lags", self.first_lags, ("missing", "first")),
-            "capacity": check_integer("capacity", self.capacity, 16),
-            "max_hypotheses": settings.checked_limit("max_hypotheses", self.max_hypotheses),
-            **settings.checked_integration(self.integration, self.operator, self.weight),
-        }
-        if isinstance(checked["memory"], tuple) and self.integration != "late":
+        super().__post_init__()
+        if isinstance(self.memory, tuple) and self.integration != "late":
             raise InputError("features share one memory, unless integration is late")
-        if "mixture" in np.atleast_1d(family):
-            checked["mixture"] = settings.checked_mixture(self.mixture or {})
-        elif self.mixture:
+        is_mixture = "mixture" in np.atleast_1d(self.family)
+        if self.mixture and not is_mixture:
             raise InputError("mixture settings were given, but no feature has the mixture family")
-        else:
-            checked["mixture"] = None
-        vars(self).update(checked)  # frozen from here on
+        vars(self).update(
+            order=checks.checked_orders(self.family, self.order),
+            operator=checks.checked_operator(self.integration, self.operator, self.weight),
+            mixture=checks.checked_mixture(self.mixture or {}) if is_mixture else None,
+        )
         if self.prior is not None:
             vars(self)["prior"] = tuple(family.prior for family in self.families)
 
-    @classmethod
-    def from_dict(cls, model: Mapping[str, Any]) -> Self:
-        """The inverse of `to_dict`. Settings left out take their defaults."""
-        for name in model:
-            check_choice("each setting of a model", name, [field.name for field in fields(cls)])
-        return cls(**model)
-
     def to_dict(self) -> dict[str, Any]:
-        """The settings, ready for JSON."""
-        model = {field.name: getattr(self, field.name) for field in fields(self)}
+        """Give the settings in the types that JSON has, without any that are seldom used."""
+        model = super().to_dict()
         if self.prior is not None:
             model["noise"] = for_each("noise", self.noise, len(self.prior))
-        unused = [name for name in ("mixture", "operator", "weight") if model[name] is None]
-        rare = ("integration", "capacity", "first_lags")
-        for name in unused + [name for name in rare if model[name] == getattr(DREX, name)]:
-            del model[name]
-        plain: dict[str, Any] = json.loads(json.dumps(model))
-        return plain
+        return {
+            k: v for k, v in model.items() if k in defaults.ALWAYS_SAVED or v != getattr(DREX, k)
+        }
+
+    @classmethod
+    def stated(cls, settings: Mapping[str, Any], features: Sequence[Feature]) -> Self:
+        return cls.from_dict(defaults.suited_to(features, settings))
+
+    @classmethod
+    def prepared(cls, settings: Mapping[str, Any], setup: Setup) -> Prepared:
+        suited = defaults.suited_to(setup.steps.features, settings, decides=setup.decides)
+        (listener := cls.from_dict(suited)).check(setup.steps)
+        return defaults.with_prior_and_noise(listener, setup, has_noise="noise" in settings)
+
+    @classmethod
+    def remarks(cls, result: xr.Dataset) -> list[str]:
+        model = settings_of(result)["model"]
+        shown = {name: model[name] for name in ("family", "order", "hazard", "memory", "noise")}
+        if "operator" in model:
+            shown[model["integration"]] = f"integration by {model['operator']}"
+        return [f"Listener: {cls.described(shown)}"]
+
+    @classmethod
+    def panels(cls, result: xr.Dataset, features: Sequence[str]) -> list[Panel]:
+        return panels(cls.from_dict(settings_of(result)["model"]), result, features)
+
+    @property
+    def learns_order(self) -> bool:
+        return self.prior_kind == "lagged"
+
+    def exposed_to(self, material: Sequence[Steps]) -> Self:
+        """Give this listener with a prior estimated from other material; see `with_prior_from`."""
+        return self.with_prior_from([part for steps in material for part in steps.split()])
 
     def with_prior(self, mean: ArrayLike, *, variance: ArrayLike) -> Self:
         """This listener, with the plain prior of a mean and a variance, or one for each feature."""
@@ -151,9 +159,9 @@ class DREX:
 
     def with_prior_from(
         self,
-        sequences: Iterable[ArrayLike],
+        sequences: Iterable[Steps | ArrayLike],
         *,
-        kind: str = "plain",
+        kind: str | None = None,
         features: Sequence[str] | None = None,
         least_sd: float | Sequence[float] = 0.0,
     ) -> Self:
@@ -164,11 +172,11 @@ class DREX:
         whose patterns it would give away. A feature that varies by less than its ``least_sd``
         gets a plain prior with that SD, so that the listener does not magnify its errors.
         """
-        lagged = check_choice("prior_kind", kind, PRIOR_KINDS) == "lagged"
-        material = [as_steps(x) for x in as_sequences(sequences)]
+        lagged = check_choice("prior_kind", kind or self.prior_kind, PRIOR_KINDS) == "lagged"
+        material = [as_steps(x).values for x in as_sequences(sequences)]
         if len({x.shape[1] for x in material}) > 1:
             raise InputError("the sequences do not all have the same number of features")
-        names, prior = feature_names(features, material[0].shape[1]), []
+        names, prior = _names(features, material[0].shape[1]), []
         for f, (family, options) in enumerate(self._each_feature(len(names))):
             present = [x[:, f] for x in material if not np.isnan(x[:, f]).all()]
             with concerning(names[f]):
@@ -188,7 +196,7 @@ class DREX:
 
     def listen(
         self,
-        x: ArrayLike,
+        x: Steps | ArrayLike,
         *,
         features: Sequence[str] | None = None,
         groups: ArrayLike | None = None,
@@ -203,7 +211,8 @@ class DREX:
         Parameters
         ----------
         x
-            (time,) or (time, feature). NaN is missing; a step with nothing present is a silence.
+            `Steps`, (time,) or (time, feature). NaN is missing, and a step that has nothing else is
+            a silence.
         features
             The features' names. A DataFrame supplies its own.
         groups
@@ -224,22 +233,22 @@ class DREX:
             ``change_probability`` and ``belief_change`` (time); ``final_beliefs``; and the extras.
             Its ``settings`` attribute holds this listener with the prior that was used.
         """
-        steps = as_steps(x)
-        features = getattr(x, "columns", None) if features is None else features
-        names = feature_names(features, steps.shape[1])
-        rows = rows_by_group(groups, len(steps))
-        extras = [extras] if isinstance(extras, str) else extras
-        extras = [check_choice("each extra", name, result.EXTRAS) for name in extras]
+        steps, extras = as_steps(x, features, groups), self.checked_extras(extras)
+        values, names, rows = steps.values, steps.names, list(steps.rows_by_group.values())
         check_choice("changepoint_rule", changepoint_rule, RULES)
-        listener = self if self.prior else self.with_prior_from([steps], features=names)
+        listener = self
+        if not self.prior:
+            listener = self.with_prior_from(
+                steps.split() if self.learns_order else [steps], features=names
+            )
         hazard = listener._hazard_for(len(steps))
-        listener.check_values(steps, features=names)
+        listener.check(steps)
 
-        shared = {"input": steps}
+        shared = {}
         if "density" in extras or grid is not None:
-            extras, shared["grid"] = [*extras, "density"], listener._grid(grid, steps)
-        heard = np.asarray(~np.isnan(steps).all(axis=1))
-        longest = 1 + max(int(heard[members].sum()) for members in rows.values())
+            extras, shared["grid"] = [*extras, "density"], listener._grid(grid, values)
+        heard = np.asarray(~np.isnan(values).all(axis=1))
+        longest = 1 + max(int(heard[members].sum()) for members in rows)
         memories = for_each("memory", self.memory, len(names))
         limits = [self.capacity if memory == AUTO else memory for memory in memories]
         contexts = max(min(longest, limit or longest) for limit in limits)
@@ -247,21 +256,18 @@ class DREX:
 
         def hear(members: Ints) -> dict[str, Any]:
             stream = Stream(listener._filter(names), hazard[members])
-            arrays = result.run(
-                stream, steps[members], extras=extras, grid=shared.get("grid"), contexts=contexts
+            return result.run(
+                stream, values[members], extras=extras, grid=shared.get("grid"), contexts=contexts
             )
-            if threshold is not None:
-                arrays |= result.decide(arrays["change_probability"], threshold, changepoint_rule)
-            return arrays
 
-        record: dict[str, Any] = {"model": listener.to_dict()}
-        if threshold is not None:
-            threshold = check_number("threshold", threshold, 0, 1)
-            record |= {"threshold": threshold, "changepoint_rule": changepoint_rule}
         if jobs is None and len(steps) * contexts < _WORTH_A_THREAD * len(rows):
             jobs = 1
-        runs = list(parallel_map(hear, list(rows.values()), jobs=jobs))
-        return result.dataset(runs, rows, shared, features=names, settings=record)
+        runs = list(parallel_map(hear, rows, jobs=jobs))
+        of = "probability" if self.family == "poisson" else "density"
+        dataset = listener.as_result(steps, runs, surprisal_of=of, **shared)
+        if "beliefs" in extras:
+            dataset = dataset.assign_coords(context=np.arange(contexts))
+        return with_decision(dataset, threshold, changepoint_rule)
 
     def listen_all(
         self, sequences: Iterable[ArrayLike], *, jobs: int | None = None, **options: Any
@@ -279,7 +285,7 @@ class DREX:
         if self.prior is None:
             raise InputError(f"with no input in advance, a prior is needed; {HOW_TO_GIVE_A_PRIOR}")
         hazard = self.hazard if isinstance(self.hazard, float) else np.array(self.hazard)
-        return Stream(self._filter(feature_names(features, len(self.prior))), hazard)
+        return Stream(self._filter(_names(features, len(self.prior))), hazard)
 
     def sample(self, n: int, *, rng: Seed = None, within_sds: float | None = 4.0) -> Floats:
         """Imagine a sequence, by drawing each step from the prediction given those before.
@@ -314,17 +320,16 @@ class DREX:
                 stream.step(step)
         return drawn[:, 0] if drawn.shape[1] == 1 else drawn
 
-    def check_values(self, x: ArrayLike, *, features: Sequence[str] | None = None) -> None:
-        """Refuse ``x`` if it has the wrong number of features, or a value outside their range."""
-        steps = as_steps(x)
-        names = feature_names(features, steps.shape[1])
+    def check(self, steps: Steps) -> None:
+        """Refuse steps that have the wrong number of features, or a value outside their range."""
+        names = steps.names
         if self.prior and len(names) != len(self.prior):
             raise InputError(
                 f"the prior is for {len(self.prior)} feature(s), but the input has {len(names)}"
             )
         for f, (family, _) in enumerate(self._each_feature(len(names))):
             with concerning(names[f]):
-                family.check_values(steps[:, f])
+                family.check_values(steps.values[:, f])
 
     def _each_feature(self, count: int) -> list[tuple[type[Family], dict[str, Any]]]:
         """Each feature's family, and the arguments for it apart from the prior."""
@@ -339,7 +344,7 @@ class DREX:
     @cached_property
     def families(self) -> list[Family]:
         """Each feature's family, with its prior and noise. A prior is needed."""
-        priors = settings.checked_prior_list(self.prior)
+        priors = checks.checked_prior_list(self.prior)
         pairs = zip(priors, self._each_feature(len(priors)), strict=True)
         return [family(prior, **options) for prior, (family, options) in pairs]
 
@@ -364,16 +369,15 @@ class DREX:
         return LateFilter([limited(dict([own]), m) for own, m in pairs], operator)
 
     def _hazard_for(self, steps: int) -> Floats:
-        if np.ndim(self.hazard) and np.size(self.hazard) != steps:
+        if isinstance(self.hazard, tuple) and len(self.hazard) != steps:
             raise InputError(
-                f"hazard has {np.size(self.hazard)} values for {steps} steps; "
-                "give one, or one for each"
+                f"hazard has {len(self.hazard)} values for {steps} steps; give one, or one for each"
             )
         return np.full(steps, self.hazard, dtype=np.float64)
 
     def _grid(self, grid: ArrayLike | None, x: Floats) -> Floats:
         if grid is None:
-            return result.stack_padded(self.stream().grid(x, _GRID_POINTS))
+            return stack_padded(self.stream().grid(x, _GRID_POINTS))
         values = np.array(grid, dtype=np.float64, ndmin=2)
         if values.ndim > 2 or len(values) not in (1, x.shape[1]):
             raise InputError(f"grid must be (value,) or ({x.shape[1]}, value); got {values.shape}")
@@ -396,3 +400,7 @@ class DREX:
                     f"{name} would hold {steps:,} by {width:,} numbers, over the limit of "
                     f"{_MOST_CELLS:,}; use {remedy} or a shorter input"
                 )
+
+
+def _names(features: Sequence[str] | None, count: int) -> list[str]:
+    return [feature.name for feature in as_features(features, count)]

@@ -1,117 +1,75 @@
-"""Checks on a listener's settings, and how they are spread over its features."""
+"""The declarations of D-REX's settings, apart from its code so that ``expect --help`` is quick."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Literal
 
-import numpy as np
+from forehear.core.settings import About, Settings
 
-from forehear.core.errors import InputError, check_choice, check_integer, check_number, listing
+AUTO: Literal["auto"] = "auto"  # the memory of a listener who is given none
+PRIOR_KINDS = ("plain", "lagged")
+STAGES = ("product", "early", "late")
+OPERATORS = ("min", "max", "avg", "wavg")
 
-from .families import family_named
-from .integration import OPERATORS, STAGES
-
-T = TypeVar("T")
-
-AUTO = "auto"  # the memory of a listener who is given none
-_MIXTURE_DEFAULTS = {"max_components": 5, "threshold": None}
-_MOST_COMPONENTS = 100
+Memory = int | Literal["auto"] | None
+_HEARING = ("expect", "simulate")  # in a fit, these are parameters, or parts of a model's name
 
 
-def is_several(value: object) -> bool:
-    return isinstance(value, list | tuple | np.ndarray) and getattr(value, "ndim", 1) > 0
+@dataclass(frozen=True)
+class DrexSettings(Settings):
+    """`forehear.DREX` describes each of these in full."""
 
-
-def one_or_each(value: Any, check: Callable[[Any], T]) -> T | tuple[T, ...]:
-    """Check a setting given once for all features, or once for each. One alone is for all."""
-    if not is_several(value):
-        return check(value)
-    return check(value[0]) if len(value) == 1 else tuple(map(check, value))
-
-
-def for_each(name: str, value: Any, count: int) -> list[Any]:
-    """A setting's value for each of ``count`` features."""
-    if not isinstance(value, tuple):
-        return [value] * count
-    if len(value) != count:
-        raise InputError(
-            f"{name} has {len(value)} values for {count} feature(s); give one, or one for each"
-        )
-    return list(value)
-
-
-def checked_family(name: Any) -> str:
-    family_named(name)
-    return str(name)
-
-
-def checked_orders(family: str | tuple[str, ...], order: Any) -> int | tuple[int, ...]:
-    """Each feature's order, where None stands for its family's default."""
-    order = one_or_each(order, lambda value: value)
-    count = max(len(value) if isinstance(value, tuple) else 1 for value in (family, order))
-    pairs = zip(for_each("family", family, count), for_each("order", order, count), strict=True)
-    return one_or_each(list(pairs), lambda pair: _checked_order(*pair))
-
-
-def _checked_order(name: str, order: object) -> int:
-    family = family_named(name)
-    if order is None:
-        return family.default_order
-    if family.max_order == 1 and order != 1:
-        raise InputError(f"the {name} family has order 1 only; got {order}")
-    return check_integer(f"order of the {name} family", order, 1, family.max_order)
-
-
-def checked_hazard(hazard: Any) -> float | tuple[float, ...]:
-    if np.ndim(hazard) == 0:
-        return check_number("hazard", hazard, 0, 1)
-    return tuple(check_number("each hazard", value, 0, 1) for value in hazard)
-
-
-def checked_mixture(settings: object) -> dict[str, Any]:
-    if not isinstance(settings, Mapping):
-        raise InputError(f"mixture must be a mapping of {listing(_MIXTURE_DEFAULTS)}")
-    for name in settings:
-        check_choice("each mixture setting", name, _MIXTURE_DEFAULTS)
-    settings = {**_MIXTURE_DEFAULTS, **settings}
-    return {
-        "max_components": one_or_each(
-            settings["max_components"],
-            lambda value: check_integer("max_components", value, 1, _MOST_COMPONENTS),
-        ),
-        "threshold": one_or_each(
-            settings["threshold"],
-            lambda value: None if value is None else check_number("mixture threshold", value, 0),
-        ),
-    }
-
-
-def checked_integration(stage: object, operator: object, weight: object) -> dict[str, Any]:
-    if check_choice("integration", stage, STAGES) == "product":
-        if operator is not None or weight is not None:
-            raise InputError("an operator and a weight need integration to be early or late")
-        return {}
-    operator = check_choice(
-        "operator", operator or ("max" if weight is None else "wavg"), OPERATORS
+    extras: ClassVar[tuple[str, ...]] = (
+        *("beliefs", "expected_context", "density", "entropy", "belief_change_kl"),
     )
-    if (operator == "wavg") != (weight is not None):
-        raise InputError("the operator wavg, and no other, takes the first feature's weight")
-    return {
-        "operator": operator,
-        "weight": None if weight is None else check_number("weight", weight, 0, 1),
-    }
 
-
-def checked_memory(value: object) -> int | str | None:
-    return AUTO if isinstance(value, str) and value == AUTO else checked_limit("memory", value)
-
-
-def checked_limit(name: str, value: object) -> int | None:
-    return None if value is None else check_integer(name, value, 2)
-
-
-def checked_prior_list(prior: object) -> Sequence[object]:
-    if isinstance(prior, Mapping):
-        return [prior]
-    if not isinstance(prior, list | tuple) or not prior:
-        raise InputError(f"prior must be a list with a mapping for each feature; got {prior!r}")
-    return prior
+    family: Annotated[
+        str | Sequence[str],
+        About("gaussian, lognormal, mixture or poisson, which is the default for onsets."),
+    ] = "gaussian"
+    order: Annotated[
+        int | Sequence[int | None] | None,
+        About("How many values are modelled jointly (2): for all features, or for each."),
+    ] = None
+    hazard: Annotated[
+        float | Iterable[float],
+        About("The probability of a change after each step.", 0, 1, unit="P", per_step=True),
+    ] = 0.01
+    memory: Annotated[
+        Memory | Sequence[Memory],
+        About("Forget all but so many; auto forgets nothing.", 2, unit="steps", verbs=_HEARING),
+    ] = AUTO
+    max_hypotheses: Annotated[
+        int | None, About("Prune the beliefs to this many.", 2, verbs=_HEARING)
+    ] = None
+    noise: Annotated[
+        float | Sequence[float],
+        About(
+            "The SD of observation noise; in expect, a known feature's resolution.",
+            0,
+            unit="unit heard",
+            verbs=_HEARING,
+        ),
+    ] = 0.0
+    prior: Sequence[Mapping[str, Any]] | Mapping[str, Any] | None = None
+    mixture: Mapping[str, Any] | None = None
+    integration: Annotated[str, About("How features combine.", choices=STAGES, verbs=_HEARING)] = (
+        "product"
+    )
+    operator: Annotated[
+        str | None, About("For early or late integration (max).", choices=OPERATORS, verbs=_HEARING)
+    ] = None
+    weight: Annotated[
+        float | None, About("For wavg, the first feature's weight.", 0, 1, verbs=_HEARING)
+    ] = None
+    capacity: Annotated[
+        int, About("The most hypotheses that the memory auto holds.", 16, verbs=_HEARING)
+    ] = 2000
+    first_lags: Annotated[
+        str,
+        About("What stands before the first step.", choices=("missing", "first"), verbs=_HEARING),
+    ] = "missing"
+    prior_kind: Annotated[
+        str,
+        About("A lagged prior learns patterns too.", choices=PRIOR_KINDS, verbs=("expect",)),
+    ] = "plain"

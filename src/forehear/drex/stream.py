@@ -5,10 +5,10 @@ from numpy.typing import ArrayLike
 
 from forehear.core.arrays import Floats
 from forehear.core.errors import InputError, check_choice, check_integer
+from forehear.core.steps import as_matrix
 
 from .filtering import Filter, Outputs
 from .forecast import Forecast
-from .inputs import as_steps
 from .late import LateFilter
 
 
@@ -25,7 +25,7 @@ class Stream:
 
     def steps(self, values: ArrayLike) -> Outputs:
         """Hear several steps, (time,) or (time, feature). Return their outputs."""
-        x, features = as_steps(values), len(self._filter.families)
+        x, features = as_matrix(values), len(self._filter.families)
         if x.shape[1] != features:
             raise InputError(f"each step needs {features} value(s); got {x.shape[1]}")
         if isinstance(self._hazard, float):

@@ -14,7 +14,7 @@ from forehear.core.errors import InputError, check_choice, listing
 from forehear.io.files import PathLike
 from forehear.io.outputs import NamedOutputs
 from forehear.io.tables import SEPARATORS, table_text
-from forehear.tasks import Layout, open_sheets
+from forehear.tasks.tables import TableOptions, open_tables
 
 from .description import DATABASE, DESIGN, PUBLIC, Description
 from .scores import MEMORY_SCORES, correlation, scores_of
@@ -197,9 +197,9 @@ def _with_change(
             raise InputError(f"{source} has no finished run of the task change")
         theirs = other.scores
     else:
-        (sheet,) = open_sheets(source, Layout(), ["change"])
-        with sheet.named():
-            columns = sheet.listeners(), sheet.truths("change"), sheet.responses()
+        (trials,) = open_tables(source, TableOptions(), ["change"])
+        with trials.named():
+            columns = trials.listeners(), trials.truths("change"), trials.responses()
         table = pd.DataFrame(dict(zip(("listener", "change", "response"), columns, strict=True)))
         theirs = scores_of("change", table.dropna())
     scores = scores.assign(change_d_prime=scores.listener.map(theirs.set_index("listener").d_prime))

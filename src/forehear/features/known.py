@@ -6,6 +6,8 @@ import re
 import numpy as np
 
 from forehear.core.arrays import Floats
+from forehear.core.steps import Feature
+from forehear.core.units import in_semitones
 from forehear.io.tables import key
 
 FLOOR_DB = -45.0  # relative to the reference level
@@ -36,18 +38,17 @@ def band_names(count: int) -> list[str]:
     return [f"band{number}_db" for number in range(1, count + 1)]
 
 
-def is_level(feature: str) -> bool:
-    return _kind(feature) in _DB_FROM_REFERENCE
-
-
-def resolution(feature: str) -> float:
-    """In the feature's own unit, or in semitones. It is 0 for one that is not known."""
-    return _RESOLUTIONS.get(_kind(feature), 0.0)
-
-
-def least_sd(feature: str) -> float:
-    """For a prior: its resolution, or for any other name that of the unit that it ends in."""
-    return resolution(feature) or _BY_UNIT.get(key(feature).rpartition("_")[2], 0.0)
+def feature_named(name: str, scale: str) -> Feature:
+    """Describe a feature by its name. One that is not known has the least SD of its unit."""
+    resolution = _RESOLUTIONS.get(_kind(name), 0.0)
+    return Feature(
+        name,
+        kind="counts" if key(name) == "onsets" else "continuous",
+        scale="semitones" if in_semitones(name, scale) else "linear",
+        resolution=resolution,
+        least_sd=resolution or _BY_UNIT.get(key(name).rpartition("_")[2], 0.0),
+        is_level=_kind(name) in _DB_FROM_REFERENCE,
+    )
 
 
 def usual_values(feature: str, *, reference_db: float, step_s: float, bands: int) -> Floats:

@@ -11,7 +11,8 @@ from forehear.core.errors import InputError, listing
 from forehear.io.midi import DRUM_CHANNEL, Score, read_score
 from forehear.io.tables import plain_text
 
-from .steps import Reading, Steps
+from .extraction import Extraction
+from .reading import Reading
 
 FEATURES = ("midi_pitch", "interval_st", "ioi_s", "duration_s", "velocity")
 _CHORD_SPREAD_S = 0.035  # players strike a chord's notes up to about 30 ms apart
@@ -19,7 +20,7 @@ _GRACE_S = 0.01  # programs write a grace note on its main note's beat, with nex
 _DECIMALS = 9  # so that equal lengths in ticks are equal in seconds
 
 
-def score_steps(path: Path, reading: Reading) -> Steps:
+def score_steps(path: Path, reading: Reading) -> Extraction:
     names = reading.features_among(FEATURES, ["midi_pitch"], "score")
     score, notices = read_score(path), []
     if score.notes.empty:
@@ -53,7 +54,7 @@ def score_steps(path: Path, reading: Reading) -> Steps:
         return notes[name].to_numpy(dtype=np.float64).round(_DECIMALS)
 
     values = {name: column(name) for name in names}
-    return Steps(column("onset_s"), values, column("duration_s"), notices=notices)
+    return Extraction(column("onset_s"), values, column("duration_s"), notices=notices)
 
 
 def _on_tracks(score: Score, wanted: Sequence[int | str]) -> pd.DataFrame:

@@ -8,11 +8,12 @@ from forehear.core.sound import ChosenChannels, SoundSource
 
 from .clock import Clock
 from .controls import acoustic_controls
+from .extraction import Extraction, Framing
 from .frames import DEFAULT_CUTOFF_HZ, Audible
 from .known import band_names
 from .levels import Levels, decibels, measure
 from .onsets import onset_times_s
-from .steps import Framing, Reading, Steps
+from .reading import Reading
 
 FEATURES = ("level_db", "centroid_hz", "spread_hz", "bands", "ild_db", "onsets", "f0_hz")
 _DEFAULT_FEATURES = ("level_db", "centroid_hz")
@@ -21,7 +22,7 @@ _NOTE_TICK_S = 0.01  # the tracker's hop
 _LEAST_SHARE_HEARD, _USUAL_SHARE_HEARD = 0.01, 0.5
 
 
-def sound_steps(sound: SoundSource, reading: Reading) -> Steps:
+def sound_steps(sound: SoundSource, reading: Reading) -> Extraction:
     default = ["bands"] if reading.bands else ["f0_hz"] if reading.notes else _DEFAULT_FEATURES
     asked = reading.features_among(FEATURES, default, "sound")
     if reading.channels:
@@ -86,10 +87,10 @@ def _about_what_is_unheard(levels: Levels, sound: Audible) -> list[str]:
     return []
 
 
-def _by_frame(values: dict[str, Floats], levels: Levels, clock: Clock) -> Steps:
+def _by_frame(values: dict[str, Floats], levels: Levels, clock: Clock) -> Extraction:
     power, by_band = levels.by_channel.mean(axis=1), levels.control_bands
     controls = acoustic_controls(power[clock.reported], by_band[clock.reported], floor=levels.floor)
-    steps = Steps(
+    steps = Extraction(
         time_s=clock.times_s(len(power)),
         values=values,
         duration_s=np.full(len(power), clock.hop_s),
@@ -102,14 +103,14 @@ def _by_frame(values: dict[str, Floats], levels: Levels, clock: Clock) -> Steps:
     return steps
 
 
-def _by_note(courses: dict[str, Floats], names: list[str], onsets_s: Floats) -> Steps:
+def _by_note(courses: dict[str, Floats], names: list[str], onsets_s: Floats) -> Extraction:
     from . import pitch
 
     starts, stops, f0_hz = pitch.notes(courses["f0_hz"], onsets_s)
     if not len(starts):
         raise InputError("no note with a pitch was found")
     courses = courses | {"f0_hz": f0_hz}
-    return Steps(
+    return Extraction(
         time_s=np.round(starts * _NOTE_TICK_S, 9),
         values={name: pitch.midmeans(courses[name], starts, stops) for name in names},
         duration_s=np.round(np.multiply(stops - starts, _NOTE_TICK_S, dtype=np.float64), 9),

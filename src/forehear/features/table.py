@@ -13,13 +13,14 @@ from forehear.core.errors import InputError, listing
 from forehear.io.tables import Table, key, read_table, selected, table_from_frame
 from forehear.io.tables.selection import Selection
 
-from .steps import Reading, Steps
+from .extraction import Extraction
+from .reading import Reading
 
 _TIME_COLUMNS = ("time_s", "onset_s", "onset")
 _DURATION_COLUMNS = ("duration_s", "duration")
 
 
-def table_steps(source: Path | pd.DataFrame, reading: Reading) -> Steps:
+def table_steps(source: Path | pd.DataFrame, reading: Reading) -> Extraction:
     theirs = reading.columns
     table = selected(_table(source, reading), reading.where)
     time, duration = (
@@ -27,15 +28,15 @@ def table_steps(source: Path | pd.DataFrame, reading: Reading) -> Steps:
         for names in (_TIME_COLUMNS, _DURATION_COLUMNS)
     )
     by = [table.require(theirs.get(name, name)) for name in reading.by]
-    hazard = table.require(reading.hazard_column) if reading.hazard_column else None
-    features = _feature_columns(table, reading.features, theirs, taken={time, hazard, *by})
+    numbers = {name: table.require(name) for name in reading.numbers}
+    features = _feature_columns(table, reading.features, theirs, {time, *numbers.values(), *by})
     groups = _groups(table, by) if by else None
-    steps = Steps(
+    steps = Extraction(
         time_s=_times(table, time, groups, reading.frame_s),
         values={name: table.numbers(column) for name, column in features.items()},
         timed=time is not None or reading.frame_s is not None,
         groups=groups,
-        hazard=None if hazard is None else table.numbers(hazard, complete=True),
+        numbers={name: table.numbers(n, complete=True) for name, n in numbers.items()},
         notices=list(table.notices),
     )
     spelled = dict(zip(by, reading.by, strict=True))
@@ -51,7 +52,7 @@ def table_steps(source: Path | pd.DataFrame, reading: Reading) -> Steps:
 def _table(source: Path | pd.DataFrame, reading: Reading) -> Table:
     if isinstance(source, pd.DataFrame):
         return table_from_frame(source)
-    named = [*reading.features, *reading.by, *filter(None, [reading.hazard_column])]
+    named = [*reading.features, *reading.by, *reading.numbers]
     selecting = [Selection.parse(rule).column for rule in reading.where]
     wanted = [reading.columns.get(name, name) for name in [*named, *selecting, *_TIME_COLUMNS]]
     return read_table(
@@ -104,7 +105,7 @@ def _times(
     return np.round(counted.to_numpy(dtype=np.float64) * (frame_s or 1), 9)
 
 
-def _remarks(steps: Steps, table: Table) -> list[str]:
+def _remarks(steps: Extraction, table: Table) -> list[str]:
     remarks = [
         f"{missing} of {len(values)} values of {name} are missing"
         for name, values in steps.values.items()

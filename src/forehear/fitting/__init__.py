@@ -1,31 +1,18 @@
-"""Fitting listeners to responses. Nothing here knows any model or task.
+"""Fitting models to responses. Nothing here knows any particular model or task.
 
-parameters   a parameter's range, prior and grid
+Trials are the rows of a DataFrame, with a ``listener``, a ``fold``, whether each is ``scored``, the
+columns of the response, and whatever the model reads.
+
+parameters   a parameter's range, prior and cells
+responses    the distribution of what a person does on each trial
 model        what fitting asks of a model
-estimate     one listener's estimates and held-out predictions
-posterior    sums over the grid
-refining     finer cells, where the posterior is too narrow for the grid
-dependence   drawing responses that are not independent, and widening intervals for them
-scoring      climbing to the peak, where there are too many parameters for a grid
-compare      models' scores on the same held-out trials, and the baseline
+functions    a model made from a plain function
+folds        which trials are held out together, and how they are scored
+fits         the choice of a method, and what a fit holds
+estimate     fitting every listener with every model, by either engine
+grid         a model's predictions at every cell of a grid
+exhaustive   the first engine, which sums over the grid: see also posterior, refining, dependence
+laplace      the second engine, which climbs to the peak, for many or shared parameters
+running      sharing the work among cores or a cluster, and keeping finished fits
+compare      models' scores on the same held-out trials
 """
-
-from .compare import BASELINE, baseline, scores
-from .estimate import Fit, Method, estimate
-from .model import Grid, Listener, Model, log_likelihoods
-from .parameters import Adjustments, Parameter
-
-__all__ = [
-    "BASELINE",
-    "Adjustments",
-    "Fit",
-    "Grid",
-    "Listener",
-    "Method",
-    "Model",
-    "Parameter",
-    "baseline",
-    "estimate",
-    "log_likelihoods",
-    "scores",
-]

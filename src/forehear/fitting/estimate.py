@@ -1,137 +1,97 @@
-"""One listener under one model: the estimates, and a prediction for each trial held out."""
+"""Fitting every listener with every model, by whichever engine suits the model.
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+The work comes in jobs. On a grid, a job is one model and a few listeners who heard the same
+stimuli, and so share its grid. Otherwise it is one listener, or all of them if they share a
+parameter, and each start and each fold is a part that may run on a core of its own.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import islice
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from forehear.core.arrays import Flags, Floats, Ints
-from forehear.core.errors import InputError, check_choice, check_integer, listing
+from forehear.core.errors import concerning
 
-from .dependence import design_effects
-from .model import Grid, Model
-from .posterior import Posterior, likelihood_map
-from .refining import Marginals, refined
+from . import exhaustive, laplace
+from .fits import Fit, Method
+from .model import Model
+from .running import FitCache, Runner
 
+_MOST_LISTENERS = 20  # in a job
+_FEWEST_JOBS = 8  # if there are listeners enough, so that cores have some each
 
-@dataclass(frozen=True)
-class Method:
-    """``name`` is "posterior" (its mean), "likelihood" (its peak) or one of a model's losses.
-
-    A listener's trial number i is held out in fold i mod ``folds``. ``map`` names two parameters.
-    """
-
-    name: str = "posterior"
-    folds: int = 10
-    map: Sequence[str] = ()
-
-    def check(self, models: Sequence[Model]) -> None:
-        check_integer("folds", self.folds, 2, 1000)
-        for model in models:
-            check_choice("method", self.name, ("posterior", "likelihood", *model.losses))
-        if self.map and not any(map(self.axes, models)):
-            free = {p.name: None for m in models for p in m.parameters if not p.is_fixed}
-            raise InputError(f"a map is over two free parameters of one model: {listing(free)}")
-
-    def fold_of(self, positions: Ints) -> Ints:
-        """The fold of each of a listener's trials, from its position among them."""
-        return positions % self.folds
-
-    def axes(self, model: Model) -> list[int]:
-        """Those to be mapped, if the model has both and they are free."""
-        free = {p.name: axis for axis, p in enumerate(model.parameters) if not p.is_fixed}
-        has_both = len(set(self.map) & set(free)) == len(self.map) == 2
-        return [free[name] for name in self.map] if has_both else []
+Estimates: TypeAlias = dict[tuple[str, str], Fit]
 
 
-@dataclass(frozen=True)
-class Fit:
-    """``held_out`` is each trial's probability of response 1, given the other folds' responses.
+class _Job(NamedTuple):
+    """``assemble`` makes each listener's fit from the results of the ``parts``."""
 
-    ``support`` says, for each fold, how well the model accounts for the other folds: their log
-    evidence, or for a method with no posterior, their log-likelihood. ``at_bound`` names parameters
-    whose likeliest value is at an end of their range.
-    """
-
-    values: dict[str, float]
-    at_bound: list[str]
-    held_out: list[float]
-    support: list[float]
-    intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
-    log_evidence: float | None = None
-    map: list[list[float]] | None = None
+    model: Model
+    parts: list[Callable[[], Any]]
+    assemble: Callable[[list[Any]], dict[str, Fit]]
 
 
-def estimate(grid: Grid, rows: Ints, trials: pd.DataFrame, method: Method) -> Fit:
-    """``rows`` are the trials' places among the grid's stimuli. A response may be NaN."""
-    fit = _posterior_mean if method.name == "posterior" else _best_cell
-    return fit(grid, rows, trials, method)
+def estimate(
+    models: Sequence[Model], trials: pd.DataFrame, method: Method, runner: Runner | None = None
+) -> Estimates:
+    """Fit trials that have their folds, and give a fit for each model's name and listener."""
+    method.check(models := [model.adjusted() for model in models])
+    listeners = {str(name): heard for name, heard in trials.groupby("listener", sort=False)}
+    runner = runner or Runner()
+    cache = FitCache(runner, models, listeners, method)
+    fits, jobs = cache.recalled(), list[_Job]()
+    for model in models:
+        waiting = {
+            name: heard for name, heard in listeners.items() if (model.name, name) not in fits
+        }
+        if method.uses_grid(model):
+            jobs += _grid_jobs(model, waiting, method, len(models))
+        elif model.is_pooled and waiting:
+            jobs.append(_laplace_job(model, trials))
+        else:
+            jobs += [_laplace_job(model, heard) for heard in waiting.values()]
+    parts = [partial(_named, job.model.name, part) for job in jobs for part in job.parts]
+    with runner.results(parts, "Fitting") as results:
+        for job in jobs:
+            for listener, fit in job.assemble([*islice(results, len(job.parts))]).items():
+                fits[job.model.name, listener] = cache.kept(job.model.name, listener, fit)
+    return fits
 
 
-def _posterior_mean(grid: Grid, rows: Ints, trials: pd.DataFrame, method: Method) -> Fit:
-    parameters, answered = grid.model.parameters, trials.response.notna().to_numpy()
-    responses, folds = trials.response.to_numpy(np.float64), method.fold_of(np.arange(len(trials)))
-    log_likelihood, held_out, log_evidences = grid.cross_validate(rows, responses, folds)
-    mapped = _mapped(log_likelihood, grid.model, method)
-    posterior = Posterior(log_likelihood, [p.prior for p in parameters])
-    coarse = Marginals(parameters, posterior.marginals, posterior.log_evidence)
-    draws = posterior.draws()
-    del log_likelihood, posterior  # to make room for a finer grid, which may be as large
-
-    fine = refined(grid, rows[answered], trials[answered], coarse)
-    summaries = [p.summary(masses) for p, masses in zip(fine.parameters, fine.masses, strict=True)]
-    values = {p.name: mean for p, (mean, _, _) in zip(parameters, summaries, strict=True)}
-    effects = design_effects(grid, draws, values, rows, trials)
-    return Fit(
-        values=values,
-        at_bound=[
-            p.name
-            for p, masses in zip(parameters, coarse.masses, strict=True)
-            if p.is_at_bound(int(np.argmax(masses / p.prior)))
-        ],
-        held_out=held_out.tolist(),
-        support=log_evidences.tolist(),
-        intervals={
-            p.name: p.widened(*summary, variance_factor=effect)
-            for p, summary, effect in zip(parameters, summaries, effects, strict=True)
-        },
-        log_evidence=fine.log_evidence,
-        map=mapped,
-    )
+def _named(name: str, part: Callable[[], Any]) -> Any:
+    with concerning(name):
+        return part()
 
 
-def _best_cell(grid: Grid, rows: Ints, trials: pd.DataFrame, method: Method) -> Fit:
-    answered, folds = trials.response.notna().to_numpy(), method.fold_of(np.arange(len(trials)))
-    held_out, support = np.empty(len(trials)), []
-    for number in np.unique(folds):
-        fold = folds == number
-        cell, nats = _best(grid, rows, trials, answered & ~fold, method)
-        held_out[fold] = grid.probability(np.array([cell]), rows[fold])[0]
-        support.append(nats)
-    place = np.unravel_index(_best(grid, rows, trials, answered, method)[0], grid.model.shape)
-    pairs = list(zip(grid.model.parameters, map(int, place), strict=True))
-    log_likelihood = grid.log_likelihood(rows[answered], trials.response.to_numpy()[answered] == 1)
-    return Fit(
-        values={p.name: float(p.values[cell]) for p, cell in pairs},
-        at_bound=[p.name for p, cell in pairs if p.is_at_bound(cell)],
-        held_out=held_out.tolist(),
-        support=support,
-        map=_mapped(log_likelihood, grid.model, method),
-    )
+def _grid_jobs(
+    model: Model, listeners: dict[str, pd.DataFrame], method: Method, models: int
+) -> Iterator[_Job]:
+    cohorts = defaultdict(list)
+    for name, heard in listeners.items():
+        cohorts[frozenset(heard.get(model.key, ()))].append(name)
+    for names in cohorts.values():
+        size = min(max(-(-len(names) * models // _FEWEST_JOBS), 1), _MOST_LISTENERS)
+        for start in range(0, len(names), size):
+            share = {name: listeners[name] for name in names[start : start + size]}
+            yield _Job(model, [partial(_on_grid, model, share, method)], lambda fits: dict(*fits))
 
 
-def _mapped(log_likelihood: Floats, model: Model, method: Method) -> list[list[float]] | None:
-    axes, priors = method.axes(model), [p.prior for p in model.parameters]
-    return likelihood_map(log_likelihood, priors, axes).tolist() if axes else None
+def _on_grid(model: Model, listeners: dict[str, pd.DataFrame], method: Method) -> dict[str, Fit]:
+    grid = model.grid(next(iter(listeners.values())))
+    return {name: exhaustive.fit_listener(grid, heard, method) for name, heard in listeners.items()}
 
 
-def _best(
-    grid: Grid, rows: Ints, trials: pd.DataFrame, used: Flags, method: Method
-) -> tuple[int, float]:
-    """The cell of least loss, and its log-likelihood, which settles ties."""
-    log_likelihood = grid.log_likelihood(rows[used], trials.response.to_numpy()[used] == 1)
-    if method.name != "likelihood" and used.any():
-        loss = grid.loss(method.name, rows[used], trials[used])
-        np.copyto(log_likelihood, -np.inf, where=loss > loss.min() + 1e-12)
-    return int(log_likelihood.argmax()), float(log_likelihood.max())
+def _laplace_job(model: Model, trials: pd.DataFrame) -> _Job:
+    starts = [partial(laplace.optimize, model, trials, n) for n in range(model.starts)]
+    folds = [partial(laplace.predict_fold, model, trials, n) for n in sorted({*trials.fold})]
+
+    def assemble(results: list[Any]) -> dict[str, Fit]:
+        peak = max(reversed(results[: len(starts)]), key=lambda x: x.log_posterior, default=None)
+        peak = peak or laplace.MAP(np.empty(0), np.empty(0), 0, 0)
+        return laplace.Optimizer(model, trials).fits(peak, results[len(starts) :])
+
+    return _Job(model, [*starts, *folds], assemble)

@@ -1,129 +1,141 @@
-"""What fitting asks of a model. Trials are rows of a DataFrame, and a response is 1 or 0."""
+"""What fitting asks of a model."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, NamedTuple, Protocol, Self
+from functools import partial, reduce
+from typing import Any, ClassVar, Self, TypeAlias
 
-import numpy as np
 import pandas as pd
 
-from forehear.core.arrays import Flags, Floats, Ints
 from forehear.core.errors import InputError
 
+from .grid import Grid
 from .parameters import Adjustments, Parameter
-from .posterior import Posterior
+from .responses import Response
 
-LEAST_PROBABILITY = 1e-9  # so that no response is impossible
+Values: TypeAlias = Mapping[str, Any]
+
 _MOST_CELLS = 60_000_000  # two arrays of 480 MB on each core
-_CHUNK = 4096
-
-
-class Listener(Protocol):
-    """A model with a value for each parameter."""
-
-    def probability(self, trials: pd.DataFrame) -> Floats:
-        """Of response 1 on each trial."""
-
-    def to_dict(self) -> dict[str, Any]: ...
 
 
 @dataclass(frozen=True, kw_only=True)
 class Model(ABC):
-    """``losses`` are the criteria, besides likelihood, that its grid can minimise."""
+    """A distribution of what a person does on each trial, for any values of some parameters.
 
+    `forehear.model` makes one from a plain function, which is enough for most purposes. A subclass
+    defines `predict`, and may offer a faster `grid`.
+
+    Parameters
+    ----------
+    name
+        What tables call it.
+    parameters
+        Each one's range and prior.
+    starts
+        From how many places the Laplace approximation seeks the peak of the posterior.
+    is_independent
+        Whether a listener's responses are independent, given the parameters and the trials before.
+
+    Examples
+    --------
+    >>> import forehear
+    >>> def coin(trials, values):
+    ...     return forehear.Bernoulli(values["p"])
+    >>> forehear.model(coin, p=forehear.Free(0, 1))
+    <Model coin(p)>
+    """
+
+    # A column, if the trials have it, that is the same wherever the stimulus is.
+    key: ClassVar[str] = "stimulus_key"
+    # Criteria besides likelihood that its grid can minimise.
     losses: ClassVar[tuple[str, ...]] = ()
+    # The cells of a parameter that states none, when 1, 2, 3, or more are free.
+    usual_cells: ClassVar[tuple[int, ...]] = (200, 60, 28, 14)
 
     name: str
-    parameters: tuple[Parameter, ...]
+    parameters: tuple[Parameter, ...] = ()
+    starts: int = 3
+    is_independent: bool = True
 
     @abstractmethod
-    def grid(self, stimuli: pd.DataFrame) -> "Grid":
-        """Work out all that the listeners who heard these stimuli have in common."""
+    def predict(self, trials: pd.DataFrame, values: Values) -> Response:
+        """Give the distribution of each trial's response, with a value for each parameter."""
 
-    @abstractmethod
-    def listener(self, values: Mapping[str, float]) -> Listener: ...
+    def grid(self, trials: pd.DataFrame) -> Grid:
+        """Work out all that the listeners who heard these trials' stimuli have in common."""
+        return Grid(self)
+
+    def predictor(self, trials: pd.DataFrame) -> Callable[[Values], Response]:
+        """Give `predict` for an optimiser's many calls. It may be a quicker approximation."""
+        return partial(self.predict, trials)
+
+    def blind_to(self, trials: pd.DataFrame, fold: int) -> pd.DataFrame:
+        """Give the trials to fit when a fold is held out."""
+        return trials.assign(scored=trials.scored & (trials.fold != fold))
+
+    def refitted(self, trials: pd.DataFrame, fold: int) -> Response | None:
+        """Predict a fold from the other folds, if the model has no parameters and fits itself."""
+        return None
+
+    def saved(self, values: Values) -> dict[str, Any]:
+        """Give the record of a fitted listener, from which its task can simulate that listener."""
+        return {"name": self.name.partition(":")[0], "model": dict(values)}
+
+    def cache_key(self) -> str | None:
+        """Give a text that changes with the model's predictions, or None if none is known."""
+        return repr(self) if type(self).__module__.startswith("forehear.") else None
 
     def for_simulation(self, trials: pd.DataFrame) -> Self:
-        """With any typical ranges that depend on what is heard."""
+        """Give the model with any typical ranges that depend on what is heard."""
         return self
+
+    def alone(self) -> Self:
+        """Give the model with one value of every parameter for each listener."""
+        return replace(
+            self, parameters=tuple(replace(p, by=("listener",)) for p in self.parameters)
+        )
+
+    @property
+    def free(self) -> list[Parameter]:
+        """The parameters that are not fixed."""
+        return [parameter for parameter in self.parameters if not parameter.is_fixed]
+
+    @property
+    def is_pooled(self) -> bool:
+        """Whether all the listeners are fitted together."""
+        return any(parameter.is_pooled for parameter in self.parameters)
+
+    @property
+    def has_grid(self) -> bool:
+        """Whether it is fitted on a grid, and not by the Laplace approximation."""
+        is_few = len(self.free) <= len(self.usual_cells) or any(p.whole for p in self.free)
+        is_stated = all(p.cells for p in self.free)
+        return all(p.by == ("listener",) for p in self.free) and (is_few or is_stated)
+
+    @property
+    def methods(self) -> tuple[str, ...]:
+        """The methods by which it can be fitted."""
+        return ("posterior", "likelihood", *self.losses) if self.has_grid else ("posterior",)
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The shape of its grid."""
         return tuple(len(parameter.values) for parameter in self.parameters)
 
-    def adjusted(self, adjustments: Adjustments) -> Self:
-        return replace(self, parameters=tuple(map(adjustments, self.parameters)))
-
-    def check_size(self) -> None:
-        if (cells := np.prod(self.shape, dtype=float)) > _MOST_CELLS:
+    def adjusted(self, *adjustments: Adjustments) -> Self:
+        """Apply a user's changes to the parameters, in order, and settle the size of any grid."""
+        changed = (reduce(lambda p, adjust: adjust(p), adjustments, p) for p in self.parameters)
+        model = replace(self, parameters=tuple(changed))
+        if not model.has_grid:
+            return model
+        cells = self.usual_cells[min(len(model.free), len(self.usual_cells)) - 1]
+        sized = (replace(p, cells=p.cells or cells) for p in model.parameters)
+        model = replace(model, parameters=tuple(sized))
+        if (count := math.prod(model.shape)) > _MOST_CELLS:
             raise InputError(
-                f"the grid of {self.name} has {cells:,.0f} cells, over the limit of "
+                f"the grid of {self.name} has {count:,} cells, over the limit of "
                 f"{_MOST_CELLS:,}; fix a parameter (--fix) or use fewer cells (--grid)"
             )
-
-
-class CrossValidation(NamedTuple):
-    """``log_likelihood`` is of all the responses, in nats, with the grid's shape.
-
-    ``held_out`` is each trial's probability of response 1 under the posterior given the other
-    folds, and ``log_evidences`` has the log evidence of those other folds, for each fold.
-    """
-
-    log_likelihood: Floats
-    held_out: Floats
-    log_evidences: Floats
-
-
-class Grid(ABC):
-    """A model's predictions at every combination of its parameters' values.
-
-    ``cells`` are indices into the flattened grid, and ``rows`` into the stimuli.
-    """
-
-    def __init__(self, model: Model) -> None:
-        self.model = model
-
-    @abstractmethod
-    def probability(self, cells: Ints, rows: Ints) -> Floats:
-        """(cell, row): of response 1."""
-
-    def log_likelihood(self, rows: Ints, yes: Flags) -> Floats:
-        """In nats, with the grid's shape. A model may know a faster way."""
-        cells = np.arange(np.prod(self.model.shape))
-        parts = np.array_split(cells, len(cells) // _CHUNK + 1)
-        sums = [log_likelihoods(self.probability(part, rows), yes).sum(axis=1) for part in parts]
-        return np.concatenate(sums).reshape(self.model.shape)
-
-    def cross_validate(self, rows: Ints, responses: Floats, folds: Ints) -> CrossValidation:
-        """Predict each fold from the others. A model may know a faster way.
-
-        Folds are numbered from 0, and a response that was missed is NaN.
-        """
-        answered, yes = ~np.isnan(responses), responses == 1
-        log_likelihood = self.log_likelihood(rows[answered], yes[answered])
-        priors = [p.prior for p in self.model.parameters]
-        held_out, log_evidences = np.empty(len(rows)), np.empty(folds.max() + 1)
-        for number in range(len(log_evidences)):
-            fold = folds == number
-            held = self.log_likelihood(rows[answered & fold], yes[answered & fold])
-            others = Posterior(np.subtract(log_likelihood, held, out=held), priors)
-            cells, weights = others.draws()
-            held_out[fold] = weights @ self.probability(cells, rows[fold])
-            log_evidences[number] = others.log_evidence
-        return CrossValidation(log_likelihood, held_out, log_evidences)
-
-    def log_likelihood_within(self, model: Model, rows: Ints, trials: pd.DataFrame) -> Floats:
-        """The log-likelihood of these trials for the same model with narrower, finer ranges."""
-        _, firsts, places = np.unique(rows, return_index=True, return_inverse=True)
-        grid = model.grid(trials.iloc[firsts])
-        return grid.log_likelihood(places, trials.response.to_numpy() == 1)
-
-    def loss(self, name: str, rows: Ints, trials: pd.DataFrame) -> Floats:
-        """One of the model's ``losses``, with length 1 on any axis that it ignores."""
-        raise InputError(f"{self.model.name} has no loss {name}")
-
-
-def log_likelihoods(probability: Floats, yes: Flags) -> Floats:
-    kept = probability.clip(LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
-    return np.log(np.where(yes, kept, 1 - kept))
+        return model

@@ -1,7 +1,7 @@
 """A parameter's range, its prior, and the cells of the grid over it."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -10,9 +10,13 @@ import numpy as np
 from scipy.special import expit, logit
 
 from forehear.core.arrays import Floats
+from forehear.core.columns import names_in
 from forehear.core.errors import InputError, check_choice, check_integer, check_number
+from forehear.core.settings import About, Free, Settings
 
 LEVEL = 0.95
+_MOST_CELLS = 10_000
+_TAKEN = ("listener", "model", "at_bound", "log_likelihood", "log_evidence", "beats_baseline")
 SCALES: dict[str, tuple[Any, Any]] = {
     "linear": (np.asarray, np.asarray),
     "sqrt": (np.sqrt, np.square),
@@ -28,20 +32,60 @@ class Parameter:
     The prior is uniform, or on the log scale, log-uniform. ``typical`` is the range of simulated
     listeners, and ``limits`` is what the model allows. Values stand in the middle of their cells,
     unless they are ``whole`` numbers or ``on_ends``: then the first and last are the ends of the
-    range. Where each feature has its own parameter, ``group`` is a name for them all.
+    range. Where each feature has its own parameter, ``group`` is a name for them all. Each value
+    of the columns ``by`` has its own value of the parameter. With 0 cells, its model chooses them.
     """
 
     name: str
     low: float
     high: float
-    cells: int
+    cells: int = 0
     scale: str = "linear"
     whole: bool = False
     typical: tuple[float, float] | None = None
-    limits: tuple[float, float] = (0, math.inf)
+    limits: tuple[float, float] = (-math.inf, math.inf)
     on_ends: bool = False
     group: str | None = None
+    by: tuple[str, ...] = ("listener",)
+    unit: str = ""
     _kept: tuple[float, ...] = field(default=(), repr=False)  # a `part`'s values, if it is whole
+
+    @classmethod
+    def of(cls, name: str, free: object, about: About | None = None) -> Self:
+        """Make a parameter from its declaration."""
+        if not isinstance(free, Free):
+            raise InputError(f"{name} must be given as Free(low, high); got {free!r}")
+        if name in _TAKEN:
+            raise InputError(f"the tables of a fit have a column {name}; rename the parameter")
+        about = about or About()
+        parameter = cls(
+            name,
+            free.low,
+            free.high,
+            cells=0 if free.cells is None else check_integer("cells", free.cells, 2, _MOST_CELLS),
+            scale=check_choice(f"the scale of {name}", free.scale, SCALES),
+            whole=free.whole,
+            limits=(about.low, about.high),
+            by=tuple(names_in(free.by or ())),
+            unit=about.unit,
+        )
+        parameter.checked((free.low, free.high))
+        return replace(parameter, typical=free.typical and parameter.checked(free.typical))
+
+    @property
+    def is_pooled(self) -> bool:
+        """Whether listeners may share a value, so that they must be fitted together."""
+        return "listener" not in self.by and not self.is_fixed
+
+    @property
+    def middle(self) -> float:
+        """A middling value, for trying a model out."""
+        ends = self.typical or (self.low, self.high)
+        return self.plain(self._from_even(self.evenly(ends).mean()))
+
+    def plain(self, value: Any) -> float:
+        """Give a value as a Python number, which is an int if the parameter is whole."""
+        return round(float(value)) if self.whole and math.isfinite(value) else float(value)
 
     @property
     def is_fixed(self) -> bool:
@@ -55,7 +99,8 @@ class Parameter:
     @property
     def width(self) -> float:
         """The length of its range, on the scale where the prior is even; 1 if it is fixed."""
-        return 1.0 if self.is_fixed else float(np.ptp(self.evenly(self._edges)))
+        ends = self.low - self.whole / 2, self.high + self.whole / 2
+        return 1.0 if self.is_fixed else float(np.ptp(self.evenly(ends)))
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -87,7 +132,7 @@ class Parameter:
         return np.asarray(widths / widths.sum())
 
     def summary(self, posterior: Floats) -> tuple[float, float, float]:
-        """The mean, and the shortest 95% interval, where the prior is even.
+        """Give the mean, and the shortest 95% interval, where the prior is even.
 
         Within a cell, the posterior is taken to follow the prior.
         """
@@ -99,8 +144,8 @@ class Parameter:
             np.interp(q, below, self.evenly(self._edges)) for q in (tails, tails + LEVEL)
         )
         shortest = np.argmin((highs - lows).round(12) + 1e-9 * np.abs(tails - tails.mean()))
-        found = [posterior @ self.evenly(self.values), lows[shortest], highs[shortest]]
-        mean, low, high = np.clip(self._from_even(found), self.low, self.high).tolist()
+        even = [posterior @ self.evenly(self.values), lows[shortest], highs[shortest]]
+        mean, low, high = np.clip(self._from_even(even), self.low, self.high).tolist()
         return mean, low, high
 
     def widened(
@@ -118,7 +163,7 @@ class Parameter:
         return not self.is_fixed and cell in (0, len(self.values) - 1)
 
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
-        """Simulated listeners' values, from the prior over the typical range."""
+        """Draw simulated listeners' values from the prior over the typical range."""
         low, high = self.typical or (self.low, self.high)
         if low == high:
             return np.full(count, low, dtype=np.float64)
@@ -126,15 +171,15 @@ class Parameter:
         return drawn.round() if self.whole else drawn
 
     def checked(self, span: float | Sequence[float]) -> tuple[float, float]:
-        """A value, or the two ends of a range, as a range."""
+        """Check a value, or the two ends of a range, and give it as a range."""
         ends = np.ravel(np.array(span, dtype=object)).tolist()
         if ends == [math.inf] and self.whole and self.limits[1] == math.inf:
             return math.inf, math.inf
         check = check_integer if self.whole else check_number
-        low, high = (float(check(self.name, end, *self.limits)) for end in (ends[0], ends[-1]))  # type: ignore[arg-type]
+        low, high = (float(check(self.name, end, *self.limits)) for end in (ends[0], ends[-1]))
         if len(ends) > 2 or low > high:
             raise InputError(f"a range of {self.name} is a low end and a high end; got {span}")
-        with np.errstate(divide="ignore"):
+        with np.errstate(divide="ignore", invalid="ignore"):
             if low < high and not np.isfinite(SCALES[self.scale][0]([low, high])).all():
                 raise InputError(
                     f"{self.name} has a {self.scale} scale, so its range cannot reach its limits"
@@ -142,7 +187,7 @@ class Parameter:
         return low, high
 
     def within(self, span: float | Sequence[float]) -> Self:
-        """With another range, to which simulated listeners keep."""
+        """Give the parameter another range, to which simulated listeners keep."""
         low, high = self.checked(span)
         inside = self.typical and low <= self.typical[0] and self.typical[1] <= high
         return replace(self, low=low, high=high, typical=self.typical if inside else None)
@@ -170,11 +215,23 @@ class Parameter:
         return np.asarray(back(np.linspace(forward(self.low), forward(self.high), count)))
 
     def evenly(self, values: Any) -> Floats:
-        """On the scale where the prior is even."""
+        """Put values on the scale where the prior is even."""
         return np.asarray(np.log(values) if self.scale == "log" else values, dtype=np.float64)
 
     def _from_even(self, values: Any) -> Floats:
         return np.asarray(np.exp(values) if self.scale == "log" else values, dtype=np.float64)
+
+
+def parameters_of(settings: Settings, fixed: Collection[str] = ()) -> tuple[Parameter, ...]:
+    """List the settings that are declared `Free`. Optional and ``fixed`` ones keep their values."""
+    values, parameters = settings.to_dict(), []
+    for name, setting in settings.declared().items():
+        if free := setting.free:
+            parameter = Parameter.of(name, free, setting.about)
+            parameter = replace(parameter, whole=free.whole or float not in setting.types)
+            is_fixed = free.optional or name in fixed
+            parameters.append(parameter.within(values[name]) if is_fixed else parameter)
+    return tuple(parameters)
 
 
 @dataclass(frozen=True)
@@ -198,7 +255,7 @@ class Adjustments:
         for name in filter(spans.__contains__, names):
             parameter = parameter.within(spans[name])
         for name in filter(self.grid.__contains__, names):
-            cells = check_integer(f"the grid of {name}", self.grid[name], 2, 10_000)
+            cells = check_integer(f"the grid of {name}", self.grid[name], 2, _MOST_CELLS)
             parameter = replace(parameter, cells=cells)
         for name in filter(self.truth.__contains__, names):
             parameter = replace(parameter, typical=parameter.checked(self.truth[name]))

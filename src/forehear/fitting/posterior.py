@@ -41,7 +41,7 @@ class Posterior:
         ]
 
     def draws(self) -> tuple[Ints, Floats]:
-        """Cells that stand for the whole posterior, and the weight of each.
+        """Choose cells that stand for the whole posterior, and give the weight of each.
 
         They are evenly spaced quantiles in place of random ones, so that a fit needs no seed.
         """
@@ -54,12 +54,12 @@ class Posterior:
 
 
 def likelihood_map(log_likelihood: Floats, priors: Sequence[Floats], axes: Sequence[int]) -> Floats:
-    """Over two axes, with the likelihood averaged over the prior of all the others."""
+    """Map the log-likelihood over two axes, averaged over the prior of all the others."""
     others = joint_prior([prior for axis, prior in enumerate(priors) if axis not in axes])
     slabs = np.moveaxis(log_likelihood, axes, (0, 1))
     return np.array([logsumexp(slab.reshape(len(slab), -1), axis=1, b=others) for slab in slabs])
 
 
 def joint_prior(priors: Sequence[Floats]) -> Floats:
-    """The prior probability of each cell of the flattened grid over these parameters."""
+    """Give the prior probability of each cell of the flattened grid over these parameters."""
     return reduce(lambda a, b: np.outer(a, b).ravel(), priors, np.ones(1))

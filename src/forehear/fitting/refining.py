@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from forehear.core.arrays import Floats, Ints
+from forehear.core.arrays import Floats
 
-from .model import Grid
+from .grid import Grid
 from .parameters import Parameter
 from .posterior import Posterior
 
@@ -32,7 +32,7 @@ class Marginals(NamedTuple):
     log_evidence: float
 
 
-def refined(grid: Grid, rows: Ints, trials: pd.DataFrame, coarse: Marginals) -> Marginals:
+def refined(grid: Grid, trials: pd.DataFrame, coarse: Marginals) -> Marginals:
     """Narrow the ranges and split their cells, until every posterior spans a few cells."""
     current, most_cells = coarse, max(math.prod(grid.model.shape), _FEW_CELLS)
     for _ in range(_MOST_ROUNDS):
@@ -43,7 +43,7 @@ def refined(grid: Grid, rows: Ints, trials: pd.DataFrame, coarse: Marginals) -> 
         if math.prod(model.shape) > most_cells:
             break
         priors = [p.prior for p in model.parameters]
-        posterior = Posterior(grid.log_likelihood_within(model, rows, trials), priors)
+        posterior = Posterior(grid.narrowed(model, trials).log_likelihood(trials), priors)
         # The narrower ranges hold only a share of the prior.
         parts = zip(model.parameters, coarse.parameters, strict=True)
         log_share = sum(np.log(part.width / whole.width) for part, whole in parts)

@@ -1,30 +1,39 @@
 """How precisely a partial's frequency is coded."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
 from forehear.core.arrays import Floats
-from forehear.core.errors import check_number
+from forehear.core.settings import About, Free, Settings
 
 _LARGEST = 0.2  # beyond this, a percept could fall below 0 Hz
 
 
 @dataclass(frozen=True)
-class CodingNoise:
+class CodingNoise(Settings):
     """sigma(f) / f = floor * exp(curvature * log2(f / best_hz)^2), up to 20%.
 
     The paper gives only the shape, a U; this formula and its defaults are ours.
     """
 
-    floor: float = 0.01
-    best_hz: float = 2000.0
-    curvature: float = 0.25
-
-    def __post_init__(self) -> None:
-        check_number("floor", self.floor, 1e-9, _LARGEST)
-        check_number("best_hz", self.best_hz, 20, 20_000)
-        check_number("curvature", self.curvature, 0, 5)
+    floor: Annotated[
+        float,
+        About("The least noise, as a share of the frequency.", 1e-9, _LARGEST),
+        Free(0.003, 0.04, scale="log", cells=28, typical=(0.005, 0.015)),
+    ] = 0.01
+    # The stimuli of the experiment end at 3.3 kHz, so they say little about this.
+    best_hz: Annotated[
+        float,
+        About("The frequency at which the noise is least.", 20, 20_000, unit="Hz"),
+        Free(500, 8000, scale="log", cells=5, optional=True),
+    ] = 2000.0
+    curvature: Annotated[
+        float,
+        About("How fast the noise rises on either side.", 0, 5),
+        Free(0, 0.7, cells=10, typical=(0.1, 0.4)),
+    ] = 0.25
 
     def __call__(self, hz: Floats) -> Floats:
         """The SD, as a share of the frequency."""

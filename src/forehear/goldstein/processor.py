@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -14,8 +14,10 @@ from scipy.special import ndtri
 from forehear.core.arrays import Floats, Ints
 from forehear.core.columns import numbers
 from forehear.core.errors import InputError, check_choice, check_integer, check_number
+from forehear.core.lapses import with_lapses
 from forehear.core.parallel import parallel_map
 from forehear.core.rng import Seed, generator
+from forehear.core.settings import About, Free, Lapse, Setting, Settings
 
 from . import two_notes
 from .noise import CodingNoise
@@ -33,7 +35,7 @@ _STRIDES = 1.1673039782614187 ** -np.arange(1.0, 5)
 
 
 @dataclass(frozen=True, kw_only=True)
-class OptimumProcessor:
+class OptimumProcessor(Settings):
     """Finds the harmonic numbers and fundamentals that best explain some noisy partials.
 
     Parameters
@@ -57,40 +59,51 @@ class OptimumProcessor:
     [200.0, 250.0]
     """
 
+    kind: ClassVar[str] = "optimum-processor"
+
     noise: Callable[[Floats], Floats] = CodingNoise()  # noqa: RUF009 (it is frozen)
-    highest_harmonic: int = 15
-    parsing: str = "unknown"
-    resolution_erb: float = 0.0
-    notes_hz: Sequence[float] = NOTES_HZ
-    softness: float = 0.01
-    lapse: float = 0.0
+    highest_harmonic: Annotated[int, About("The highest that a tone may start at.", 1, 64)] = 15
+    parsing: Annotated[
+        str, About("What it knows of which partials go together.", choices=PARSINGS)
+    ] = "unknown"
+    resolution_erb: Annotated[
+        float,
+        About("Closer partials in one ear merge.", 0, 10, unit="ERB"),
+        Free(0, 1, cells=6, optional=True),
+    ] = 0.0
+    notes_hz: Annotated[Sequence[float], About("The notes to choose from.", 1, unit="Hz")] = (
+        NOTES_HZ
+    )
+    softness: Annotated[float, About("Blurs that choice.", 1e-6, unit="octaves")] = 0.01
+    lapse: Annotated[Lapse, Free(0, 0.3, scale="sqrt", cells=6, typical=(0.02, 0.02))] = 0.0
 
     def __post_init__(self) -> None:
-        check_choice("parsing", self.parsing, PARSINGS)
-        check_number("resolution_erb", self.resolution_erb, 0, 10)
-        check_number("softness", self.softness, 1e-6)
-        check_number("lapse", self.lapse, 0, 1)
-        notes_hz = tuple(sorted({check_number("each note", hz, 1) for hz in self.notes_hz}))
-        check_integer("the number of notes", len(notes_hz), 2, 40)
-        vars(self).update(
-            notes_hz=notes_hz,
-            highest_harmonic=check_integer("highest_harmonic", self.highest_harmonic, 1, 64),
-        )
+        super().__post_init__()
+        vars(self)["notes_hz"] = tuple(sorted(set(self.notes_hz)))
+        check_integer("the number of notes", len(self.notes_hz), 2, 40)
+
+    @classmethod
+    def declared(cls) -> dict[str, Setting]:
+        """List the declarations of the settings, with those of a `CodingNoise` among them."""
+        return CodingNoise.declared() | super().declared()
+
+    @classmethod
+    def setting_names(cls) -> list[str]:
+        """List the names that `from_dict` takes."""
+        return list(cls.declared())
 
     @classmethod
     def from_dict(cls, model: Mapping[str, Any]) -> Self:
-        """The constants of a `CodingNoise` stand beside the other settings."""
-        of_noise = [field.name for field in fields(CodingNoise)]
-        known = of_noise + [field.name for field in fields(cls) if field.name != "noise"]
-        for name in model:
-            check_choice("each setting of this listener", name, known)
-        noise = CodingNoise(**{name: model[name] for name in of_noise if name in model})
-        return cls(noise=noise, **{name: model[name] for name in model if name not in of_noise})
+        """Build a processor from settings, among which are the constants of a `CodingNoise`."""
+        noise = {name: model[name] for name in CodingNoise.declared() if name in model}
+        others = {name: value for name, value in model.items() if name not in noise}
+        return replace(super().from_dict(others), noise=CodingNoise(**noise))
 
     def to_dict(self) -> dict[str, Any]:
+        """Give the settings in the types that JSON has, as `from_dict` takes them."""
         if not isinstance(self.noise, CodingNoise):
             raise InputError("only a processor with a CodingNoise can be saved")
-        settings = asdict(self)
+        settings = super().to_dict()
         return {**settings.pop("noise"), **settings}
 
     def identify(
@@ -168,8 +181,8 @@ class OptimumProcessor:
             raise InputError(
                 f"each trial needs two different notes of {self.notes_hz}; see notes_hz"
             )
-        sure = self._hear(trials, hearings, _spread, generator(rng), jobs)[1][is_right]
-        return np.asarray(self.lapse / len(self._pairs_hz) + (1 - self.lapse) * sure)
+        p = self._hear(trials, hearings, _spread, generator(rng), jobs)[1][is_right]
+        return with_lapses(p, self.lapse, 1 / len(self._pairs_hz))
 
     @property
     def _pairs_hz(self) -> Floats:

@@ -138,7 +138,7 @@ class GPFA:
                 "neuron": list(self.neurons),
                 "dimension": np.arange(1, len(sizes) + 1),
             },
-            result_attributes(self.to_dict()),
+            result_attributes("gpfa", self.to_dict()),
         )
 
     def score(self, spikes: Spikes) -> float:

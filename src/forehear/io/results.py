@@ -1,6 +1,7 @@
 """Saved results (NetCDF) and saved listeners (JSON)."""
 
 import json
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -8,12 +9,25 @@ from typing import Any
 import xarray as xr
 
 from forehear.core.errors import InputError, check_integer, concerning
-from forehear.core.results import FORMAT_VERSION, product_version, refuse_later_format
+from forehear.core.results import (
+    FORMAT_VERSION,
+    product_version,
+    refuse_later_format,
+    with_settings,
+)
+from forehear.core.settings import Settings
 
 from .files import PathLike, read_text
 from .isolation import read_isolated
 
 _SPACED = "is_coordinate"  # marks a coordinate that NetCDF's list of them cannot name
+_KINDS_BY_VARIABLE = {
+    "joint_surprisal": "expectations",
+    "voicing": "pitch-track",
+    "log_evidence": "pitch-evidence",
+    "track_hz": "shepard",
+    "latent": "gpfa",
+}
 
 
 def write_netcdf(result: xr.Dataset, path: Path) -> None:
@@ -54,7 +68,14 @@ def load(path: PathLike) -> xr.Dataset:
         if "forehear_version" not in result.attrs:
             raise InputError("this NetCDF file was not written by forehear")
         _check_version(result.attrs)
-    return result
+    return result if "kind" in result.attrs else _with_kind(result)
+
+
+def _with_kind(result: xr.Dataset) -> xr.Dataset:
+    """Results of version 0.1.0 do not name their kind, but each kind has a variable of its own."""
+    kinds = [kind for variable, kind in _KINDS_BY_VARIABLE.items() if variable in result]
+    named = result.assign_attrs(kind=kinds[0]) if kinds else result
+    return with_settings(named, kind="drex") if kinds == ["expectations"] else named
 
 
 def _read_netcdf(path: Path) -> xr.Dataset:
@@ -82,12 +103,29 @@ def read_record(path: PathLike) -> dict[str, Any]:
     return record
 
 
-def read_listener(path: PathLike) -> dict[str, Any]:
-    """A saved listener's settings. Those of the model are under "model", or are the whole file."""
+def saved_model(model: Settings | Mapping[str, Any] | PathLike | None) -> dict[str, Any]:
+    """Give a model as the record of a saved one, whether it is an object, its settings or a file.
+
+    An object's record also holds its "class", so that it need not be found by its name.
+    """
+    if isinstance(model, Settings):
+        return {"class": type(model), "kind": getattr(model, "kind", ""), "model": model.to_dict()}
+    if isinstance(model, str | os.PathLike):
+        return _read_listener(model)
+    if not isinstance(model, Mapping | None):
+        raise InputError(f"a model is a listener, its settings or a file; got {model!r}")
+    return dict(model or {}) if not model or "model" in model else {"model": model}
+
+
+def _read_listener(path: PathLike) -> dict[str, Any]:
+    """Read a saved listener. Its model's settings are under "model", or are the whole file."""
     saved = read_record(path)
     saved = saved if "model" in saved else {"model": saved}
     if not isinstance(saved["model"], dict):
         raise InputError(f'{path}: a model is a JSON object, such as {{"order": 1, "memory": 50}}')
+    features = saved.get("features", [])
+    if not isinstance(features, list) or not all(isinstance(name, str) for name in features):
+        raise InputError(f"{path}: features must be a list of names; got {features!r}")
     return saved
 
 

@@ -1,9 +1,10 @@
 """One short sound in, evidence over its fundamental out."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import product
+from typing import Annotated, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -13,11 +14,12 @@ from scipy.special import logsumexp, softmax
 from threadpoolctl import threadpool_limits
 
 from forehear.core.arrays import Floats
-from forehear.core.errors import InputError, check_choice, check_number
+from forehear.core.errors import InputError, check_number
 from forehear.core.excerpts import excerpt
 from forehear.core.parallel import parallel_map
 from forehear.core.results import result_attributes
 from forehear.core.rng import Seed, generator
+from forehear.core.settings import About, Settings
 from forehear.core.sound import SoundSource
 from forehear.ear.nerve import Nerve
 
@@ -34,7 +36,7 @@ _PITCHLESS = {"sigma_ms": 0.1, "noise_variance": 0.01}
 
 
 @dataclass(frozen=True, kw_only=True)
-class PitchListener:
+class PitchListener(Settings):
     """A listener who weighs how well each fundamental explains ``duration_s`` of sound.
 
     Parameters
@@ -58,23 +60,23 @@ class PitchListener:
     250
     """
 
-    sigma_ms: float | Sequence[float] = (0.05, 0.1, 0.2, 0.4)
-    rho_ms: float | Sequence[float] = 40.0
-    noise_variance: float | Sequence[float] = (0.01, 0.3)
+    kind: ClassVar[str] = "pitch"
+
+    sigma_ms: Annotated[float | Sequence[float], About("Smoothness.")] = (0.05, 0.1, 0.2, 0.4)
+    rho_ms: Annotated[float | Sequence[float], About("How long periods stay alike.")] = 40.0
+    noise_variance: Annotated[float | Sequence[float], About("Noise.", 1e-6)] = (0.01, 0.3)
     coupled: bool = False
     ear: bool | Nerve = False
-    method: str = "variational"
+    method: Annotated[str, About("How the evidence is found.", choices=METHODS)] = "variational"
     duration_s: float = 0.04
 
     def __post_init__(self) -> None:
-        for name in ("sigma_ms", "rho_ms", "noise_variance"):
-            if not (values := tuple(np.atleast_1d(getattr(self, name)).tolist())):
-                raise InputError(f"{name} needs at least one value")
-            vars(self)[name] = values
+        super().__post_init__()
+        if isinstance(self.ear, Mapping):  # as it is saved
+            vars(self)["ear"] = Nerve(**self.ear)
         for timbre in self._timbres:
-            prior = QuasiPeriodic(_COUPLED_AT_HZ, *timbre)  # which checks the rest
-            check_number("noise_variance", prior.noise_variance, 1e-6)
-        if check_choice("method", self.method, METHODS) != METHODS[0] and not self.ear:
+            QuasiPeriodic(_COUPLED_AT_HZ, *timbre)  # which checks them
+        if self.method != METHODS[0] and not self.ear:
             raise InputError("the waveform's evidence is exact; a method applies only with the ear")
         check_number("duration_s", self.duration_s, 0.001, 0.1 if self.ear else 0.5)
 
@@ -108,8 +110,10 @@ class PitchListener:
             "log_evidence": ("f0_hz", nats, {"units": "nats"}),
             "probability": ("f0_hz", softmax(nats)),
         }
-        settings = {"listener": asdict(self), "at_s": at_s}
-        return xr.Dataset(variables, {"f0_hz": candidates}, result_attributes(settings))
+        settings = {"listener": self.to_dict(), "at_s": at_s}
+        return xr.Dataset(
+            variables, {"f0_hz": candidates}, result_attributes("pitch-evidence", settings)
+        )
 
     def log_evidence(self, x: Floats, f0_hz: ArrayLike, *, rng: Seed = 0) -> Floats:
         """For samples at 16 kHz, taken as they are. The priors are for a variance of about 1."""
@@ -128,7 +132,8 @@ class PitchListener:
 
     @property
     def _timbres(self) -> list[tuple[float, float, float]]:
-        return list(product(self.sigma_ms, self.rho_ms, self.noise_variance))  # type: ignore[arg-type]
+        parts = self.sigma_ms, self.rho_ms, self.noise_variance
+        return list(product(*(np.ravel(part).tolist() for part in parts)))
 
     def _covariance(
         self, count: int, f0_hz: float, sigma_ms: float, rho_ms: float, noise: float

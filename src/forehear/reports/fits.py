@@ -1,9 +1,13 @@
 """Figures of fitted and recovered listeners, each from the table of the same name."""
 
+from functools import partial
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from scipy.stats import binomtest
 
 from .style import BLUE, GREY, INK, VERMILION, plain_log_ticks
 
@@ -11,31 +15,58 @@ _MOST_PANELS = 48
 _MOST_CONDITIONS = 16
 _BINS = 6
 _DEEPEST_NATS = 15
-_UNITS = {
-    "memory": "steps",
-    "noise": "the unit heard",
-    "eta": "trials",
-    **dict.fromkeys(("temperature", "bias"), "nats"),
-    **dict.fromkeys(("sigma", "width", "recent_width"), "octaves"),
-}
+
+
+def fit_files(fits: Any, files: dict[str, Any]) -> dict[str, Any]:
+    """Add a fit's figures to the ``files`` of its tables. With one model, two say nothing new."""
+    units = _units(fits.priors)
+    figures = {
+        "predictions": partial(plot_fits, fits),
+        "scores": partial(plot_scores, fits.scores),
+        "relations": partial(plot_relations, fits.relations, fits.fits, units),
+        "reaction_times": partial(plot_reaction_times, fits.predictions),
+        "maps": partial(plot_maps, fits.maps, fits.fits, units),
+    }
+    if fits.fits.model.nunique() == 1:
+        del files["fits.csv"], figures["scores"]
+    return files | {f"{name}.png": draw for name, draw in figures.items() if f"{name}.csv" in files}
+
+
+def recovery_files(recovery: Any, files: dict[str, Any]) -> dict[str, Any]:
+    """Add a recovery's figures to the ``files`` of its tables."""
+    if len(recovery.parameters):
+        files["recovery.png"] = partial(plot_recovery, recovery)
+    if len(recovery.confusion) == 1:
+        del files["confusion.csv"]
+        return files
+    return files | {"confusion.png": partial(plot_confusion, recovery.confusion)}
+
+
+def plot_fits(fits: Any) -> Figure:
+    """Draw the responses beside their predictions if they are 1 or 0, and else the scores."""
+    is_binary = "auc" in fits.scores
+    return plot_predictions(fits.predictions) if is_binary else plot_scores(fits.scores)
 
 
 def plot_predictions(predictions: pd.DataFrame) -> Figure:
-    """Each listener's rate of response 1, by condition or by how likely the model thinks it."""
+    """Draw each listener's rate of response 1, by condition or by the rate predicted."""
     answered = predictions.dropna(subset="response")
     conditions = sorted(answered.get("condition", pd.Series()).unique())
     by_condition = 1 < len(conditions) <= _MOST_CONDITIONS
     listeners = list(answered.groupby("listener", sort=False))
     figure, axes = _grid(len(listeners), "listeners", shared=True)
-    for ax, (name, own) in zip(axes, listeners, strict=False):
+    for ax, (name, rows) in zip(axes, listeners, strict=False):
         bins = (
-            own.condition.map(conditions.index)
+            rows.condition.map(conditions.index)
             if by_condition
-            else own.p.rank(pct=True).mul(_BINS).apply(np.ceil)
+            else rows.p.rank(pct=True).mul(_BINS).apply(np.ceil)
         )
-        rates = own.groupby(bins).agg(data=("response", "mean"), fit=("p", "mean"), n=("p", "size"))
+        rates = rows.groupby(bins).agg(
+            data=("response", "mean"), fit=("p", "mean"), n=("p", "size")
+        )
         x = rates.index if by_condition else rates.fit
-        low, high = _wilson(rates.data, rates.n)
+        tests = (binomtest(round(rate * n), n) for rate, n in zip(rates.data, rates.n, strict=True))
+        low, high = np.transpose([test.proportion_ci(method="wilson") for test in tests])
         ax.vlines(x, low, high, color=GREY, lw=1)
         ax.plot(x, rates.data, "o", color=INK, ms=3.5, label="data, with 95% interval")
         ax.plot(
@@ -77,17 +108,17 @@ def plot_scores(scores: pd.DataFrame) -> Figure:
     return figure
 
 
-def plot_relations(relations: pd.DataFrame, fits: pd.DataFrame) -> Figure:
+def plot_relations(relations: pd.DataFrame, fits: pd.DataFrame, labels: dict[str, str]) -> Figure:
     figure, axes = _grid(len(relations), "parameters")
     for ax, (_, row) in zip(axes, relations.iterrows(), strict=False):
-        own = fits[fits.model == row.model]
-        if f"{row.parameter}_low" in own:
-            ends = own[f"{row.parameter}_low"], own[f"{row.parameter}_high"]
-            ax.vlines(own.d_prime, *ends, color=GREY, lw=0.6, alpha=0.6)
-        ax.plot(own.d_prime, own[row.parameter], "o", ms=4)
+        rows = fits[fits.model == row.model]
+        if f"{row.parameter}_low" in rows:
+            ends = rows[f"{row.parameter}_low"], rows[f"{row.parameter}_high"]
+            ax.vlines(rows.d_prime, *ends, color=GREY, lw=0.6, alpha=0.6)
+        ax.plot(rows.d_prime, rows[row.parameter], "o", ms=4)
         ax.set(
             xlabel="d'",
-            ylabel=_label(row.parameter, row.model),
+            ylabel=labels[row.parameter],
             title=f"r = {row.r:.2f}, p = {row.p:.2g}",
         )
         _in_logs(ax, "y" * row.in_logs)
@@ -107,13 +138,13 @@ def plot_reaction_times(predictions: pd.DataFrame) -> Figure:
     return figure
 
 
-def plot_maps(maps: pd.DataFrame, fits: pd.DataFrame) -> Figure:
+def plot_maps(maps: pd.DataFrame, fits: pd.DataFrame, labels: dict[str, str]) -> Figure:
     """A cross marks the estimate."""
     x, y = maps.columns[2:4]
     groups = list(maps.groupby(["listener", "model"], sort=False))
     figure, axes = _grid(len(groups), "maps")
-    for ax, ((listener, model), own) in zip(axes, groups, strict=False):
-        nats = own.pivot_table("log_likelihood", y, x) - own.log_likelihood.max()
+    for ax, ((listener, model), rows) in zip(axes, groups, strict=False):
+        nats = rows.pivot_table("log_likelihood", y, x) - rows.log_likelihood.max()
         image = ax.imshow(
             nats, origin="lower", aspect="auto", vmin=-_DEEPEST_NATS, vmax=0, cmap="Blues"
         )
@@ -125,23 +156,24 @@ def plot_maps(maps: pd.DataFrame, fits: pd.DataFrame) -> Figure:
         ax.plot(*place, "+", color=VERMILION, ms=8, mew=1.5)
         ax.set_title(_short(listener) + (f", {model}" if maps.model.nunique() > 1 else ""))
     figure.colorbar(image, ax=axes, label="Log-likelihood, less its peak (nats)", aspect=30)
-    figure.supxlabel(_label(x, str(model)), size="medium")
-    figure.supylabel(_label(y, str(model)), size="medium")
+    figure.supxlabel(labels[x], size="medium")
+    figure.supylabel(labels[y], size="medium")
     return figure
 
 
-def plot_recovery(parameters: pd.DataFrame, simulated: pd.DataFrame) -> Figure:
+def plot_recovery(recovery: Any) -> Figure:
+    parameters, simulated = recovery.parameters, recovery.simulated
     varied = parameters[parameters.verdict != "not varied"]
     shown = varied if len(varied) else parameters
     figure, axes = _grid(len(shown), "parameters")
     for ax, (_, row) in zip(axes, shown.iterrows(), strict=False):
-        own = simulated[(simulated.model == row.model) & (simulated.parameter == row.parameter)]
-        if "low" in own:
-            ax.vlines(own.true, own.low, own.high, color=GREY, lw=0.5, alpha=0.5)
-        ax.plot(own.true, own.estimate, "o", color=BLUE, ms=3)
-        ax.plot(*[[own.true.min(), own.true.max()]] * 2, color=VERMILION, lw=1)
+        rows = simulated[(simulated.model == row.model) & (simulated.parameter == row.parameter)]
+        if "low" in rows:
+            ax.vlines(rows.true, rows.low, rows.high, color=GREY, lw=0.5, alpha=0.5)
+        ax.plot(rows.true, rows.estimate, "o", color=BLUE, ms=3)
+        ax.plot(*[[rows.true.min(), rows.true.max()]] * 2, color=VERMILION, lw=1)
         ax.set(
-            xlabel=f"True {_label(row.parameter, row.model)}",
+            xlabel=f"True {_units(parameters)[row.parameter]}",
             ylabel="Recovered",
             title=f"{row.model}: "
             + (row.verdict if np.isnan(row.correlation) else f"r = {row.correlation:.2f}"),
@@ -187,19 +219,11 @@ def _in_logs(ax: Axes, which: str) -> None:
         plain_log_ticks(getattr(ax, f"{name}axis"))
 
 
-def _label(parameter: str, model: str) -> str:
-    """With its unit. A feature's own memory or noise is named like noise_pitch_st."""
-    stem = parameter.partition("_")[0]
-    unit = _UNITS.get(parameter) or _UNITS.get(stem)
-    if stem == "noise" and model.startswith("observer"):
-        unit = "octaves"
-    return f"{parameter} ({unit})" if unit else parameter
-
-
-def _wilson(rate: "pd.Series[float]", n: "pd.Series[int]") -> "tuple[pd.Series[float], ...]":
-    z = 1.96
-    centre, half = rate + z**2 / (2 * n), z * (rate * (1 - rate) / n + (z / (2 * n)) ** 2) ** 0.5
-    return tuple((centre + sign * half) / (1 + z**2 / n) for sign in (-1, 1))
+def _units(table: pd.DataFrame) -> dict[str, str]:
+    """Label each parameter in a table with its unit, if it has one."""
+    units = table.get("unit", pd.Series("", table.index)).fillna("")
+    pairs = zip(table.parameter, units, strict=True)
+    return {name: f"{name} ({unit})" if unit not in ("", "P") else name for name, unit in pairs}
 
 
 def _short(label: object) -> str:

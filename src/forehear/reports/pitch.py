@@ -60,24 +60,23 @@ def plot_evidence(result: xr.Dataset) -> Figure:
     return figure
 
 
-def pitch_table(result: xr.Dataset) -> pd.DataFrame:
-    names = ["f0_hz", "log_evidence", "probability"]
-    if "voicing" in result:
-        names = ["time_s", "f0_hz", "voicing", "f0_low_hz", "f0_high_hz"]
-    return pd.DataFrame({name: result[name].values for name in names})
+def track_table(track: xr.Dataset) -> pd.DataFrame:
+    names = ["time_s", "f0_hz", "voicing", "f0_low_hz", "f0_high_hz"]
+    return pd.DataFrame({name: track[name].values for name in names})
 
 
-def pitch_summary(result: xr.Dataset) -> str:
-    settings = settings_of(result)
-    name = settings.get("source", "sound")
-    if "voicing" not in result:
-        formats = {
-            "f0_hz": "{:.1f}".format,
-            "probability": "{:.3f}".format,
-            "nats_below_best": "{:.1f}".format,
-        }
-        table = likeliest(result).to_string(index=False, formatters=formats)
-        return f"{name} at {settings['at_s']:g} s\n{table}"
+def evidence_table(result: xr.Dataset) -> pd.DataFrame:
+    return result.to_dataframe().reset_index()
+
+
+def evidence_summary(result: xr.Dataset) -> str:
+    settings, decimals = settings_of(result), {"f0_hz": 1, "probability": 3, "nats_below_best": 1}
+    table = likeliest(result).round(decimals).to_string(index=False)
+    return f"{settings.get('source', 'sound')} at {settings['at_s']:g} s\n{table}"
+
+
+def track_summary(result: xr.Dataset) -> str:
+    name = settings_of(result).get("source", "sound")
     voiced_hz = result.f0_hz.values[result.voicing.values > 0.5]
     share = len(voiced_hz) / result.sizes["time"]
     text = f"{name}: {result.sizes['time']:,} frames, {share:.0%} voiced"

@@ -12,16 +12,19 @@ import xarray as xr
 from forehear.core.errors import InputError, listing
 from forehear.core.results import settings_of
 from forehear.features.known import band_names
-from forehear.features.steps import FRAMING_OPTIONS
+from forehear.features.reading import FRAMING_OPTIONS
 from forehear.io.files import PathLike, written_whole
 from forehear.io.results import write_netcdf, write_record
 from forehear.io.tables import SEPARATORS, table_text
 
-from .table import to_bids_events, to_frame
+from .kinds import kind_of, plot, to_frame
+from .table import to_bids_events
 
 FIGURES = (".png", ".pdf", ".svg")
 _MATLAB_NAME_LENGTH = 63
 _ROWS_AT_ONCE = 20_000
+
+Writer = Callable[[xr.Dataset, Path], None]
 
 
 def save(result: xr.Dataset, *paths: PathLike) -> None:
@@ -37,21 +40,25 @@ def save(result: xr.Dataset, *paths: PathLike) -> None:
 
 
 def drafts_of(result: xr.Dataset, paths: Iterable[PathLike]) -> dict[Path, Callable[[Path], None]]:
-    """For each path, a function that writes ``result`` in that path's format to any file."""
-    is_pitch = "f0_hz" in result.variables and "input" not in result
-    return {Path(path): partial(writer_for(path, pitch=is_pitch), result) for path in paths}
+    """Give, for each path, a function that writes ``result`` in that path's format to any file."""
+    return {Path(path): partial(writer_for(path, kind_of(result)), result) for path in paths}
 
 
-def writer_for(path: PathLike, *, pitch: bool = False) -> Callable[[xr.Dataset, Path], None]:
-    """For a result of `expect`, or one of ``pitch``."""
-    suffix, writers = Path(path).suffix.lower(), _PITCH_WRITERS if pitch else _WRITERS
+def writer_for(path: PathLike, kind: str) -> Writer:
+    """Choose how to write a result of this kind, by the path's extension."""
+    suffix, writers = Path(path).suffix.lower(), _WRITERS | _OWN_WRITERS.get(kind, {})
     if suffix not in writers:
         raise InputError(f"{path}: an output's extension must be one of {listing(writers)}")
     return writers[suffix]
 
 
-def _write_csv(result: xr.Dataset, path: Path) -> None:
-    """A part at a time, since as text an hour of frames is larger than all else."""
+def _write_table(result: xr.Dataset, path: Path) -> None:
+    text = table_text(to_frame(result), separator=SEPARATORS[path.suffix.lower()])
+    path.write_bytes(text.encode())
+
+
+def _write_in_parts(result: xr.Dataset, path: Path) -> None:
+    """As text, an hour of frames is larger than all else, so it is never held whole."""
     with path.open("wb") as file:
         for start in range(0, result.sizes["time"], _ROWS_AT_ONCE):
             part = to_frame(result.isel(time=slice(start, start + _ROWS_AT_ONCE)))
@@ -59,14 +66,14 @@ def _write_csv(result: xr.Dataset, path: Path) -> None:
             file.write(table_text(part).removeprefix(header).encode())
 
 
-def _write_tsv(result: xr.Dataset, path: Path) -> None:
+def _write_events(result: xr.Dataset, path: Path) -> None:
     path.write_bytes(table_text(to_bids_events(result), separator="\t", missing="n/a").encode())
 
 
-def _write_json(result: xr.Dataset, path: Path) -> None:
+def _write_listener(result: xr.Dataset, path: Path) -> None:
     settings = settings_of(result)
     record: dict[str, Any] = {
-        k: settings[k] for k in ("features", "scale", "model") if k in settings
+        k: settings[k] for k in ("kind", "features", "scale", "model") if k in settings
     }
     if bands := band_names(len(settings.get("band_centres_hz", []))):
         features = ("bands" if name in bands else name for name in record["features"])
@@ -96,35 +103,17 @@ def _write_mat(result: xr.Dataset, path: Path) -> None:
 
 
 def _write_figure(result: xr.Dataset, path: Path) -> None:
-    from .figure import plot
     from .style import write_figure
 
     write_figure(plot(result), path)
 
 
-def _write_pitch(result: xr.Dataset, path: Path) -> None:
-    from . import pitch
-    from .style import write_figure
-
-    if path.suffix.lower() in FIGURES:
-        write_figure(
-            (pitch.plot_track if "voicing" in result else pitch.plot_evidence)(result), path
-        )
-    else:
-        separator = SEPARATORS[path.suffix.lower()]
-        path.write_bytes(table_text(pitch.pitch_table(result), separator=separator).encode())
-
-
-_WRITERS: dict[str, Callable[[xr.Dataset, Path], None]] = {
-    ".csv": _write_csv,
-    ".tsv": _write_tsv,
+_WRITERS: dict[str, Writer] = {
+    **dict.fromkeys((".csv", ".tsv"), _write_table),
     ".nc": write_netcdf,
     ".mat": _write_mat,
-    ".json": _write_json,
     **dict.fromkeys(FIGURES, _write_figure),
 }
-_PITCH_WRITERS: dict[str, Callable[[xr.Dataset, Path], None]] = {
-    **dict.fromkeys((".csv", ".tsv", *FIGURES), _write_pitch),
-    ".nc": write_netcdf,
-    ".mat": _write_mat,
+_OWN_WRITERS: dict[str, dict[str, Writer]] = {
+    "expectations": {".csv": _write_in_parts, ".tsv": _write_events, ".json": _write_listener}
 }

@@ -45,9 +45,9 @@ def write_figure(figure: Figure, path: Path) -> None:
         figure.savefig(path)
 
 
-def plain_log_ticks(axis: Axis, span: Any = None) -> None:
-    """Round numbers in full, on a logarithmic axis whose ``span`` is by default what it shows."""
-    low, high = axis.get_view_interval() if span is None else span
+def plain_log_ticks(axis: Axis) -> None:
+    """Label a logarithmic axis with round numbers, written in full."""
+    low, high = axis.get_view_interval()
     round_numbers = ticker.LogLocator(subs=(1,) if high > 1000 * low else (1, 2, 5))
     axis.set_major_locator(round_numbers if high > 5 * low else ticker.MaxNLocator(5))
     axis.set_major_formatter("{x:g}")

@@ -1,4 +1,4 @@
-"""A result as a table with a row per step."""
+"""A listener's expectations as a table with a row for each step."""
 
 from typing import Any
 
@@ -6,42 +6,34 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from forehear.core.arrays import Floats
+from forehear.core.changepoints import changepoint_rows
+from forehear.core.columns import free_name
 from forehear.core.errors import InputError
+from forehear.core.expectations import BY_FEATURE, BY_TIME, times_s
 from forehear.core.results import settings_of
 from forehear.io.tables import key
 
-_BY_FEATURE = {
-    "input": "{}",
-    "surprisal": "{}_surprisal",
-    "predicted": "{}_predicted",
-    "entropy": "{}_entropy",
-}
-_JOINT = (
-    "joint_surprisal",
-    "change_probability",
-    "belief_change",
-    "belief_change_kl",
-    "expected_context",
-)
-
 
 def to_frame(result: xr.Dataset) -> pd.DataFrame:
-    """The table that ``expect`` writes: time, each feature's outputs, the joint ones, and then a
-    sound's acoustic controls or a table's other columns."""
+    """Tabulate every variable that has one value for each step, or for each step and feature."""
+    settings = settings_of(result)
+    by_feature, by_time = (
+        {str(name): each.values for name, each in result.items() if each.dims == dims}
+        for dims in (BY_FEATURE, BY_TIME)
+    )
+    controls = [(name, by_time.pop(name)) for name in settings.get("controls", [])]
     columns: list[tuple[str, Any]] = [("time_s", times_s(result))]
     for f, feature in enumerate(result.feature.values):
-        own = {name: label for name, label in _BY_FEATURE.items() if name in result}
         columns += [
-            (label.format(feature), result[name].values[:, f]) for name, label in own.items()
+            (str(feature) if name == "input" else f"{feature}_{name}", values[:, f])
+            for name, values in by_feature.items()
         ]
-    columns += [(name, result[name].values) for name in _JOINT if name in result]
+    columns += by_time.items()
     if "changepoint" in result:
         marks = np.zeros(result.sizes["time"], dtype=np.int64)
         marks[changepoint_rows(result)] = 1
         columns.append(("changepoint", marks))
-    settings = settings_of(result)
-    columns += [(name, result[name].values) for name in settings.get("controls", [])]
+    columns += controls
     if "carried" not in settings and "group_of_step" in result:
         columns.append(("group", result.group_of_step.values))
     names = [name for name, _ in columns]
@@ -54,7 +46,7 @@ def to_frame(result: xr.Dataset) -> pd.DataFrame:
 
 
 def to_bids_events(result: xr.Dataset) -> pd.DataFrame:
-    """The same table, led by the ``onset`` and ``duration`` that BIDS asks for."""
+    """Give the same table, led by the ``onset`` and ``duration`` that BIDS asks for."""
     frame = to_frame(result)
     duration_s = result.step_duration_s.values if "step_duration_s" in result else np.nan
     lead = pd.DataFrame({"onset": frame.pop("time_s"), "duration": duration_s})
@@ -67,23 +59,3 @@ def to_bids_events(result: xr.Dataset) -> pd.DataFrame:
         else:
             frame = frame.rename(columns={name: free_name(name, [*frame.columns, *lead.columns])})
     return pd.concat([lead, frame], axis=1)
-
-
-def free_name(name: str, taken: list[str]) -> str:
-    """A name for an input's column that is not ``taken``."""
-    while name in taken:
-        name = f"input_{name}"
-    return name
-
-
-def times_s(result: xr.Dataset) -> Floats:
-    """The time of each row. A result without times counts its steps."""
-    return np.asarray(result.get("time_s", result.time), dtype=np.float64)
-
-
-def changepoint_rows(result: xr.Dataset) -> list[int]:
-    """The rows at which a change was heard: at most one for each group."""
-    if "group" not in result.dims:
-        return np.flatnonzero(result.time.values == result.changepoint.values).tolist()
-    own = result.changepoint.sel(group=result.group_of_step.values).values
-    return np.flatnonzero(result.step_in_group.values == own).tolist()

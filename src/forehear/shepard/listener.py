@@ -1,20 +1,22 @@
 """The listener who tracks spectral components."""
 
 import math
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Annotated, ClassVar
 
 import numpy as np
 import xarray as xr
 from scipy.special import expit
 
 from forehear.core.arrays import Floats
-from forehear.core.errors import InputError, check_choice, check_integer, check_number
+from forehear.core.errors import InputError, check_integer
+from forehear.core.lapses import with_lapses
 from forehear.core.parallel import parallel_map
 from forehear.core.results import result_attributes
 from forehear.core.rng import Seed, generator
+from forehear.core.settings import About, Free, Lapse, Settings
 
 from . import filtering
 from .scenes import Scene
@@ -25,7 +27,7 @@ _NO_HISTORY = np.empty((0, 0, 0))
 
 
 @dataclass(frozen=True, kw_only=True)
-class ShepardListener:
+class ShepardListener(Settings):
     """Binds components into tracks, and hears a shift as the sum of the steps within tracks.
 
     Parameters
@@ -46,37 +48,32 @@ class ShepardListener:
         Of the decision: "up" has the chance logistic(shift / softness), apart from guesses.
     """
 
-    sigma_sens: float = 0.15
-    duration_exponent: float = 0.5
-    sigma_track: float = 0.16
-    gamma: float = 0.0
-    memory_noise: float = 0.0
-    birth: float = 0.0
-    lifetime_s: float | None = None
-    infers_width: bool = False
-    softness: float = 0.02
-    lapse: float = 0.0
+    kind: ClassVar[str] = "shepard"
 
-    def __post_init__(self) -> None:
-        for name in ("sigma_sens", "duration_exponent", "gamma", "memory_noise", "birth"):
-            check_number(name, getattr(self, name), 0, 10)
-        check_number("sigma_track", self.sigma_track, 0.001, 10)
-        check_number("softness", self.softness, 1e-9)
-        check_number("lapse", self.lapse, 0, 1)
-        if self.lifetime_s is not None:
-            check_number("lifetime_s", self.lifetime_s, 0)
-        if self.infers_width not in (0, 1):
-            raise InputError(f"infers_width must be true or false; got {self.infers_width!r}")
-
-    @classmethod
-    def from_dict(cls, model: Mapping[str, Any]) -> Self:
-        known = [field.name for field in fields(cls)]
-        for name in model:
-            check_choice("each setting of this listener", name, known)
-        return cls(**model)
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+    sigma_sens: Annotated[
+        float,
+        About("The SD of a component's percept.", 0, 10, unit="octaves"),
+        Free(0.02, 0.8, scale="log", cells=28, typical=(0.08, 0.25)),
+    ] = 0.15
+    duration_exponent: Annotated[float, About("How that SD falls with duration.", 0, 10)] = 0.5
+    sigma_track: Annotated[
+        float,
+        About("The width of a track.", 0.001, 10, unit="octaves"),
+        Free(0.03, 1, scale="log", cells=10, optional=True),
+    ] = 0.16
+    gamma: Annotated[
+        float,
+        About("The drift expected of a track, per root second.", 0, 10, unit="octaves"),
+        Free(0, 1, scale="sqrt", cells=8, optional=True),
+    ] = 0.0
+    memory_noise: Annotated[
+        float, About("The drift of its memory, per root second.", 0, 10, unit="octaves")
+    ] = 0.0
+    birth: Annotated[float, About("The density below which a new track starts.", 0, 10)] = 0.0
+    lifetime_s: Annotated[float | None, About("How long an idle track lasts.", 0, unit="s")] = None
+    infers_width: Annotated[bool, About("Whether each track learns its own width.")] = False
+    softness: Annotated[float, About("Blurs the decision.", 1e-9, unit="octaves")] = 0.02
+    lapse: Annotated[Lapse, Free(0, 0.3, scale="sqrt", cells=8, typical=(0.02, 0.02))] = 0.0
 
     def probability(
         self,
@@ -119,7 +116,7 @@ class ShepardListener:
         >>> ShepardListener(lapse=0.2).probability_of_up(np.array([-1, 0, 1])).round(2).tolist()
         [0.1, 0.5, 0.9]
         """
-        return np.asarray(self.lapse / 2 + (1 - self.lapse) * expit(shifts / self.softness))
+        return with_lapses(expit(shifts / self.softness), self.lapse)
 
     def shifts(self, scene: Scene, *, hearings: int = 200, rng: Seed = 0) -> Floats:
         """(hearing, chord after the first): the shift onto it, in octaves; positive is up."""
@@ -156,7 +153,7 @@ class ShepardListener:
             "chord_of_component": ("component", chords),
         }
         settings = {"listener": self.to_dict(), "circle": scene.circle}
-        return xr.Dataset(variables, coords, result_attributes(settings))
+        return xr.Dataset(variables, coords, result_attributes("shepard", settings))
 
     @cached_property
     def _settings(self) -> Floats:

@@ -12,12 +12,13 @@ import pandas as pd
 from forehear.core.arrays import Floats
 from forehear.core.errors import InputError
 from forehear.core.rng import Seed, generator
+from forehear.core.settings import Settings
 from forehear.core.sound import Sound
 from forehear.core.units import hz_to_semitones
 from forehear.io.files import PathLike
 
 from .heads import Head, MeasuredHead, SphericalHead
-from .settings import About, Ioi, Ramp, Repeats, ToneDuration, settings_of
+from .settings import About, Ioi, Ramp, Repeats, ToneDuration
 from .synthesis import check_below_nyquist, mixed, partials, ramped
 
 Trial: TypeAlias = dict[str, Any]
@@ -28,7 +29,7 @@ _DECIMALS = 6  # so that trials.csv is legible, and holds exactly what is render
 
 
 @dataclass(frozen=True, kw_only=True)
-class Paradigm(ABC):
+class Paradigm(Settings, ABC):
     """An experiment's stimuli. Its fields are its settings, and their defaults are the paper's."""
 
     name: ClassVar[str]
@@ -41,8 +42,7 @@ class Paradigm(ABC):
     rate_hz: Annotated[int, About("Sampling rate.", 4000, 384_000)] = 44_100
 
     def __post_init__(self) -> None:
-        for setting in settings_of(self):
-            vars(self)[setting.name] = setting.checked(getattr(self, setting.name))
+        super().__post_init__()
         if self.ramp_s > self.tone_s / 2:
             raise InputError(
                 f"two ramps of {self.ramp_s:g} s do not fit in a tone of {self.tone_s:g} s; "
@@ -84,7 +84,7 @@ class Paradigm(ABC):
             what = f"the highest {name}"
             check_below_nyquist(highest, self.rate_hz, what=what, remedy="lower the range")
 
-    def _check(self) -> None:  # noqa: B027
+    def _check(self) -> None:
         """Refuse settings that conflict."""
 
     @abstractmethod

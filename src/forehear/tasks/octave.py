@@ -5,46 +5,43 @@ response 1. The listener weighs the evidence for the two pitches in a noisy glim
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any, Self
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
 from forehear.core.arrays import Floats
-from forehear.core.errors import InputError, check_choice, check_number
-from forehear.fitting import Grid, Model, Parameter
+from forehear.core.errors import InputError
+from forehear.core.settings import About, Free, Lapse, Settings
+from forehear.fitting.grid import Grid, distinct
+from forehear.fitting.model import Model
+from forehear.fitting.parameters import parameters_of
+from forehear.fitting.responses import Bernoulli
 from forehear.pitch.listener import RATE_HZ, PitchListener
 from forehear.pitch.prior import coupled_sigma_ms
 from forehear.stimuli import Octave as Paradigm
 
-from .sheets import Sheet
-from .simulated import WithLapses
-from .task import GridTask
+from .observers import LapsingGrid, ObserverModel, ObserverTask
+from .tables import TrialTable
 
-_MODELS = ("coupled", "uncoupled")
 _STIMULUS = ["kappa", "sigma_ms", "f0_hz", "kind", "snr_db"]
 _GLIMPSES, _GLIMPSE_SAMPLES = 32, 640
-_OWN_NOISE = 0.1  # the listener's, as a variance beside the sound's 1
+_INTERNAL_NOISE = 0.1  # the listener's, as a variance beside the sound's 1
 _MOST_STIMULI = 2000
-_PARAMETERS = (
-    Parameter("temperature", 0.5, 100, 40, "log", typical=(2, 20), limits=(1e-3, np.inf)),
-    Parameter("bias", -60, 60, 120, typical=(-10, 10), limits=(-1e6, 1e6)),
-    Parameter("lapse", 0, 0.3, 8, "sqrt", typical=(0.02, 0.02), limits=(0, 1)),
-)
 
 
 @lru_cache(maxsize=2 * _MOST_STIMULI)
 def evidence_for_high(
     coupled: bool, kappa: float, sigma_ms: float, f0_hz: float, kind: str, snr_db: float
 ) -> Floats:
-    """In nats, for each of some glimpses. Every stimulus has the same random phases and noise."""
+    """Give the evidence in nats for each of some glimpses, with the same noise in any stimulus."""
     paradigm = Paradigm(
         kind=kind, f0_hz=f0_hz, flankers=False, tone_s=0.08, ramp_s=0, level_db=0, rate_hz=RATE_HZ
     )
-    noise = _OWN_NOISE + 10 ** (-snr_db / 10)
+    noise = _INTERNAL_NOISE + 10 ** (-snr_db / 10)
     smoothness_ms = float(coupled_sigma_ms(250)) if coupled else 0.1
     listener = PitchListener(sigma_ms=smoothness_ms, noise_variance=noise, coupled=coupled)
     rng, nats = np.random.default_rng(0), []
@@ -57,95 +54,85 @@ def evidence_for_high(
 
 
 def _evidence(trials: pd.DataFrame, coupled: bool) -> Floats:
-    """(trial, glimpse)"""
+    """Give the evidence for the high pitch: (trial, glimpse)."""
     return np.array(
         [evidence_for_high(coupled, *row) for row in trials[_STIMULUS].itertuples(index=False)]
     )
 
 
-def _chance_of_high(evidence: Floats, temperature: Any, bias: Any) -> Floats:
+def _p_high(evidence: Floats, temperature: Any, bias: Any) -> Floats:
     return np.asarray(expit((evidence + bias) / temperature).mean(axis=-1))
 
 
 @dataclass(frozen=True)
-class OctaveListener:
-    """``temperature`` softens the decision, and ``bias`` favours the high pitch; both in nats."""
+class OctaveListener(Settings):
+    """The pitch listener, with a rule for choosing between the two octaves."""
 
-    coupled: bool = True
-    temperature: float = 5.0
-    bias: float = 0.0
-    lapse: float = 0.0
+    kind: ClassVar[str] = "octave"
 
-    def __post_init__(self) -> None:
-        if not isinstance(self.coupled, bool):
-            raise InputError(f"coupled must be true or false; got {self.coupled!r}")
-        for parameter in _PARAMETERS:
-            check_number(parameter.name, getattr(self, parameter.name), *parameter.limits)
-
-    def probability(self, trials: pd.DataFrame) -> Floats:
-        sure = _chance_of_high(_evidence(trials, self.coupled), self.temperature, self.bias)
-        return self.lapse / 2 + (1 - self.lapse) * sure
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"model": asdict(self)}
-
-
-@dataclass(frozen=True, kw_only=True)
-class OctaveModel(Model):
-    coupled: bool
-
-    def grid(self, stimuli: pd.DataFrame) -> Grid:
-        evidence, (temperatures, biases, _) = _evidence(stimuli, self.coupled), self.parameters
-        sure = [
-            _chance_of_high(evidence, t, biases.values[:, None, None]) for t in temperatures.values
-        ]
-        return WithLapses(self, np.vstack(sure), 0.5)
-
-    def listener(self, values: Mapping[str, float]) -> OctaveListener:
-        return OctaveListener(self.coupled, **values)
+    coupled: Annotated[
+        bool, About("Expect higher pitches to be brighter.", flag="coupled/--uncoupled")
+    ] = True
+    temperature: Annotated[
+        float,
+        About("Softens the decision.", 1e-3, unit="nats"),
+        Free(0.5, 100, scale="log", cells=40, typical=(2, 20)),
+    ] = 5.0
+    bias: Annotated[
+        float,
+        About("Favours the high pitch.", -1e6, 1e6, unit="nats"),
+        Free(-60, 60, cells=120, typical=(-10, 10)),
+    ] = 0.0
+    lapse: Annotated[Lapse, Free(0, 0.3, scale="sqrt", cells=8, typical=(0.02, 0.02))] = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
-class Octave(GridTask):
-    """Response 1 is that the target was heard at the higher octave."""
+class OctaveModel(ObserverModel):
+    observer: OctaveListener
+
+    def grid(self, trials: pd.DataFrame) -> Grid:
+        stimuli, (temperatures, biases, _) = distinct(trials), self.parameters
+        evidence = _evidence(stimuli, self.observer.coupled)
+        p = [_p_high(evidence, t, biases.values[:, None, None]) for t in temperatures.values]
+        return LapsingGrid(self, stimuli, np.vstack(p))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Octave(ObserverTask):
+    """Is an octave-ambiguous sound heard high or low? Response 1 is high."""
 
     name = "octave"
-    parameters = ("coupled", *(parameter.name for parameter in _PARAMETERS))
+    observer = OctaveListener
 
     @property
     def columns(self) -> list[str]:
         return [*_STIMULUS, "ratio", "brightness"]
 
-    def like(self, saved: Mapping[str, Any]) -> Self:
-        for name in saved.get("model", {}):
-            check_choice("each setting of this task's model", name, self.parameters)
-        return self
+    def stimulus_columns(self, table: TrialTable) -> Sequence[str]:
+        return ["ratio" if table.has("ratio") and not table.has("kappa") else "kappa"]
 
-    def stimulus_columns(self, sheet: Sheet) -> Sequence[str]:
-        return ["ratio" if sheet.has("ratio") and not sheet.has("kappa") else "kappa"]
-
-    def read(self, sheet: Sheet) -> pd.DataFrame:
+    def read(self, table: TrialTable) -> pd.DataFrame:
         usual = Paradigm()
-        if self.stimulus_columns(sheet) == ["ratio"]:
-            kappa = 1 / sheet.within("ratio", 1, 1e6)
+        if self.stimulus_columns(table) == ["ratio"]:
+            kappa = 1 / table.within("ratio", 1, 1e6)
         else:
-            kappa = sheet.within("kappa", 0, 1)
-        if sheet.has("brightness") and not sheet.has("sigma_ms"):
+            kappa = table.within("kappa", 0, 1)
+        if table.has("brightness") and not table.has("sigma_ms"):
             sigma_ms = np.array(
                 [
                     getattr(usual, f"{name}_ms")
-                    for name in sheet.among("brightness", usual.brightnesses)
+                    for name in table.among("brightness", usual.brightnesses)
                 ]
             )
         else:
-            sigma_ms = sheet.within("sigma_ms", 0, 1)
+            sigma_ms = table.within("sigma_ms", 0, 1)
         trials = pd.DataFrame({"kappa": kappa, "sigma_ms": sigma_ms}).assign(
-            f0_hz=sheet.within("f0_hz", 50, 1000) if sheet.has("f0_hz") else usual.f0_hz,
-            kind=sheet.among("kind", ("random-phase", "clicks"))
-            if sheet.has("kind")
+            f0_hz=table.within("f0_hz", 50, 1000) if table.has("f0_hz") else usual.f0_hz,
+            kind=table.among("kind", ("random-phase", "clicks"))
+            if table.has("kind")
             else usual.kind,
-            snr_db=sheet.within("snr_db", -30, np.inf, missing=np.inf)
-            if sheet.has("snr_db")
+            snr_db=table.within("snr_db", -30, np.inf, missing=np.inf)
+            if table.has("snr_db")
             else np.inf,
         )
         trials["stimulus_key"] = list(map(repr, trials.itertuples(index=False, name=None)))
@@ -155,14 +142,19 @@ class Octave(GridTask):
             )
         return trials
 
-    def listener(
-        self, trials: pd.DataFrame, saved: Mapping[str, Any], given: Mapping[str, Any]
-    ) -> OctaveListener:
-        return OctaveListener(**{**saved.get("model", {}), **given})
+    def respond(self, observer: OctaveListener, trials: pd.DataFrame) -> Bernoulli:
+        p = _p_high(_evidence(trials, observer.coupled), observer.temperature, observer.bias)
+        return Bernoulli(p, lapse=observer.lapse)
 
-    def _models(self, trials: pd.DataFrame, name: str | None) -> list[Model]:
-        names = _MODELS if name in (None, "all") else [check_choice("a model", name, _MODELS)]
-        return [
-            OctaveModel(name=each, parameters=_PARAMETERS, coupled=each == "coupled")
-            for each in names
-        ]
+    def models(self, trials: pd.DataFrame) -> Mapping[str, Model]:
+        observer = self.observer_for(trials)
+        return {
+            name: OctaveModel(
+                name=name,
+                parameters=parameters_of(observer, fixed=self.settings),
+                observer=replace(observer, coupled=coupled),
+                respond=self.respond,
+            )
+            for name, coupled in {"coupled": True, "uncoupled": False}.items()
+            if self.settings.get("coupled", coupled) == coupled
+        }

@@ -2,20 +2,23 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields
-from typing import Any, Self
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
 
-from forehear.core.arrays import Flags, Floats
-from forehear.core.errors import check_choice, concerning
-from forehear.fitting import Model, Parameter
+from forehear.core.arrays import Floats
+from forehear.core.errors import InputError, concerning
+from forehear.core.settings import About
+from forehear.fitting.model import Model
+from forehear.fitting.parameters import Parameter, parameters_of
+from forehear.fitting.responses import Bernoulli
 from forehear.shepard import Scene, ShepardListener
 
-from .sheets import Sheet
-from .simulated import SimulatedModel, fixed_by, hearings_for
-from .task import GridTask
+from .observers import ObserverTask, SimulatedModel, n_samples_for
+from .tables import TrialTable
 
 _OPTIONAL = {
     "tone_s": (0.001, 60),
@@ -31,114 +34,108 @@ _LONGEST_RUN = 200  # pairs; each is heard again for every later one
 _Trial = Mapping[str, Any]
 
 
-@dataclass(frozen=True)
-class Answering:
-    listener: ShepardListener
+class _Shifts(Bernoulli):
+    """Responses to Shepard pairs. Those within a run share the noise in its tracks."""
 
-    @classmethod
-    def of(cls, model: Mapping[str, Any]) -> Self:
-        return cls(ShepardListener.from_dict(model))
+    def __init__(self, listener: ShepardListener, trials: pd.DataFrame, n_samples: int) -> None:
+        self._listener, self._trials, self._n_samples = listener, trials, n_samples
 
-    def probability(self, trials: pd.DataFrame, hearings: int = 400) -> Floats:
-        return self.listener.probability(trials.scene, hearings=hearings)
+    @cached_property
+    def p(self) -> Floats:  # type: ignore[override]
+        return self._listener.probability(self._trials.scene, hearings=self._n_samples)
 
-    def sample(self, trials: pd.DataFrame, count: int, rng: np.random.Generator) -> Flags:
-        """(count, trial): responses to runs of pairs, each run's from one hearing of it."""
-        p = np.empty((count, len(trials)))
-        for rows in trials.groupby(["listener", "cluster"]).indices.values():
-            shifts = self.listener.shifts(trials.scene.iloc[rows[-1]], hearings=count, rng=rng)
-            p[:, rows] = self.listener.probability_of_up(shifts[:, ::2])
-        return rng.random(p.shape) < p
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"model": self.listener.to_dict()}
+    def sample_many(self, count: int, rng: np.random.Generator) -> Floats:
+        if "run" not in self._trials:
+            return super().sample_many(count, rng)
+        p, scenes = np.empty((count, len(self._trials))), self._trials.scene
+        for rows in self._trials.groupby(["listener", "run"]).indices.values():
+            shifts = self._listener.shifts(scenes.iloc[rows[-1]], hearings=count, rng=rng)
+            p[:, rows] = self._listener.probability_of_up(shifts[:, ::2])
+        return (rng.random(p.shape) < p).astype(np.float64)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Shepard(GridTask):
-    """Response 1 is "up".
-
-    ``fit_track`` frees sigma_track, which these tasks hardly constrain. ``settings`` has any other
-    settings of the `ShepardListener` that is fitted.
-    """
+class Shepard(ObserverTask):
+    """Did a pair of Shepard tones step up, after a context? Response 1 is up."""
 
     name = "shepard"
-    parameters = tuple(each.name for each in fields(ShepardListener))
+    observer = ShepardListener
 
-    fit_track: bool = False
-    settings: Mapping[str, Any] = field(default_factory=dict)
+    fit_track: Annotated[
+        bool, About("Fit sigma_track too, which is hardly constrained.", verbs=("fit", "recover"))
+    ] = False
 
     @property
     def columns(self) -> list[str]:
         return ["t1_hz", "t2_hz", "context_hz", "position", *_OPTIONAL, *_RANDOM]
 
-    def stimulus_columns(self, sheet: Sheet) -> Sequence[str]:
-        return _RANDOM[:2] if sheet.has(_RANDOM[0]) else ["t1_hz", "t2_hz"]
+    def stimulus_columns(self, table: TrialTable) -> Sequence[str]:
+        return _RANDOM[:2] if table.has(_RANDOM[0]) else ["t1_hz", "t2_hz"]
 
-    def read(self, sheet: Sheet) -> pd.DataFrame:
+    def read(self, table: TrialTable) -> pd.DataFrame:
         columns: dict[str, Any] = {
-            name: sheet.within(name, *span) for name, span in _OPTIONAL.items() if sheet.has(name)
+            name: table.within(name, *span) for name, span in _OPTIONAL.items() if table.has(name)
         }
-        if sheet.has(_RANDOM[0]):
-            columns |= {name: sheet.sequences(name) for name in _RANDOM}
+        if table.has(_RANDOM[0]):
+            columns |= {name: table.sequences(name) for name in _RANDOM}
         else:
-            columns |= {name: sheet.within(name, 1, 100_000) for name in ("t1_hz", "t2_hz")}
-            contexts = zip(sheet.sequences("context_hz"), sheet.is_blank("context_hz"), strict=True)
+            columns |= {name: table.within(name, 1, 100_000) for name in ("t1_hz", "t2_hz")}
+            contexts = zip(table.sequences("context_hz"), table.is_blank("context_hz"), strict=True)
             columns["context_hz"] = [np.empty(0) if is_blank else hz for hz, is_blank in contexts]
         values = zip(*columns.values(), strict=True)
         trials: list[_Trial] = [dict(zip(columns, row, strict=True)) for row in values]
         # In a table with no contexts of its own, a pair's context is the run so far.
-        in_runs = sheet.has("position") and not sheet.has(_RANDOM[0])
-        in_runs = in_runs and bool(sheet.is_blank("context_hz").all())
-        heard = list(_runs_so_far(sheet, trials)) if in_runs else [[trial] for trial in trials]
+        in_runs = table.has("position") and not table.has(_RANDOM[0])
+        in_runs = in_runs and bool(table.is_blank("context_hz").all())
+        heard = list(_runs_so_far(table, trials)) if in_runs else [[trial] for trial in trials]
         scenes = []
-        for row, run in zip(sheet.table.cells.index, heard, strict=True):
+        for row, run in zip(table.raw.cells.index, heard, strict=True):
             with concerning(f"row {row}"):
                 scenes.append(Scene.of_run(run) if in_runs else Scene.of_trial(run[0]))
-        table = pd.DataFrame({"scene": scenes, "stimulus_key": [*map(_key, scenes)]})
-        if in_runs:  # the responses within a run share the noise in its tracks
+        read = pd.DataFrame({"scene": scenes, "stimulus_key": [*map(_key, scenes)]})
+        if in_runs:
             starts = pd.Series([len(run) == 1 for run in heard])
-            runs = starts.groupby(np.array(sheet.listeners())).cumsum()
-            table["cluster"] = sheet.name + "/" + runs.astype(str)
-        return table
+            runs = starts.groupby(np.array(table.listeners())).cumsum()
+            read["run"] = table.name + "/" + runs.astype(str)
+        return read
 
-    def listener(
-        self, trials: pd.DataFrame, saved: Mapping[str, Any], given: Mapping[str, Any]
-    ) -> Answering:
-        return Answering.of({**saved.get("model", {}), **self.settings, **given})
+    def respond(
+        self, observer: ShepardListener, trials: pd.DataFrame, n_samples: int = 400
+    ) -> Bernoulli:
+        _has_runs(trials)
+        return _Shifts(observer, trials, n_samples)
 
-    def _models(self, trials: pd.DataFrame, name: str | None) -> list[Model]:
-        check_choice("a model", name or "tracking", ("tracking", "all"))
-        usual = ShepardListener.from_dict(self.settings)
-        track = (0.03, 1) if self.fit_track else (usual.sigma_track,) * 2
-        parameters = (
-            Parameter("sigma_sens", 0.02, 0.8, 28, "log", typical=(0.08, 0.25), limits=(0, 10)),
-            Parameter("sigma_track", track[0], track[1], 10, "log", limits=(0.001, 10)),
-            Parameter("gamma", usual.gamma, usual.gamma, 8, "sqrt", limits=(0, 10)),
-            Parameter("lapse", 0, 0.3, 8, "sqrt", typical=(0.02, 0.02), limits=(0, 1)),
+    def models(self, trials: pd.DataFrame) -> Mapping[str, Model]:
+        parameters = list(parameters_of(observer := self.observer_for(trials), self.settings))
+        if self.fit_track:
+            track = observer.declared()["sigma_track"]
+            parameters[1] = Parameter.of(track.name, track.free, track.about)
+        tracking = SimulatedModel(
+            name="tracking",
+            parameters=tuple(parameters),
+            observer=observer,
+            respond=self.respond,
+            n_samples=n_samples_for(trials, 100),
+            is_independent=not _has_runs(trials),
         )
-        given = {k: v for k, v in self.settings.items() if k != "sigma_track"}
-        return [
-            SimulatedModel(
-                name="tracking",
-                parameters=fixed_by(given, parameters),
-                make=Answering.of,
-                settings=self.settings,
-                chance=0.5,
-                hearings=hearings_for(trials, 100),
-            )
-        ]
+        return {tracking.name: tracking}
 
 
-def _runs_so_far(sheet: Sheet, pairs: Sequence[_Trial]) -> Iterator[list[_Trial]]:
-    """For each pair, the pairs that its listener has heard in that run, ending with itself."""
-    positions, runs = sheet.within("position", 0, _LONGEST_RUN), dict[str, list[_Trial]]()
+def _has_runs(trials: pd.DataFrame) -> bool:
+    if "run" in trials and trials.run.isna().any():
+        raise InputError("some tables hold runs of trials and others do not; take them apart")
+    return "run" in trials
+
+
+def _runs_so_far(table: TrialTable, pairs: Sequence[_Trial]) -> Iterator[list[_Trial]]:
+    """Give, for each pair, those that its listener has heard in that run, ending with itself."""
+    positions, runs = table.within("position", 0, _LONGEST_RUN), dict[str, list[_Trial]]()
     first = min(positions.min(), 1)
-    for row, (listener, pair) in enumerate(zip(sheet.listeners(), pairs, strict=True)):
+    for row, (listener, pair) in enumerate(zip(table.listeners(), pairs, strict=True)):
         earlier = [] if positions[row] == first else runs.get(listener, [])
         if positions[row] != first + len(earlier):
-            raise sheet.table.refusal(
-                sheet.column("position"),
+            raise table.raw.refusal(
+                table.column("position"),
                 row,
                 "does not follow the pair before it in its run. Keep whole runs, in the order "
                 "heard; a pair that should not be scored can have an empty response",
@@ -148,7 +145,7 @@ def _runs_so_far(sheet: Sheet, pairs: Sequence[_Trial]) -> Iterator[list[_Trial]
 
 
 def _key(scene: Scene) -> str:
-    """A digest of all that is heard."""
+    """Digest all that is heard."""
     arrays = scene.octaves, scene.starts, scene.onsets_s, scene.durations_s
     heard = np.append(np.concatenate(arrays), scene.circle or 0)
     return hashlib.sha256(heard.tobytes()).hexdigest()[:24]

@@ -2,85 +2,208 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, ClassVar, Self
 
 import pandas as pd
 
-from forehear.core.errors import InputError
-from forehear.fitting import Adjustments, Listener, Model
+from forehear.core.errors import InputError, check_choice, listing
+from forehear.core.kinds import TASKS
+from forehear.core.report import Report
+from forehear.core.settings import About, Setting, Settings
+from forehear.fitting.laplace import labels_of
+from forehear.fitting.model import Model, Values
+from forehear.fitting.parameters import Adjustments
+from forehear.fitting.responses import Response
 
-from .sheets import Sheet
+from .findings import Fits, Fitted
+from .tables import TrialTable
 
 
 @dataclass(frozen=True, kw_only=True)
-class Task(ABC):
-    """Its fields are its options. ``parameters`` names those that a simulated listener takes."""
+class Task(Settings, ABC):
+    """How to read a table of trials, and which models answer them.
+
+    To write one, subclass this as a frozen dataclass whose fields are its options, give it a
+    ``name``, and define `models`. Define `read` too, to check the table or derive columns from it.
+
+    Parameters
+    ----------
+    settings
+        Values for the models' parameters or settings, by name. A fit leaves these as they are.
+
+    Attributes
+    ----------
+    name
+        The name by which it is chosen.
+    response
+        The class of its models' predictions. By default, a model is tried out to find that.
+    methods
+        The methods of fitting that its help offers.
+    result
+        The class of what `fit` returns.
+
+    Examples
+    --------
+    >>> import forehear
+    >>> class Guessing(Task):
+    ...     name = "guessing"
+    ...     def models(self, trials):
+    ...         def coin(trials, values):
+    ...             return forehear.Bernoulli(values["p"])
+    ...         return {"coin": forehear.model(coin, p=forehear.Free(0, 1))}
+    >>> trials = pd.DataFrame({"trial": range(100), "response": [1, 1, 1, 0] * 25})
+    >>> forehear.fit(Guessing(), trials).listeners.p.round(2).item()
+    0.75
+    """
 
     name: ClassVar[str]
-    parameters: ClassVar[tuple[str, ...]]
+    response: ClassVar[type[Response] | None] = None
+    methods: ClassVar[tuple[str, ...]] = ("posterior", "likelihood", "laplace")
+    result: ClassVar[type[Report]] = Fits
+
+    settings: Annotated[
+        Mapping[str, Any], About("Any setting of the models.", unit="name=value", flag="set")
+    ] = field(default_factory=dict)
+
+    def __init_subclass__(cls, listed: bool = True) -> None:
+        if "name" in vars(cls) and listed:
+            TASKS.add(cls.name, cls)
+
+    @abstractmethod
+    def models(self, trials: pd.DataFrame) -> Mapping[str, Model]:
+        """Give the models by name. Unless a user chooses among them, `usual` says which to fit."""
+
+    def read(self, table: TrialTable) -> pd.DataFrame:
+        """Give a row for each trial, with what the models need. By default, that is every column.
+
+        The listener and the response are read apart from this. A column ``signal``, with 1 where
+        response 1 is right and 0 elsewhere, gives each listener a d'.
+        """
+        return table.frame()
 
     @property
-    @abstractmethod
     def columns(self) -> Sequence[str]:
-        """Those that it may read."""
+        """The columns that it reads, if it reads only some."""
+        return ()
 
-    @abstractmethod
-    def stimulus_columns(self, sheet: Sheet) -> Sequence[str]:
-        """Those that say what was heard. A row with all of them empty is no trial."""
+    def stimulus_columns(self, table: TrialTable) -> Sequence[str]:
+        """Name the columns that say what was heard. A row with all of them empty is no trial."""
+        return ()
 
-    @abstractmethod
-    def read(self, sheet: Sheet) -> pd.DataFrame:
-        """A row for each trial. Trials with the same ``stimulus_key`` get the same prediction.
-
-        ``signal``, if it is there, is 1 where response 1 is right, and gives listeners a d'.
-        ``cluster``, if it is there, is the same for responses that share their noise; see
-        `forehear.fitting.dependence`.
-        """
-
-    @abstractmethod
-    def listener(
-        self, trials: pd.DataFrame, saved: Mapping[str, Any], given: Mapping[str, Any]
-    ) -> Listener:
-        """One to simulate: as it was ``saved``, if it was, with the parameters ``given``."""
-
-    def measures(self, sheet: Sheet, trials: pd.DataFrame) -> dict[str, Any]:
-        """More columns for what `read` gave, which come with responses and only a fit reads."""
+    def measures(self, table: TrialTable, trials: pd.DataFrame) -> dict[str, Any]:
+        """Read more columns, which come with responses and so are only for a fit."""
         return {}
 
+    def prepared(self, trials: pd.DataFrame) -> pd.DataFrame:
+        """Give the trials to be fitted, with any columns that follow from their responses."""
+        return trials
+
+    def numbers(self, trials: pd.DataFrame) -> "pd.Series[Any] | None":
+        """Number the trials for their folds, if not by each listener's order."""
+        return None
+
+    def usual(self, trials: pd.DataFrame, verb: str) -> list[Model]:
+        """List the models that a verb uses by default."""
+        return self.named(trials, "all")
+
+    def named(self, trials: pd.DataFrame, name: str) -> list[Model]:
+        """List the models that a name stands for."""
+        models = self.models(trials)
+        names = models if name == "all" else [check_choice("a model", name, models)]
+        return [replace(models[each], name=each) for each in names]
+
+    def model_of(self, trials: pd.DataFrame, given: object) -> list[Model]:
+        """List the models that an object stands for, such as a listener with its own settings."""
+        if not isinstance(given, Model):
+            raise InputError(f"the task {self.name} cannot fit a {type(given).__name__}")
+        return [given]
+
+    def chosen(
+        self, trials: pd.DataFrame, given: Sequence[Any], adjustments: Adjustments, verb: str
+    ) -> list[Model]:
+        """List the models to fit. A name may end in fixed values, as "D2:noise=0" does."""
+        models: dict[str, Model] = {}
+        words = [
+            w for x in given for w in (x.replace(" ", "").split(",") if isinstance(x, str) else [x])
+        ]
+        for word in words or [""]:
+            if isinstance(word, str):
+                stem, *fixed = word.split(":")
+                meant = self.named(trials, stem) if stem else self.usual(trials, verb)
+            else:
+                meant, fixed = self.model_of(trials, word), []
+            by_name = Adjustments(fix=dict(map(_assignment, fixed)))
+            for model in meant:
+                by_name.check_names(model.parameters)
+                label = ":".join([model.name, *fixed])
+                if label in models and not isinstance(word, str):
+                    raise InputError(f"two models are named {label}; give each a name of its own")
+                changes = Adjustments(fix=self._fixed()), adjustments, by_name
+                models[label] = replace(model.adjusted(*changes), name=label)
+        parameters = [p for model in models.values() for p in model.parameters]
+        adjustments.check_names(parameters)
+        Adjustments(fix=self._fixed()).check_names(parameters)
+        return list(models.values())
+
+    def simulated(self, trials: pd.DataFrame, saved: Mapping[str, Any]) -> Response:
+        """Predict the trials for a ``saved`` listener, whose values the ``settings`` override."""
+        model = (
+            saved.get("object")
+            or self.chosen(trials, [saved.get("name", "")], Adjustments(), "simulate")[0]
+        )
+        values = {p.name: p.plain(p.low) for p in model.parameters if p.is_fixed}
+        values |= {**saved.get("model", {}), **self.settings}
+        Adjustments(fix={name.partition("[")[0]: 0 for name in values}).check_names(
+            model.parameters
+        )
+        for p in model.parameters:
+            if p.name not in values and any(name.startswith(f"{p.name}[") for name in values):
+                values[p.name] = pd.Series(labels_of(p, trials)).map(values).to_numpy(float)
+        if absent := [p.name for p in model.parameters if pd.isna([values.get(p.name)]).any()]:
+            raise InputError(f"to simulate {model.name}, give a value for {listing(absent)}")
+        response: Response = model.predict(trials, values)
+        return response
+
     def like(self, saved: Mapping[str, Any]) -> Self:
-        """This task, set to read what a saved listener heard."""
+        """Give this task as it must be to read what a saved listener heard."""
         return self
+
+    def model_settings(self, verb: str) -> dict[str, Setting | None] | None:
+        """List the ``settings`` that a verb takes, with any declarations, if they are known."""
+        return None
+
+    @classmethod
+    def options_of_models(cls, verb: str, **options: Any) -> list[Setting | None]:
+        """List the `model_settings` that the command offers as options, besides ``--set``."""
+        return []
+
+    def details(self, model: Model, values: Values, trials: pd.DataFrame) -> pd.DataFrame:
+        """Say more about each trial, for a fitted listener."""
+        return pd.DataFrame(index=trials.index)
+
+    def report(self, fitted: Fitted) -> Report:
+        """Make the tables that `fit` returns."""
+        return Fits.of(fitted, self.name, self.details)
+
+    def _fixed(self) -> Mapping[str, Any]:
+        """Give the settings that fix parameters, for a task whose models have no others."""
+        return self.settings if self.model_settings("fit") is None else {}
 
 
 @dataclass(frozen=True, kw_only=True)
-class GridTask(Task):
-    """One whose models are fitted to each listener alone, on a grid."""
+class AnyTable(Task, listed=False):
+    """The task of models that are given alone, and read whichever columns they like."""
 
-    @abstractmethod
-    def _models(self, trials: pd.DataFrame, name: str | None) -> list[Model]:
-        """Those that a name stands for, or the default ones."""
+    name = "custom"
 
-    def details(self, listener: Listener, trials: pd.DataFrame) -> pd.DataFrame:
-        """What else a fitted listener says of each trial."""
-        return pd.DataFrame(index=trials.index)
+    given: Sequence[Model]
 
-    def models(
-        self, trials: pd.DataFrame, names: Sequence[str], adjustments: Adjustments
-    ) -> list[Model]:
-        """A name may end in fixed values, as in "D2:noise=0", which makes a model of its own."""
-        models: dict[str, Model] = {}
-        for name in ",".join(names).replace(" ", "").split(","):
-            stem, *settings = name.split(":")
-            own = Adjustments(fix=dict(map(_assignment, settings)))
-            for model in self._models(trials, stem or None):
-                own.check_names(model.parameters)
-                label = ":".join([model.name, *settings])
-                models[label] = replace(model.adjusted(adjustments).adjusted(own), name=label)
-        adjustments.check_names(p for model in models.values() for p in model.parameters)
-        for model in models.values():
-            model.check_size()
-        return list(models.values())
+    def models(self, trials: pd.DataFrame) -> Mapping[str, Model]:
+        models = {model.name: model for model in self.given}
+        if len(models) < len(self.given):
+            raise InputError("two models have the same name; give each a name of its own")
+        return models
 
 
 def _assignment(text: str) -> tuple[str, float]:

@@ -1,109 +1,84 @@
 """Were both of two simultaneous notes named? (Houtsma and Beerends)"""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from math import comb
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from forehear.core.arrays import Floats
-from forehear.core.errors import InputError, check_choice
-from forehear.fitting import Model, Parameter
+from forehear.core.errors import InputError
+from forehear.fitting.model import Model
+from forehear.fitting.parameters import parameters_of
+from forehear.fitting.responses import Bernoulli
 from forehear.goldstein import OptimumProcessor
 from forehear.goldstein.processor import NOTES_HZ, PARSINGS
 from forehear.goldstein.two_notes import EAR_PARSINGS
 
-from .sheets import Sheet
-from .simulated import SimulatedModel, fixed_by, hearings_for
-from .task import GridTask
+from .observers import ObserverTask, SimulatedModel, n_samples_for
+from .tables import TrialTable
 
 _SPANS = {"f01_hz": (20, 5000), "f02_hz": (20, 5000), "m": (1, 64), "n": (1, 64)}
-# The stimuli end at 3.3 kHz, so they say little about where the noise rises again.
-_PARAMETERS = (
-    Parameter("floor", 0.003, 0.04, 28, "log", typical=(0.005, 0.015), limits=(1e-9, 0.2)),
-    Parameter("best_hz", 2000, 2000, 5, "log", limits=(20, 20_000)),
-    Parameter("curvature", 0, 0.7, 10, typical=(0.1, 0.4), limits=(0, 5)),
-    Parameter("resolution_erb", 0, 0, 6, limits=(0, 10)),
-    Parameter("lapse", 0, 0.3, 6, "sqrt", typical=(0.02, 0.02), limits=(0, 1)),
-)
-
-
-@dataclass(frozen=True)
-class Answering:
-    processor: OptimumProcessor
-
-    @classmethod
-    def of(cls, model: Mapping[str, Any]) -> Self:
-        return cls(OptimumProcessor.from_dict(model))
-
-    def probability(self, trials: pd.DataFrame, hearings: int = 2000) -> Floats:
-        return self.processor.probability(trials, hearings=hearings)
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"model": self.processor.to_dict()}
 
 
 @dataclass(frozen=True, kw_only=True)
-class TwoNotes(GridTask):
-    """Response 1 is that both notes were named. ``settings`` has the processor's other settings."""
+class TwoNotes(ObserverTask):
+    """Name two simultaneous notes. Response 1 is that both were right."""
 
     name = "two-notes"
-    parameters = tuple(OptimumProcessor().to_dict())
-
-    settings: Mapping[str, Any] = field(default_factory=dict)
+    observer = OptimumProcessor
 
     @property
     def columns(self) -> list[str]:
         return [*_SPANS, "ears", "notes_hz"]
 
-    def stimulus_columns(self, sheet: Sheet) -> Sequence[str]:
+    def stimulus_columns(self, table: TrialTable) -> Sequence[str]:
         return list(_SPANS)
 
-    def read(self, sheet: Sheet) -> pd.DataFrame:
-        trials = pd.DataFrame({name: sheet.within(name, *span) for name, span in _SPANS.items()})
+    def read(self, table: TrialTable) -> pd.DataFrame:
+        trials = pd.DataFrame({name: table.within(name, *span) for name, span in _SPANS.items()})
         names_ears = (
-            sheet.has("condition")
-            and sheet.text("condition").str.casefold().isin(EAR_PARSINGS).any()
+            table.has("condition")
+            and table.text("condition").str.casefold().isin(EAR_PARSINGS).any()
         )
-        column = "ears" if sheet.has("ears") else "condition" if names_ears else None
-        trials["ears"] = sheet.among(column, list(EAR_PARSINGS)) if column else "diotic"
-        if sheet.has("notes_hz"):
-            trials["notes_hz"] = [tuple(hz.tolist()) for hz in sheet.sequences("notes_hz")]
+        column = "ears" if table.has("ears") else "condition" if names_ears else None
+        trials["ears"] = table.among(column, list(EAR_PARSINGS)) if column else "diotic"
+        if table.has("notes_hz"):
+            trials["notes_hz"] = [tuple(hz.tolist()) for hz in table.sequences("notes_hz")]
         return trials.assign(
             stimulus_key=list(map(repr, trials.itertuples(index=False, name=None)))
         )
 
-    def listener(
-        self, trials: pd.DataFrame, saved: Mapping[str, Any], given: Mapping[str, Any]
-    ) -> Answering:
-        return Answering.of(
-            {"notes_hz": _notes_hz(trials), **saved.get("model", {}), **self.settings, **given}
-        )
+    def observer_for(self, trials: pd.DataFrame, saved: Mapping[str, Any] = {}) -> Any:
+        return super().observer_for(trials, {"notes_hz": _notes_hz(trials), **saved})
 
-    def _models(self, trials: pd.DataFrame, name: str | None) -> list[Model]:
-        name = name or self.settings.get("parsing")
-        names = {None: PARSINGS[:2], "all": PARSINGS}.get(name) or [
-            check_choice("a model", name, PARSINGS)
-        ]
-        settings = {"notes_hz": _notes_hz(trials), **self.settings}
-        chance = 1 / comb(len(OptimumProcessor.from_dict(settings).notes_hz), 2)
-        return [
-            SimulatedModel(
+    def respond(
+        self, observer: OptimumProcessor, trials: pd.DataFrame, n_samples: int = 2000
+    ) -> Bernoulli:
+        return Bernoulli(observer.probability(trials, hearings=n_samples))
+
+    def models(self, trials: pd.DataFrame) -> Mapping[str, Model]:
+        observer = self.observer_for(trials)
+        return {
+            parsing: SimulatedModel(
                 name=parsing,
-                parameters=fixed_by(settings, _PARAMETERS),
-                make=Answering.of,
-                settings=settings | {"parsing": parsing},
-                chance=chance,
-                hearings=hearings_for(trials, 250),
+                parameters=parameters_of(observer, fixed=self.settings),
+                observer=replace(observer, parsing=parsing),
+                respond=self.respond,
+                n_samples=n_samples_for(trials, 250),
+                guess_rate=1 / comb(len(observer.notes_hz), 2),
             )
-            for parsing in names
-        ]
+            for parsing in PARSINGS
+        }
+
+    def usual(self, trials: pd.DataFrame, verb: str) -> list[Model]:
+        names = [self.settings["parsing"]] if "parsing" in self.settings else PARSINGS[:2]
+        return [model for name in names for model in self.named(trials, name)]
 
 
 def _notes_hz(trials: pd.DataFrame) -> list[float]:
-    """Those to choose among. Unless stated, the paper's five, or if others are played, those."""
+    """List the notes to choose from: as stated, or the paper's five, or else all those played."""
     if "notes_hz" in trials:
         if trials.notes_hz.nunique(dropna=False) > 1:
             raise InputError(

@@ -1,32 +1,33 @@
-"""Many inputs, each heard on its own and written to a folder."""
+"""From inputs to files of results: one input, or the one loop over a batch of them."""
 
+import logging
+from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import ClassVar
 
 import pandas as pd
 import xarray as xr
+from threadpoolctl import threadpool_limits
 
 from forehear.core.errors import InputError, concerning
-from forehear.core.parallel import Progress, parallel_map, unreported
+from forehear.core.parallel import Progress, on_one_core, parallel_map, unreported
 from forehear.core.results import settings_of
 from forehear.core.sound import Sound
+from forehear.features.extracting import Source, kind_of
 from forehear.io.digests import cache_key
 from forehear.io.files import PathLike, refuse_to_replace
 from forehear.io.manifest import Origin
-from forehear.io.outputs import Outputs
-from forehear.reports.save import FIGURES, drafts_of, writer_for
+from forehear.io.outputs import NamedOutputs, Outputs
+from forehear.reports.save import drafts_of, writer_for
 
-from .expect import listen
-from .request import Request
-from .sources import as_list, find_sources, output_stems
+from .sources import as_list, find_sources, name_of, output_stems
 
-_BYTES_WORTH_PROCESSES = 2_000_000  # for less, starting them takes longer than the work
-_OUTPUTS_WORTH_PROCESSES = 50
+logger = logging.getLogger("forehear")
 
 
 @dataclass
@@ -41,120 +42,137 @@ class Outcome:
     skipped: bool = False
     error: str | None = None
     notices: list[str] = field(default_factory=list)
-    result: xr.Dataset | None = None
+    result: xr.Dataset | None = field(default=None, repr=False)
 
 
-def expect_all(
-    inputs: PathLike | Iterable[PathLike],
-    output: PathLike | None = None,
-    *,
-    formats: str | Sequence[str] = "csv",
-    force: bool = False,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    progress: Progress = unreported,
-    **options: Any,
-) -> list[Outcome]:
-    """`expect` for files and folders, on ``jobs`` cores (default: all), with the same options.
+class Job(ABC):
+    """What a ``verb`` does to each input. In a folder, it ``takes`` only some kinds of file."""
 
-    No input's result depends on the others; to pool a prior, give ``prior_from``. Each gets a file
-    of each of the ``formats`` in the folder ``output``. A bad input does not stop the rest. An
-    input is skipped if its outputs are up to date, and fails if they would replace a file that
-    `expect` did not write from it, or that was edited since; ``force`` overrides both.
+    verb: ClassVar[str]
+    takes: ClassVar[tuple[str, ...]] = ("sound", "score", "table")
 
-    With the address of a Dask ``scheduler``, its workers do the work. They must see the same files.
-    """
-    if scheduler:  # the workers have working folders of their own
-        inputs, output = (
-            [Path(path).absolute() for path in as_list(inputs)],
-            output and Path(output).absolute(),
-        )
-    request = Request.of(**options)
-    outputs = batch_outputs(output, verb="expect", force=force)
-    found = find_sources(as_list(inputs), skip=outputs.recorded() if outputs else ())
-    outcomes = [Outcome(Path(str(source))) for source, _ in found]
-    if not outcomes:
-        raise InputError("there are no inputs")
-    if any(isinstance(source, Sound | pd.DataFrame) for source, _ in found):
-        raise InputError("a batch takes files; give a Sound or a DataFrame to expect")
-    if outputs:
-        name_outputs(outcomes, [name for _, name in found], outputs.folder, as_list(formats))
+    @property
+    @abstractmethod
+    def kind(self) -> str:
+        """The kind of its results."""
+
+    @abstractmethod
+    def cache_key(self) -> str:
+        """Give a text that changes with all that could change a result, apart from the input."""
+
+    @abstractmethod
+    def hear(self, source: Source, outputs: Sequence[Path]) -> xr.Dataset:
+        """Make the result that will be written to ``outputs``."""
+
+    def other_inputs(self) -> Sequence[PathLike]:
+        """List the files that it reads besides each input, which no output may replace."""
+        return ()
+
+    def is_ready(self) -> bool:
+        """Say whether the work that all inputs share is done, so that no worker repeats it."""
+        return True
+
+    def cores_for(self, outcomes: Sequence[Outcome], jobs: int | None) -> tuple[int | None, bool]:
+        """Choose how many cores a batch uses, and whether it needs processes for them."""
+        return jobs, False
+
+    def one(self, source: Source, outputs: Sequence[PathLike], *, force: bool) -> xr.Dataset:
+        """Hear one input, and write its result to each of the ``outputs``."""
+        for path in outputs:
+            writer_for(path, self.kind)
+        files = [] if isinstance(source, Sound | pd.DataFrame) else [source]
+        inputs, name = [*self.other_inputs(), *files], name_of(source)
+        named = NamedOutputs(outputs, verb=self.verb, inputs=inputs, force=force, source=Path(name))
+        with concerning(name):
+            result = self.hear(source, [*map(Path, outputs)])
+        for notice in settings_of(result).get("notices", []):
+            logger.warning("%s: %s", name, notice)
+        named.write(drafts_of(result, outputs))
+        return result
+
+    def all(
+        self,
+        inputs: PathLike | Iterable[PathLike],
+        folder: PathLike | None,
+        *,
+        formats: str | Sequence[str] = "csv",
+        force: bool = False,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        progress: Progress = unreported,
+    ) -> list[Outcome]:
+        """Hear many inputs. A bad one stops nothing, and one that is up to date is skipped."""
+        given = as_list(inputs)
+        if any(isinstance(source, Sound | pd.DataFrame) for source in given):
+            raise InputError("a batch takes files; give a Sound or a DataFrame to expect")
+        place = Path.absolute if scheduler else Path  # workers have working folders of their own
+        outputs = None if folder is None else self._opened(place(Path(folder)), force)
+        outcomes = self._planned([place(Path(path)) for path in given], outputs, as_list(formats))
+        work = partial(self._attempt, self.cache_key(), outputs)
+
+        def finished() -> Generator[Outcome, None, None]:
+            waiting = deque(outcomes)
+            while waiting and not self.is_ready():
+                yield work(waiting.popleft())
+            cores, processes = self.cores_for(waiting, jobs)
+            yield from parallel_map(
+                work, [*waiting], jobs=cores, processes=processes, scheduler=scheduler
+            )
+
+        try:
+            with threadpool_limits(1), closing(finished()) as results:
+                return list(progress(results, len(outcomes), "Listening"))
+        finally:
+            if outputs:  # workers that were stopped have not cleared up after themselves
+                outputs.recover()
+
+    def _opened(self, folder: Path, force: bool) -> Outputs:
+        if folder.exists() and not folder.is_dir():
+            raise InputError(f"{folder} is a file, but several inputs need a folder for outputs")
+        outputs = Outputs(folder=folder, verb=self.verb, force=force)
+        outputs.recover()
+        return outputs
+
+    def _planned(
+        self, given: list[Path], outputs: Outputs | None, formats: Sequence[str]
+    ) -> list[Outcome]:
+        """Find the inputs, and name a file of each format for each of them."""
+        names = {
+            Path(str(file)): name
+            for file, name in find_sources(given, skip=outputs.recorded() if outputs else ())
+            if file in given or kind_of(name) in self.takes
+        }
+        if not names:
+            raise InputError(f"there are no {'inputs' if self.takes[1:] else 'sounds'}")
+        if outputs is None:
+            return [Outcome(source) for source in names]
+        suffixes = dict.fromkeys(f".{name.lstrip('.').lower()}" for name in formats)
+        for suffix in suffixes:
+            writer_for(f"NAME{suffix}", self.kind)
+        outcomes = [
+            Outcome(source, [outputs.folder / f"{stem}{suffix}" for suffix in suffixes])
+            for source, stem in zip(names, output_stems([*names], [*names.values()]), strict=True)
+        ]
         paths = [path for outcome in outcomes for path in outcome.outputs]
-        refuse_to_replace([*(outcome.source for outcome in outcomes), *request.files], paths)
-    work = partial(attempt, partial(_heard, request), request.fingerprint(), outputs)
+        refuse_to_replace([*names, *self.other_inputs()], paths)
+        return outcomes
 
-    def finished() -> Generator[Outcome, None, None]:
-        # The first to need it hears ``prior_from`` here, so that workers need not each do so.
-        waiting = deque(outcomes)
-        while waiting and request.prior_from and not request.is_exposed:
-            yield work(waiting.popleft())
-        cores = jobs if _is_worth_processes(waiting) else 1
-        yield from parallel_map(work, [*waiting], jobs=cores, processes=True, scheduler=scheduler)
-
-    try:
-        with closing(finished()) as results:
-            return list(progress(results, len(outcomes), "Listening"))
-    finally:
-        if outputs:  # workers that were stopped have not cleared up after themselves
-            outputs.recover()
-
-
-def batch_outputs(folder: PathLike | None, *, verb: str, force: bool) -> Outputs | None:
-    """A batch's folder, if it has one, cleared of what an interrupted run left."""
-    if folder is None:
-        return None
-    if Path(folder).exists() and not Path(folder).is_dir():
-        raise InputError(f"{folder} is a file, but several inputs need a folder for their outputs")
-    outputs = Outputs(folder=Path(folder), verb=verb, force=force)
-    outputs.recover()
-    return outputs
-
-
-def name_outputs(
-    outcomes: Sequence[Outcome],
-    names: Sequence[Path],
-    folder: Path,
-    formats: Iterable[str],
-    *,
-    pitch: bool = False,
-) -> None:
-    """Give each outcome a file of each format in ``folder``, named after its input."""
-    suffixes = dict.fromkeys(f".{name.lstrip('.').lower()}" for name in formats)
-    for suffix in suffixes:
-        writer_for(f"NAME{suffix}", pitch=pitch)
-    stems = output_stems([outcome.source for outcome in outcomes], names)
-    for outcome, stem in zip(outcomes, stems, strict=True):
-        outcome.outputs = [folder / f"{stem}{suffix}" for suffix in suffixes]
-
-
-def _is_worth_processes(outcomes: Sequence[Outcome]) -> bool:
-    size = sum(each.source.stat().st_size for each in outcomes if each.source.exists())
-    figures = sum(path.suffix in FIGURES for each in outcomes for path in each.outputs)
-    return size > _BYTES_WORTH_PROCESSES or len(outcomes) + 15 * figures > _OUTPUTS_WORTH_PROCESSES
-
-
-def _heard(request: Request, outcome: Outcome) -> xr.Dataset:
-    return listen(outcome.source, request, jobs=1)
-
-
-def attempt(
-    hear: Callable[[Outcome], xr.Dataset], settings: str, outputs: Outputs | None, outcome: Outcome
-) -> Outcome:
-    """Hear one input and write its files, unless they were already made with these ``settings``."""
-    try:
-        with concerning(source := outcome.source):
-            if outputs:
-                origin = Origin.of([source])
-                key = cache_key(source.name, *origin.files.values(), settings)
-                outputs = replace(outputs, origin=origin, cache_key=key)
-                if outputs.are_current(outcome.outputs):
-                    return replace(outcome, skipped=True)
-                outputs.check(outcome.outputs)
-            result = hear(outcome)
-            outcome.notices = settings_of(result).get("notices", [])
-            if outputs is None:
-                return replace(outcome, result=result)
-            outputs.write(drafts_of(result, outcome.outputs))
-    except InputError as error:
-        outcome.error = str(error)
-    return outcome
+    def _attempt(self, settings: str, outputs: Outputs | None, outcome: Outcome) -> Outcome:
+        """Hear one input and write its files, unless they were made with these ``settings``."""
+        try:
+            with concerning(source := outcome.source), on_one_core():
+                if outputs:
+                    origin = Origin.of([source])
+                    key = cache_key(source.name, *origin.files.values(), settings)
+                    outputs = replace(outputs, origin=origin, cache_key=key)
+                    if outputs.are_current(outcome.outputs):
+                        return replace(outcome, skipped=True)
+                    outputs.check(outcome.outputs)
+                result = self.hear(source, outcome.outputs)
+                outcome.notices = settings_of(result).get("notices", [])
+                if outputs is None:
+                    return replace(outcome, result=result)
+                outputs.write(drafts_of(result, outcome.outputs))
+        except InputError as error:
+            outcome.error = str(error)
+        return outcome

@@ -1,39 +1,20 @@
-"""One input, from a file to a listener's expectations."""
+"""``forehear expect``: from sounds, scores and tables to a listener's expectations."""
 
-import logging
 import os
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
-from forehear.core.errors import InputError, concerning
-from forehear.core.results import result_attributes, settings_of
+from forehear.core.errors import InputError
+from forehear.core.parallel import Progress, unreported
 from forehear.core.sound import Sound
-from forehear.drex.result import DESCRIPTIONS
-from forehear.features import Source, Steps
-from forehear.features.controls import DESCRIPTIONS as CONTROLS
-from forehear.features.scales import in_own_units
+from forehear.features.extracting import Source
 from forehear.io.files import PathLike
-from forehear.io.outputs import NamedOutputs
-from forehear.reports.save import drafts_of, writer_for
-from forehear.reports.table import free_name
 
-from .interleaving import listen_interleaved
-from .request import Request
-from .sources import name_of
-
-logger = logging.getLogger("forehear")
-
-# Names that a table's own columns give way to.
-_RESERVED = [
-    *DESCRIPTIONS,
-    *("time", "time_s", "step_duration_s", "feature", "group", "group_of_step"),
-    *("step_in_group", "hypothesis", "context", "value", "step_input"),
-]
+from .batch import Outcome
+from .listening import Listening
 
 
 def expect(source: Source, *outputs: PathLike, force: bool = False, **options: Any) -> xr.Dataset:
@@ -79,24 +60,26 @@ def expect(source: Source, *outputs: PathLike, force: bool = False, **options: A
         and rules for the rows to keep, such as "trial_type=tone" or "block!=1,2".
     decimal, sheet, encoding
         A table's decimal mark, worksheet and encoding, where the file leaves them in doubt.
+    listener
+        The name of a kind of listener ("drex"), its class, or a `Listener`.
     model
-        A `DREX`, its settings, or a JSON file of them.
-    family, order, hazard, memory, max_hypotheses, noise, prior, mixture, integration, operator
-        As for `DREX`; they override ``model``. The hazard may also name a table's column. The
-        noise of a known feature is by default its resolution.
-    prior_from, prior_kind
-        Files or folders to estimate the prior from, and how; see `DREX.with_prior_from`. By
-        default frames of sound have a fixed prior, and notes and tables that of ``source`` itself.
+        A `Listener`, its settings, or the JSON file of a saved one.
+    family, order, hazard, memory, noise, prior_kind, ...
+        The listener's settings, which override those of ``model``; see `DREX`. Its hazard may name
+        a table's column, and its noise is by default a known feature's resolution.
+    prior_from
+        Files or folders for the listener to learn from first. Without them, D-REX has a fixed prior
+        for frames of sound, and for notes and tables it takes that of ``source`` itself.
     extras, threshold, changepoint_rule
         As for `DREX.listen`.
 
     Returns
     -------
     xarray.Dataset
-        As from `DREX.listen`, with ``time_s`` and a table's other columns as coordinates. Frames
-        also have acoustic controls, such as ``envelope`` and ``envelope_onset``. ``input`` and
-        ``predicted`` are in each feature's own unit; all else is as it was heard. What was left out
-        or missing is logged, and kept under "notices" in the settings.
+        As from `Listener.listen`, with ``time_s`` and a table's other columns as coordinates.
+        Frames also have acoustic controls, such as ``envelope`` and ``envelope_onset``. ``input``
+        and ``predicted`` are in each feature's own unit; all else is as it was heard. What was left
+        out or missing is logged, and kept under "notices" in the settings.
 
     References
     ----------
@@ -112,70 +95,53 @@ def expect(source: Source, *outputs: PathLike, force: bool = False, **options: A
         raise InputError(
             "expect takes a file, a Sound or a DataFrame; for an array, use DREX().listen(x)"
         )
-    request = Request.of(**options)
-    files = [] if isinstance(source, Sound | pd.DataFrame) else [source]
-    for path in outputs:
-        writer_for(path)
-    inputs, place = [*request.files, *files], Path(name_of(source))
-    named = NamedOutputs(outputs, verb="expect", inputs=inputs, force=force, source=place)
-    with concerning(name_of(source)):
-        result = listen(source, request)
-    for notice in settings_of(result)["notices"]:
-        logger.warning("%s: %s", name_of(source), notice)
-    named.write(drafts_of(result, outputs))
-    return result
+    return Listening.of(**options).one(source, outputs, force=force)
 
 
-def listen(source: Source, request: Request, *, jobs: int | None = None) -> xr.Dataset:
-    steps = request.read(source)
-    listener, prior_origin = request.listener(steps)
-    features, framing = list(steps.values), steps.framing
-    if steps.hazard is not None:
-        listener = replace(listener, hazard=steps.hazard)
-    options: dict[str, Any] = {
-        "features": features,
-        "extras": request.extras,
-        "threshold": request.threshold,
-        "changepoint_rule": request.changepoint_rule,
-        "jobs": jobs,
-    }
-    if framing and framing.clock.phases > 1:
-        result = listen_interleaved(listener, request.heard(steps), framing.clock, **options)
-    else:
-        result = listener.listen(request.heard(steps), groups=steps.groups, **options)
-    rows = framing.clock.reported if framing else slice(None)
-    result.input.values = steps.matrix[rows]
-    result.predicted.values = in_own_units(result.predicted.values, features, request.scale)
-    coords = {"time_s": steps.time_s[rows]}
-    if steps.duration_s is not None:
-        coords["step_duration_s"] = steps.duration_s[rows]
-    carried: list[str] = []
-    for name, values in steps.carried:
-        name = name.replace("/", "_")  # which nests in NetCDF
-        carried.append(free_name(name, _RESERVED + carried))
-        coords[carried[-1]] = np.asarray(values)
-    for name, values in framing.controls.items() if framing else ():
-        result[name] = "time", values, {"long_name": CONTROLS[name]}
-    result.attrs = result_attributes(
-        {"source": Path(name_of(source)).name, "features": features}
-        | settings_of(result)
-        | request.record()
-        | {"prior_origin": prior_origin, **_about_the_sound(steps)}
-        | {"timed": steps.timed, "carried": carried, "notices": steps.notices}
-    )
-    return result.assign_coords({name: ("time", values) for name, values in coords.items()})
+def expect_all(
+    inputs: PathLike | Iterable[PathLike],
+    output: PathLike | None = None,
+    *,
+    formats: str | Sequence[str] = "csv",
+    force: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = unreported,
+    **options: Any,
+) -> list[Outcome]:
+    """Run `expect` on many files, each on its own. A bad input does not stop the rest.
 
+    Parameters
+    ----------
+    inputs
+        Files, and folders of them.
+    output
+        A folder, in which each input gets files that are named after it.
+    formats
+        The extensions of those files; see `forehear.save`.
+    force
+        Redo inputs whose outputs are up to date, and replace files that `expect` did not write from
+        them, or that have been edited since.
+    jobs, scheduler
+        How many cores to use (all), or the address of a Dask scheduler to use instead. Its workers
+        must see the same files.
+    progress
+        A function that wraps the outcomes as they come, to show progress.
+    **options
+        As for `expect`. To pool a prior over the inputs, give them as ``prior_from`` too.
 
-def _about_the_sound(steps: Steps) -> dict[str, Any]:
-    record: dict[str, Any] = {}
-    if steps.band_centres_hz:
-        record["band_centres_hz"] = steps.band_centres_hz
-    if framing := steps.framing:
-        clock = framing.clock
-        record["controls"] = list(framing.controls)
-        record["frames"] = {
-            "hop_s": clock.hop_s,
-            "step_s": clock.step_s,
-            "reference_db": framing.reference_db,
-        }
-    return record
+    Returns
+    -------
+    list of Outcome
+        For each input, its ``source``, its ``outputs``, whether it was ``skipped``, and any
+        ``error``. Without a folder, each also has its ``result``.
+
+    Examples
+    --------
+    >>> for name in "ab":
+    ...     pd.DataFrame({"time_s": range(3), "x": [1, 3, 2]}).to_csv(f"{name}.csv", index=False)
+    >>> [outcome.outputs[0].as_posix() for outcome in expect_all(["a.csv", "b.csv"], "results")]
+    ['results/a.csv', 'results/b.csv']
+    """
+    running: dict[str, Any] = {"jobs": jobs, "scheduler": scheduler, "progress": progress}
+    return Listening.of(**options).all(inputs, output, formats=formats, force=force, **running)

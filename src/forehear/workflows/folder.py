@@ -1,20 +1,17 @@
 """A folder of results that a rerun may replace, and that never costs the user another file."""
 
 import logging
-from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import quote
 
 import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
 from forehear.core.errors import concerning, listing
-from forehear.io.digests import digest
 from forehear.io.files import PathLike, refuse_to_replace
 from forehear.io.manifest import Origin
 from forehear.io.outputs import Draft, Outputs
@@ -26,7 +23,6 @@ _log = logging.getLogger(__name__)
 
 _Unwritten = pd.DataFrame | xr.Dataset | dict[str, Any] | Callable[[], Figure]
 Content = str | bytes | Path | _Unwritten  # a Path is a finished file in `Folder.scratch`
-_LONGEST_NAME = 100
 
 
 class Inputs(NamedTuple):
@@ -82,6 +78,11 @@ class Folder:
         self._outputs.recover()
         self._outputs.check(self._present())
 
+    @property
+    def cache(self) -> Path:
+        """A hidden folder for finished fits."""
+        return self.path / ".forehear" / "fits"
+
     def scratch(self) -> AbstractContextManager[Path]:
         """A hidden folder for large files, which `write` must be given before the block ends."""
         return self._outputs.scratch()
@@ -112,13 +113,3 @@ def _write(content: _Unwritten, path: Path) -> None:
     else:
         with styled():
             write_figure(content(), path)
-
-
-def listener_files(saved: Mapping[str, Mapping[str, Any]]) -> dict[str, Content]:
-    """With names that are safe, and that differ even where a file system ignores case."""
-    stems = {name: quote(name, safe=" ").replace(".", "%2E") for name in saved}
-    uses = Counter(stem.casefold() for stem in stems.values())
-    for name, stem in stems.items():
-        if uses[stem.casefold()] > 1 or len(stem) > _LONGEST_NAME:
-            stems[name] = f"{stem[:_LONGEST_NAME]}-{digest(name)[:8]}"
-    return {f"listeners/{stem}.json": dict(saved[name]) for name, stem in stems.items()}

@@ -1,37 +1,39 @@
 """Can a design identify the parameters, and tell the models apart? Simulate listeners, and fit."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from forehear.core.errors import InputError, check_integer
+from forehear.core.errors import check_integer
 from forehear.core.parallel import Progress, unreported
+from forehear.core.report import Report
 from forehear.core.rng import Seed, generator
-from forehear.fitting import Adjustments, Method, Model, Parameter
-from forehear.fitting.dependence import draw_responses
+from forehear.fitting.estimate import estimate
+from forehear.fitting.fits import Method
+from forehear.fitting.model import Model
+from forehear.fitting.parameters import Adjustments, Parameter
+from forehear.fitting.running import Runner
 from forehear.io.files import PathLike
-from forehear.reports.fits import plot_confusion, plot_recovery
-from forehear.tasks import Contraction, TrialSource
-from forehear.workflows.sources import as_list
+from forehear.reports.kinds import files_of
+from forehear.tasks.findings import FEWEST_PAIRS, Correlation, best_of, correlation, table_of_fits
+from forehear.tasks.tables import TrialSource
 
-from .findings import FEWEST_PAIRS, Correlation, best_of, correlation, table_of_fits
-from .folder import Content, Folder
-from .running import Runner
-from .session import Session, refuse_grid_options
+from .folder import Folder
+from .simulate import drawn
+from .sources import as_list
+from .trials import TaskLike, Trials, to_be_fitted
 
-_FILES = ("parameters.csv", "simulated.csv", "confusion.csv", "recovery.png", "confusion.png")
 _STRONG, _WEAK = 0.8, 0.5  # correlations between true and recovered values
 _FEWEST_LISTENERS = 4
 _MOST_TRIALS = 5_000_000
 
 
-@dataclass(frozen=True)
-class Recovery:
+@dataclass(frozen=True, repr=False)
+class Recovery(Report):
     """What `forehear.recover` found.
 
     Attributes
@@ -48,17 +50,19 @@ class Recovery:
         with its 95% interval from ``low`` to ``high``.
     """
 
+    kind, main = "recovery", "parameters"
+    figures = ("recovery", "confusion")
+
     parameters: pd.DataFrame
     simulated: pd.DataFrame
     confusion: pd.DataFrame
 
     def shown(self) -> list[pd.DataFrame | str]:
-        """The sentences and tables worth printing, in order."""
         is_few = len(self.simulated) < FEWEST_PAIRS * len(self.parameters)
         right = self.confusion[self.confusion.model == self.confusion.chosen]
         return [
             f"Too little to say: a verdict needs {FEWEST_PAIRS} or more --listeners." * is_few,
-            self.parameters.dropna(axis=1, how="all"),
+            self.parameters.drop(columns="unit", errors="ignore").dropna(axis=1, how="all"),
             "\n".join(
                 f"{row.model} is chosen for {row.share:.0%} of its simulated listeners "
                 f"(95% interval, {row.low:.0%} to {row.high:.0%})"
@@ -69,14 +73,14 @@ class Recovery:
 
 
 def recover(
-    task: str,
+    task: TaskLike,
     trials: TrialSource,
     output: PathLike | None = None,
     *,
     listeners: int = 50,
     truth: Mapping[str, float | Sequence[float]] | None = None,
     seed: Seed = 0,
-    models: str | Sequence[str] = (),
+    models: Any = (),
     fix: Mapping[str, float] | None = None,
     ranges: Mapping[str, Sequence[float]] | None = None,
     grid: Mapping[str, int] | None = None,
@@ -94,7 +98,8 @@ def recover(
     ----------
     task, trials, output
         As for `fit`. If the table has several listeners, their trials are used in turn. Any
-        responses are ignored.
+        responses are ignored. Each simulated listener has one value of every parameter, and is
+        fitted alone.
     listeners
         How many to simulate from each model. A verdict needs ten or more.
     truth
@@ -102,7 +107,7 @@ def recover(
         is drawn from a typical range.
     seed
         For the true values and the responses.
-    models, fix, ranges, grid, method, folds, force, jobs, scheduler, options
+    models, fix, ranges, grid, method, folds, force, jobs, scheduler, progress, **options
         As for `fit`.
 
     Returns
@@ -114,99 +119,54 @@ def recover(
     --------
     >>> import forehear
     >>> melodies = forehear.stimuli.Fractal().design(rng=0)
-    >>> found = forehear.recover("change", melodies, features="pitch_st", listeners=10)
-    >>> found.parameters.set_index("parameter").verdict["memory"]
+    >>> recovery = forehear.recover("change", melodies, features="pitch_st", listeners=10)
+    >>> recovery.parameters.set_index("parameter").verdict["memory"]
     'identified'
     """
-    session, chance = Session.open(task, trials, options), generator(seed)
+    read, how = Trials.open(task, trials, options, "recover"), Method(method, folds)
+    task, rng = read.task, generator(seed)
     adjustments = Adjustments(fix or {}, ranges or {}, grid or {}, truth or {})
-    designs = [own for _, own in session.trials.groupby("listener", sort=False)]
-    runner = Runner(jobs=jobs, scheduler=scheduler, progress=progress, redo=force)
-    chosen: list[Any]
-    run: Callable[..., tuple[pd.DataFrame, pd.DataFrame]]
-    if isinstance(session.task, Contraction):
-        from .contraction import fit as pooled  # here, as scikit-learn is slow to import
-        from .contraction import recover as alone
-
-        refuse_grid_options(grid=grid, method=method != "posterior")
-        chosen = [
-            *pooled.models_named(
-                as_list(models) or alone.USUAL_MODELS, session.task, adjustments
-            ).values()
-        ]
-        if None in chosen:
-            raise InputError("only observers can be simulated, and so recovered")
-        run = partial(alone.simulated_and_fitted, session.task, folds=folds)
-    else:
-        chosen = session.grid_task.models(session.trials, as_list(models), adjustments)
-        (how := Method(method, folds)).check(chosen)
-        run = partial(_simulated_and_fitted, session.trials, method=how)
+    chosen = task.chosen(read.frame, as_list(models), adjustments, "recover")
+    how.check(chosen := [model.alone().adjusted() for model in chosen])
+    designs = [design for _, design in read.frame.groupby("listener", sort=False)]
     most = _MOST_TRIALS // (len(chosen) * max(map(len, designs)))
     count = check_integer("listeners", listeners, _FEWEST_LISTENERS, most)
-    folder = (
-        None if output is None else Folder(output, _FILES, session.inputs, force, verb="recover")
-    )
-    runner = replace(runner, cache=folder.path / ".forehear" / "fits" if folder else None)
-    truths, fits = run(chosen, designs, count, rng=chance, runner=runner)
-    found = _judged(truths, fits, chosen)
+    folder = None
+    if output is not None:
+        folder = Folder(output, Recovery.patterns(), read.inputs, force, verb="recover")
+    cache = folder.cache if folder else None
+    runner = Runner(jobs=jobs, scheduler=scheduler, progress=progress, cache=cache, redo=force)
+
+    sources = (model.for_simulation(read.frame) for model in chosen)
+    people = (each for model in sources for each in _simulated(model, designs, count, rng))
+    truths, parts = zip(*progress(people, count * len(chosen), "Simulating"), strict=True)
+    answered = to_be_fitted(task, pd.concat(parts, ignore_index=True), folds)
+    fits = table_of_fits(answered, chosen, estimate(chosen, answered, how, runner))
+    recovery = _judged(pd.DataFrame(truths), fits, chosen)
     if folder:
-        contents: dict[str, Content] = {
-            "parameters.csv": found.parameters,
-            "simulated.csv": found.simulated,
-        }
-        if len(found.parameters):
-            contents["recovery.png"] = partial(plot_recovery, found.parameters, found.simulated)
-        if len(chosen) > 1:
-            contents["confusion.csv"] = found.confusion
-            contents["confusion.png"] = partial(plot_confusion, found.confusion)
-        folder.write(contents)
-    return found
-
-
-def _simulated_and_fitted(
-    trials: pd.DataFrame,
-    models: Sequence[Model],
-    designs: Sequence[pd.DataFrame],
-    count: int,
-    *,
-    method: Method,
-    rng: np.random.Generator,
-    runner: Runner,
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Each listener's true values, and a row for each of their fits."""
-    sources = (model.for_simulation(trials) for model in models)
-    drawn = (each for model in sources for each in _simulated(model, designs, count, rng))
-    truths, parts = zip(*runner.progress(drawn, count * len(models), "Simulating"), strict=True)
-    responses = pd.concat(parts, ignore_index=True)
-    return pd.DataFrame(truths), table_of_fits(
-        responses, models, runner.fit(responses, models, method)
-    )
+        folder.write(files_of(recovery))
+    return recovery
 
 
 def _simulated(
     model: Model, designs: Sequence[pd.DataFrame], count: int, rng: np.random.Generator
 ) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
-    """Each listener's true values, which need not lie on the grid, and trials."""
-    drawn = {p.name: p.draw(count, rng) for p in model.parameters}
+    """Yield each listener's true values, which need not lie on the grid, and their trials."""
+    truths = [(p, p.draw(count, rng)) for p in model.parameters]
     for n in range(count):
-        values, design = (
-            {name: float(each[n]) for name, each in drawn.items()},
-            designs[n % len(designs)],
-        )
-        listener = model.listener(values)
-        yes = draw_responses(listener, design, listener.probability(design), rng)
-        name = f"simulated {model.name} {n + 1}"
-        yield (
-            {"listener": name, "model": model.name, **values},
-            design.assign(listener=name, response=1.0 * yes),
-        )
+        values, name = {p.name: p.plain(x[n]) for p, x in truths}, f"simulated {model.name} {n + 1}"
+        design = designs[n % len(designs)].reset_index(drop=True).assign(listener=name)
+        response = model.predict(design, values)
+        answered = design.assign(**drawn(response, design, rng))
+        scored = answered[response.columns[0]].notna()
+        yield {"listener": name, "model": model.name, **values}, answered.assign(scored=scored)
 
 
 def _judged(truths: pd.DataFrame, fits: pd.DataFrame, models: Sequence[Model]) -> Recovery:
     matched = truths[["listener", "model"]].merge(fits)  # each listener under their true model
     rows, parts = [], []
     for model in models:
-        for p in (p for p in model.parameters if not p.is_fixed):
+        for p in model.free:
             labels = {p.name: "estimate", f"{p.name}_low": "low", f"{p.name}_high": "high"}
             truth = truths[p.name].replace(np.inf, p.high)  # the nearest that a fit can come
             part = matched[["listener", "model"]].assign(parameter=p.name, true=truth)
@@ -219,9 +179,9 @@ def _judged(truths: pd.DataFrame, fits: pd.DataFrame, models: Sequence[Model]) -
 
 
 def _measured(p: Parameter, listeners: pd.DataFrame) -> dict[str, Any]:
-    """How well one parameter is recovered in these simulated listeners."""
-    true, estimate = p.evenly(listeners.true), p.evenly(listeners.estimate)
-    r, is_precise = correlation(true, estimate), True
+    """Measure how well one parameter is recovered in these simulated listeners."""
+    true, recovered = p.evenly(listeners.true), p.evenly(listeners.estimate)
+    r, is_precise = correlation(true, recovered), True
     row = {"in_logs": p.scale == "log", "correlation": r.r, "r_low": r.r_low, "r_high": r.r_high}
     if "low" in listeners:
         width = float(np.median(p.evenly(listeners.high) - p.evenly(listeners.low)))
@@ -230,9 +190,10 @@ def _measured(p: Parameter, listeners: pd.DataFrame) -> dict[str, Any]:
         # Estimates can follow the truth, and still leave any one listener's value in doubt.
         is_precise = width < min(p.width / 2, np.ptp(true))
     return row | {
-        "bias": np.mean(estimate - true),
-        "rmse": np.sqrt(np.mean((estimate - true) ** 2)),
+        "bias": np.mean(recovered - true),
+        "rmse": np.sqrt(np.mean((recovered - true) ** 2)),
         "verdict": _verdict(r, len(true), is_precise) if np.ptp(true) else "not varied",
+        "unit": p.unit,
     }
 
 

@@ -11,13 +11,14 @@ import pandas as pd
 
 from forehear.core.errors import InputError
 from forehear.core.sound import Sound
-from forehear.features import Source, kind_of
+from forehear.features.extracting import Source, kind_of
 from forehear.io.digests import digest, file_digest
 
 
 def as_list(given: Any) -> list[Any]:
-    """One name, path, sound or table, or several."""
-    return [given] if isinstance(given, str | os.PathLike | Sound | pd.DataFrame) else list(given)
+    """Make a list of one name, path, sound, table or model, or of several."""
+    is_one = isinstance(given, str | pd.DataFrame) or not isinstance(given, Iterable)
+    return [given] if is_one else list(given)
 
 
 def name_of(source: Source) -> str:

@@ -11,10 +11,11 @@ import numpy as np
 import pandas as pd
 
 from forehear.core.errors import InputError
+from forehear.core.settings import Settings
 from forehear.core.sound import Sound
 from forehear.stimuli import Paradigm
 from forehear.stimuli.paradigm import Trial
-from forehear.stimuli.settings import About, settings_of
+from forehear.stimuli.settings import About
 from forehear.stimuli.synthesis import ramped
 
 from .. import headphones
@@ -36,7 +37,7 @@ _LONGEST_SAMPLE_S = 4
 
 
 @dataclass(frozen=True, kw_only=True)
-class Procedure(ABC):
+class Procedure(Settings, ABC):
     """A procedure. Its fields are its settings, and the first of ``paradigms`` is its usual one."""
 
     name: ClassVar[str]
@@ -58,8 +59,7 @@ class Procedure(ABC):
     ] = True
 
     def __post_init__(self) -> None:
-        for setting in settings_of(self):
-            vars(self)[setting.name] = setting.checked(getattr(self, setting.name))
+        super().__post_init__()
         if self.feedback and self.is_ambiguous:
             raise InputError(f"the test of {self.name} has no right answers, so it has no feedback")
         least = max(self.training_trials, self.pass_streak)

@@ -119,7 +119,9 @@ def track(
         coords["candidate_hz"] = "candidate_hz", hz_of(candidates)
         coords |= {when: (when, time_s[::stride])} if stride > 1 else {}
     return xr.Dataset(
-        variables, coords, result_attributes({"fmin": fmin, "fmax": fmax, "causal": causal})
+        variables,
+        coords,
+        result_attributes("pitch-track", {"fmin": fmin, "fmax": fmax, "causal": causal}),
     )
 
 

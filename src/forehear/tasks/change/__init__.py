@@ -1,11 +1,12 @@
 """Did the sequence change? (Skerritt-Davis 2020, chapters 3 and 4)
 
-task         the table of trials
-listener     a D-REX listener with a rule for answering
-models       the variants, their names and their parameters
-signals      a variant's decision signal at every setting
-likelihood   from those signals to the likelihood of responses
-search       the compiled pass that gives the likelihood and the held-out predictions
+task         the options, and the models that they ask for
+stimuli      each trial's sequence, and a listener's signal through it
+timing       reaction times, and their clock
+decision     from any listener's signal to a response
+models       any listener with that rule, as a model
+variants     the variants of D-REX, whose signals come from one sweep: see signals
+likelihood   from signals to the likelihood of responses, by the compiled pass in search
 """
 
 from .task import Change

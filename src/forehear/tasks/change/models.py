@@ -1,151 +1,110 @@
-"""The variants of the model: their names, and their parameters with ranges scaled to the data."""
+"""Any listener, with a soft threshold on one of its signals, as a model of the task."""
 
 import math
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import product
-from typing import Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
+from forehear.core.arrays import Floats
 from forehear.core.errors import InputError
-from forehear.drex import DREX
-from forehear.drex.integration import OPERATORS
-from forehear.fitting import Model, Parameter
+from forehear.core.listener import Listener
+from forehear.fitting.grid import Grid, distinct
+from forehear.fitting.model import Model, Values
+from forehear.fitting.parameters import Parameter
+from forehear.fitting.responses import Response
 
-from .likelihood import SOFTEST, ChangeGrid
-from .listener import ChangeListener, Decision, Hearing, on_decision_scale
-from .signals import SingleRuns, decision_signals
-
-_NAME = re.compile(
-    r"(?:(?P<stage>early|late|product)_)?d(?P<orders>\d+(-\d+)?)(?:_(?P<operator>[a-z]+))?"
-)
-_LONGEST_MEMORY = 500
-# The range of thresholds, its scale, typical ones, and the range of softness.
-_DECISIONS = {
-    "change_probability": ((0.005, 0.995), "logit", (0.3, 0.7), (0.1, 4)),
-    "belief_change": ((0.0002, 1), "log", None, (0.1, 2)),
-    "belief_change_kl": ((0.001, 30), "log", None, (0.1, 2)),
-}
-# Cells of memory, noise, softness and lapse. More parameters leave fewer for each.
-_CELLS = {"single": (60, 20, 7, 4), "shared": (16, 12, 4, 3), "late": (11, 7, 4, 3)}
-
-
-@dataclass(frozen=True)
-class Variant:
-    """An order for each feature, and how two features are integrated."""
-
-    orders: tuple[int, ...]
-    stage: str = "product"
-    operator: str | None = None
-
-    @property
-    def name(self) -> str:
-        orders = "D" + ("-" if max(self.orders) > 9 else "").join(map(str, self.orders))
-        if len(self.orders) == 1:
-            return orders
-        operator = [self.operator.upper().replace("WAVG", "wAVG")] if self.operator else []
-        return "_".join([self.stage.title(), orders, *operator])
-
-
-def variants_named(name: str, features: int) -> list[Variant]:
-    if name.lower() == "all" and features == 1:
-        return [Variant((1,)), Variant((2,))]
-    if name.lower() == "all":
-        everything = product(product((1, 2), repeat=2), ("early", "late"), OPERATORS)
-        return [Variant(*variant) for variant in everything]
-    if match := _NAME.fullmatch(name.lower()):
-        stage, digits, operator = match["stage"], match["orders"], match["operator"]
-        if features == 1 and not (stage or operator) and digits.isdigit():
-            return [Variant((int(digits),))]
-        orders = tuple(map(int, digits.split("-") if "-" in digits else digits))
-        suits = operator is None if stage == "product" else stage and operator in OPERATORS
-        if features == len(orders) == 2 and suits:
-            return [Variant(orders, stage, operator)]
-    examples = "D1 or D2" if features == 1 else "Late_D22_MAX, Early_D12_wAVG or Product_D22"
-    raise InputError(
-        f"with {features} feature(s), a model is named like {examples}, or all; got {name}"
-    )
+from .decision import Decision, decisive, on_decision_scale, scale_of
+from .likelihood import SOFTEST, ChangeGrid, SignalGrid
+from .stimuli import Hearing, courses
 
 
 @dataclass(frozen=True, kw_only=True)
 class ChangeModel(Model):
-    """``base`` has the variant's settings and its prior.
-
-    The last three parameters are the decision's; those before them settle the signal.
-    """
+    """The last three parameters are the decision's, and those before are settings of ``base``."""
 
     losses = ("rates", "hinge")
+    has_grid = True
+    key: ClassVar[str] = "timed_key"
+    # Each setting of the listener hears every stimulus, so those have few cells.
+    usual_cells = (24, 24, 24, 24, 12, 6, 4)
 
     hearing: Hearing
-    base: DREX
+    base: Listener
     signal: str
-    runs: SingleRuns = field(repr=False, compare=False)
 
-    def grid(self, stimuli: pd.DataFrame) -> ChangeGrid:
-        signals = decision_signals(self.base, self.signal, self.parameters[:-3], stimuli, self.runs)
-        scaled = on_decision_scale(signals.reshape(-1, len(stimuli)), self.signal)
-        return ChangeGrid(self, scaled, self.signal)
+    def listener(self, values: Values) -> Listener:
+        """Build the listener that has these values."""
+        settings = [p for p in self.parameters if p.name not in Decision.declared()]
+        return replace(self.base, **{p.name: p.plain(values[p.name]) for p in settings})
 
-    def listener(self, values: Mapping[str, float]) -> ChangeListener:
-        def each(kind: str) -> list[float]:
-            return [values[p.name] for p in self.parameters if p.is_called(kind)]
+    def decisive(self, trials: pd.DataFrame, values: Values) -> Floats:
+        """Give the value of the signal that decides each trial."""
+        return decisive(courses(self.listener(values), self.signal, trials), self.signal)
 
-        model = replace(
-            self.base,
-            memory=[None if memory == math.inf else round(memory) for memory in each("memory")],
-            noise=each("noise"),
-            hazard=values["hazard"],
-            weight=values.get("weight"),
-        )
-        decision = Decision(self.signal, values["threshold"], values["softness"], values["lapse"])
-        return ChangeListener(self.hearing, model, decision)
+    def signals(self, stimuli: pd.DataFrame) -> Floats:
+        """Give those values for every setting of the listener: (..., stimulus)."""
+        settings = product(*([(p.name, x) for x in p.values] for p in self.parameters[:-3]))
+        return np.array([self.decisive(stimuli, dict(pairs)) for pairs in settings])
+
+    def predict(self, trials: pd.DataFrame, values: Values) -> Response:
+        decision = Decision(**{name: values[name] for name in Decision.declared()})
+        return decision.respond(courses(self.listener(values), self.signal, trials), self.signal)
+
+    def grid(self, trials: pd.DataFrame) -> Grid:
+        signals = self.signals(stimuli := distinct(trials, self.key)).reshape(-1, len(stimuli))
+        kind = SignalGrid if scale_of(self.signal) == "linear" else ChangeGrid
+        return kind(self, stimuli, on_decision_scale(signals, self.signal), self.signal)
+
+    def saved(self, values: Values) -> dict[str, Any]:
+        hearing = {"features": [*self.hearing.names], "scale": self.hearing.scale}
+        frames = {"frame_s": self.hearing.frame_s} if self.hearing.frame_s else {}
+        decision = {"signal": self.signal} | {name: values[name] for name in Decision.declared()}
+        model = {"kind": self.base.kind, "model": self.listener(values).to_dict()}
+        return {**hearing, **frames, **model, "decision": decision}
+
+    def cache_key(self) -> str | None:
+        return (version := self.base.code_version()) and repr((self, self.base.to_dict(), version))
 
     def for_simulation(self, trials: pd.DataFrame) -> Self:
-        """Belief change is many times larger in some variants than in others.
+        """Some signals are many times larger for some listeners than for others.
 
         So typical thresholds lie between the quartiles of a middling listener's signal.
         """
         *others, threshold = self.parameters
-        if self.signal == "change_probability" or threshold.typical:
+        if threshold.typical or scale_of(self.signal) == "logit":
             return self
-        middling = {p.name: float(np.mean(p.typical or (p.low, p.high))) for p in self.parameters}
-        signals = self.listener(middling).signals(trials.drop_duplicates("stimulus_key"))
+        middling = {p.name: np.mean(p.typical or (p.low, p.high)) for p in others}
+        signals = self.decisive(trials.drop_duplicates(self.key), middling)
         low, high = np.quantile(signals, [0.25, 0.75]).clip(threshold.low, threshold.high).tolist()
         return replace(self, parameters=(*others, replace(threshold, typical=(low, high))))
 
 
-def parameters_for(
-    base: DREX, signal: str, features: Sequence[str], longest: int
+def decision_parameters(
+    model: ChangeModel, trials: pd.DataFrame, softnesses: int = 6, lapses: int = 3
 ) -> tuple[Parameter, ...]:
-    """Memory runs to the longest trial, and noise to the prior's SD."""
-    kind = "single" if len(features) == 1 else "late" if base.integration == "late" else "shared"
-    memories, noises, softnesses, lapses = _CELLS[kind]
-    thresholds, scale, typical, softness = _DECISIONS[signal]
-    most = min(max(longest + 1, 5), _LONGEST_MEMORY)
-    usual = min(8, most - 1), most - 1
-    memory = Parameter(
-        "memory", 4, most, memories, "log", True, usual, (2, math.inf), group="memory"
+    """Make the softness, the lapse and the threshold, for a model that has only its listener's."""
+    softness = Parameter("softness", 0.1, 2, softnesses, "log", False, (0.5, 0.5), (SOFTEST, 100))
+    lapse = Parameter("lapse", 0, 0.3, lapses, "sqrt", False, (0.05, 0.05), (0, 1))
+    if (scale := scale_of(model.signal)) == "logit":
+        threshold = Parameter("threshold", 0.005, 0.995, 48, scale, False, (0.3, 0.7), (0, 1))
+        return replace(softness, high=4), lapse, threshold
+    if scale == "log":
+        low, high, limit = (0.001, 30, math.inf) if "kl" in model.signal else (0.0002, 1, 1)
+        return softness, lapse, Parameter("threshold", low, high, 64, scale, limits=(0, limit))
+    # Any other signal is sized by trying the listener in the middle, and at each end, of its range.
+    middle, stimuli = {p.name: p.middle for p in model.parameters}, distinct(trials, model.key)
+    ends = [middle | {p.name: end} for p in model.free for end in (p.low, p.high)]
+    signals = np.array([model.decisive(stimuli, values) for values in [middle, *ends]])
+    if not (sd := float(np.median(signals.std(axis=1)))) > 1e-9:
+        raise InputError(
+            f"the listener's {model.signal} is the same in every trial; try another --signal"
+        )
+    low, high = np.quantile(signals, [0.01, 0.99]).tolist()
+    typical = (sd / 4, sd / 4)
+    softness = replace(
+        softness, low=sd / 20, high=2 * sd, typical=typical, limits=(1e-12, math.inf)
     )
-    suffixes = [f"_{feature}" for feature in features] if len(features) > 1 else [""]
-    found = [replace(memory, name=f"memory{s}") for s in (suffixes if kind == "late" else [""])]
-    for suffix, family, name in zip(
-        suffixes, base.families, np.broadcast_to(base.family, len(features)), strict=True
-    ):
-        sd = 0 if name == "poisson" else family.sd
-        noise = Parameter("noise", 0, sd, noises, "sqrt", typical=(0, 0.6 * sd), group="noise")
-        found.append(replace(noise, name=f"noise{suffix}"))
-    hazard = float(np.mean(base.hazard))
-    found.append(Parameter("hazard", hazard, hazard, 8, "log", limits=(0, 1)))
-    if base.operator == "wavg":
-        found.append(Parameter("weight", 0, 1, 11, limits=(0, 1), on_ends=True))
-    cells = 48 if scale == "logit" else 64
-    highest = math.inf if "kl" in signal else 1
-    return (
-        *found,
-        Parameter("softness", *softness, softnesses, "log", False, (0.5, 0.5), (SOFTEST, 100)),
-        Parameter("lapse", 0, 0.3, lapses, "sqrt", False, (0.05, 0.05), (0, 1)),
-        Parameter("threshold", *thresholds, cells, scale, False, typical, (0, highest)),
-    )
+    return softness, lapse, Parameter("threshold", low, high, 48)

@@ -1,4 +1,4 @@
-"""A variant's decision signal on each stimulus, at every setting of its parameters."""
+"""A D-REX variant's decision signal on each stimulus, at every setting of its parameters."""
 
 import threading
 from collections import OrderedDict
@@ -15,7 +15,7 @@ from forehear.core.simd import WIDTH
 from forehear.drex import DREX
 from forehear.drex.integration import Operator
 from forehear.drex.sweep import Batch
-from forehear.fitting import Parameter
+from forehear.fitting.parameters import Parameter
 
 _MOST_TABLE_ROWS = 8_000_000  # steps times memory times the tables held at once: 1 GB
 _KEPT_BYTES = 200_000_000
@@ -33,14 +33,14 @@ class SingleRuns:
 
     def get(self, key: str, run: Callable[[], Floats]) -> Floats:
         with self._lock:
-            found = self._runs.get(key)
-        if found is None:
-            found = run()
+            result = self._runs.get(key)
+        if result is None:
+            result = run()
             with self._lock:
-                self._runs[key] = found
+                self._runs[key] = result
                 while sum(kept.nbytes for kept in self._runs.values()) > _KEPT_BYTES:
                     self._runs.popitem(last=False)
-        return found
+        return result
 
 
 def decision_signals(
@@ -50,7 +50,7 @@ def decision_signals(
     stimuli: pd.DataFrame,
     runs: SingleRuns,
 ) -> Floats:
-    """An axis for each parameter (memories, noises, hazard, perhaps weight), then the stimuli."""
+    """Give an axis for each memory and noise, the hazard and any weight, and then the stimuli."""
 
     def values(kind: str) -> list[Floats]:
         return [p.values for p in parameters if p.is_called(kind)]
@@ -87,7 +87,7 @@ def decision_signals(
 
 
 def _batches(stimuli: pd.DataFrame) -> Iterator[Ints]:
-    """Of like lengths, so that few lanes are idle."""
+    """Batch stimuli of like lengths, so that few lanes are idle."""
     order = np.argsort(stimuli.sequence.map(len).to_numpy(), kind="stable")
     return (order[start : start + WIDTH] for start in range(0, len(order), WIDTH))
 
@@ -111,13 +111,13 @@ def _shared(
         return batch.decisive(batch.signals(table, memories, hazards, signal), signal)
 
     if len(noises) == 1:
-        found = np.array([[run(table)] for table in tables(0)])
-        return found.transpose(2, 0, 3, 1, 4)
+        results = np.array([[run(table)] for table in tables(0)])
+        return results.transpose(2, 0, 3, 1, 4)
     seconds = list(tables(1))
-    found = np.array(
+    results = np.array(
         [[[run(operator([a, b])) for operator in operators] for b in seconds] for a in tables(0)]
     )
-    return found.transpose(3, 0, 1, 4, 2, 5)
+    return results.transpose(3, 0, 1, 4, 2, 5)
 
 
 def _single(
@@ -134,15 +134,15 @@ def _single(
 
     def run() -> Floats:
         sequences = [x[:, [f]] for x in stimuli.sequence]
-        batch, found = Batch(sequences, int(memories.max())), []
+        batch, results = Batch(sequences, int(memories.max())), []
         for noise in noises:
             table = batch.densities(replace(base, noise=noise).families[f], 0)
             signals = batch.signals(table, memories, hazards, signal)
             if signal == "change_probability":
-                found.append(batch.decisive(signals, signal)[..., None, :])
+                results.append(batch.decisive(signals, signal)[..., None, :])
             else:
-                found.append(batch.in_time(signals, max(map(len, sequences))))
-        return np.stack(found, axis=1)
+                results.append(batch.in_time(signals, max(map(len, sequences))))
+        return np.stack(results, axis=1)
 
     settings = [each.tolist() for each in (memories, noises, hazards)]
     family = base.families[f]

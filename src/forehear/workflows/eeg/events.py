@@ -11,8 +11,10 @@ import numpy as np
 import pandas as pd
 
 from forehear.core.errors import InputError, check_choice, concerning, listing
+from forehear.core.listener import chosen_listener
 from forehear.eeg.markers import NO_EVENT
 from forehear.eeg.signals import CONTROLS
+from forehear.io.results import saved_model
 from forehear.io.tables import Table, key, parse, read_table, selected, table_from_frame
 from forehear.io.tables.selection import Selection, code, codes
 from forehear.reports.table import to_frame
@@ -36,6 +38,7 @@ class EventReader:
     where: Sequence[str] = ()
     maps: Mapping[str, Mapping[Any, Any]] = field(default_factory=dict)
     features: Sequence[str] = ()
+    listener: Any = None
     model: Any = None
     reading: Mapping[str, Any] = field(default_factory=dict)
     left_out: Counter[str] = field(default_factory=Counter)  # rows, over all tables, by the reason
@@ -46,7 +49,7 @@ class EventReader:
         for name in self.maps:
             if not all(name.partition(":")):
                 raise InputError(f"a map is named COLUMN:NEW, as in value:frequency_hz; got {name}")
-        if self.model is not None and not self.features:
+        if (self.listener or self.model) is not None and not self.features:
             raise InputError("say with --feature what the model's listener is to hear")
         if self.features and not self.predictors:
             raise InputError("the results are heard already, so leave --feature out")
@@ -67,7 +70,7 @@ class EventReader:
                 )
                 return pd.DataFrame(read | {"stimulus": stimuli, SILENT: pd.isna(stimuli)})
             if self.features:
-                table = self._heard(table, read.get("run"))
+                table = self._heard(table, read.get("run"), read.get("time_s"))
             return pd.DataFrame(read | predictors_in(table, self.predictors))
 
     def _table(self, source: Path | pd.DataFrame) -> Table:
@@ -117,11 +120,19 @@ class EventReader:
             table = _with_columns(table, pd.DataFrame({new: found.map(meanings).to_numpy()}))
         return table
 
-    def _heard(self, table: Table, runs: Any) -> Table:
-        """With the columns that `expect` gives, from a listener who starts afresh in each run."""
+    def _heard(self, table: Table, runs: Any, times_s: Any) -> Table:
+        """Add the columns that `expect` gives, from a listener who starts afresh in each run."""
         steps = pd.DataFrame({name: table.numbers(table.require(name)) for name in self.features})
         steps["run"] = 1 if runs is None else runs
-        heard = expect(steps, features=self.features, by="run", frame_s=1, model=self.model)
+        if times_s is None and (column := table.find(*_TIMES)) is not None:
+            times_s = table.numbers(column)
+        timing: dict[str, Any] = {}
+        if times_s is not None and not np.isnan(times_s).any():
+            steps["time_s"] = times_s
+        elif not chosen_listener(self.listener, saved_model(self.model))[0].needs_clock:
+            timing["frame_s"] = 1  # which spares a note about times that it does not use
+        chosen = {"listener": self.listener, "model": self.model}
+        heard = expect(steps, features=self.features, by="run", **chosen, **timing)
         return _with_columns(table, to_frame(heard).drop(columns=["time_s", "run"]))
 
 

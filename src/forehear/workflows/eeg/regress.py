@@ -83,6 +83,7 @@ def regress_eeg(
     where: str | Sequence[str] = (),
     maps: Mapping[str, Mapping[Any, Any]] | None = None,
     features: str | Sequence[str] = (),
+    listener: Any = None,
     model: Any = None,
     triggers: Collection[int | str] | Literal["all"] | None = None,
     time_zero: str | None = None,
@@ -130,7 +131,7 @@ def regress_eeg(
         Rules for the events to keep, such as "trial_type=standard,deviant".
     maps
         New columns from codes, as in ``{"value:frequency_hz": {1: 500, 2: 600}}``.
-    features, model
+    features, listener, model
         Columns for a listener to hear in each run, and that listener, as for `expect`. Its outputs
         can then be predictors.
     triggers, time_zero, delay_s
@@ -194,6 +195,7 @@ def regress_eeg(
         where=names_in(where),
         maps=maps or {},
         features=names_in(features),
+        listener=listener,
         model=model,
         reading=reading,
     )

@@ -10,8 +10,8 @@ import pandas as pd
 from forehear import eeg
 from forehear.core.errors import InputError, check_integer, needs_extra
 from forehear.core.rng import generator
-from forehear.features import kind_of
 from forehear.features.clock import DEFAULT_HOP_S
+from forehear.features.extracting import kind_of
 from forehear.io.files import PathLike
 from forehear.io.outputs import Outputs
 from forehear.io.tables import table_text

@@ -1,0 +1,282 @@
+"""What every listener to a sequence has in common. A new one need only say how it hears."""
+
+import inspect
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from .arrays import Floats
+from .errors import InputError, check_choice
+from .expectations import USUAL_OUTPUTS, Output, as_dataset
+from .kinds import LISTENERS
+from .results import product_version, settings_of
+from .settings import Settings
+from .steps import Feature, Steps, as_steps
+
+
+class Setup(NamedTuple):
+    """What a listener may know before `expect` or a task gives it the ``steps``.
+
+    ``exposure`` is other material to learn from. ``decides`` says that a threshold will be put on
+    the change probability. The steps are ``louder_db`` above those that it was saved with.
+    """
+
+    steps: Steps
+    exposure: Sequence[Steps] = ()
+    decides: bool = False
+    louder_db: float = 0.0
+
+
+class Prepared(NamedTuple):
+    """A listener that is ready for an input, with what to tell the user and what to record."""
+
+    listener: "Listener"
+    notices: Sequence[str] = ()
+    record: Mapping[str, Any] = {}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Panel:
+    """A picture of a listener's inner state over time, for the figure of its result.
+
+    ``shades`` is (column, bin). A column starts at a row in ``starts``, which count the result's
+    rows group after group, unless ``edges_s`` has the columns' edges in seconds. The bins lie
+    between ``edges`` on a ``scale`` that is "linear", "log" or "counts", and may have ``ticks``.
+
+    If a ``feature`` is named, the shades are its prediction, and are drawn behind what was heard,
+    or behind ``heard`` in place of that. Otherwise they are probabilities, in a panel of their own.
+    """
+
+    shades: Floats
+    starts: ArrayLike
+    edges: Floats
+    label: str = ""
+    bar_label: str = ""
+    feature: str | None = None
+    scale: str = "linear"
+    ticks: Sequence[str] = ()
+    edges_s: Floats | None = None
+    heard: Floats | None = None
+
+
+@dataclass(frozen=True)
+class Listener(Settings):
+    """A model that hears a sequence, and says what it expected at each step.
+
+    To write one, subclass this as a frozen dataclass whose fields are its settings, name its
+    ``kind``, and define `hear`. It then works in `expect`, and in `fit`, `simulate` and `recover`
+    for the task "change". A field that is annotated with `Free` is fitted.
+
+    Attributes
+    ----------
+    kind
+        The name by which it is chosen and saved.
+    version
+        Any text that changes when its code does. Without one, its results are never reused.
+    needs_clock
+        Whether it refuses steps that have no times.
+    surprisal_of
+        "density" or "probability". Surprisals of the two sorts cannot be compared.
+    signal
+        The output on which it decides whether a sequence changed, unless the user names another.
+    extras
+        Outputs that it computes only on request. `hear` gets each as a keyword that is True.
+    outputs
+        The dimensions, unit and meaning of any outputs besides the usual ones.
+
+    Examples
+    --------
+    >>> from dataclasses import dataclass
+    >>> @dataclass(frozen=True)
+    ... class Echo(Listener):
+    ...     kind = "echo"
+    ...     surprisal_of = "probability"
+    ...     p_same: float = 0.75
+    ...     def hear(self, steps):
+    ...         x = steps.values[:, 0]
+    ...         last = np.append(x[0], x[:-1])
+    ...         p = np.where(x == last, self.p_same, 1 - self.p_same)
+    ...         return {"surprisal": -np.log2(p), "predicted": last}
+    >>> Echo().listen([0, 0, 1]).joint_surprisal.values.round(2).tolist()
+    [0.42, 0.42, 2.0]
+    """
+
+    kind: ClassVar[str]
+    version: ClassVar[str | None] = None
+    needs_clock: ClassVar[bool] = False
+    surprisal_of: ClassVar[str] = "density"
+    signal: ClassVar[str] = "joint_surprisal"
+    extras: ClassVar[tuple[str, ...]] = ()
+    outputs: ClassVar[Mapping[str, Output]] = {}
+
+    def __init_subclass__(cls) -> None:
+        if "kind" in vars(cls):
+            LISTENERS.add(cls.kind, cls)
+        elif not hasattr(cls, "kind"):
+            raise TypeError(f'{cls.__name__} needs a name to be saved under: kind = "..."')
+
+    def hear(self, steps: Steps) -> Mapping[str, ArrayLike]:
+        """Hear one sequence from its start. This is the method that a new listener defines.
+
+        Parameters
+        ----------
+        steps
+            The sequence, which has no groups.
+
+        Returns
+        -------
+        dict of arrays
+            ``surprisal`` in bits, and optionally ``predicted``, each (time, feature) or for one
+            feature (time,). ``joint_surprisal`` is by default the sum over the features. Any other
+            array with a value for each step becomes a column of the result.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define hear(self, steps)")
+
+    def listen(self, x: Steps | ArrayLike, *, extras: Collection[str] = ()) -> xr.Dataset:
+        """Hear a sequence, starting afresh in each of its groups.
+
+        Parameters
+        ----------
+        x : Steps, or (time,) or (time, feature)
+            What is heard. NaN is a missing value.
+        extras
+            Any of the listener's ``extras``.
+
+        Returns
+        -------
+        xarray.Dataset
+            ``input``, ``surprisal`` and ``predicted`` (time, feature), ``joint_surprisal`` (time),
+            and whatever else `hear` gives. Its ``settings`` attribute holds this listener.
+        """
+        steps, wanted = as_steps(x), dict.fromkeys(self.checked_extras(extras), True)
+        self.check(steps)
+        runs = [self._completed(self.hear(part, **wanted), part) for part in steps.split()]
+        return self.as_result(steps, runs, surprisal_of=self.surprisal_of)
+
+    def check(self, steps: Steps) -> None:
+        """Refuse steps that this listener cannot hear."""
+        if self.needs_clock and not steps.is_timed:
+            raise InputError(
+                f"the listener {self.kind} needs the time of each step; give a column time_s, or "
+                "the time between steps (--frame, or in a task --ioi)"
+            )
+
+    def exposed_to(self, material: Sequence[Steps]) -> Self:
+        """Give this listener as it is after hearing other material, such as a corpus."""
+        raise InputError(f"the listener {self.kind} does not learn from other material")
+
+    @property
+    def learns_order(self) -> bool:
+        """Whether `exposed_to` learns what follows what, so that groups must be kept apart."""
+        return True
+
+    @classmethod
+    def stated(cls, settings: Mapping[str, Any], features: Sequence[Feature]) -> Self:
+        """Build the listener with these settings, and with defaults that suit these features."""
+        return cls.from_dict(settings)
+
+    @classmethod
+    def prepared(cls, settings: Mapping[str, Any], setup: Setup) -> Prepared:
+        """Build the listener with these settings, and with all else that it needs for an input."""
+        listener = cls.stated(settings, setup.steps.features)
+        return Prepared(listener.exposed_to(setup.exposure) if setup.exposure else listener)
+
+    @classmethod
+    def remarks(cls, result: xr.Dataset) -> list[str]:
+        """Describe the listener of a result, in lines for its summary."""
+        settings = settings_of(result)
+        plain = {k: v for k, v in settings["model"].items() if not isinstance(v, dict | None)}
+        return [f"Listener: {cls.described({'kind': settings['kind'], **plain})}"]
+
+    @staticmethod
+    def described(settings: Mapping[str, Any]) -> str:
+        """Put settings into words, as in "order 2, noise 0.5/0.1"."""
+
+        def shown(value: Any) -> str:
+            if not isinstance(value, list):
+                text = f"{value:.4g}" if isinstance(value, float) else str(value)
+                return "unlimited" if value is None else text
+            each = [*map(shown, value)]
+            return each[0] if len({*each}) == 1 else "/".join(each) if len(each) < 9 else "varying"
+
+        return ", ".join(f"{name} {shown(value)}" for name, value in settings.items())
+
+    @classmethod
+    def panels(cls, result: xr.Dataset, features: Sequence[str]) -> list[Panel]:
+        """Offer pictures for the figure of a result, in which these features are drawn."""
+        return []
+
+    @classmethod
+    def code_version(cls) -> str | None:
+        """Give what tells this code from its other versions, or None if nothing does."""
+        return cls.version or (
+            product_version() if cls.__module__.startswith("forehear.") else None
+        )
+
+    @classmethod
+    def checked_extras(cls, extras: Collection[str]) -> list[str]:
+        """Refuse any name that is not among the listener's ``extras``."""
+        names = [extras] if isinstance(extras, str) else list(extras)
+        if names and not cls.extras:
+            raise InputError(f"the listener {cls.kind} has no extras; got {names[0]!r}")
+        return [check_choice("each extra", name, cls.extras) for name in names]
+
+    def as_result(
+        self, steps: Steps, runs: Sequence[dict[str, Any]], *, surprisal_of: str, **shared: Floats
+    ) -> xr.Dataset:
+        """Assemble the outputs of each group of steps, and any that they share, as a Dataset."""
+        settings = {"kind": self.kind, "model": self.to_dict(), "surprisal_of": surprisal_of}
+        return as_dataset(steps, runs, shared, {**USUAL_OUTPUTS, **self.outputs}, settings)
+
+    def _completed(self, heard: Mapping[str, ArrayLike], steps: Steps) -> dict[str, Any]:
+        """Check what `hear` gave, and add the outputs that it may leave out."""
+        if not isinstance(heard, Mapping) or "surprisal" not in heard:
+            raise InputError(f"{self.kind} must hear a dict of arrays, one of them named surprisal")
+        shape = steps.values.shape
+        arrays = {"predicted": np.full(shape, np.nan)} | {
+            k: np.asarray(v) for k, v in heard.items()
+        }
+        for name, array in arrays.items():
+            if name in ("surprisal", "predicted", "entropy") and array.shape == (np.prod(shape),):
+                array = arrays[name] = array[:, None]
+            allowed = [shape] if name in ("surprisal", "predicted") else [shape[:1], shape]
+            if array.shape not in allowed and name not in self.outputs:
+                raise InputError(f"{self.kind} gave {name} the shape {array.shape}, not {shape}")
+        bits = arrays["surprisal"] = arrays["surprisal"].astype(np.float64)
+        arrays["predicted"] = arrays["predicted"].astype(np.float64)
+        if np.isinf(bits).any():
+            step = np.isinf(bits).any(axis=1).argmax() + 1
+            raise InputError(f"{self.kind} found step number {step} impossible: infinite surprisal")
+        joint = np.where(np.isnan(bits).all(axis=1), np.nan, np.nansum(bits, axis=1))
+        return {"joint_surprisal": joint} | arrays
+
+
+def listener_of(result: xr.Dataset) -> type[Listener]:
+    """Find the class of a result's listener, or the base class if this program does not have it."""
+    try:
+        kind: type[Listener] = LISTENERS[settings_of(result)["kind"]]
+    except InputError:
+        return Listener
+    return kind
+
+
+def chosen_listener(
+    listener: "str | type[Listener] | Listener | None", saved: Mapping[str, Any]
+) -> tuple[type[Listener], dict[str, Any]]:
+    """Settle the kind of listener, from a name, a class or an instance, and a ``saved`` record.
+
+    Return its class, and the record with an instance's settings under "model".
+    """
+    kind: Any = listener or saved.get("class") or saved.get("kind", "drex")
+    if isinstance(kind, Listener):
+        saved, kind = {**saved, "model": kind.to_dict() | saved.get("model", {})}, type(kind)
+    kind = kind if inspect.isclass(kind) else LISTENERS[kind]
+    if not issubclass(kind, Listener):
+        raise InputError(f"a {kind.__name__} does not listen to sequences; subclass Listener")
+    if saved.get("kind", kind.kind) != kind.kind:
+        raise InputError(f"the model is a listener of the kind {saved['kind']}, not {kind.kind}")
+    return kind, dict(saved)

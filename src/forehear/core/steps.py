@@ -1,0 +1,231 @@
+"""What a listener hears: a value of each feature at each step."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from .arrays import Floats, Ints
+from .errors import InputError, listing
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One thing that is heard at each step, such as a pitch or a level.
+
+    Parameters
+    ----------
+    name
+        Its name, which by convention ends in its unit, as "level_db" does.
+    kind
+        "continuous", or "counts" of events.
+    scale
+        "semitones" if its values were turned from hertz to MIDI numbers, and otherwise "linear".
+    resolution
+        About the least difference that people detect, or 0 if that is not known. Like ``least_sd``,
+        it is in semitones for any frequency.
+    least_sd
+        The least spread that a listener should expect of it.
+    usual
+        For frames of sound, a few values that have the mean and SD of everyday sounds.
+    band_hz
+        The centre frequency, if the feature is the level in a cochlear band.
+    is_level
+        Whether it rises with the level at which the sound is played.
+
+    Examples
+    --------
+    >>> Feature("level_db", resolution=0.5).kind
+    'continuous'
+    """
+
+    name: str
+    _: KW_ONLY
+    kind: str = "continuous"
+    scale: str = "linear"
+    resolution: float = 0.0
+    least_sd: float = 0.0
+    usual: tuple[float, ...] = ()
+    band_hz: float | None = None
+    is_level: bool = False
+
+
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class Steps:
+    """A sequence for a listener to hear, with the time of each step if that is known.
+
+    Parameters
+    ----------
+    values : (time,) or (time, feature)
+        In the unit heard, so that a frequency is in semitones. NaN is a missing value.
+    features
+        A name or a `Feature` for each column. A DataFrame supplies its own names.
+    time_s, duration_s : (time,)
+        When each step starts, and how long it lasts, in seconds.
+    groups : (time,)
+        A label for each step, such as its trial. A listener starts afresh in each group.
+    columns
+        Any other values for each step, by name, such as a table's other columns.
+
+    Attributes
+    ----------
+    values : (time, feature)
+        A private copy of the values.
+    features : tuple of Feature
+        What each column is.
+
+    Examples
+    --------
+    >>> steps = Steps([60, 62, 64], "midi_pitch", time_s=[0, 0.5, 1.5])
+    >>> steps
+    <Steps: 3 of midi_pitch, timed>
+    >>> steps.values.shape
+    (3, 1)
+    """
+
+    values: Floats
+    features: tuple[Feature, ...]
+    time_s: Floats | None
+    duration_s: Floats | None
+    groups: NDArray[Any] | None
+    columns: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+
+    def __init__(
+        self,
+        values: ArrayLike,
+        features: str | Iterable[str | Feature] | None = None,
+        *,
+        time_s: ArrayLike | None = None,
+        duration_s: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        columns: Mapping[str, ArrayLike] | None = None,
+    ) -> None:
+        x = as_matrix(values)
+        features = getattr(values, "columns", None) if features is None else features
+
+        def per_step(name: str, given: ArrayLike | None, dtype: Any = None) -> Any:
+            if given is not None and np.shape(given) != (len(x),):
+                what = "a label" if name == "groups" else "a value"
+                raise InputError(
+                    f"{name} needs {what} for each of {len(x)} steps; got {np.size(given)}"
+                )
+            return None if given is None else np.asarray(given, dtype)
+
+        vars(self).update(
+            values=x,
+            features=as_features(features, x.shape[1]),
+            time_s=per_step("time_s", time_s, np.float64),
+            duration_s=per_step("duration_s", duration_s, np.float64),
+            groups=per_step("groups", groups),
+            columns={name: per_step(name, column) for name, column in (columns or {}).items()},
+        )
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __repr__(self) -> str:
+        return f"<Steps: {len(self):,} of {listing(self.names)}{', timed' * self.is_timed}>"
+
+    @property
+    def names(self) -> list[str]:
+        """The features' names."""
+        return [feature.name for feature in self.features]
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether the steps have times."""
+        return self.time_s is not None
+
+    @cached_property
+    def rows_by_group(self) -> dict[object, Ints]:
+        """The rows of each group, in order of first appearance. Without groups, the key is None."""
+        return rows_by_group(self.groups, len(self))
+
+    def split(self) -> list[Self]:
+        """Give each group as a sequence of its own."""
+        if self.groups is None:
+            return [self]
+        return [
+            replace(
+                self,
+                values=self.values[rows],
+                time_s=None if self.time_s is None else self.time_s[rows],
+                duration_s=None if self.duration_s is None else self.duration_s[rows],
+                groups=None,
+                columns={name: column[rows] for name, column in self.columns.items()},
+            )
+            for rows in self.rows_by_group.values()
+        ]
+
+
+def as_steps(x: Steps | ArrayLike, features: Any = None, groups: ArrayLike | None = None) -> Steps:
+    """Take `Steps` as they are, or make them from an array."""
+    if not isinstance(x, Steps):
+        return Steps(x, features, groups=groups)
+    if features is not None or groups is not None:
+        raise InputError("Steps have their own features and groups; leave those arguments out")
+    return x
+
+
+def as_matrix(x: ArrayLike) -> Floats:
+    """Make a private (time, feature) copy of ``x``, with NaN for what is missing or masked."""
+    try:
+        if np.iscomplexobj(x):
+            raise TypeError("it is complex")
+        steps = np.array(x, dtype=np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the input must be an array of real numbers: {error}") from None
+    if np.ma.isMaskedArray(x):
+        steps[np.ma.getmaskarray(x)] = np.nan
+    if steps.ndim not in (1, 2):
+        raise InputError(f"the input must be (time,) or (time, feature); got shape {steps.shape}")
+    if steps.size == 0:
+        raise InputError("the input is empty")
+    steps = steps.reshape(len(steps), -1)
+    if np.isinf(steps).any():
+        step = np.isinf(steps).any(axis=1).argmax()
+        raise InputError(f"value number {step + 1} is infinite; a missing value is written NaN")
+    return steps
+
+
+def as_features(given: str | Iterable[str | Feature] | None, count: int) -> tuple[Feature, ...]:
+    """Make ``count`` features from names. Without any, they are called x, or x1, x2 and so on."""
+    if given is None:
+        given = ["x"] if count == 1 else [f"x{number + 1}" for number in range(count)]
+    features = tuple(
+        one if isinstance(one, Feature) else Feature(str(one))
+        for one in ([given] if isinstance(given, str) else given)
+    )
+    names = [feature.name for feature in features]
+    if not len(set(names)) == len(names) == count:
+        raise InputError(f"{count} features need {count} different names; got {listing(names)}")
+    return features
+
+
+def as_sequences(sequences: Iterable[Any]) -> Sequence[Any]:
+    """Check that this is a list of sequences, and not a single one."""
+    given = [sequences] if isinstance(sequences, Steps) else list(sequences)
+    if getattr(sequences, "ndim", None) == 2:
+        raise InputError(
+            "a list of sequences is needed; write [x] if x is (time, feature), "
+            "or list(x) if each row is a sequence"
+        )
+    if not given or not (isinstance(given[0], Steps) or np.ndim(given[0])):
+        raise InputError("a list of sequences is needed; write [x] for one")
+    return given
+
+
+def rows_by_group(groups: ArrayLike | None, steps: int) -> dict[object, Ints]:
+    """List the rows that carry each label, with the labels in order of first appearance."""
+    if groups is None:
+        return {None: np.arange(steps)}
+    labels = np.asarray(groups)
+    codes, _ = pd.factorize(labels)
+    if (codes < 0).any():
+        raise InputError(f"step number {codes.argmin() + 1} has no group")
+    rows = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
+    return dict(zip(labels[[members[0] for members in rows]].tolist(), rows, strict=True))

@@ -1,0 +1,3 @@
+from .listener import DREX as DREX
+from .result import changepoint as changepoint
+from .stream import Stream as Stream

@@ -1,0 +1,80 @@
+"""The engine for a few parameters, which scores every cell of a grid for one listener."""
+
+import numpy as np
+import pandas as pd
+
+from forehear.core.arrays import Floats
+
+from .dependence import design_effects
+from .fits import Fit, Method
+from .grid import Grid
+from .model import Model
+from .posterior import Posterior, likelihood_map
+from .refining import Marginals, refined
+
+
+def fit_listener(grid: Grid, trials: pd.DataFrame, method: Method) -> Fit:
+    return (_posterior_mean if method.name == "posterior" else _best_cell)(grid, trials, method)
+
+
+def _posterior_mean(grid: Grid, trials: pd.DataFrame, method: Method) -> Fit:
+    parameters = grid.model.parameters
+    log_likelihood, held_out, log_evidences = grid.cross_validate(trials)
+    mapped = _mapped(log_likelihood, grid.model, method)
+    posterior = Posterior(log_likelihood, [p.prior for p in parameters])
+    coarse = Marginals(parameters, posterior.marginals, posterior.log_evidence)
+    draws = posterior.draws()
+    del log_likelihood, posterior  # to make room for a finer grid, which may be as large
+
+    fine = refined(grid, trials, coarse)
+    summaries = [p.summary(masses) for p, masses in zip(fine.parameters, fine.masses, strict=True)]
+    values = {p.name: mean for p, (mean, _, _) in zip(parameters, summaries, strict=True)}
+    effects = design_effects(grid, draws, values, trials)
+    return Fit(
+        values=values,
+        at_bound=[
+            p.name
+            for p, masses in zip(parameters, coarse.masses, strict=True)
+            if p.is_at_bound(int(np.argmax(masses / p.prior)))
+        ],
+        **held_out._asdict(),
+        support=log_evidences.tolist(),
+        intervals={
+            p.name: p.widened(*summary, variance_factor=effect)
+            for p, summary, effect in zip(parameters, summaries, effects, strict=True)
+        },
+        log_evidence=fine.log_evidence,
+        map=mapped,
+    )
+
+
+def _best_cell(grid: Grid, trials: pd.DataFrame, method: Method) -> Fit:
+    cells, support = [], []
+    for fold in range(trials.fold.max() + 1):
+        others = grid.model.blind_to(trials, fold)
+        nats = _at_least_loss(grid.log_likelihood(others), grid, others, method)
+        cells.append(np.array([nats.argmax()]))
+        support.append(float(nats.max()))
+    mapped = _mapped(log_likelihood := grid.log_likelihood(trials), grid.model, method)
+    best = int(_at_least_loss(log_likelihood, grid, trials, method).argmax())
+    places = zip(grid.model.parameters, np.unravel_index(best, grid.model.shape), strict=True)
+    return Fit(
+        values={name: float(value) for name, value in grid.values_at(best).items()},
+        at_bound=[p.name for p, place in places if p.is_at_bound(int(place))],
+        **grid.mixed(trials, cells, [np.ones(1)] * len(cells))._asdict(),
+        support=support,
+        map=mapped,
+    )
+
+
+def _mapped(log_likelihood: Floats, model: Model, method: Method) -> list[list[float]] | None:
+    axes, priors = method.axes(model), [p.prior for p in model.parameters]
+    return likelihood_map(log_likelihood, priors, axes).tolist() if axes else None
+
+
+def _at_least_loss(nats: Floats, grid: Grid, trials: pd.DataFrame, method: Method) -> Floats:
+    """Rule out all but the cells of least loss, among which the log-likelihood settles ties."""
+    if method.name != "likelihood" and trials.scored.any():
+        loss = grid.loss(method.name, trials[trials.scored])
+        np.copyto(nats, -np.inf, where=loss > loss.min() + 1e-12)
+    return nats

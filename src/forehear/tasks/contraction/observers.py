@@ -1,0 +1,102 @@
+"""The ideal observers, as models."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from forehear.contraction import Observer, Prior
+from forehear.contraction.observer import probability
+from forehear.fitting.model import Values
+from forehear.fitting.parameters import parameters_of
+from forehear.fitting.responses import Bernoulli, Response
+
+from ..observers import ObserverModel
+from .covariates import blind_to, in_order
+
+PRIORS = ("uniform", "gaussian", "empirical")
+_FIXED, _LEARNED = 2, 5  # how many of an `Observer`'s free settings each model has
+
+
+def respond(
+    observer: Observer,
+    trials: pd.DataFrame,
+    prior: Prior | str | None = None,
+    values: Values | None = None,
+) -> Response:
+    """Predict trials that come in any order. A ``prior`` replaces the observer's own."""
+    ordered = trials if "run" in trials else in_order(trials)
+    p = _predictor(observer, ordered, prior, rough=False)(values or {}).summary()["p"]
+    return Bernoulli(pd.Series(p, ordered.index).loc[trials.index])
+
+
+def priors_of(trials: pd.DataFrame, prior: Prior | str | None) -> dict[Any, Prior | None]:
+    """Give each distribution its prior, which a name makes from its tones."""
+    return {
+        name: Prior.of(tones[["x1", "x2"]], prior) if isinstance(prior, str) else prior
+        for name, tones in trials.groupby("distribution")
+    }
+
+
+def _predictor(
+    observer: Observer, trials: pd.DataFrame, prior: Prior | str | None, *, rough: bool
+) -> Callable[[Values], Response]:
+    """For trials in their order. A value may be given for each of them."""
+    tones: Any = trials.x1.to_numpy(), trials.x2.to_numpy(), (trials.run.diff() != 0).to_numpy()
+    priors, groups = (
+        priors_of(trials, prior or observer.prior),
+        trials.groupby("distribution").indices,
+    )
+
+    def predict(values: Values) -> Response:
+        p = np.empty(len(trials))
+        for name, rows in groups.items():
+            at = vars(observer) | {k: x[rows] if np.ndim(x) else x for k, x in values.items()}
+            x1, x2, is_first = (each[rows] for each in tones)
+            p[rows] = probability(x1, x2, is_first, at, priors[name], rough=rough)
+        return Bernoulli(p)
+
+    return predict
+
+
+@dataclass(frozen=True, kw_only=True)
+class IdealObserver(ObserverModel):
+    """With a fixed ``prior``, or with None one that is learned."""
+
+    observer: Observer
+    respond: Callable[..., Response] = field(default=respond, repr=False)
+    prior: Prior | str | None = None
+    is_pooled: bool = True
+    has_grid = False
+
+    def predict(self, trials: pd.DataFrame, values: Values) -> Response:
+        return respond(self.observer, trials, self.prior, values)
+
+    def predictor(self, trials: pd.DataFrame) -> Callable[[Values], Response]:
+        return _predictor(self.observer, trials, self.prior, rough=self.prior is None)
+
+    def blind_to(self, trials: pd.DataFrame, fold: int) -> pd.DataFrame:
+        return blind_to(trials, fold)
+
+    def alone(self) -> Self:
+        return replace(super().alone(), is_pooled=False)
+
+
+def observers(
+    observer: Observer, prior: Prior | str | None, fixed: Collection[str]
+) -> dict[str, IdealObserver]:
+    """Make Adam's two models, which are fitted to each accuracy group, and our extended one."""
+    noise, *others = parameters = parameters_of(observer, fixed)
+    by_group = tuple(replace(p, by=("accuracy_group",)) for p in parameters)
+    make = partial(IdealObserver, observer=replace(observer, prior=None))
+    fixed_prior = prior or observer.prior or PRIORS[0]
+    shared = [replace(p, by=()) for p in others]
+    models = (
+        make(name="observer-fixed", parameters=by_group[:_FIXED], starts=1, prior=fixed_prior),
+        make(name="observer-learned", parameters=by_group[:_LEARNED], starts=3),
+        make(name="observer-extended", parameters=(noise, *shared), starts=4),
+    )
+    return {model.name: model for model in models}

@@ -1,0 +1,178 @@
+"""Was the first of two tones higher? (Adam 2018, chapter 5)"""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from scipy.special import bdtr
+
+from forehear.contraction import Observer, Prior
+from forehear.core.errors import InputError, check_number, listing
+from forehear.core.report import Report
+from forehear.core.settings import About
+from forehear.fitting.model import Model
+from forehear.fitting.parameters import Adjustments
+from forehear.fitting.responses import Response
+
+from ..findings import Fitted
+from ..observers import ObserverTask
+from ..tables import TrialTable
+from .covariates import inclusion, with_history
+from .findings import Contractions
+from .observers import PRIORS, observers, respond
+
+logger = logging.getLogger("forehear")
+
+_USUAL_REGRESSIONS = ("no-bias", "linear", "additive", "additive-rich")
+_RICH_LAGS = 3
+_FEWEST_TRIALS = 50
+_SWAPPED_P = 1e-4
+
+
+def _for_fit(meaning: str, *limits: float, unit: str = "") -> About:
+    return About(meaning, *limits, unit=unit, verbs=("fit",))  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contraction(ObserverTask):
+    """Was the first of two tones higher? Response 1 is yes."""
+
+    name = "contraction"
+    observer = Observer
+    methods: ClassVar[tuple[str, ...]] = ()
+    result = Contractions
+
+    prior: Annotated[
+        Prior | str | None,
+        About("A fixed prior, from the tones; else a simulated one learns.", choices=PRIORS),
+    ] = None
+    accuracy: Annotated[
+        tuple[float, float] | None,
+        _for_fit("Include only these percentages correct, if stable.", unit="from below"),
+    ] = None
+    lags: Annotated[int, _for_fit("Fit a curve for this many earlier trials.", 1, 20)] = 1
+    history: Annotated[bool, _for_fit("Test the last response and feedback too.")] = False
+    by_accuracy: Annotated[bool, _for_fit("Fit curves for each accuracy group.")] = False
+    compare: Annotated[
+        str | None, _for_fit("Compare these groups of listeners.", unit="column")
+    ] = None
+    bias_driven: Annotated[bool, _for_fit("Score the trials where bias overrules the tones.")] = (
+        False
+    )
+
+    def __post_init__(self) -> None:
+        if self.accuracy is not None:
+            if (
+                np.shape(self.accuracy) != (2,)
+                or check_number("accuracy", self.accuracy[1], 0) <= 1
+            ):
+                raise InputError("accuracy is two percentages, such as 60 and 90")
+            lower = check_number("accuracy", self.accuracy[0], 0, 100)
+            check_number("the upper accuracy", self.accuracy[1], lower + 1, 101)
+        super().__post_init__()
+
+    @property
+    def columns(self) -> list[str]:
+        return ["f1_hz", "f2_hz", "trial", "block", "distribution", *filter(None, [self.compare])]
+
+    def stimulus_columns(self, table: TrialTable) -> Sequence[str]:
+        return ["f1_hz", "f2_hz"]
+
+    def read(self, table: TrialTable) -> pd.DataFrame:
+        trials = pd.DataFrame(
+            {f"x{n}": np.log2(table.within(f"f{n}_hz", 20, 20_000)) for n in (1, 2)}
+        )
+        return trials.assign(
+            stimulus_key=trials.x1 - trials.x2,
+            number=table.within("trial", -1e9, 1e9) if table.has("trial") else np.nan,
+            block=table.name + "/" + table.text("block").to_numpy()
+            if table.has("block")
+            else table.name,
+            distribution=table.text("distribution").to_numpy() if table.has("distribution") else "",
+            group=table.text(self.compare).to_numpy() if self.compare else "",
+        )
+
+    def respond(self, observer: Observer, trials: pd.DataFrame) -> Response:
+        return respond(observer, trials, self.prior)
+
+    def prepared(self, trials: pd.DataFrame) -> pd.DataFrame:
+        everyone = with_history(trials, max(self.lags, _RICH_LAGS))
+        listeners = inclusion(everyone, self.accuracy)
+        included = everyone.merge(listeners[["listener"]][listeners.excluded == ""])
+        self._check_responses(listeners, everyone, included.scored.sum())
+        if self.compare and (included.groupby("listener").group.nunique() > 1).any():
+            raise InputError(f"to compare listeners, each must have one value of {self.compare}")
+        return included
+
+    def numbers(self, trials: pd.DataFrame) -> "pd.Series[Any]":
+        return trials.number
+
+    def models(self, trials: pd.DataFrame) -> Mapping[str, Model]:
+        from .regressions import BIASES, Regression  # here, as scikit-learn is slow to import
+
+        regressions = {name: Regression(name=name) for name in BIASES}
+        return regressions | observers(self.observer_for(trials), self.prior, self.settings)
+
+    def usual(self, trials: pd.DataFrame, verb: str) -> list[Model]:
+        ideal = [*observers(self.observer_for(trials), self.prior, self.settings).values()]
+        if verb != "fit":
+            return [*ideal[:2]]
+        return [*(self.models(trials)[name] for name in _USUAL_REGRESSIONS), *ideal]
+
+    def chosen(
+        self, trials: pd.DataFrame, given: Sequence[Any], adjustments: Adjustments, verb: str
+    ) -> list[Model]:
+        if adjustments.grid:
+            raise InputError("this task is not fitted on a grid, so it takes no grid")
+        given = [*(given or [""]), *["history", "additive-history"] * self.history]
+        models = super().chosen(trials, given, adjustments, verb)
+        if verb != "fit":
+            if not all(model.parameters for model in models):
+                raise InputError("only observers can be simulated, and so recovered")
+            return models
+
+        from .regressions import is_testable
+
+        if not (kept := [model for model in models if is_testable(model, trials[trials.scored])]):
+            raise InputError(
+                f"this design cannot identify any term of {listing(m.name for m in models)}"
+            )
+        return kept
+
+    def report(self, fitted: Fitted) -> Report:
+        from .analysis import analyse
+
+        return analyse(self, fitted)
+
+    def _check_responses(
+        self, listeners: pd.DataFrame, everyone: pd.DataFrame, scored: int
+    ) -> None:
+        """Refuse too few responses, or ones so often wrong that their codes must be swapped."""
+        if _is_swapped(everyone.correct) and (self.accuracy is None or scored < _FEWEST_TRIALS):
+            raise InputError(
+                f"only {everyone.correct.mean():.0%} of the responses are right; are --yes and "
+                "--no swapped? Response 1 is that the first tone was higher. To go on, give "
+                "--accuracy 0 101"
+            )
+        if scored < _FEWEST_TRIALS:
+            counts = listeners.excluded.replace("", "included").value_counts().items()
+            tally = listing(f"{why}: {count}" for why, count in counts)
+            bounds = f", and their listeners be within --accuracy ({tally})"
+            raise InputError(
+                f"{scored} trials can be scored, of {_FEWEST_TRIALS} needed. They must have a "
+                f"response and follow the trial before{bounds * (self.accuracy is not None)}"
+            )
+        correct = everyone.groupby("listener").correct
+        included = listeners.listener[listeners.excluded == ""]
+        if swapped := [name for name in included if _is_swapped(correct.get_group(name))]:
+            logger.warning(
+                "far below chance, so perhaps with their keys swapped: %s", listing(swapped)
+            )
+
+
+def _is_swapped(correct: "pd.Series[float]") -> bool:
+    right, judged = int(correct.sum()), int(correct.count())
+    return judged > 0 and bool(bdtr(right, judged, 0.5) < _SWAPPED_P)
