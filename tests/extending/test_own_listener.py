@@ -203,3 +203,16 @@ def test_a_listener_cannot_take_one_of_our_names_or_forget_its_decorator():
 
     with pytest.raises(TypeError, match=r"needs @dataclass\(frozen=True\)"):
         Undecorated()
+
+
+def test_a_listener_may_take_a_column_of_labels(monkeypatch, tmp_path):
+    syllables = TONES.assign(syllable=["ba", "=ti", None, "ba"])
+    with pytest.raises(InputError, match="'ba' is not a number"):
+        forehear.expect(syllables, features="syllable", listener=FadingCounts)
+    monkeypatch.setattr(FadingCounts, "takes_categories", True)
+    files = tmp_path / "a.nc", tmp_path / "a.png"
+    forehear.expect(syllables, *files, features="syllable", listener=FadingCounts)
+    table = forehear.to_frame(heard := forehear.load(files[0])).astype(object).fillna("")
+    assert table.syllable.tolist() == ["ba", "=ti", "", "ba"]
+    assert table.syllable_predicted.tolist() == ["", "ba", "=ti", "=ti"]
+    assert "=ti (ba)" in forehear.summary(heard)

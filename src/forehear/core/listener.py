@@ -79,6 +79,8 @@ class Listener(Settings):
         Any text that changes when its code does. Without one, its results are never reused.
     needs_clock
         Whether it refuses steps that have no times.
+    takes_categories
+        Whether it can hear a column of labels, such as syllables. See `Feature`.
     surprisal_of
         "density" or "probability". Surprisals of the two sorts cannot be compared.
     signal
@@ -108,6 +110,7 @@ class Listener(Settings):
     kind: ClassVar[str]
     version: ClassVar[str | None] = None
     needs_clock: ClassVar[bool] = False
+    takes_categories: ClassVar[bool] = False
     surprisal_of: ClassVar[str] = "density"
     signal: ClassVar[str] = "joint_surprisal"
     extras: ClassVar[tuple[str, ...]] = ()
@@ -229,7 +232,13 @@ class Listener(Settings):
         self, steps: Steps, runs: Sequence[dict[str, Any]], *, surprisal_of: str, **shared: Floats
     ) -> xr.Dataset:
         """Assemble the outputs of each group of steps, and any that they share, as a Dataset."""
-        settings = {"kind": self.kind, "model": self.to_dict(), "surprisal_of": surprisal_of}
+        settings: dict[str, Any] = {
+            "kind": self.kind,
+            "model": self.to_dict(),
+            "surprisal_of": surprisal_of,
+        }
+        if labels := {each.name: each.categories for each in steps.features if each.categories}:
+            settings["categories"] = labels
         return as_dataset(steps, runs, shared, {**USUAL_OUTPUTS, **self.outputs}, settings)
 
     def _completed(self, heard: Mapping[str, ArrayLike], steps: Steps) -> dict[str, Any]:

@@ -22,7 +22,9 @@ class Feature:
     name
         Its name, which by convention ends in its unit, as "level_db" does.
     kind
-        "continuous", or "counts" of events.
+        "continuous", "counts" of events, or "categories".
+    categories
+        The labels of categories. Each value is the position of one of them.
     scale
         "semitones" if its values were turned from hertz to MIDI numbers, and otherwise "linear".
     resolution
@@ -46,6 +48,7 @@ class Feature:
     name: str
     _: KW_ONLY
     kind: str = "continuous"
+    categories: tuple[str, ...] = ()
     scale: str = "linear"
     resolution: float = 0.0
     least_sd: float = 0.0

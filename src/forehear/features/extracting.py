@@ -40,8 +40,11 @@ def kind_of(path: Path) -> str | None:
     return next((kind for kind, known in _SUFFIXES.items() if path.suffix.lower() in known), None)
 
 
-def extract(source: Source, reading: Reading) -> Extraction:
-    """Read ``source``. A file with an unknown extension is tried as a sound."""
+def extract(source: Source, reading: Reading, *, categories: bool = False) -> Extraction:
+    """Read ``source``. A file with an unknown extension is tried as a sound.
+
+    With ``categories``, a table's feature may be a column of labels.
+    """
     if isinstance(source, Sound | pd.DataFrame):
         kind = "sound" if isinstance(source, Sound) else "table"
     else:
@@ -52,17 +55,18 @@ def extract(source: Source, reading: Reading) -> Extraction:
         raise InputError(f"a {kind} has no column {[*reading.numbers, *reading.by][0]}")
     if "where" in unused:
         raise InputError(f"a {kind} has no rows to choose with --where")
-    extraction = _read(source, kind, reading)
+    extraction = _read(source, kind, reading, categories)
     extraction.notices += [f"{name} does not apply to a {kind}" for name in sorted(unused)]
     return extraction
 
 
-def _read(source: Source, kind: str, reading: Reading) -> Extraction:
+def _read(source: Source, kind: str, reading: Reading, categories: bool) -> Extraction:
     # Each kind has a decoder of its own to import, so only the one needed is.
     if isinstance(source, pd.DataFrame) or (kind == "table" and not isinstance(source, Sound)):
         from .table import table_steps
 
-        return table_steps(source if isinstance(source, pd.DataFrame) else Path(source), reading)
+        table = source if isinstance(source, pd.DataFrame) else Path(source)
+        return table_steps(table, reading, categories=categories)
     if isinstance(source, Sound) or kind == "sound":
         from forehear.io.audio import AudioFile
 

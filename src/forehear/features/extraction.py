@@ -31,6 +31,7 @@ class Extraction:
     ``time_s`` is when each step starts, or the centre of an overlapping frame; it counts steps if
     the input is not ``timed``. ``carried`` pairs the names of a table's other columns with their
     values, and ``numbers`` has those that were asked for. Only frames of sound have a ``framing``.
+    A feature that has ``categories`` holds their positions.
     """
 
     time_s: Floats
@@ -39,6 +40,7 @@ class Extraction:
     timed: bool = True
     groups: NDArray[Any] | None = None
     numbers: dict[str, Floats] = field(default_factory=dict)
+    categories: dict[str, tuple[str, ...]] = field(default_factory=dict)
     carried: list[tuple[str, NDArray[Any]]] = field(default_factory=list)
     framing: Framing | None = None
     band_centres_hz: Sequence[float] = ()
@@ -64,6 +66,8 @@ class Extraction:
         )
 
     def _feature(self, name: str, scale: str) -> Feature:
+        if name in self.categories:
+            return Feature(name, kind="categories", categories=self.categories[name])
         centres_hz, usual = self.band_centres_hz, np.empty(0)
         if framing := self.framing:
             step_s, reference_db = framing.clock.step_s, framing.reference_db

@@ -20,7 +20,7 @@ _TIME_COLUMNS = ("time_s", "onset_s", "onset")
 _DURATION_COLUMNS = ("duration_s", "duration")
 
 
-def table_steps(source: Path | pd.DataFrame, reading: Reading) -> Extraction:
+def table_steps(source: Path | pd.DataFrame, reading: Reading, *, categories: bool) -> Extraction:
     theirs = reading.columns
     table = selected(_table(source, reading), reading.where)
     time, duration = (
@@ -31,9 +31,18 @@ def table_steps(source: Path | pd.DataFrame, reading: Reading) -> Extraction:
     numbers = {name: table.require(name) for name in reading.numbers}
     features = _feature_columns(table, reading.features, theirs, {time, *numbers.values(), *by})
     groups = _groups(table, by) if by else None
+    labelled = {
+        name: _categories(table, column)
+        for name, column in features.items()
+        if categories and not table.holds_numbers(column)
+    }
     steps = Extraction(
         time_s=_times(table, time, groups, reading.frame_s),
-        values={name: table.numbers(column) for name, column in features.items()},
+        values={
+            name: labelled[name][0] if name in labelled else table.numbers(column)
+            for name, column in features.items()
+        },
+        categories={name: labels for name, (_, labels) in labelled.items()},
         timed=time is not None or reading.frame_s is not None,
         groups=groups,
         numbers={name: table.numbers(n, complete=True) for name, n in numbers.items()},
@@ -81,6 +90,13 @@ def _feature_columns(
     choices = listing(table.names[column] for column in numeric or range(len(table.names)))
     doubt = " (or, if its commas are decimal marks, give --decimal ,)" if table.unnamed else ""
     raise InputError(f"choose what to hear with --feature; the columns are {choices}{doubt}")
+
+
+def _categories(table: Table, column: int) -> tuple[Floats, tuple[str, ...]]:
+    """Number a column's labels in the order that they first appear. An empty cell is missing."""
+    cells = table.cells.iloc[:, column]
+    numbers, labels = pd.factorize(cells.mask(cells.isin(["", "n/a"])))
+    return np.where(numbers < 0, np.nan, numbers), tuple(labels)
 
 
 def _groups(table: Table, by: Sequence[int]) -> NDArray[Any]:

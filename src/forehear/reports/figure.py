@@ -24,6 +24,7 @@ _UNITS = {"db": "dB", "hz": "Hz", "st": "semitones", "s": "s", "ms": "ms", "deg"
 _MOST_POINTS = 6000
 _MOST_DIVIDERS = 100
 _MOST_FEATURES = 12
+_MOST_LABELS = 14
 _FAINTEST = 1e-4
 
 
@@ -140,6 +141,8 @@ def _draw_feature(
         ax.figure.colorbar(mesh, bar, ticks=[0, 0.25, 1])
         what = panel.bar_label or "Predictive density"
         bar.set(ylabel=f"{what}\n(share of its peak)", ylim=(0, 1))
+    if 0 < len(labels := settings.get("categories", {}).get(name, [])) <= _MOST_LABELS:
+        ax.set_yticks(range(len(labels)), labels)
     if is_log:
         plain_log_ticks(ax.yaxis)
 

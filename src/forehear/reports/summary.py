@@ -15,6 +15,8 @@ from forehear.core.listener import listener_of
 from forehear.core.results import settings_of
 from forehear.features.known import band_names
 
+from .table import labelled
+
 _MOMENTS = 5
 
 
@@ -88,10 +90,12 @@ def _moments(result: xr.Dataset, rows: list[int]) -> str:
     for f, feature in enumerate(result.feature.values):
         if feature in band_names(len(centres_hz or [])):
             continue
-        heard, predicted = result.input.values[rows, f], result.predicted.values[rows, f]
+        heard, predicted = (
+            [x if isinstance(x, str) else f"{x:.5g}" for x in labelled(result, feature, values)]
+            for values in (result.input.values[rows, f], result.predicted.values[rows, f])
+        )
         if np.isnan(result.predicted.values[:, f]).all():
-            columns[str(feature)] = [f"{x:.5g}" for x in heard]
+            columns[str(feature)] = heard
         else:
-            pairs = zip(heard, predicted, strict=True)
-            columns[f"{feature} (predicted)"] = [f"{x:.5g} ({guess:.5g})" for x, guess in pairs]
+            columns[f"{feature} (predicted)"] = [*map("{} ({})".format, heard, predicted)]
     return pd.DataFrame(columns).to_string(index=False, col_space=8) if rows else ""

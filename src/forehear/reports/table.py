@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from forehear.core.arrays import Floats
 from forehear.core.changepoints import changepoint_rows
 from forehear.core.columns import free_name
 from forehear.core.errors import InputError
@@ -24,10 +25,10 @@ def to_frame(result: xr.Dataset) -> pd.DataFrame:
     controls = [(name, by_time.pop(name)) for name in settings.get("controls", [])]
     columns: list[tuple[str, Any]] = [("time_s", times_s(result))]
     for f, feature in enumerate(result.feature.values):
-        columns += [
-            (str(feature) if name == "input" else f"{feature}_{name}", values[:, f])
-            for name, values in by_feature.items()
-        ]
+        for name, values in by_feature.items():
+            is_value = name in ("input", "predicted")
+            column = labelled(result, feature, values[:, f]) if is_value else values[:, f]
+            columns.append((str(feature) if name == "input" else f"{feature}_{name}", column))
     columns += by_time.items()
     if "changepoint" in result:
         marks = np.zeros(result.sizes["time"], dtype=np.int64)
@@ -43,6 +44,12 @@ def to_frame(result: xr.Dataset) -> pd.DataFrame:
         columns.append((free_name(name, names), result[name].values))
         names.append(columns[-1][0])
     return pd.DataFrame(dict(columns))
+
+
+def labelled(result: xr.Dataset, feature: str, values: Floats) -> Any:
+    """Give a feature's values as their labels, if it has categories."""
+    labels = settings_of(result).get("categories", {}).get(feature)
+    return pd.Series(values).map(dict(enumerate(labels))).to_numpy() if labels else values
 
 
 def to_bids_events(result: xr.Dataset) -> pd.DataFrame:

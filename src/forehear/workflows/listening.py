@@ -160,7 +160,8 @@ class Listening(Job):
         )
 
     def _read(self, source: Source, reading: Reading) -> tuple[Extraction, Steps]:
-        steps = (extraction := extract(source, reading)).steps(self.scale)
+        extraction = extract(source, reading, categories=self.listener.takes_categories)
+        steps = extraction.steps(self.scale)
         if np.isnan(steps.values).all():
             raise InputError(f"every value of {listing(steps.names)} is missing")
         return extraction, steps
