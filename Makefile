@@ -34,6 +34,8 @@ bench: .venv/.bench
 	$(BIN)/python benchmarks/filter.py
 	$(BIN)/python benchmarks/command.py
 	$(BIN)/python benchmarks/fitting.py
+	$(BIN)/python benchmarks/psychometric.py
+	$(BIN)/python benchmarks/groups.py
 	$(BIN)/python benchmarks/chords.py
 	$(BIN)/python benchmarks/pitch_listener.py
 	$(BIN)/python benchmarks/gpfa.py

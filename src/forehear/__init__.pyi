@@ -22,7 +22,12 @@ from .ear.nerve import Nerve as Nerve
 from .experiments.export import responses as responses
 from .experiments.make import experiment as experiment
 from .experiments.server import serve as serve
+from .fitting.choices import Categorical as Categorical
+from .fitting.choices import Ordinal as Ordinal
 from .fitting.functions import model as model
+from .fitting.magnitudes import Continuous as Continuous
+from .fitting.magnitudes import ReactionTime as ReactionTime
+from .fitting.magnitudes import TimedChoice as TimedChoice
 from .fitting.model import Model as Model
 from .fitting.responses import Bernoulli as Bernoulli
 from .fitting.responses import Response as Response

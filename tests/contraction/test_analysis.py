@@ -169,6 +169,7 @@ def test_the_command_with_every_option(run, study):
             "curves_accuracy_group.png",
             "curves_group.png",
             "curves_lags.png",
+            "population.png",
             "scores.png",
         )
     }

@@ -91,6 +91,8 @@ CASES = {
         "inclusion listeners scores predictions curves observers bias_driven history",
         bias_driven=True,
         history=True,
+        models="no-bias,linear,additive,additive-rich,"
+        "observer-fixed,observer-learned,observer-extended",
     ),
 }
 

@@ -14,12 +14,19 @@ from .console import print_table, printable, progress_bar, say
 from .options import Force, Jobs, Scheduler, Text, Texts, assignments, examples, given, option
 from .settings import Options, listener_named_in
 
-_FIT, _OUT = "The fit", "Output"
+_FIT, _GROUPS, _OUT = "The fit", "Groups and conditions", "Output"
+_NEEDED = {
+    **dict.fromkeys(("change", "ratings"), "--feature pitch_st "),
+    "psychometric": "--x level_db ",
+}
 # These stand here too, so that listing the tasks does not load them.
 _QUESTIONS = {
     "change": "Did the sequence change?",
     "contraction": "Was the first of two tones higher?",
     "octave": "Is an octave-ambiguous sound heard high or low?",
+    "precision": "How precisely is a sound reproduced from memory?",
+    "psychometric": "How does the rate of a response rise with a stimulus?",
+    "ratings": "Do ratings or reaction times follow a listener's surprisal?",
     "shepard": "Did a pair of Shepard tones step up, after a context?",
     "two-notes": "Which two notes were played together?",
 }
@@ -69,10 +76,24 @@ def _fit(
         tuple[str, str] | None,
         option(_FIT, "Map the likelihood over two parameters.", "--map", metavar="X Y"),
     ] = None,
+    by: Annotated[
+        Texts, option(_GROUPS, "Fit each value of these apart.", metavar="COLUMN...")
+    ] = None,
+    population: Annotated[
+        bool, option(_GROUPS, "Fit the listeners together, with partial pooling.", "--population")
+    ] = False,
+    compare: Annotated[
+        Text, option(_GROUPS, "Compare its groups in a population; or folder.", metavar="COLUMN")
+    ] = None,
+    check: Annotated[
+        Texts, option(_GROUPS, "Check the fit's replicates by these.", metavar="COLUMN...")
+    ] = None,
+    draws: Annotated[bool, option(_GROUPS, "Save posterior draws for ArviZ.", "--draws")] = False,
     **options: Any,
 ) -> None:
     import forehear
 
+    options |= given(by=by, population=population, compare=compare, check=check, draws=draws)
     report = forehear.fit(trials=trials, output=output, map=mapped or (), **options)
     print(printable(forehear.summary(report)))
     if output:
@@ -85,7 +106,10 @@ def _simulate(
         Text, option(_OUT, "A .csv or .tsv file. Default: stdout.", "--output", "-o", metavar="OUT")
     ] = None,
     model: Annotated[
-        Text, option(_OUT, "A saved listener, which options override.", metavar="FILE.json")
+        Text, option(_OUT, "A saved listener, or a fit's folder for a group.", metavar="FILE|DIR")
+    ] = None,
+    listeners: Annotated[
+        int | None, option(_OUT, "How many in each such group (as many as it had).", metavar="N")
     ] = None,
     seed: Annotated[int | None, option(_OUT, "For the responses.", metavar="N")] = None,
     force: Force = False,
@@ -94,7 +118,7 @@ def _simulate(
     import forehear
 
     options |= {"output": None if output == "-" else output, "seed": seed, "force": force}
-    table = forehear.simulate(trials=trials, model=model, **options)
+    table = forehear.simulate(trials=trials, model=model, listeners=listeners, **options)
     if options["output"] is None:
         print_table(table)
 
@@ -106,12 +130,19 @@ def _recover(
     truth: Annotated[
         Texts, option(_FIT, "Their values, or ranges to draw from.", metavar="NAME=LOW:HIGH...")
     ] = None,
+    power: Annotated[
+        Texts, option(_GROUPS, "What a difference between groups needs.", metavar="NAME=SIZE...")
+    ] = None,
+    repeats: Annotated[
+        list[int] | None, option(_GROUPS, "With the design run so often (1 2 4).", metavar="N...")
+    ] = None,
     seed: Annotated[int, option(_OUT, "For the simulated listeners (0).", metavar="N")] = 0,
     **options: Any,
 ) -> None:
     import forehear
 
     options |= {"listeners": listeners, "truth": _numbers("--truth", truth), "seed": seed}
+    options |= given(power=_numbers("--power", power), repeats=repeats)
     print(printable(forehear.summary(forehear.recover(trials=trials, output=output, **options))))
 
 
@@ -141,7 +172,8 @@ def _run(verb: str, work: Callable[..., None], name: str, words: list[str], use:
         Options(TableOptions.declared().values(), "The table", verb),
     ]
     search = _search(kind)
-    unused = () if kind.methods else ("grid", "method", "mapped")
+    unused: tuple[str, ...] = () if kind.methods else ("grid", "method", "mapped")
+    unused += () if kind.has_conditions else ("by",)
     searching = [p for p in parameters_in(search) if verb != "simulate" and p.name not in unused]
 
     def command(**values: Any) -> None:
@@ -158,7 +190,7 @@ def _verb(verb: str, summary: str, work: Callable[..., None], options: str) -> t
     """Make a verb with a command for each task, including those that other packages advertise."""
 
     def use(name: str) -> str:
-        return f"{verb} {name} trials.csv {'--feature pitch_st ' * (name == 'change')}{options}"
+        return f"{verb} {name} trials.csv {_NEEDED.get(name, '')}{options}"
 
     class Tasks(Group):
         def list_commands(self, ctx: Any) -> list[str]:

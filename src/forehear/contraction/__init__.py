@@ -10,7 +10,8 @@ learning   a prior learned from earlier trials
 observer   the public class
 """
 
+from .hierarchical import HierarchicalObserver
 from .observer import Observer
 from .priors import Prior
 
-__all__ = ["Observer", "Prior"]
+__all__ = ["HierarchicalObserver", "Observer", "Prior"]

@@ -27,7 +27,7 @@ def design_effects(
 
     ``draws`` are cells that stand for the posterior, and their weights.
     """
-    effects = np.ones(len(grid.model.parameters))
+    effects = np.full(len(grid.model.parameters), grid.model.overdispersion(trials, values))
     if grid.model.is_independent:
         return effects
     response = cast(Bernoulli, grid.model.predict(trials, values))
@@ -38,5 +38,5 @@ def design_effects(
         # A response moves the posterior mean by the parameter's covariance with its log odds.
         influence = (weights * (place - weights @ place)) @ log_odds
         if np.ptp(place) and (independent := influence**2 @ responses.var(axis=0)) > 0:
-            effects[n] = max(np.var(responses @ influence) / independent, 1)
+            effects[n] = max(np.var(responses @ influence) / independent, effects[n])
     return effects

@@ -11,12 +11,11 @@ from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple, TypeAlias
 
-import numpy as np
 import pandas as pd
 
 from forehear.core.errors import concerning
 
-from . import exhaustive, laplace
+from . import exhaustive, laplace, pooling
 from .fits import Fit, Method
 from .model import Model
 from .running import FitCache, Runner
@@ -40,6 +39,8 @@ def estimate(
 ) -> Estimates:
     """Fit trials that have their folds, and give a fit for each model's name and listener."""
     method.check(models := [model.adjusted() for model in models])
+    if method.population:
+        models = [model if method.uses_grid(model) else model.together() for model in models]
     listeners = {str(name): heard for name, heard in trials.groupby("listener", sort=False)}
     runner = runner or Runner()
     cache = FitCache(runner, models, listeners, method)
@@ -51,14 +52,19 @@ def estimate(
         if method.uses_grid(model):
             jobs += _grid_jobs(model, waiting, method, len(models))
         elif model.is_pooled and waiting:
-            jobs.append(_laplace_job(model, trials))
+            jobs.append(_laplace_job(model, trials, method))
         else:
-            jobs += [_laplace_job(model, heard) for heard in waiting.values()]
+            jobs += [_laplace_job(model, heard, method) for heard in waiting.values()]
     parts = [partial(_named, job.model.name, part) for job in jobs for part in job.parts]
     with runner.results(parts, "Fitting") as results:
         for job in jobs:
             for listener, fit in job.assemble([*islice(results, len(job.parts))]).items():
                 fits[job.model.name, listener] = cache.kept(job.model.name, listener, fit)
+    for model in models:
+        if method.population and method.uses_grid(model):
+            alone = {name: fits[model.name, name] for name in listeners}
+            together = pooling.pooled(alone, listeners, model.free)
+            fits |= {(model.name, name): fit for name, fit in together.items()}
     return fits
 
 
@@ -85,13 +91,12 @@ def _on_grid(model: Model, listeners: dict[str, pd.DataFrame], method: Method) -
     return {name: exhaustive.fit_listener(grid, heard, method) for name, heard in listeners.items()}
 
 
-def _laplace_job(model: Model, trials: pd.DataFrame) -> _Job:
+def _laplace_job(model: Model, trials: pd.DataFrame, method: Method) -> _Job:
     starts = [partial(laplace.optimize, model, trials, n) for n in range(model.starts)]
     folds = [partial(laplace.predict_fold, model, trials, n) for n in sorted({*trials.fold})]
 
     def assemble(results: list[Any]) -> dict[str, Fit]:
-        peak = max(reversed(results[: len(starts)]), key=lambda x: x.log_posterior, default=None)
-        peak = peak or laplace.MAP(np.empty(0), np.empty(0), 0, 0)
-        return laplace.Optimizer(model, trials).fits(peak, results[len(starts) :])
+        peaks, predictions = results[: len(starts)], results[len(starts) :]
+        return laplace.fits(model, trials, peaks, predictions, with_draws=method.keeps_draws)
 
     return _Job(model, [*starts, *folds], assemble)

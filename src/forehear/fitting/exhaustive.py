@@ -7,6 +7,7 @@ from forehear.core.arrays import Floats
 
 from .dependence import design_effects
 from .fits import Fit, Method
+from .folds import HeldOut
 from .grid import Grid
 from .model import Model
 from .posterior import Posterior, likelihood_map
@@ -19,17 +20,26 @@ def fit_listener(grid: Grid, trials: pd.DataFrame, method: Method) -> Fit:
 
 def _posterior_mean(grid: Grid, trials: pd.DataFrame, method: Method) -> Fit:
     parameters = grid.model.parameters
-    log_likelihood, held_out, log_evidences = grid.cross_validate(trials)
+    if method.population:  # which will make the held-out predictions, from the folds' draws
+        *folds, log_likelihood = grid.posteriors_without_each_fold(trials)
+        fold_draws = [grid.draws(cells, weights, trials) for cells, weights, _ in folds]
+        held_out, log_evidences = HeldOut(np.empty(0), {}), np.array([fold[2] for fold in folds])
+    else:
+        (log_likelihood, held_out, log_evidences), fold_draws = grid.cross_validate(trials), []
     mapped = _mapped(log_likelihood, grid.model, method)
     posterior = Posterior(log_likelihood, [p.prior for p in parameters])
-    coarse = Marginals(parameters, posterior.marginals, posterior.log_evidence)
-    draws = posterior.draws()
+    coarse = Marginals(grid, posterior.marginals, posterior.log_evidence, posterior.draws())
     del log_likelihood, posterior  # to make room for a finer grid, which may be as large
 
-    fine = refined(grid, trials, coarse)
-    summaries = [p.summary(masses) for p, masses in zip(fine.parameters, fine.masses, strict=True)]
+    fine = refined(trials, coarse)
+    pairs = zip(fine.grid.model.parameters, fine.masses, strict=True)
+    summaries = [p.summary(masses) for p, masses in pairs]
     values = {p.name: mean for p, (mean, _, _) in zip(parameters, summaries, strict=True)}
-    effects = design_effects(grid, draws, values, trials)
+    effects = design_effects(grid, coarse.draws, values, trials)
+    draws = fine.grid.draws(*fine.draws, trials) if method.keeps_draws else None
+    for p, effect in zip(parameters, effects, strict=True):
+        if draws and not p.is_fixed:
+            draws.values[p.name] = p.tempered(draws.values[p.name], effect)
     return Fit(
         values=values,
         at_bound=[
@@ -40,11 +50,13 @@ def _posterior_mean(grid: Grid, trials: pd.DataFrame, method: Method) -> Fit:
         **held_out._asdict(),
         support=log_evidences.tolist(),
         intervals={
-            p.name: p.widened(*summary, variance_factor=effect)
+            p.name: tuple(p.widened(summary[0], summary[1:], effect).tolist())
             for p, summary, effect in zip(parameters, summaries, effects, strict=True)
         },
         log_evidence=fine.log_evidence,
         map=mapped,
+        draws=draws,
+        fold_draws=fold_draws,
     )
 
 

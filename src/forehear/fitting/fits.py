@@ -6,20 +6,35 @@ from dataclasses import dataclass, field
 from forehear.core.errors import InputError, check_choice, check_integer, listing
 
 from .model import Model
+from .population import Population
+from .posterior import Draws
 
 
 @dataclass(frozen=True)
 class Method:
-    """``name`` is one of a model's ``methods``, and ``map`` names two parameters to map over."""
+    """``name`` is one of a model's ``methods``, and ``map`` names two parameters to map over.
+
+    With ``population``, listeners are fitted together. With ``draws``, the fits keep theirs.
+    """
 
     name: str = "posterior"
     folds: int = 10
     map: Sequence[str] = ()
+    population: bool = False
+    draws: bool = False
+
+    @property
+    def keeps_draws(self) -> bool:
+        return self.population or self.draws
 
     def check(self, models: Sequence[Model]) -> None:
         check_integer("folds", self.folds, 2, 1000)
         for model in models:
             check_choice("method", self.name, model.methods)
+        if self.keeps_draws and self.name not in ("posterior", "laplace"):
+            raise InputError(
+                f"the method {self.name} has no posterior, which groups and checks need"
+            )
         if self.map and not any(map(self.axes, models)):
             free = {p.name: None for model in models if self.uses_grid(model) for p in model.free}
             among = listing(free) or "but this one is not fitted on a grid"
@@ -42,6 +57,7 @@ class Fit:
     ``nats``, ``summary`` and ``shuffled`` are those of `HeldOut`, for each of the listener's
     trials. ``support`` says, for each fold, how well the model accounts for the other folds: by
     their log evidence, or for a method with no posterior, their log-likelihood.
+    ``fold_draws`` are from the posterior given the other folds, until a ``population`` uses them.
     """
 
     values: dict[str, float]
@@ -53,3 +69,6 @@ class Fit:
     intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
     log_evidence: float | None = None
     map: list[list[float]] | None = None
+    draws: Draws | None = None
+    fold_draws: Sequence[Draws] = ()
+    population: Population | None = None

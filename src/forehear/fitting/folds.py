@@ -7,13 +7,15 @@ import numpy as np
 import pandas as pd
 from scipy.special import logsumexp
 
-from forehear.core.arrays import Floats
+from forehear.core.arrays import Floats, Ints
 from forehear.core.errors import InputError, check_integer
 
-from .responses import Response
+from .responses import LEAST_NATS, Response
 
-LEAST_NATS = -700.0  # what an impossible response scores, so that sums stay finite
 _SHUFFLES = 40
+# Columns that trials may have: the group to be compared, as categories; and the person, if each
+# of a person's conditions is fitted as a listener of its own.
+GROUP, PERSON = "_group", "_person"
 
 
 def with_folds(trials: pd.DataFrame, folds: int, numbers: Any = None) -> pd.DataFrame:
@@ -72,3 +74,18 @@ def held_out(response: Response, trials: pd.DataFrame, weights: Floats) -> HeldO
         mixed = logsumexp(np.broadcast_to(moved, weights.shape), 0, b=weights[:, rows])
         total[rows] = np.logaddexp(total[rows], mixed)
     return HeldOut(nats, summary, total - np.log(_SHUFFLES))
+
+
+def merged(parts: Sequence[HeldOut], chosen: Ints) -> HeldOut:
+    """Take each trial's prediction from the one of the ``parts`` that is ``chosen`` for it."""
+    where, (nats, summaries, shuffled) = (chosen, np.arange(len(chosen))), zip(*parts, strict=True)
+    return HeldOut(
+        np.array(nats)[where],
+        {name: np.array([each[name] for each in summaries])[where] for name in summaries[0]},
+        None if shuffled[0] is None else np.array(shuffled)[where],
+    )
+
+
+def own_generator(trials: pd.DataFrame) -> np.random.Generator:
+    """Seed by the listener's name, so that fits repeat and listeners' draws are independent."""
+    return np.random.default_rng([*str(trials.listener.iloc[0]).encode()])

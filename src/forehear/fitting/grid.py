@@ -1,7 +1,8 @@
 """A model's predictions at every combination of its parameters' values."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -10,9 +11,9 @@ import pandas as pd
 from forehear.core.arrays import Floats, Ints
 from forehear.core.errors import InputError
 
-from .folds import HeldOut, held_out, log_probs, observed_in
-from .posterior import Posterior
-from .responses import Response
+from .folds import HeldOut, held_out, log_probs, observed_in, own_generator
+from .posterior import DRAWS, Draws, Posterior
+from .responses import Bernoulli, Response
 
 if TYPE_CHECKING:
     from .model import Model
@@ -52,22 +53,48 @@ class Grid:
 
     def log_likelihood(self, trials: pd.DataFrame) -> Floats:
         """Sum the scored responses' log probabilities, in nats, with the grid's shape."""
-        return self._sums(trials, trials.scored.to_numpy()[None]).reshape(self.model.shape)
+        return self.sums(trials, trials.scored.to_numpy()[None]).reshape(self.model.shape)
 
     def cross_validate(self, trials: pd.DataFrame) -> CrossValidation:
         """Predict each fold from the others."""
+        *others, whole = self.posteriors_without_each_fold(trials)
+        cells, weights, log_evidences = zip(*others, strict=True)
+        return CrossValidation(whole, self.mixed(trials, cells, weights), np.array(log_evidences))
+
+    def posteriors_without_each_fold(self, trials: pd.DataFrame) -> Iterator[Any]:
+        """Yield for each fold the cells, weights and log evidence of the posterior given the other
+        folds. Last, yield the log-likelihood of all the responses."""
         folds, priors = trials.fold.to_numpy(), [p.prior for p in self.model.parameters]
         others = (folds != np.arange(folds.max() + 1)[:, None]) & trials.scored.to_numpy()
-        subsets, draws = np.vstack([others, trials.scored]), list[tuple[Ints, Floats, float]]()
+        subsets = np.vstack([others, trials.scored])
         at_once = max(_MOST_HELD // math.prod(self.model.shape), 1)
         for start in range(0, len(subsets), at_once):
-            for sums in self._sums(trials, subsets[start : start + at_once]):
-                if len(draws) < len(others):
+            for n, sums in enumerate(self.sums(trials, subsets[start : start + at_once]), start):
+                if n == len(others):
+                    yield sums.reshape(self.model.shape)
+                else:
                     posterior = Posterior(sums.reshape(self.model.shape), priors)
-                    draws.append((*posterior.draws(), posterior.log_evidence))
-        cells, weights, log_evidences = zip(*draws, strict=True)
-        predictions = self.mixed(trials, cells, weights)
-        return CrossValidation(sums.reshape(self.model.shape), predictions, np.array(log_evidences))
+                    yield *posterior.draws(), posterior.log_evidence
+
+    def draws(self, cells: Ints, weights: Floats, trials: pd.DataFrame) -> Draws:
+        """Turn weighted cells into equally likely draws, each at some place within its cell."""
+        rng = own_generator(trials)
+        picks = np.searchsorted(weights.cumsum(), (np.arange(DRAWS) + 0.5) / DRAWS)
+        chosen = rng.permutation(cells[picks])
+        pairs = zip(
+            self.model.parameters, np.unravel_index(chosen, self.model.shape or 1), strict=False
+        )
+        return Draws(
+            {p.name: p.within_cells(places, rng) for p, places in pairs if not p.is_fixed},
+            partial(self._at_draws, chosen, trials),
+            partial(self._at_one_draw, chosen, trials),
+        )
+
+    def _at_draws(self, cells: Ints, trials: pd.DataFrame, rows: Ints) -> Response:
+        return self.predict(cells[rows], trials)
+
+    def _at_one_draw(self, cells: Ints, trials: pd.DataFrame, row: int) -> Response:
+        return self.model.predict(trials, self.values_at(cells[row]))
 
     def mixed(
         self, trials: pd.DataFrame, cells: Sequence[Ints], weights: Sequence[Floats]
@@ -102,8 +129,11 @@ class Grid:
         pairs = zip(self.model.parameters, np.unravel_index(cell, self.model.shape), strict=True)
         return {parameter.name: parameter.plain(parameter.values[n]) for parameter, n in pairs}
 
-    def _sums(self, trials: pd.DataFrame, subsets: Any) -> Floats:
+    def sums(self, trials: pd.DataFrame, subsets: Any) -> Floats:
         """Give the log-likelihood (subset, cell) of each subset (subset, trial) of the trials."""
+        if type(self).log_likelihood is not Grid.log_likelihood:  # a subclass knows a faster way
+            return np.array([self.log_likelihood(trials.assign(scored=x)).ravel() for x in subsets])
+        trials, subsets = self.collapsed(trials, subsets)
         count, size = math.prod(self.model.shape), max(_NUMBERS_AT_ONCE // len(trials), 1)
         sums, subsets, observed = np.empty((len(subsets), count)), 1.0 * subsets, None
         for start in range(0, count, size):
@@ -112,6 +142,10 @@ class Grid:
             observed = observed_in(trials, response.columns) if observed is None else observed
             sums[:, cells] = subsets @ np.atleast_2d(log_probs(response, observed)).T
         return sums
+
+    def collapsed(self, trials: pd.DataFrame, subsets: Any) -> tuple[pd.DataFrame, Any]:
+        """Merge any trials that must score alike, and count how many of each every subset has."""
+        return trials, subsets
 
     def _together(self, cells: Ints, trials: pd.DataFrame) -> Response:
         values: dict[str, Any] = self.values_at(0)
@@ -163,6 +197,21 @@ class TabulatedGrid(Grid):
     def __init__(self, model: "Model", stimuli: pd.DataFrame) -> None:
         super().__init__(model)
         self.stimuli, self._keys = stimuli, pd.Index(stimuli[model.key])
+
+    def collapsed(self, trials: pd.DataFrame, subsets: Any) -> tuple[pd.DataFrame, Any]:
+        if self.predict(np.zeros(1, np.int64), trials.head(1)).columns != ("response",):
+            return trials, subsets
+        kinds = pd.factorize(trials.response.where(trials.scored), use_na_sentinel=False)[0]
+        _, firsts, places = np.unique(
+            kinds * len(self.stimuli) + self.rows(trials), return_index=True, return_inverse=True
+        )
+        return trials.iloc[firsts], np.array([np.bincount(places, x, len(firsts)) for x in subsets])
+
+    def _at_one_draw(self, cells: Ints, trials: pd.DataFrame, row: int) -> Response:
+        response = self.predict(cells[[row]], trials)
+        if type(response) is Bernoulli and self.model.is_independent:
+            return Bernoulli(response.p[0])
+        return super()._at_one_draw(cells, trials, row)
 
     def rows(self, trials: pd.DataFrame) -> Ints:
         """Find each trial's place among the stimuli."""

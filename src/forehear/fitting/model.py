@@ -87,6 +87,17 @@ class Model(ABC):
         """Give a text that changes with the model's predictions, or None if none is known."""
         return repr(self) if type(self).__module__.startswith("forehear.") else None
 
+    def overdispersion(self, trials: pd.DataFrame, values: Values) -> float:
+        """Estimate how many times more the responses vary than the model says, on a grid."""
+        return 1.0
+
+    def together(self) -> Self:
+        """Give the model with its listeners' own parameters pooled, for the Laplace engine."""
+        pooled = (
+            replace(p, spread=p.spread or 1.0 * ("listener" in p.by)) for p in self.parameters
+        )
+        return replace(self, parameters=tuple(pooled))
+
     def for_simulation(self, trials: pd.DataFrame) -> Self:
         """Give the model with any typical ranges that depend on what is heard."""
         return self
@@ -94,7 +105,7 @@ class Model(ABC):
     def alone(self) -> Self:
         """Give the model with one value of every parameter for each listener."""
         return replace(
-            self, parameters=tuple(replace(p, by=("listener",)) for p in self.parameters)
+            self, parameters=tuple(replace(p, by=("listener",), spread=0) for p in self.parameters)
         )
 
     @property
@@ -112,7 +123,9 @@ class Model(ABC):
         """Whether it is fitted on a grid, and not by the Laplace approximation."""
         is_few = len(self.free) <= len(self.usual_cells) or any(p.whole for p in self.free)
         is_stated = all(p.cells for p in self.free)
-        return all(p.by == ("listener",) for p in self.free) and (is_few or is_stated)
+        return all(p.by == ("listener",) and not p.spread for p in self.free) and (
+            is_few or is_stated
+        )
 
     @property
     def methods(self) -> tuple[str, ...]:

@@ -7,15 +7,16 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, logit, ndtr, ndtri
 
-from forehear.core.arrays import Floats
+from forehear.core.arrays import Floats, Ints
 from forehear.core.columns import names_in
 from forehear.core.errors import InputError, check_choice, check_integer, check_number
 from forehear.core.settings import About, Free, Settings
 
 LEVEL = 0.95
 _MOST_CELLS = 10_000
+_EDGE = 1e-4  # of the range, so that its ends have finite probits
 _TAKEN = ("listener", "model", "at_bound", "log_likelihood", "log_evidence", "beats_baseline")
 SCALES: dict[str, tuple[Any, Any]] = {
     "linear": (np.asarray, np.asarray),
@@ -34,6 +35,9 @@ class Parameter:
     unless they are ``whole`` numbers or ``on_ends``: then the first and last are the ends of the
     range. Where each feature has its own parameter, ``group`` is a name for them all. Each value
     of the columns ``by`` has its own value of the parameter. With 0 cells, its model chooses them.
+
+    For the Laplace approximation, ``normal`` may state the prior's mean and SD on the scale. With a
+    ``spread``, listeners' values are pooled, and that is the first guess at their SD on the scale.
     """
 
     name: str
@@ -48,6 +52,8 @@ class Parameter:
     group: str | None = None
     by: tuple[str, ...] = ("listener",)
     unit: str = ""
+    normal: tuple[float, float] | None = None
+    spread: float = 0.0
     _kept: tuple[float, ...] = field(default=(), repr=False)  # a `part`'s values, if it is whole
 
     @classmethod
@@ -75,13 +81,13 @@ class Parameter:
     @property
     def is_pooled(self) -> bool:
         """Whether listeners may share a value, so that they must be fitted together."""
-        return "listener" not in self.by and not self.is_fixed
+        return ("listener" not in self.by or self.spread > 0) and not self.is_fixed
 
     @property
     def middle(self) -> float:
         """A middling value, for trying a model out."""
         ends = self.typical or (self.low, self.high)
-        return self.plain(self._from_even(self.evenly(ends).mean()))
+        return self.plain(self.unevenly(self.evenly(ends).mean()))
 
     def plain(self, value: Any) -> float:
         """Give a value as a Python number, which is an int if the parameter is whole."""
@@ -99,8 +105,31 @@ class Parameter:
     @property
     def width(self) -> float:
         """The length of its range, on the scale where the prior is even; 1 if it is fixed."""
-        ends = self.low - self.whole / 2, self.high + self.whole / 2
-        return 1.0 if self.is_fixed else float(np.ptp(self.evenly(ends)))
+        return 1.0 if self.is_fixed else float(np.ptp(self._even_ends))
+
+    @property
+    def _even_ends(self) -> Floats:
+        return self.evenly([self.low - self.whole / 2, self.high + self.whole / 2])
+
+    def place_of(self, values: Floats) -> Floats:
+        """Give the prior probability of lying below each value."""
+        return np.asarray((self.evenly(values) - self._even_ends[0]) / self.width)
+
+    def at_place(self, places: Floats) -> Floats:
+        """Undo `place_of`."""
+        return self.unevenly(self._even_ends[0] + self.width * places).clip(self.low, self.high)
+
+    def within_cells(self, cells: Ints, rng: np.random.Generator) -> Floats:
+        """Draw a value from the prior within each of these cells."""
+        edges = self.evenly(self._edges)
+        return self.unevenly(edges[cells] + np.diff(edges)[cells] * rng.random(len(cells)))
+
+    def summary_of(self, draws: Floats) -> tuple[float, float, float]:
+        """Give the mean of some draws and their shortest 95% interval, where the prior is even."""
+        even, inside = np.sort(self.evenly(draws)), int(LEVEL * len(draws))
+        first = np.argmin(even[inside:] - even[:-inside])
+        mean, low, high = self.unevenly([even.mean(), even[first], even[first + inside]]).tolist()
+        return mean, low, high
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -145,19 +174,31 @@ class Parameter:
         )
         shortest = np.argmin((highs - lows).round(12) + 1e-9 * np.abs(tails - tails.mean()))
         even = [posterior @ self.evenly(self.values), lows[shortest], highs[shortest]]
-        mean, low, high = np.clip(self._from_even(even), self.low, self.high).tolist()
+        mean, low, high = np.clip(self.unevenly(even), self.low, self.high).tolist()
         return mean, low, high
 
-    def widened(
-        self, mean: float, low: float, high: float, *, variance_factor: float
-    ) -> tuple[float, float]:
-        """Stretch an interval about the mean, within the range."""
-        if variance_factor == 1:
-            return low, high
-        centre, ends = self.evenly(mean), self.evenly([low, high])
-        stretched = self._from_even(centre + np.sqrt(variance_factor) * (ends - centre))
-        low, high = stretched.clip(self.low, self.high).tolist()
-        return low, high
+    def widened(self, mean: float, values: Any, variance_factor: float) -> Floats:
+        """Stretch the ends of an interval about the mean, and within the range."""
+        if variance_factor == 1 or self.is_fixed:
+            return np.asarray(values, dtype=np.float64)
+        centre = self.evenly(mean)
+        stretched = centre + np.sqrt(variance_factor) * (self.evenly(values) - centre)
+        return self.unevenly(stretched).clip(self.low, self.high)
+
+    def probit_of(self, values: Any) -> Floats:
+        """Give values on the scale where their prior on a grid is a standard normal."""
+        return np.asarray(ndtri(self.place_of(values).clip(_EDGE, 1 - _EDGE)))
+
+    def at_probit(self, probits: Any) -> Floats:
+        return self.at_place(ndtr(probits))
+
+    def tempered(self, draws: Floats, variance_factor: float) -> Floats:
+        """Move posterior draws to where a likelihood of so much more variance would put them."""
+        if variance_factor == 1 or self.is_fixed:
+            return draws
+        mean, variance = (probits := self.probit_of(draws)).mean(), min(probits.var(), 1)
+        growth = variance_factor / (1 + variance * (variance_factor - 1))
+        return self.at_probit(mean * growth / variance_factor + np.sqrt(growth) * (probits - mean))
 
     def is_at_bound(self, cell: int) -> bool:
         return not self.is_fixed and cell in (0, len(self.values) - 1)
@@ -165,10 +206,15 @@ class Parameter:
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
         """Draw simulated listeners' values from the prior over the typical range."""
         low, high = self.typical or (self.low, self.high)
+        return self.typical_at(np.zeros(count) if low == high else rng.random(count))
+
+    def typical_at(self, quantiles: Floats) -> Floats:
+        """Give those quantiles of the prior over the typical range."""
+        low, high = self.typical or (self.low, self.high)
         if low == high:
-            return np.full(count, low, dtype=np.float64)
-        drawn = self._from_even(np.interp(rng.random(count), [0, 1], self.evenly([low, high])))
-        return drawn.round() if self.whole else drawn
+            return np.full(len(quantiles), low, dtype=np.float64)
+        values = self.unevenly(np.interp(quantiles, [0, 1], self.evenly([low, high])))
+        return values.round() if self.whole else values
 
     def checked(self, span: float | Sequence[float]) -> tuple[float, float]:
         """Check a value, or the two ends of a range, and give it as a range."""
@@ -218,7 +264,8 @@ class Parameter:
         """Put values on the scale where the prior is even."""
         return np.asarray(np.log(values) if self.scale == "log" else values, dtype=np.float64)
 
-    def _from_even(self, values: Any) -> Floats:
+    def unevenly(self, values: Any) -> Floats:
+        """Undo `evenly`."""
         return np.asarray(np.exp(values) if self.scale == "log" else values, dtype=np.float64)
 
 

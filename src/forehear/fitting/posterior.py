@@ -3,7 +3,8 @@
 The grid is taken as a matrix, so that sums are products with vectors.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property, reduce
 
 import numpy as np
@@ -11,9 +12,29 @@ from scipy.special import logsumexp
 
 from forehear.core.arrays import Floats, Ints
 
-_DRAWS = 2000
+from .responses import Response
+
+DRAWS, CHAINS = 1000, 4  # of a listener's posterior, when they are kept
+_QUANTILES = 2000
 _MOST_COLUMNS = 200
 _GOLDEN = (np.sqrt(5) - 1) / 2
+
+
+@dataclass(frozen=True)
+class Draws:
+    """Equally likely ``values`` of a listener's free parameters, and their predictions.
+
+    ``predict`` takes the numbers of many draws, and gives (draw, trial) for that listener's trials.
+    ``predict_one`` takes one, and gives a `Response` that can be sampled.
+    """
+
+    values: dict[str, Floats]
+    predict: Callable[[Ints], Response]
+    predict_one: Callable[[int], Response]
+
+    def chosen(self, rows: Ints, values: dict[str, Floats]) -> "Draws":
+        """Keep the predictions of some of the draws, to stand for these nearby values."""
+        return Draws(values, lambda n: self.predict(rows[n]), lambda n: self.predict_one(rows[n]))
 
 
 class Posterior:
@@ -45,12 +66,12 @@ class Posterior:
 
         They are evenly spaced quantiles in place of random ones, so that a fit needs no seed.
         """
-        steps, across = np.arange(_DRAWS) + 0.5, np.cumsum(self._by_row)
-        rows = np.searchsorted(across, across[-1] * steps / _DRAWS)
+        steps, across = np.arange(_QUANTILES) + 0.5, np.cumsum(self._by_row)
+        rows = np.searchsorted(across, across[-1] * steps / _QUANTILES)
         along = np.cumsum(self._likelihood[rows] * self._right, axis=1)
         columns = (along < (along[:, -1] * (steps * _GOLDEN % 1))[:, None]).sum(axis=1)
         cells, counts = np.unique(rows * len(self._right) + columns, return_counts=True)
-        return cells, counts / _DRAWS
+        return cells, counts / _QUANTILES
 
 
 def likelihood_map(log_likelihood: Floats, priors: Sequence[Floats], axes: Sequence[int]) -> Floats:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from forehear.core.arrays import Floats
+from forehear.core.arrays import Floats, Ints
 
 from .grid import Grid
 from .parameters import Parameter
@@ -25,31 +25,35 @@ _FEW_CELLS = 200_000  # a finer grid may have this many, or as many as the first
 
 
 class Marginals(NamedTuple):
-    """``masses`` has the posterior probability of each cell of each of the ``parameters``."""
+    """``masses`` has the posterior probability of each cell of each parameter of the ``grid``, and
+    ``draws`` are cells that stand for the whole posterior, with their weights."""
 
-    parameters: Sequence[Parameter]
+    grid: Grid
     masses: Sequence[Floats]
     log_evidence: float
+    draws: tuple[Ints, Floats]
 
 
-def refined(grid: Grid, trials: pd.DataFrame, coarse: Marginals) -> Marginals:
+def refined(trials: pd.DataFrame, coarse: Marginals) -> Marginals:
     """Narrow the ranges and split their cells, until every posterior spans a few cells."""
+    grid = coarse.grid
     current, most_cells = coarse, max(math.prod(grid.model.shape), _FEW_CELLS)
     for _ in range(_MOST_ROUNDS):
-        pairs = list(zip(current.parameters, current.masses, strict=True))
+        pairs = list(zip(current.grid.model.parameters, current.masses, strict=True))
         if not any(_is_too_coarse(*pair) for pair in pairs):
             break
         model = replace(grid.model, parameters=tuple(_narrowed(*pair) for pair in pairs))
         if math.prod(model.shape) > most_cells:
             break
         priors = [p.prior for p in model.parameters]
-        posterior = Posterior(grid.narrowed(model, trials).log_likelihood(trials), priors)
-        # The narrower ranges hold only a share of the prior.
-        parts = zip(model.parameters, coarse.parameters, strict=True)
-        log_share = sum(np.log(part.width / whole.width) for part, whole in parts)
-        current = Marginals(
-            model.parameters, posterior.marginals, float(posterior.log_evidence + log_share)
+        posterior = Posterior(
+            (finer := grid.narrowed(model, trials)).log_likelihood(trials), priors
         )
+        # The narrower ranges hold only a share of the prior.
+        parts = zip(model.parameters, grid.model.parameters, strict=True)
+        log_share = sum(np.log(part.width / whole.width) for part, whole in parts)
+        log_evidence = float(posterior.log_evidence + log_share)
+        current = Marginals(finer, posterior.marginals, log_evidence, posterior.draws())
         del posterior  # to make room for the next round's
     return current
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -13,22 +13,11 @@ from forehear.core.arrays import Floats
 from forehear.core.errors import InputError
 from forehear.core.lapses import with_lapses
 
+LEAST_NATS = -700.0  # what an impossible response scores, so that sums stay finite
 LEAST_PROBABILITY = 1e-9  # so that no response of 1 or 0 is impossible
 _LEAST_VARIANCE = 1e-4  # a trial that is surer than this has information that is not trusted
 _ROUNDING = 1e-9
 _STRENGTHS = np.geomspace(1e4, 1, 17)  # of the group's rate, in trials
-
-
-class Sensitivity(NamedTuple):
-    """A ``statistic`` of each trial's distribution, by which Fisher scoring differentiates.
-
-    ``score`` is the log-likelihood's derivative with respect to it, and ``information`` is that
-    derivative's expected square, or an estimate of this.
-    """
-
-    statistic: Floats
-    score: Floats | float
-    information: Floats | float
 
 
 class Response(ABC):
@@ -72,9 +61,16 @@ class Response(ABC):
         """Give any probabilities or means that are worth a column of predictions: (..., trial)."""
         return {}
 
-    def sensitivity(self, observed: pd.DataFrame) -> Sensitivity | None:
-        """Offer the exact Fisher information. Without it, squared scores estimate that."""
-        return None
+    def statistic(self, observed: pd.DataFrame) -> Floats:
+        """Give the number for each trial that Fisher scoring differentiates."""
+        return np.maximum(self.log_prob(observed), LEAST_NATS)
+
+    def fisher(self, observed: pd.DataFrame) -> tuple[Floats | float, Floats | float]:
+        """Give the log-likelihood's derivative by that `statistic`, and its expected square.
+
+        By default the statistic is the log-likelihood, so squared scores estimate the information.
+        """
+        return 1.0, 1.0
 
     @classmethod
     def baseline(cls, trials: pd.DataFrame) -> "Response":
@@ -136,9 +132,12 @@ class Bernoulli(Response):
     def summary(self) -> Mapping[str, Floats]:
         return {"p": self.p}
 
-    def sensitivity(self, observed: pd.DataFrame) -> Sensitivity:
+    def statistic(self, observed: pd.DataFrame) -> Floats:
+        return self.p
+
+    def fisher(self, observed: pd.DataFrame) -> tuple[Floats, Floats]:
         score = (2 * observed["response"].to_numpy() - 1) / np.exp(self.log_prob(observed))
-        return Sensitivity(self.p, score, 1 / np.maximum(self.p * (1 - self.p), _LEAST_VARIANCE))
+        return score, 1 / np.maximum(self.p * (1 - self.p), _LEAST_VARIANCE)
 
     @classmethod
     def baseline(cls, trials: pd.DataFrame) -> "Bernoulli":

@@ -50,7 +50,7 @@ class FitCache:
     ) -> None:
         self._files: dict[tuple[str, str], Path] = {}
         self._redo = runner.redo
-        if runner.cache is None:
+        if runner.cache is None or method.keeps_draws:  # draws hold functions, and are not kept
             return
         data = {name: digest_of(heard) for name, heard in listeners.items()}
         everyone = digest(data)
@@ -69,7 +69,7 @@ class FitCache:
 
     def kept(self, model: str, listener: str, fit: Fit) -> Fit:
         """This needs no draft, as a file that was cut short is not JSON, and so is not recalled."""
-        if file := self._files.get((model, listener)):
+        if (file := self._files.get((model, listener))) and fit.population is None:
             with concerning(file):
                 file.parent.mkdir(parents=True, exist_ok=True)
                 file.write_text(json.dumps(vars(fit), default=lambda array: array.tolist()))

@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from .fits import plot_scores
+from .groups import group_files
 from .style import GREY, INK
 
 
@@ -15,7 +16,9 @@ def files(contractions: Any, files: dict[str, Any]) -> dict[str, Any]:
     for analysis, curves in contractions.curves.groupby("analysis"):
         name = "curves" if analysis == "all" else f"curves_{analysis}"
         files[f"{name}.png"] = partial(plot_curves, curves)
-    return files | {"scores.png": partial(plot_scores, contractions.scores)}
+    return group_files(
+        contractions, files | {"scores.png": partial(plot_scores, contractions.scores)}
+    )
 
 
 def plot_contractions(contractions: Any) -> Figure:

@@ -9,9 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.stats import binomtest
 
+from . import groups
+from .grids import grid_of_axes, shortened
+from .responses import plot_responses
 from .style import BLUE, GREY, INK, VERMILION, plain_log_ticks
 
-_MOST_PANELS = 48
 _MOST_CONDITIONS = 16
 _BINS = 6
 _DEEPEST_NATS = 15
@@ -26,16 +28,20 @@ def fit_files(fits: Any, files: dict[str, Any]) -> dict[str, Any]:
         "relations": partial(plot_relations, fits.relations, fits.fits, units),
         "reaction_times": partial(plot_reaction_times, fits.predictions),
         "maps": partial(plot_maps, fits.maps, fits.fits, units),
+        "functions": partial(groups.plot_functions, fits.functions, fits.predictions),
     }
     if fits.fits.model.nunique() == 1:
         del files["fits.csv"], figures["scores"]
-    return files | {f"{name}.png": draw for name, draw in figures.items() if f"{name}.csv" in files}
+    files |= {f"{name}.png": draw for name, draw in figures.items() if f"{name}.csv" in files}
+    return groups.group_files(fits, files, units)
 
 
 def recovery_files(recovery: Any, files: dict[str, Any]) -> dict[str, Any]:
     """Add a recovery's figures to the ``files`` of its tables."""
     if len(recovery.parameters):
         files["recovery.png"] = partial(plot_recovery, recovery)
+    if len(recovery.power):
+        files["power.png"] = partial(groups.plot_power, recovery.power)
     if len(recovery.confusion) == 1:
         del files["confusion.csv"]
         return files
@@ -43,9 +49,10 @@ def recovery_files(recovery: Any, files: dict[str, Any]) -> dict[str, Any]:
 
 
 def plot_fits(fits: Any) -> Figure:
-    """Draw the responses beside their predictions if they are 1 or 0, and else the scores."""
-    is_binary = "auc" in fits.scores
-    return plot_predictions(fits.predictions) if is_binary else plot_scores(fits.scores)
+    """Draw the responses beside their predictions, or the scores if the model offers none."""
+    if "auc" in fits.scores:
+        return plot_predictions(fits.predictions)
+    return plot_responses(fits.predictions) or plot_scores(fits.scores)
 
 
 def plot_predictions(predictions: pd.DataFrame) -> Figure:
@@ -54,7 +61,7 @@ def plot_predictions(predictions: pd.DataFrame) -> Figure:
     conditions = sorted(answered.get("condition", pd.Series()).unique())
     by_condition = 1 < len(conditions) <= _MOST_CONDITIONS
     listeners = list(answered.groupby("listener", sort=False))
-    figure, axes = _grid(len(listeners), "listeners", shared=True)
+    figure, axes = grid_of_axes(len(listeners), "listeners", shared=True)
     for ax, (name, rows) in zip(axes, listeners, strict=False):
         bins = (
             rows.condition.map(conditions.index)
@@ -78,9 +85,9 @@ def plot_predictions(predictions: pd.DataFrame) -> Figure:
             mew=1.5,
             label="held-out fit",
         )
-        ax.set(title=_short(name), ylim=(-0.05, 1.05))
+        ax.set(title=shortened(name), ylim=(-0.05, 1.05))
         if by_condition:
-            ax.set_xticks(range(len(conditions)), map(_short, conditions), rotation=90)
+            ax.set_xticks(range(len(conditions)), map(shortened, conditions), rotation=90)
             ax.set_xlim(-0.6, len(conditions) - 0.4)
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper right", ncols=2)
     figure.supylabel("Rate of response 1", size="medium")
@@ -109,7 +116,7 @@ def plot_scores(scores: pd.DataFrame) -> Figure:
 
 
 def plot_relations(relations: pd.DataFrame, fits: pd.DataFrame, labels: dict[str, str]) -> Figure:
-    figure, axes = _grid(len(relations), "parameters")
+    figure, axes = grid_of_axes(len(relations), "parameters")
     for ax, (_, row) in zip(axes, relations.iterrows(), strict=False):
         rows = fits[fits.model == row.model]
         if f"{row.parameter}_low" in rows:
@@ -142,7 +149,7 @@ def plot_maps(maps: pd.DataFrame, fits: pd.DataFrame, labels: dict[str, str]) ->
     """A cross marks the estimate."""
     x, y = maps.columns[2:4]
     groups = list(maps.groupby(["listener", "model"], sort=False))
-    figure, axes = _grid(len(groups), "maps")
+    figure, axes = grid_of_axes(len(groups), "maps")
     for ax, ((listener, model), rows) in zip(axes, groups, strict=False):
         nats = rows.pivot_table("log_likelihood", y, x) - rows.log_likelihood.max()
         image = ax.imshow(
@@ -154,7 +161,7 @@ def plot_maps(maps: pd.DataFrame, fits: pd.DataFrame, labels: dict[str, str]) ->
             axis.set_ticks(cells, [f"{values[cell]:.3g}" for cell in cells])
             place.append(np.interp(estimate[name], values, range(len(values))))
         ax.plot(*place, "+", color=VERMILION, ms=8, mew=1.5)
-        ax.set_title(_short(listener) + (f", {model}" if maps.model.nunique() > 1 else ""))
+        ax.set_title(shortened(listener) + (f", {model}" if maps.model.nunique() > 1 else ""))
     figure.colorbar(image, ax=axes, label="Log-likelihood, less its peak (nats)", aspect=30)
     figure.supxlabel(labels[x], size="medium")
     figure.supylabel(labels[y], size="medium")
@@ -165,7 +172,7 @@ def plot_recovery(recovery: Any) -> Figure:
     parameters, simulated = recovery.parameters, recovery.simulated
     varied = parameters[parameters.verdict != "not varied"]
     shown = varied if len(varied) else parameters
-    figure, axes = _grid(len(shown), "parameters")
+    figure, axes = grid_of_axes(len(shown), "parameters")
     for ax, (_, row) in zip(axes, shown.iterrows(), strict=False):
         rows = simulated[(simulated.model == row.model) & (simulated.parameter == row.parameter)]
         if "low" in rows:
@@ -197,22 +204,6 @@ def plot_confusion(confusion: pd.DataFrame) -> Figure:
     return figure
 
 
-def _grid(count: int, what: str, *, shared: bool = False) -> tuple[Figure, list[Axes]]:
-    shown = min(count, _MOST_PANELS)
-    columns = min(shown, 3 if shown < 7 else 5 if shown < 26 else 6)
-    rows, inches = -(-shown // columns), 2.8 if shown < 7 else 2
-    figure = Figure(
-        figsize=(1.6 + inches * columns, 0.9 + 0.85 * inches * rows), layout="constrained"
-    )
-    axes = list(figure.subplots(rows, columns, sharex=shared, sharey=shared, squeeze=False).flat)
-    for n in range(shown, len(axes)):
-        axes[n].remove()
-        axes[n - columns].tick_params(labelbottom=True)
-    if shown < count:
-        figure.text(0.01, 0.998, f"The first {shown} of {count} {what}", va="top", color=GREY)
-    return figure, axes[:shown]
-
-
 def _in_logs(ax: Axes, which: str) -> None:
     for name in which:
         ax.set(**{f"{name}scale": "log"})
@@ -224,7 +215,3 @@ def _units(table: pd.DataFrame) -> dict[str, str]:
     units = table.get("unit", pd.Series("", table.index)).fillna("")
     pairs = zip(table.parameter, units, strict=True)
     return {name: f"{name} ({unit})" if unit not in ("", "P") else name for name, unit in pairs}
-
-
-def _short(label: object) -> str:
-    return text if len(text := str(label)) <= 20 else f"{text[:9]}…{text[-10:]}"

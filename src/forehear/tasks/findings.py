@@ -1,12 +1,13 @@
 """The tables that a fit reports."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from forehear import detection
 from forehear.core.arrays import Floats
@@ -18,11 +19,13 @@ from forehear.fitting.estimate import Estimates
 from forehear.fitting.fits import Fit, Method
 from forehear.fitting.folds import log_probs, observed_in
 from forehear.fitting.model import Model, Values
+from forehear.fitting.population import Population
 from forehear.fitting.responses import Bernoulli, Response
 from forehear.fitting.running import Runner
 
 _SHOWN = ["condition", "signal", "response", "rt_s", "ioi_s", "fold"]
 FEWEST_PAIRS = 10  # for a correlation
+PEOPLE_FILE = "population.json"
 NOTHING_FOUND = (
     "No model beats the baseline, which predicts each listener's usual responses\n"
     "without hearing the stimuli. So the estimates mean little, and are not shown."
@@ -37,6 +40,7 @@ class Fitted:
     the trials as they were read, before the task prepared them.
     """
 
+    task: str
     trials: pd.DataFrame
     labels: pd.DataFrame
     everyone: pd.DataFrame
@@ -47,13 +51,14 @@ class Fitted:
     runner: Runner
 
     @cached_property
-    def _rows(self) -> Mapping[Any, Any]:
+    def rows(self) -> Mapping[Any, Any]:
+        """The positions of each listener's trials."""
         return self.trials.groupby("listener", sort=False).indices
 
     def by_trial(self, model: str, part: Callable[[Fit], Any]) -> Floats:
         """Gather something that each listener's fit has for each of their trials."""
         values = np.empty(len(self.trials))
-        for listener, rows in self._rows.items():
+        for listener, rows in self.rows.items():
             values[rows] = part(self.fits[model, listener])
         return values
 
@@ -73,8 +78,35 @@ class Fitted:
         return nats, p
 
 
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Findings(Report):
+    """What a fit of any task reports. `Fits` describes each part."""
+
+    scores: pd.DataFrame
+    saved: dict[str, dict[str, Any]]
+    population: pd.DataFrame = field(default_factory=pd.DataFrame)
+    comparison: pd.DataFrame = field(default_factory=pd.DataFrame)
+    checks: pd.DataFrame = field(default_factory=pd.DataFrame)
+    posterior: xr.DataTree | None = None
+    people: list[dict[str, Any]] = field(default_factory=list)
+
+    @classmethod
+    def patterns(cls) -> list[str]:
+        return [*super().patterns(), "population.png", "checks.png", "posterior.nc", PEOPLE_FILE]
+
+    def populations(self, fitted: Fitted) -> Mapping[str, Population]:
+        """Give the populations of any measures that are not a model's parameters, by name."""
+        return {}
+
+    def shown_of_groups(self) -> list[pd.DataFrame | str]:
+        """List what is worth printing of the population, the comparison and the checks."""
+        missed = self.checks.query("not low <= observed <= high") if len(self.checks) else ()
+        note = f"{len(missed)} of {len(self.checks)} checked means lie outside their 95% bands."
+        return [self.population, self.comparison, note * bool(len(self.checks))]
+
+
 @dataclass(frozen=True, repr=False)
-class Fits(Report):
+class Fits(Findings):
     """What `forehear.fit` found. A table that does not apply is empty.
 
     Attributes
@@ -99,34 +131,47 @@ class Fits(Report):
         The log-likelihood over two parameters.
     priors
         Each model's parameters, with their ranges, priors and grids.
+    functions
+        For the task "psychometric", each listener's fitted function.
+    population
+        Each parameter's mean and SD over the listeners of each group, with their 95% intervals.
+    comparison
+        Each parameter's ``difference`` between groups, with its interval from ``low`` to ``high``.
+    checks
+        The mean response at each value of a column, beside the 95% band of the model's replicates.
+    posterior
+        The best model's draws and pointwise log-likelihoods, as ArviZ lays them out.
+    people
+        Simulated people from the population, as `simulate` takes them for ``model``.
     saved
         Each listener by name, as `simulate` and `expect` take it for ``model``.
     """
 
     kind, main = "fit", "listeners"
-    figures = ("predictions", "scores", "relations", "reaction_times", "maps")
+    figures = ("predictions", "scores", "relations", "reaction_times", "maps", "functions")
 
     listeners: pd.DataFrame
     fits: pd.DataFrame
-    scores: pd.DataFrame
     predictions: pd.DataFrame
     relations: pd.DataFrame
     reaction_times: pd.DataFrame
     maps: pd.DataFrame
     priors: pd.DataFrame
-    saved: dict[str, dict[str, Any]]
+    functions: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def shown(self) -> list[pd.DataFrame | str]:
         if not self.scores.beats_baseline.any():
             return [NOTHING_FOUND, self.scores]
         free = self.priors.parameter[self.priors.prior != "fixed"].unique()
         estimates = [name for name in self.listeners.columns if name.partition("[")[0] in free]
-        names = ["listener", "model", *(n for n in estimates if n[-1] == "]" or "[" not in n)]
-        weak = listing(self.listeners.listener[~self.listeners.beats_baseline])
+        labels = self.listeners.columns[: self.listeners.columns.get_loc("model") + 1]  # type: ignore[operator]
+        names = [*labels, *(n for n in estimates if n[-1] == "]" or "[" not in n)]
+        weak = listing(self.listeners.listener[~self.listeners.beats_baseline].unique())
         return [
             weak and f"These listeners' fits do not reliably beat the baseline: {weak}.",
             self.listeners.filter([*names, "d_prime", "at_bound"]),
             self.scores,
+            *self.shown_of_groups(),
             self.relations,
             self.reaction_times,
         ]
@@ -135,7 +180,6 @@ class Fits(Report):
     def of(
         cls,
         fitted: Fitted,
-        task: str,
         details: Callable[[Model, Values, pd.DataFrame], pd.DataFrame],
     ) -> Self:
         """Tabulate the fits. ``details`` says more about a fitted listener's trials."""
@@ -146,7 +190,7 @@ class Fits(Report):
         parts, further, saved = [], [], {}
         for name, model in zip(listeners.listener, listeners.model, strict=True):
             values = fitted.fits[model, name].values
-            saved[name] = {"task": task, "listener": name, **models[model].saved(values)}
+            saved[name] = {"task": fitted.task, "listener": name, **models[model].saved(values)}
             parts.append(_best_supported(heard[name], [fitted.fits[each, name] for each in models]))
             further.append(details(models[model], values, heard[name]))
         (nats, p), best = fitted.held_out(), pd.concat(parts).loc[trials.index]

@@ -225,6 +225,17 @@ class TrialTable:
             return values.reindex(cells.index)
         return cells.mask(is_missed)
 
+    def labels(self, name: str) -> "pd.Series[Any]":
+        """Read a column that sorts trials into groups. A table's "folder" or "file" is one too."""
+        if self.path and name in ("folder", "file") and not self.has(name):
+            place = self.path.resolve().parent.name if name == "folder" else self.name
+            return pd.Series(legible(place), range(len(self)), object)
+        if (blank := self.is_blank(name)).any():
+            raise self.raw.refusal(
+                self.column(name), int(blank.argmax()), "puts its row in no group"
+            )
+        return pd.Series(self.raw.values(self.column(name)))
+
     def truths(self, name: str) -> Floats:
         """Read a column of 1 and 0, or of true and false."""
         meanings = dict.fromkeys(_YES, 1.0) | dict.fromkeys(_NO, 0.0)

@@ -9,14 +9,13 @@ import pandas as pd
 
 from forehear.core.errors import InputError, check_choice, listing
 from forehear.core.kinds import TASKS
-from forehear.core.report import Report
 from forehear.core.settings import About, Setting, Settings
-from forehear.fitting.laplace import labels_of
+from forehear.fitting.layout import labels_of
 from forehear.fitting.model import Model, Values
 from forehear.fitting.parameters import Adjustments
-from forehear.fitting.responses import Response
+from forehear.fitting.responses import Bernoulli, Response
 
-from .findings import Fits, Fitted
+from .findings import Findings, Fits, Fitted
 from .tables import TrialTable
 
 
@@ -40,6 +39,8 @@ class Task(Settings, ABC):
         The class of its models' predictions. By default, a model is tried out to find that.
     methods
         The methods of fitting that its help offers.
+    has_conditions
+        Whether a listener's trials may be split by a column, and each part fitted alone.
     result
         The class of what `fit` returns.
 
@@ -60,7 +61,8 @@ class Task(Settings, ABC):
     name: ClassVar[str]
     response: ClassVar[type[Response] | None] = None
     methods: ClassVar[tuple[str, ...]] = ("posterior", "likelihood", "laplace")
-    result: ClassVar[type[Report]] = Fits
+    has_conditions: ClassVar[bool] = True
+    result: ClassVar[type[Findings]] = Fits
 
     settings: Annotated[
         Mapping[str, Any], About("Any setting of the models.", unit="name=value", flag="set")
@@ -90,6 +92,12 @@ class Task(Settings, ABC):
     def stimulus_columns(self, table: TrialTable) -> Sequence[str]:
         """Name the columns that say what was heard. A row with all of them empty is no trial."""
         return ()
+
+    def responses(self, table: TrialTable, response: type[Response]) -> pd.DataFrame:
+        """Read the columns of this kind of response, with NaN where one was missed."""
+        if issubclass(response, Bernoulli):
+            return pd.DataFrame({"response": table.responses()})
+        return pd.DataFrame({name: table.answers(name) for name in response.columns})
 
     def measures(self, table: TrialTable, trials: pd.DataFrame) -> dict[str, Any]:
         """Read more columns, which come with responses and so are only for a fit."""
@@ -182,9 +190,9 @@ class Task(Settings, ABC):
         """Say more about each trial, for a fitted listener."""
         return pd.DataFrame(index=trials.index)
 
-    def report(self, fitted: Fitted) -> Report:
+    def report(self, fitted: Fitted) -> Findings:
         """Make the tables that `fit` returns."""
-        return Fits.of(fitted, self.name, self.details)
+        return Fits.of(fitted, self.details)
 
     def _fixed(self) -> Mapping[str, Any]:
         """Give the settings that fix parameters, for a task whose models have no others."""

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from forehear.core.errors import InputError
 from forehear.core.parallel import Progress, unreported
-from forehear.core.report import Report
 from forehear.fitting.estimate import estimate
 from forehear.fitting.fits import Method
 from forehear.fitting.parameters import Adjustments
@@ -15,6 +15,7 @@ from forehear.tasks.findings import Fitted
 from forehear.tasks.tables import TrialSource
 
 from .folder import Folder
+from .groups import Grouping
 from .sources import as_list
 from .trials import TaskLike, Trials, to_be_fitted
 
@@ -31,6 +32,11 @@ def fit(
     method: str = "posterior",
     folds: int = 10,
     map: Sequence[str] = (),
+    by: str | Sequence[str] = (),
+    population: bool = False,
+    compare: str | None = None,
+    check: str | Sequence[str] = (),
+    draws: bool = False,
     force: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -60,6 +66,17 @@ def fit(
         How many parts the trials are held out in.
     map
         Two parameters to map the likelihood over.
+    by
+        Columns, such as a condition, for whose every value each listener is fitted apart.
+    population
+        Fit the listeners together, with partial pooling, and report each parameter's mean and SD.
+    compare
+        A column whose groups, or conditions, are compared in such a population. "folder" stands for
+        the folder that each table is in.
+    check
+        Columns by which to set the responses beside replicates from the posterior.
+    draws
+        Keep the posterior draws and pointwise log-likelihoods, as the last three options do.
     jobs, scheduler
         How many cores to use (all), or the address of a Dask scheduler to use instead.
     force
@@ -89,11 +106,16 @@ def fit(
     >>> scores.model[scores.beats_baseline].tolist()
     ['D2']
     """
-    read, how = (
-        Trials.open(task, trials, options, "fit"),
-        Method(method, folds, as_list(map)),
-    )
-    frame = to_be_fitted(task := read.task, read.frame, folds)
+    by, check = as_list(by), as_list(check)
+    read = Trials.open(task, trials, options, "fit", labels=[*by, *check, *filter(None, [compare])])
+    task, grouping = read.task, Grouping.of(read, by, compare)
+    how = Method(method, folds, as_list(map), population or bool(compare), draws or bool(check))
+    frame = to_be_fitted(task, grouping.trials, folds)
+    checked = [read.column(name, frame) for name in check]
+    if how.population:
+        grouping.check_sizes(frame)
+    if how.map and grouping.within:
+        raise InputError("a map is of one fit for each listener; choose a condition with --where")
     adjustments = Adjustments(fix or {}, ranges or {}, grid or {})
     how.check(chosen := task.chosen(frame, as_list(models), adjustments, "fit"))
     folder = None
@@ -101,18 +123,18 @@ def fit(
         folder = Folder(output, task.result.patterns(), read.inputs, force, verb="fit")
     cache = folder.cache if folder else None
     runner = Runner(jobs=jobs, scheduler=scheduler, progress=progress, cache=cache, redo=force)
-    report: Report = task.report(
-        Fitted(
-            trials=frame,
-            labels=read.labels(frame),
-            everyone=read.frame,
-            response=read.response,
-            models=chosen,
-            method=how,
-            fits=estimate(chosen, frame, how, runner),
-            runner=runner,
-        )
+    fitted = Fitted(
+        task=task.name,
+        trials=frame,
+        labels=read.labels(frame),
+        everyone=grouping.trials,
+        response=read.response,
+        models=[m.together() if how.population and not how.uses_grid(m) else m for m in chosen],
+        method=how,
+        fits=estimate(chosen, frame, how, runner),
+        runner=runner,
     )
+    report = grouping.completed(task.report(fitted), fitted, checked)
     if folder:
         folder.write(files_of(report))
     return report

@@ -1,7 +1,7 @@
 """Can a design identify the parameters, and tell the models apart? Simulate listeners, and fit."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
 
@@ -23,7 +23,8 @@ from forehear.tasks.findings import FEWEST_PAIRS, Correlation, best_of, correlat
 from forehear.tasks.tables import TrialSource
 
 from .folder import Folder
-from .simulate import drawn
+from .power import check_differences, power_table
+from .simulate import answered
 from .sources import as_list
 from .trials import TaskLike, Trials, to_be_fitted
 
@@ -48,14 +49,18 @@ class Recovery(Report):
     confusion
         For each true ``model``, the ``share`` of its listeners for whom each model is ``chosen``,
         with its 95% interval from ``low`` to ``high``.
+    power
+        For each stated difference and number of ``trials``: its ``effect_size``, the listeners that
+        each group needs for 80% and for 90% power, and the power with groups of some sizes.
     """
 
     kind, main = "recovery", "parameters"
-    figures = ("recovery", "confusion")
+    figures = ("recovery", "confusion", "power")
 
     parameters: pd.DataFrame
     simulated: pd.DataFrame
     confusion: pd.DataFrame
+    power: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def shown(self) -> list[pd.DataFrame | str]:
         is_few = len(self.simulated) < FEWEST_PAIRS * len(self.parameters)
@@ -69,6 +74,7 @@ class Recovery(Report):
                 for row in right.itertuples()
                 if len(right) > 1
             ),
+            self.power.filter(regex="^(?!power_with)"),
         ]
 
 
@@ -79,6 +85,8 @@ def recover(
     *,
     listeners: int = 50,
     truth: Mapping[str, float | Sequence[float]] | None = None,
+    power: Mapping[str, float] | None = None,
+    repeats: int | Sequence[int] = (1, 2, 4),
     seed: Seed = 0,
     models: Any = (),
     fix: Mapping[str, float] | None = None,
@@ -105,6 +113,10 @@ def recover(
     truth
         By a parameter's name, its true value or the (low, high) to draw it from. By default, each
         is drawn from a typical range.
+    power, repeats
+        By a parameter's name, a difference between two groups' means that a study should find; and
+        how many times its design might be run. The first group has the ``truth``. The first model
+        is used.
     seed
         For the true values and the responses.
     models, fix, ranges, grid, method, folds, force, jobs, scheduler, progress, **options
@@ -131,6 +143,9 @@ def recover(
     designs = [design for _, design in read.frame.groupby("listener", sort=False)]
     most = _MOST_TRIALS // (len(chosen) * max(map(len, designs)))
     count = check_integer("listeners", listeners, _FEWEST_LISTENERS, most)
+    check_differences(
+        chosen[0].for_simulation(read.frame) if power else chosen[0], power or {}, as_list(repeats)
+    )
     folder = None
     if output is not None:
         folder = Folder(output, Recovery.patterns(), read.inputs, force, verb="recover")
@@ -140,9 +155,14 @@ def recover(
     sources = (model.for_simulation(read.frame) for model in chosen)
     people = (each for model in sources for each in _simulated(model, designs, count, rng))
     truths, parts = zip(*progress(people, count * len(chosen), "Simulating"), strict=True)
-    answered = to_be_fitted(task, pd.concat(parts, ignore_index=True), folds)
-    fits = table_of_fits(answered, chosen, estimate(chosen, answered, how, runner))
+    frame = to_be_fitted(task, pd.concat(parts, ignore_index=True), folds)
+    fits = table_of_fits(frame, chosen, estimate(chosen, frame, how, runner))
     recovery = _judged(pd.DataFrame(truths), fits, chosen)
+    if power:
+        running: dict[str, Any] = {"count": count, "method": how, "runner": runner, "rng": rng}
+        model = chosen[0].for_simulation(read.frame)
+        table = power_table(task, model, designs, power, repeats=as_list(repeats), **running)
+        recovery = replace(recovery, power=table)
     if folder:
         folder.write(files_of(recovery))
     return recovery
@@ -155,11 +175,8 @@ def _simulated(
     truths = [(p, p.draw(count, rng)) for p in model.parameters]
     for n in range(count):
         values, name = {p.name: p.plain(x[n]) for p, x in truths}, f"simulated {model.name} {n + 1}"
-        design = designs[n % len(designs)].reset_index(drop=True).assign(listener=name)
-        response = model.predict(design, values)
-        answered = design.assign(**drawn(response, design, rng))
-        scored = answered[response.columns[0]].notna()
-        yield {"listener": name, "model": model.name, **values}, answered.assign(scored=scored)
+        trials = answered(model, designs[n % len(designs)], values, name, rng)
+        yield {"listener": name, "model": model.name, **values}, trials
 
 
 def _judged(truths: pd.DataFrame, fits: pd.DataFrame, models: Sequence[Model]) -> Recovery:

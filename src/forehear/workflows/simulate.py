@@ -1,6 +1,7 @@
 """A simulated listener's responses."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +11,14 @@ import pandas as pd
 from forehear.core.columns import free_name
 from forehear.core.errors import InputError, listing
 from forehear.core.rng import Seed, generator
-from forehear.fitting.model import Model
+from forehear.fitting.model import Model, Values
 from forehear.fitting.responses import Response
 from forehear.io.files import PathLike
 from forehear.io.outputs import NamedOutputs
-from forehear.io.results import saved_model
 from forehear.io.tables import SEPARATORS, key, table_text
 from forehear.tasks.tables import TrialSource, TrialTable
 
+from .people import people_in
 from .trials import TaskLike, Trials
 
 
@@ -27,6 +28,7 @@ def simulate(
     output: PathLike | None = None,
     *,
     model: Any = None,
+    listeners: int | None = None,
     seed: Seed = None,
     force: bool = False,
     **options: Any,
@@ -42,6 +44,10 @@ def simulate(
     model
         The listener: an object such as a `DREX` or a `ShepardListener`, or the record or the file
         of one that `fit` saved. For a task of your own, it may be one of its models, or its name.
+        A whole fit, or its folder, gives a group: new people from its population if it has one, and
+        otherwise its own listeners.
+    listeners
+        How many people to draw for each group of such a fit. By default, as many as it had.
     seed
         For the responses. By default they are drawn afresh.
     force
@@ -66,32 +72,69 @@ def simulate(
     """
     if output is not None and Path(output).suffix.lower() not in SEPARATORS:
         raise InputError(f"{output}: simulated trials are written as .csv or .tsv")
-    is_name = isinstance(model, str) and not Path(model).suffix and not Path(model).exists()
-    is_file = isinstance(model, str | os.PathLike) and not is_name
-    if is_name or isinstance(model, Model):
-        saved = {"name" if is_name else "object": model}
-    else:
-        saved = saved_model(model)
+    rng = generator(seed)
+    people, files = people_in(model, listeners, rng)
+    saved = people[0]
     if isinstance(task, str) and saved.get("task", task) != task:
         raise InputError(f"the model is for the task {saved['task']}, not {task}")
     read = Trials.open(task, trials, options, "simulate", saved)
-    inputs: list[Any] = [*read.files, *[model] * is_file]
+    inputs: list[Any] = [*read.files, *files]
     named = NamedOutputs([output] if output else [], verb="simulate", inputs=inputs, force=force)
-    response = read.task.simulated(read.frame, saved)
-    added = {**response.summary(), **drawn(response, read.frame, generator(seed))}
-
     if isinstance(trials, pd.DataFrame):
-        table = trials.iloc[read.tables[0].raw.cells.index - 1]
+        given = trials.iloc[read.tables[0].raw.cells.index - 1]
     else:
         places = getattr(read.task, "stimuli", None), Path(output or "").parent
-        table = pd.concat(_as_written(each, *places, len(read.tables) > 1) for each in read.tables)
-    clashes = [name for name in table.columns if key(str(name)) in added]
-    table = table.rename(columns={name: free_name(name, list(table.columns)) for name in clashes})
-    table = table.reset_index(drop=True).assign(**added)
+        given = pd.concat(_as_written(each, *places, len(read.tables) > 1) for each in read.tables)
+
+    parts = []
+    for record, heard, labels in _sittings(read, people):
+        response = read.task.like(record).simulated(heard, record)
+        added = {**labels, **response.summary(), **drawn(response, heard, rng)}
+        part = given.iloc[heard.input_row.to_numpy()]
+        clashes = [name for name in part.columns if key(str(name)) in map(key, added)]
+        part = part.rename(columns={name: free_name(name, list(part.columns)) for name in clashes})
+        parts.append(part.reset_index(drop=True).assign(**added))
+    table = pd.concat(parts, ignore_index=True)
     if output is not None:
         text = table_text(table, separator=SEPARATORS[Path(output).suffix.lower()])
         named.write({Path(output): text})
     return table
+
+
+def _sittings(
+    read: Trials, people: list[dict[str, Any]]
+) -> Iterator[tuple[dict[str, Any], pd.DataFrame, dict[str, Any]]]:
+    """Yield each saved listener with their trials, and with the labels to be added to those.
+
+    One listener takes all the trials. In a group, each person takes one listener's trials, in
+    turn. If the table has the column of a group or a condition, they take the rows that match.
+    """
+    if not people[0].get("in_group"):
+        yield people[0], read.frame, {}
+        return
+    numbers = {name: n for n, name in enumerate(dict.fromkeys(each["listener"] for each in people))}
+    names = [name for name in people[0].get("conditions", {}) if read.tables[0].has(name)]
+    columns = {name: read.column(name).astype(str).str.casefold() for name in names}
+    for record in people:
+        heard, labels = read.frame, dict(record.get("conditions", {}))
+        for name, values in columns.items():
+            if (
+                heard := heard[values[heard.index] == str(value := labels.pop(name)).casefold()]
+            ).empty:
+                raise InputError(f"the fit has {name} {value}, which is on none of these trials")
+        designs = heard.listener.unique()
+        heard = heard[heard.listener == designs[numbers[record["listener"]] % len(designs)]]
+        yield record, heard.reset_index(drop=True), {"listener": record["listener"], **labels}
+
+
+def answered(
+    model: Model, design: pd.DataFrame, values: Values, listener: str, rng: np.random.Generator
+) -> pd.DataFrame:
+    """Give a design the responses of a simulated listener, ready to be fitted."""
+    trials = design.reset_index(drop=True).assign(listener=listener)
+    response = model.predict(trials, values)
+    trials = trials.assign(**drawn(response, trials, rng))
+    return trials.assign(scored=trials[response.columns[0]].notna())
 
 
 def drawn(response: Response, trials: pd.DataFrame, rng: np.random.Generator) -> dict[str, Any]:

@@ -80,15 +80,21 @@ class Trials:
         options: Mapping[str, Any],
         verb: str,
         saved: Mapping[str, Any] | None = None,
+        labels: Sequence[str] = (),
     ) -> Self:
-        """Read the trials for a verb, with their responses if it is "fit"."""
+        """Read the trials for a verb, with their responses if it is "fit".
+
+        ``labels`` names any further columns that will be asked for.
+        """
         (task, reading), responses = _sorted_out(given, options, verb, saved or {}), verb == "fit"
         paths = [] if isinstance(source, pd.DataFrame) else as_list(source)
         tables, parts = [], []
-        for table in open_tables(paths or source, reading, task.columns):
+        for table in open_tables(
+            paths or source, reading, task.columns and [*task.columns, *labels]
+        ):
             with table.named():
                 tables.append(_only_trials(table, task, responses))
-                parts.append(_read(tables[-1], task, responses))
+                parts.append(_read(tables[-1], task, responses, labels))
         frame = pd.concat(parts, ignore_index=True)
         if "condition" in frame and frame.condition.dtype.kind not in "biuf":
             frame["condition"] = frame.condition.fillna("")
@@ -102,9 +108,9 @@ class Trials:
             logger.warning("pooled the trials in several tables for listener %s", listing(pooled))
         response = task.response or _response_of(task, frame)
         if response is not task.response or not issubclass(response, Bernoulli):
-            answers = pd.concat([_responses(table, response) for table in tables])
+            answers = pd.concat([_responses(table, task, response) for table in tables])
             frame = frame.assign(**{name: answers[name].to_numpy() for name in response.columns})
-        return cls(task, tables, _answering(frame, response.columns[0]), paths, response)
+        return cls(task, tables, answering(frame, response.columns[0]), paths, response)
 
     def labels(self, trials: pd.DataFrame) -> pd.DataFrame:
         """Identify each of these trials in the input, so that results can be joined to it.
@@ -129,6 +135,20 @@ class Trials:
         written = pd.concat(parts).iloc[trials.input_row.to_numpy()].set_axis(trials.index)
         labels = trials[["listener", "trial"]].assign(**{str(n): written[n] for n in written})
         return labels.filter(["listener", *LABELS, "file", "row"])
+
+    def column(self, name: str, trials: pd.DataFrame | None = None) -> "pd.Series[Any]":
+        """Read any column of the tables, for all the trials or for some. Or take the task's own."""
+        trials = self.frame if trials is None else trials
+        if name in trials and not any(table.has(name) for table in self.tables):
+            return trials[name]
+        parts = []
+        for table in self.tables:
+            with table.named():
+                parts.append(table.labels(name))
+        values = pd.concat(parts).iloc[trials.input_row.to_numpy()].set_axis(trials.index)
+        if not pd.api.types.is_numeric_dtype(values):  # "Musician" is "musician"
+            values = (text := values.astype(str)).groupby(text.str.casefold()).transform("first")
+        return pd.Series(values, name=name)
 
     @property
     def inputs(self) -> Inputs:
@@ -160,10 +180,10 @@ def _only_trials(table: TrialTable, task: Task, responses: bool) -> TrialTable:
     return table.rows(~empty)
 
 
-def _read(table: TrialTable, task: Task, responses: bool) -> pd.DataFrame:
+def _read(table: TrialTable, task: Task, responses: bool, labels: Sequence[str]) -> pd.DataFrame:
     columns: dict[str, Any] = {"listener": table.listeners()}
     if responses:
-        table.check_listeners(task.columns)
+        table.check_listeners([*task.columns, *labels])
         # If the kind of response is not known yet, a model that reads earlier ones may need these.
         with suppress(*[InputError] * (task.response is not Bernoulli)):
             columns["response"] = table.responses()
@@ -190,17 +210,15 @@ def _response_of(task: Task, trials: pd.DataFrame) -> type[Response]:
     return min(kinds, key=lambda kind: kind.has_baseline)
 
 
-def _responses(table: TrialTable, response: type[Response]) -> pd.DataFrame:
+def _responses(table: TrialTable, task: Task, response: type[Response]) -> pd.DataFrame:
     with table.named():
-        if issubclass(response, Bernoulli):
-            return pd.DataFrame({"response": table.responses()})
-        return pd.DataFrame({name: table.answers(name) for name in response.columns})
+        return task.responses(table, response)
 
 
-def _answering(trials: pd.DataFrame, column: str) -> pd.DataFrame:
+def answering(trials: pd.DataFrame, column: str, *, quietly: bool = False) -> pd.DataFrame:
     """Mark the trials to be scored, and drop listeners with too few responses to hold one out."""
     trials = trials.assign(scored=trials[column].notna())
-    if missed := (~trials.scored).sum():
+    if (missed := (~trials.scored).sum()) and not quietly:
         logger.warning("%d of %d trials have no response, and are not scored", missed, len(trials))
     enough = trials.groupby("listener").scored.transform("sum") >= 2
     if not enough.any():

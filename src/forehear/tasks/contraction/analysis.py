@@ -8,14 +8,16 @@ import pandas as pd
 from forehear.core.arrays import Floats
 from forehear.fitting.compare import scores
 from forehear.fitting.estimate import estimate
-from forehear.fitting.laplace import units_of
+from forehear.fitting.folds import GROUP
+from forehear.fitting.layout import units_of
+from forehear.fitting.model import Model
 
 from ..findings import Fitted
 from . import regressions
 from .covariates import inclusion, with_history
 from .design import INPUTS, left_out
 from .findings import Contractions
-from .observers import IdealObserver, priors_of
+from .observers import priors_of
 
 if TYPE_CHECKING:
     from .task import Contraction
@@ -29,11 +31,12 @@ def analyse(task: "Contraction", fitted: Fitted) -> Contractions:
     everyone = inclusion(with_history(fitted.everyone, 1), task.accuracy)
     listeners = everyone[everyone.excluded == ""].drop(columns="excluded")
     listeners = listeners.merge(regressions.listener_slopes(trials))
-    if task.compare:
+    if has_groups := GROUP in trials:
+        trials["group"] = trials[GROUP].astype(str)
         listeners["group"] = listeners.listener.map(trials.groupby("listener").group.first())
     nats, p = fitted.held_out()
     ranking = scores(heard, nats, p)
-    ideal = {model.name: model for model in fitted.models if isinstance(model, IdealObserver)}
+    ideal = {model.name: model for model in fitted.models if model.parameters}
     best = next((ideal[name] for name in ranking.model if name in ideal), None)
     implied = {name: _in_sample(fitted, model)[scored] for name, model in ideal.items()}
     curves, variance = _curves(task, trials, implied)
@@ -53,13 +56,13 @@ def analyse(task: "Contraction", fitted: Fitted) -> Contractions:
         bias_driven=bias_driven,
         variance=variance,
         history=regressions.history_weights(trials) if task.history else nothing,
-        groups=regressions.compared(listeners) if task.compare else nothing,
+        groups=regressions.compared(listeners) if has_groups else nothing,
         left_out=left_out(trials, [*dict.fromkeys([*INPUTS, *inputs])]),
         saved=_saved(fitted, best, task.name) if best else {},
     )
 
 
-def _in_sample(fitted: Fitted, model: IdealObserver) -> Floats:
+def _in_sample(fitted: Fitted, model: Model) -> Floats:
     listeners = fitted.trials.listener
     table = pd.DataFrame(
         {name: fitted.fits[model.name, name].values for name in listeners.unique()}
@@ -68,7 +71,7 @@ def _in_sample(fitted: Fitted, model: IdealObserver) -> Floats:
     return model.predict(fitted.trials, values).summary()["p"]
 
 
-def _rows(fitted: Fitted, model: IdealObserver) -> list[dict[str, Any]]:
+def _rows(fitted: Fitted, model: Model) -> list[dict[str, Any]]:
     """Make a row for each free value of an observer, with the ``unit`` that has it."""
     firsts, rows = fitted.trials.drop_duplicates("listener"), []
     for p in model.free:
@@ -83,9 +86,9 @@ def _rows(fitted: Fitted, model: IdealObserver) -> list[dict[str, Any]]:
     return rows
 
 
-def _saved(fitted: Fitted, model: IdealObserver, task: str) -> dict[str, dict[str, Any]]:
+def _saved(fitted: Fitted, model: Model, task: str) -> dict[str, dict[str, Any]]:
     priors, firsts = (
-        priors_of(fitted.trials, model.prior),
+        priors_of(fitted.trials, getattr(model, "prior", None)),
         fitted.trials.drop_duplicates("listener"),
     )
     return {
@@ -116,7 +119,7 @@ def _curves(
         parts["lags", "listeners"], variance = regressions.lag_curves(trials, task.lags)
     splits = {
         "accuracy_group": task.by_accuracy,
-        "group": task.compare,
+        "group": GROUP in trials,
         "distribution": 1 < trials.distribution.nunique() <= _MOST_DISTRIBUTIONS,
     }
     for column in filter(splits.get, splits):

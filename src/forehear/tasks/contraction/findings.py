@@ -1,18 +1,22 @@
 """What a fit of two-tone discrimination reports."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from forehear.core.errors import listing
-from forehear.core.report import Report
+from forehear.fitting.parameters import Parameter
+from forehear.fitting.pooling import population_of
+from forehear.fitting.population import Population
+from forehear.fitting.posterior import DRAWS
 
-from ..findings import NOTHING_FOUND
+from ..findings import NOTHING_FOUND, Findings, Fitted
 
 
 @dataclass(frozen=True, repr=False)
-class Contractions(Report):
+class Contractions(Findings):
     """What `forehear.fit` found for the task ``contraction``. A table not asked for is empty.
 
     The tables are those of the files with their names. ``saved`` has each listener's best observer.
@@ -23,7 +27,6 @@ class Contractions(Report):
 
     inclusion: pd.DataFrame
     listeners: pd.DataFrame
-    scores: pd.DataFrame
     predictions: pd.DataFrame
     curves: pd.DataFrame
     observers: pd.DataFrame
@@ -32,7 +35,6 @@ class Contractions(Report):
     history: pd.DataFrame
     groups: pd.DataFrame
     left_out: pd.DataFrame
-    saved: dict[str, dict[str, Any]]
 
     def shown(self) -> list[pd.DataFrame | str]:
         counts = self.inclusion.excluded.replace("", "included").value_counts()
@@ -55,4 +57,21 @@ class Contractions(Report):
             self.variance,
             self.history,
             self.groups,
+            *self.shown_of_groups()[(0 if self.people else 1) :],
         ]
+
+    def populations(self, fitted: Fitted) -> Mapping[str, Population]:
+        """Pool the listeners' own slopes, each of which is known to within its SD."""
+        if not fitted.method.population:
+            return {}
+        slopes = self.listeners.filter(regex="_slope$").dropna(axis=1)
+        sds, rng = self.listeners[slopes.columns + "_sd"].to_numpy(), np.random.default_rng(0)
+        draws = rng.normal(slopes, sds, (DRAWS, *slopes.shape))
+        low, high = draws.min(axis=(0, 1)), draws.max(axis=(0, 1))
+        ends = zip(slopes.columns, 2 * low - high, 2 * high - low, strict=True)
+        parameters = [Parameter(name, lowest, highest) for name, lowest, highest in ends]
+        each = [dict(zip(slopes.columns, x, strict=True)) for x in draws.transpose(1, 2, 0)]
+        firsts = fitted.trials.drop_duplicates("listener").set_index("listener", drop=False)
+        return {
+            "slopes": population_of(each, firsts.loc[self.listeners.listener], parameters, rng)[0]
+        }

@@ -81,6 +81,12 @@ class IdealObserver(ObserverModel):
     def blind_to(self, trials: pd.DataFrame, fold: int) -> pd.DataFrame:
         return blind_to(trials, fold)
 
+    def saved(self, values: Values) -> dict[str, Any]:
+        """Without a prior among the ``values``, a fixed one is that which the task was given."""
+        return super().saved(
+            {"prior": self.prior if isinstance(self.prior, Prior) else None, **values}
+        )
+
     def alone(self) -> Self:
         return replace(super().alone(), is_pooled=False)
 

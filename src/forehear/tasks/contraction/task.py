@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtr
 
-from forehear.contraction import Observer, Prior
+from forehear.contraction import HierarchicalObserver, Observer, Prior
 from forehear.core.errors import InputError, check_number, listing
-from forehear.core.report import Report
 from forehear.core.settings import About
 from forehear.fitting.model import Model
 from forehear.fitting.parameters import Adjustments
@@ -22,6 +21,7 @@ from ..observers import ObserverTask
 from ..tables import TrialTable
 from .covariates import inclusion, with_history
 from .findings import Contractions
+from .hierarchical import HierarchicalModel, hierarchical_model
 from .observers import PRIORS, observers, respond
 
 logger = logging.getLogger("forehear")
@@ -43,6 +43,7 @@ class Contraction(ObserverTask):
     name = "contraction"
     observer = Observer
     methods: ClassVar[tuple[str, ...]] = ()
+    has_conditions = False
     result = Contractions
 
     prior: Annotated[
@@ -56,9 +57,6 @@ class Contraction(ObserverTask):
     lags: Annotated[int, _for_fit("Fit a curve for this many earlier trials.", 1, 20)] = 1
     history: Annotated[bool, _for_fit("Test the last response and feedback too.")] = False
     by_accuracy: Annotated[bool, _for_fit("Fit curves for each accuracy group.")] = False
-    compare: Annotated[
-        str | None, _for_fit("Compare these groups of listeners.", unit="column")
-    ] = None
     bias_driven: Annotated[bool, _for_fit("Score the trials where bias overrules the tones.")] = (
         False
     )
@@ -76,7 +74,7 @@ class Contraction(ObserverTask):
 
     @property
     def columns(self) -> list[str]:
-        return ["f1_hz", "f2_hz", "trial", "block", "distribution", *filter(None, [self.compare])]
+        return ["f1_hz", "f2_hz", "trial", "block", "distribution"]
 
     def stimulus_columns(self, table: TrialTable) -> Sequence[str]:
         return ["f1_hz", "f2_hz"]
@@ -92,7 +90,6 @@ class Contraction(ObserverTask):
             if table.has("block")
             else table.name,
             distribution=table.text("distribution").to_numpy() if table.has("distribution") else "",
-            group=table.text(self.compare).to_numpy() if self.compare else "",
         )
 
     def respond(self, observer: Observer, trials: pd.DataFrame) -> Response:
@@ -103,8 +100,6 @@ class Contraction(ObserverTask):
         listeners = inclusion(everyone, self.accuracy)
         included = everyone.merge(listeners[["listener"]][listeners.excluded == ""])
         self._check_responses(listeners, everyone, included.scored.sum())
-        if self.compare and (included.groupby("listener").group.nunique() > 1).any():
-            raise InputError(f"to compare listeners, each must have one value of {self.compare}")
         return included
 
     def numbers(self, trials: pd.DataFrame) -> "pd.Series[Any]":
@@ -114,10 +109,10 @@ class Contraction(ObserverTask):
         from .regressions import BIASES, Regression  # here, as scikit-learn is slow to import
 
         regressions = {name: Regression(name=name) for name in BIASES}
-        return regressions | observers(self.observer_for(trials), self.prior, self.settings)
+        return regressions | self._observers(trials)
 
     def usual(self, trials: pd.DataFrame, verb: str) -> list[Model]:
-        ideal = [*observers(self.observer_for(trials), self.prior, self.settings).values()]
+        ideal = [*self._observers(trials).values()]
         if verb != "fit":
             return [*ideal[:2]]
         return [*(self.models(trials)[name] for name in _USUAL_REGRESSIONS), *ideal]
@@ -142,10 +137,21 @@ class Contraction(ObserverTask):
             )
         return kept
 
-    def report(self, fitted: Fitted) -> Report:
+    def report(self, fitted: Fitted) -> Contractions:
         from .analysis import analyse
 
         return analyse(self, fitted)
+
+    def simulated(self, trials: pd.DataFrame, saved: Mapping[str, Any]) -> Response:
+        if saved.get("kind") != HierarchicalObserver.kind:
+            return super().simulated(trials, saved)
+        observer = HierarchicalObserver.from_dict({**saved["model"], **self.settings})
+        return HierarchicalModel(name=observer.kind, observer=observer).predict(trials, {})
+
+    def _observers(self, trials: pd.DataFrame) -> dict[str, Model]:
+        hierarchical = hierarchical_model(trials, self.settings)
+        ideal = observers(self.observer_for(trials), self.prior, self.settings)
+        return {**ideal, hierarchical.name: hierarchical}
 
     def _check_responses(
         self, listeners: pd.DataFrame, everyone: pd.DataFrame, scored: int

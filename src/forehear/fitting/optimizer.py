@@ -1,0 +1,146 @@
+"""Damped Fisher scoring, to the peak of a smooth model's posterior.
+
+Units do not affect one another, so one finite difference gives a parameter's derivative for all of
+them. The spread between listeners is estimated by EM, on the quadratic approximation at each step.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from forehear.core.arrays import Floats
+
+from .folds import log_probs, observed_in
+from .information import Information
+from .layout import Layout
+from .model import Model
+from .responses import Bernoulli, Response
+
+# A difference of log-likelihoods shifts the peak by half its step. One of probabilities does not,
+# so it can be wide enough for models that interpolate.
+_NUDGE, _NUDGE_OF_P = 1e-5, 1e-3
+_LONGEST_STEP = 1.5
+# The most steps, and the gain in nats that ends them. A population's posterior has long, flat
+# ridges, along which further steps change the estimates but not the predictions.
+_ALONE, _TOGETHER = (100, 0.02), (25, 0.2)
+_FIRST_EM_STEP, _EM_UPDATES = 2, 5
+
+
+@dataclass(frozen=True)
+class MAP:
+    """The peak of a posterior: every free value on its scale, and the spreads between listeners."""
+
+    position: Floats
+    information: Information
+    spreads: Floats
+    log_posterior: float
+
+    @property
+    def log_evidence(self) -> float:
+        return self.log_posterior - self.information.log_determinant() / 2
+
+
+class Optimizer:
+    """Finds the peak of a model's posterior, given the responses on the scored trials."""
+
+    def __init__(self, model: Model, trials: pd.DataFrame) -> None:
+        self._model, self._trials, self.layout = model, trials, Layout(model.free, trials)
+        self._predict, self._scored = model.predictor(trials), trials.scored.to_numpy()
+        self._observed: pd.DataFrame | None = None
+        # Within each of these sets of trials, every parameter has one value.
+        keys = [self.layout.listener_of, *(slots for slots in self.layout.slots if np.ptp(slots))]
+        self._cells = list(pd.Series(self._scored).groupby(keys).indices.values())
+
+    def optimize(self, start: int) -> MAP:
+        """Climb from the middle of the priors, or for a later ``start``, from elsewhere."""
+        layout, damping = self.layout, 1e-3
+        shares = np.random.default_rng(0).random((start + 1, len(layout.free)))[start - 1]
+        low, high = layout.typical_low, layout.typical_high
+        position = low + (high - low) * shares[layout.kinds] if start else layout.centre
+        position = position.clip(layout.low, layout.high)
+        values, response, nats = self._measured(position)
+        most_steps, settled = _TOGETHER if (is_together := layout.is_child.any()) else _ALONE
+        for number in range(most_steps):
+            likelihood = self._derivatives(position, values, response)
+            if is_together and number >= _FIRST_EM_STEP:
+                self._revise_spreads(position, *likelihood)
+            gradient, information = layout.with_prior(position, *likelihood)
+            is_free = ~np.where(gradient < 0, position <= layout.low, position >= layout.high)
+            before = log_posterior = nats + layout.log_prior(position)
+            while log_posterior <= before and damping < 1e4 and len(position):
+                step = information.damped(is_free, damping).solve(gradient * is_free)
+                step /= max(np.abs(step).max() / _LONGEST_STEP, 1)
+                moved = (position + step).clip(layout.low, layout.high)
+                there = self._measured(moved)
+                if (height := there[2] + layout.log_prior(moved)) > log_posterior:
+                    position, (values, response, nats), log_posterior = moved, there, height
+                    damping /= 10
+                else:
+                    damping = max(10 * damping, 1e-3)
+            if log_posterior - before < settled and (number > _FIRST_EM_STEP or not is_together):
+                break
+        return MAP(position, information, layout.spreads, log_posterior)
+
+    def values(self, position: Floats) -> dict[str, Any]:
+        """Give each parameter's value, or one for each trial if it has several units."""
+        fixed = {p.name: p.plain(p.low) for p in self._model.parameters}
+        return fixed | {p.name: self._value(n, position) for n, p in enumerate(self.layout.free)}
+
+    def _value(self, n: int, position: Floats) -> Any:
+        places = self.layout.places[n]
+        if len(self.layout.units[n]) == 1 and places[0] == places[-1] and not np.ptp(places):
+            return float(self.layout.natural(n, position[places[0]]))
+        is_its = self.layout.kinds == n  # the others' values may lie off this one's scale
+        return self.layout.natural(n, np.where(is_its, position, position[places[0]]))[places]
+
+    def _measured(self, position: Floats) -> tuple[dict[str, Any], Response, float]:
+        """Give the values at a position, their prediction, and its log-likelihood."""
+        response = self._predict(values := self.values(position))
+        if self._observed is None:
+            self._observed = observed_in(self._trials, response.columns)
+        return values, response, float(log_probs(response, self._observed)[self._scored].sum())
+
+    def _derivatives(
+        self, position: Floats, values: dict[str, Any], response: Response
+    ) -> tuple[Floats, Floats]:
+        """Give the log-likelihood's gradient, and each listener's block of its information."""
+        layout, observed = self.layout, self._observed
+        assert observed is not None
+        statistic, (score, information) = response.statistic(observed), response.fisher(observed)
+        nudge = _NUDGE_OF_P if isinstance(response, Bernoulli) else _NUDGE
+        inward = np.where(position + nudge > layout.high, -nudge, nudge)
+        slopes, gradient = np.empty((len(layout.free), len(observed))), np.zeros(len(position))
+        for n, (p, places) in enumerate(zip(layout.free, layout.places, strict=True)):
+            nudged = self._predict(values | {p.name: self._value(n, position + inward)})
+            slopes[n] = self._scored * (nudged.statistic(observed) - statistic) / inward[places]
+            gradient += np.bincount(places, slopes[n] * score, len(position))
+        size = layout.shared + layout.parents.shape[1]
+        blocks, weighted = np.zeros((len(layout.listeners), size, size)), slopes * information**0.5
+        for rows in self._cells:
+            slots, part = [slots[rows[0]] for slots in layout.slots], weighted[:, rows]
+            blocks[layout.listener_of[rows[0]]][np.ix_(slots, slots)] += part @ part.T
+        return gradient, blocks
+
+    def _revise_spreads(self, position: Floats, gradient: Floats, blocks: Floats) -> None:
+        """Move each spread toward the RMS distance of the listeners from their group's mean.
+
+        Neither rule lets a spread reach 0, where listeners' intervals would have no width. One
+        that comes with a stated prior counts its starting value as a further listener.
+        """
+        layout, count = self.layout, len(self.layout.listeners)
+        own = [layout.free[n] for n in layout.own_kinds]
+        pools = pd.factorize(np.array([p.group or str(slot) for slot, p in enumerate(own)]))[0]
+        pseudo = np.array([p.spread**2 if p.normal else 0 for p in own])
+        divisors = np.array([count + 1 if p.normal else max(count - 1, 1) for p in own])
+        for _ in range(_EM_UPDATES):
+            pull, information = layout.with_prior(position, gradient, blocks)
+            peak = (position + information.solve(pull)).clip(layout.low, layout.high)
+            deviations = layout.deviations(peak)[0][layout.shared :].reshape(count, -1)
+            # A deviation moves with its own block, and with the shared values less its parent.
+            moves = information.gain + (layout.parents[..., None] == np.arange(layout.shared))
+            variances = ((moves @ information.shared_covariance) * moves).sum(axis=2)
+            variances += information.conditional.diagonal(axis1=1, axis2=2)
+            squares = ((deviations**2 + variances).sum(axis=0) + pseudo) / divisors
+            layout.spreads = np.sqrt(np.bincount(pools, squares) / np.bincount(pools))[pools]
