@@ -124,10 +124,30 @@ def test_the_noise_is_recovered_by_minimum_chi_square():
         noise = analysis.coding_noise(accuracy)
         ratios.append(noise / CodingNoise()(noise.index.to_numpy()))
         fits.append(accuracy.attrs["chi_square"])
-    assert_allclose(
-        np.mean(ratios, axis=0), [1.12, 1.04, 1.03, 1.03, 1.03, 1, 0.96, 0.92, 0.88], atol=0.05
-    )
-    assert np.mean(fits) == pytest.approx(70, abs=10)
+    assert_allclose(np.mean(ratios, axis=0), 1, atol=0.04)
+    assert np.mean(fits) == pytest.approx(81 - 9, abs=8)  # the cells, less the parameters
+
+
+@pytest.mark.parametrize("kind", ["one", "both"])
+@pytest.mark.parametrize("noise", NOISES.values(), ids=NOISES)
+def test_the_answers_tell_how_often_the_harmonic_number_was_right(noise, kind):
+    answers = OptimumProcessor(parsing="known", noise=noise).answer(DIOTIC, hearings=200, rng=0)
+    is_right = np.r_[answers.heard_m == answers.m, answers.heard_n == answers.n]
+    counted = pd.Series(is_right).groupby(np.r_[answers.m, answers.n]).mean()
+    assert_allclose(analysis.harmonic_accuracy(answers, kind), counted, atol=0.01)
+
+
+@pytest.mark.parametrize("kind", ["one", "both"])
+def test_the_accuracy_of_a_listener_who_guesses_is_recovered(kind):
+    rng, truth = np.random.default_rng(0), pd.Series(np.linspace(0.95, 0.25, 9), range(2, 11))
+    trials = pd.concat([DIOTIC] * 200, ignore_index=True)
+    notes_hz = np.array(OptimumProcessor().notes_hz)
+    preference = rng.random((len(trials), len(notes_hz)))
+    for note, number in (("f01_hz", "m"), ("f02_hz", "n")):
+        is_known = rng.random(len(trials)) < trials[number].map(truth).to_numpy()
+        preference += (trials[[note]].to_numpy() == notes_hz) * is_known[:, None]
+    trials[["answer1_hz", "answer2_hz"]] = notes_hz[preference.argsort()[:, -2:]]
+    assert_allclose(analysis.harmonic_accuracy(trials, kind, decision="guess"), truth, atol=0.015)
 
 
 def test_dependence_between_the_notes_shows():

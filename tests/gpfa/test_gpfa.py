@@ -57,10 +57,10 @@ def test_slopes_are_those_of_the_bound(simulated):
     model = population()
     search = Search(simulated.of_trials([0, 5, 20]), model.loadings, model.offsets, mixed)
     search.tolerance = 1e-11
-    _, slopes = search.value_and_slopes(search.start)
+    _, slopes = search.value_and_gradient(search.start)
     for n in [0, 7, 45, *range(60, len(slopes), 2)]:  # loadings, an offset, kernels and points
         step = 1e-5 * (np.arange(len(slopes)) == n)
-        up, down = (search.value_and_slopes(search.start + s)[0] for s in (step, -step))
+        up, down = (search.value_and_gradient(search.start + s)[0] for s in (step, -step))
         assert slopes[n] == pytest.approx((up - down) / 2e-5, rel=2e-3, abs=2e-3)
 
 

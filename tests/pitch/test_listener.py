@@ -140,9 +140,9 @@ def test_the_command_prints_and_plots_the_evidence(run):
         "pitch tone.wav --at 0.2 --ear --fmin 240 --fmax 260 -o e.png -o e.csv -o e.nc"
     )
     assert status == 0
-    assert [float(word) for word in out.splitlines()[2].split()] == pytest.approx(
-        [250, 1, 0], abs=0.5
-    )
+    f0_hz, probability, nats_below_best = map(float, out.splitlines()[2].split())
+    assert f0_hz == pytest.approx(250, abs=0.5)
+    assert (probability, nats_below_best) == (1, 0)
     assert_allclose(pd.read_csv("e.csv").log_evidence, forehear.load("e.nc").log_evidence)
     assert "add --at" in run("pitch tone.wav --ear")[2]
 

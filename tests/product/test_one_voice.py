@@ -8,46 +8,165 @@ import numpy as np
 import pandas as pd
 import pytest
 import typer
+from typer.core import TyperCommand
 
 import forehear
 from forehear import stimuli
 from forehear.cli import app
+from forehear.core.kinds import TASKS
+from forehear.experiments.procedures import PROCEDURES
+from forehear.features.reading import Reading
 from forehear.gp import kernels
+from forehear.tasks.tables import TableOptions
+from forehear.workflows import pitch as pitch_workflow
 
 VERBS = typer.main.get_command(app).commands
 COMMANDS = [
-    *("", "stimuli fractal", "experiment change"),
+    "",
     *VERBS,
+    *(f"stimuli {name}" for name in stimuli.PARADIGMS),
+    *(f"experiment {name}" for name in PROCEDURES),
+    *(f"{verb} {task}" for verb in ("fit", "simulate", "recover") for task in TASKS.ours),
     *(f"{verb} {task}" for verb, group in VERBS.items() for task in getattr(group, "commands", ())),
 ]
+# For each command: the least that it needs, and the function that does its work in Python.
+CALLS = {
+    "eeg": ("in_raw.fif --events e.csv --predictor x -o out", "regress_eeg"),
+    "expect": ("in.csv", "expect"),
+    "gpfa": ("in.csv", "fit_gpfa"),
+    "replicate": ("oddball -o out", "replicate"),
+    "responses": ("study", "responses"),
+    "serve": ("study", "serve"),
+    **{
+        f"{verb} {task}": ("in.csv", verb)
+        for verb in ("fit", "simulate", "recover")
+        for task in TASKS.ours
+    },
+}
+ONLY_FOR_THE_TERMINAL = {"progress", "ready"}
+
+
+class Called(BaseException):
+    """Ends a command at its call into the library, and holds the arguments."""
+
+
+@pytest.fixture
+def passed(run, monkeypatch):
+    """Run a command as far as a function, and return the arguments by their names in Python."""
+
+    def passed(command, owner, name):
+        signature = inspect.signature(getattr(owner, name))
+
+        def stop(*values, **named):
+            bound = signature.bind(*values, **named)
+            rest = [p.name for p in signature.parameters.values() if p.kind == p.VAR_KEYWORD]
+            raise Called(
+                bound.arguments.pop(rest[0], {}) | bound.arguments if rest else bound.arguments
+            )
+
+        with monkeypatch.context() as patch, pytest.raises(Called) as call:  # noqa: PT012
+            if owner is forehear:
+                patch.setattr(inspect.getmodule(getattr(owner, name)), name, stop)
+            patch.setattr(owner, name, stop)
+            pytest.fail(f"{name} was not called: {run(command)}")
+        return call.value.args[0]
+
+    return passed
+
+
+@pytest.fixture
+def stated(run, monkeypatch):
+    """Map each of a command's options to the default in brackets at the end of its help."""
+
+    def stated(command):
+        options = []
+        with monkeypatch.context() as patch:
+            patch.setattr(TyperCommand, "format_help", lambda self, *_: options.extend(self.params))
+            run(f"{command} --help")
+        ends = {o.opts[0]: re.search(r"\(([\w.+ -]+)\)\.?$", o.help or "") for o in options}
+        return {name: end[1] for name, end in ends.items() if end and end[1] != "all"}
+
+    return stated
+
+
+def defaults_of(function):
+    parameters = inspect.signature(function).parameters.values()
+    return {p.name: p.default for p in parameters if p.default is not p.empty}
+
+
+def plain(value):
+    """Make values comparable. An empty list or mapping stands for nothing, as None does."""
+    if isinstance(value, dict):
+        return value or None
+    if isinstance(value, list | tuple):
+        return plain(value[0]) if len(value) == 1 else list(value) or None
+    return value
+
+
+def changed(arguments, defaults):
+    names = arguments.keys() - ONLY_FOR_THE_TERMINAL
+    return {n for n in names if n not in defaults or plain(arguments[n]) != plain(defaults[n])}
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_every_help_has_an_example(run, command):
+def test_every_help_has_an_example_and_no_python(run, command):
     status, out, _ = run(f"{command} --help")
+    text = re.sub(r"\x1b\[[\d;]*m", "", out)
     assert status == 0
-    assert re.search(rf"Examples?:.*forehear {command}", re.sub(r"\x1b\[\d*m", "", out), re.S)
+    assert re.search(rf"Examples?:.*forehear {command}", text, re.S)
+    assert not re.findall(r"<[a-z]\w*[\w\[\], |.]*>|>>>|^ *Parameters *$", text, re.M)
 
 
-@pytest.mark.parametrize(
-    ("command", "function"),
-    [
-        (VERBS["eeg"], "regress_eeg"),
-        (VERBS["gpfa"], "fit_gpfa"),
-        (VERBS["replicate"], "replicate"),
-        (VERBS["responses"], "responses"),
-        (VERBS["serve"], "serve"),
-    ],
-)
-def test_options_have_the_same_names_and_defaults_in_python(command, function):
-    keywords = inspect.signature(getattr(forehear, function)).parameters
-    for option in command.params:
-        if option.opts[0].startswith("--") and not re.match("--no-|--all$", option.opts[0]):
-            name = option.opts[0][2:].replace("-", "_")
-            (keyword,) = (
-                keywords[name + e] for e in ("", "s", "_s", "_hz") if name + e in keywords
-            )
-            assert option.default in (None, keyword.default), name
+@pytest.mark.parametrize("command", CALLS)
+def test_a_command_passes_only_pythons_defaults_for_what_was_not_given(passed, command):
+    words, name = CALLS[command]
+    arguments = passed(f"{command} {words}", forehear, name)
+    from_words = {
+        keyword
+        for keyword, value in arguments.items()
+        if str(plain(value)) in [*command.split(), *words.split()]
+    }
+    assert changed(arguments, defaults_of(getattr(forehear, name))) <= from_words
+
+
+@pytest.mark.parametrize("command", CALLS)
+def test_the_default_that_help_states_is_pythons(passed, stated, command):
+    (words, name), (verb, *task) = CALLS[command], command.split()
+    settings = []
+    if task:
+        kind = TASKS[task[0]]
+        settings = [*kind.options_of_models(verb), *kind.declared().values()]
+        settings += TableOptions.declared().values()
+    elif verb == "expect":
+        settings = [*Reading.declared().values(), *forehear.DREX.declared().values()]
+    defaults = {setting.name: setting.default for setting in settings if setting}
+    defaults |= defaults_of(getattr(forehear, name))
+    if verb == "expect":
+        defaults |= defaults_of(forehear.expect_all)
+    usual = passed(f"{command} {words}", forehear, name)
+    options = stated(command)
+    assert options or not (task or verb == "expect")
+    for option, text in options.items():
+        function = "expect_all" if option == "--format" and verb == "expect" else name
+        given = option if text == "on" else f"{option} {text}"
+        arguments = passed(f"{command} {words} {given}", forehear, function)
+        new = {
+            key: value for key, value in arguments.items() if key in defaults or key not in usual
+        }
+        assert changed(new, defaults) - {"inputs"} <= changed(usual, defaults), option
+
+
+def test_pitch_has_pythons_defaults_and_states_them(passed, stated):
+    forehear.write_sound(stimuli.melody([220]), "tone.wav")
+    options = stated("pitch")
+    assert {"--fmin", "--fmax", "--duration", "--seed"} <= options.keys()
+    for given in ("", f"--fmin {options['--fmin']} --fmax {options['--fmax']}"):
+        arguments = passed(f"pitch tone.wav {given}", pitch_workflow, "track")
+        assert changed(arguments, defaults_of(forehear.track_pitch)) <= {"sound", "thinned_to"}
+    for given in ("", f"--duration {options['--duration']} --seed {options['--seed']}"):
+        arguments = passed(f"pitch tone.wav --at 0.1 {given}", forehear.PitchListener, "listen")
+        assert arguments.pop("self") == forehear.PitchListener()
+        assert changed(arguments, defaults_of(forehear.PitchListener.listen)) == {"sound", "at_s"}
 
 
 def spikes():

@@ -34,7 +34,7 @@ _FLAT_SD = 3.0  # of the part that stands for a flat floor
 _LEAST_FLOOR = 1e-9
 _SETTINGS = ("eta", "persistence", "floor", "width", "recent_width", "first_noise", "second_noise")
 # Rows of `parts`. Its columns are the recent trials, the flat floor, and then the bins.
-_WEIGHT, _MEAN, _VARIANCE, _HEIGHT, _PRECISION, _PULL, _SHARPNESS = range(7)
+_WEIGHT, _MEAN, _VARIANCE, _AMPLITUDE, _PRECISION, _SHRINKAGE, _SHARPNESS = range(7)
 _LOG2_E = 1 / math.log(2)
 
 # The normal tail beyond z is exp(-z^2 / 2) times this polynomial in 4 / (4 + z), to 1e-9.
@@ -47,7 +47,7 @@ _TAIL = tuple(
 
 
 def ties(tones: Floats, is_first: Flags, seconds: Floats, settings: Mapping[str, Floats]) -> Floats:
-    """For percepts ``seconds`` (trial, node), the percepts of the first tone with equal medians.
+    """Find the first tone's percepts whose medians tie with those of ``seconds`` (trial, node).
 
     ``tones`` is where each trial is remembered, and memory is cleared where ``is_first``.
     """
@@ -70,7 +70,7 @@ def _ties(
     binned: Floats,
     out: Floats,
 ) -> None:
-    """``binned`` has the older trials' count in each bin, and their decaying weight."""
+    """Fill ``out`` with the ties. ``binned`` has each bin's count and weight of older trials."""
     heard = 0
     for t in range(len(tones)):
         eta, persistence, floor, width, recent_width, first_noise, second_noise = settings[t]
@@ -105,18 +105,18 @@ def _ties(
 
 @inline
 def _prepare(parts: Floats, noise: float) -> None:
-    """What each part makes of a percept with this SD."""
+    """Work out each mixture component's posterior terms, for a percept with this SD."""
     for i in range(parts.shape[1] // WIDTH):
         variance = view(parts, _VARIANCE)[i]
         precision = 1.0 / (variance + noise * noise)
-        view(parts, _PRECISION)[i], view(parts, _PULL)[i] = precision, variance * precision
-        view(parts, _HEIGHT)[i] = view(parts, _WEIGHT)[i] * exp2(0.5 * log2(precision))
+        view(parts, _PRECISION)[i], view(parts, _SHRINKAGE)[i] = precision, variance * precision
+        view(parts, _AMPLITUDE)[i] = view(parts, _WEIGHT)[i] * exp2(0.5 * log2(precision))
         view(parts, _SHARPNESS)[i] = exp2(-0.5 * log2(variance * precision)) / noise
 
 
 @inline
 def _solve(parts: Floats, percept: float, median: float, noise: float, for_percept: bool) -> float:
-    """The median of a percept, or the percept of a median, by Newton's steps within a bracket."""
+    """Find a percept's median, or a median's percept, by Newton steps within a bracket."""
     x, low, high, longest = percept if for_percept else median, -math.inf, math.inf, 2 * noise
     for _ in range(60):
         excess, by_median, by_percept = (
@@ -133,20 +133,20 @@ def _solve(parts: Floats, percept: float, median: float, noise: float, for_perce
 
 @inline
 def _excess(parts: Floats, percept: float, median: float) -> tuple[float, float, float]:
-    """The posterior's mass below ``median`` less a half, and its slopes by that and the percept."""
+    """Give the posterior mass below ``median`` less a half, and its two partial derivatives."""
     mass = excess = by_median = by_percept = drift = fill(0.0)
     for i in range(parts.shape[1] // WIDTH):
         mean = view(parts, _MEAN)[i]
-        pull = view(parts, _PULL)[i]
+        shrinkage = view(parts, _SHRINKAGE)[i]
         sharpness = view(parts, _SHARPNESS)[i]
         away = (mean - percept) * view(parts, _PRECISION)[i]
         log_fit = maximum((0.5 * _LOG2_E) * away * (percept - mean), -400.0)
-        weight = view(parts, _HEIGHT)[i] * exp2(log_fit)
-        below, bell = _normal((median - mean - pull * (percept - mean)) * sharpness)
+        weight = view(parts, _AMPLITUDE)[i] * exp2(log_fit)
+        below, bell = _normal((median - mean - shrinkage * (percept - mean)) * sharpness)
         density = weight * bell * sharpness
         mass, excess, drift = mass + weight, excess + weight * below, drift + weight * away
         by_median = by_median + density
-        by_percept = by_percept + weight * away * below - density * pull
+        by_percept = by_percept + weight * away * below - density * shrinkage
     scale = 1 / total(mass)
     share = total(excess) * scale
     return share, total(by_median) * scale, (total(by_percept) - share * total(drift)) * scale
@@ -154,7 +154,7 @@ def _excess(parts: Floats, percept: float, median: float) -> tuple[float, float,
 
 @inline
 def _normal(z: Lanes) -> tuple[Lanes, Lanes]:
-    """The standard normal's distribution function less a half, and its density."""
+    """Give the standard normal's distribution function less a half, and its density."""
     bell, u = exp2(maximum((-0.5 * _LOG2_E) * z * z, -400.0)), 4.0 / (4.0 + maximum(z, 0.0 - z))
     ratio = fill(0.0)
     for coefficient in _TAIL:

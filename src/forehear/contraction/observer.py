@@ -1,4 +1,4 @@
-"""The observer."""
+"""The ideal observer, which compares the posterior medians of two noisy tones."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -24,7 +24,9 @@ _NODES = 11
 
 @dataclass(frozen=True, kw_only=True)
 class Observer(Settings):
-    """Which of two tones is higher, for a listener with a prior? Widths and noise are in octaves.
+    """An ideal observer who judges which of two tones is higher, under a prior over pitch.
+
+    Widths and noise are in octaves.
 
     Parameters
     ----------
@@ -43,6 +45,10 @@ class Observer(Settings):
         the SD of the difference between the percepts.
     offset, lapse
         A leaning toward "first higher", in units of s; and the share of guesses.
+
+    References
+    ----------
+    Adam (2018), section 5.5.
 
     Examples
     --------
@@ -114,7 +120,20 @@ class Observer(Settings):
     def probability(
         self, f1_hz: ArrayLike, f2_hz: ArrayLike, *, runs: ArrayLike | None = None
     ) -> Floats:
-        """Of "first higher" on each trial. Learning starts afresh where ``runs`` changes."""
+        """Compute the probability of answering "first higher" on each trial.
+
+        Parameters
+        ----------
+        f1_hz, f2_hz : (trial,)
+            The frequencies of the first and second tones, in the order of the trials.
+        runs : (trial,)
+            A label for each trial. A learned prior starts afresh wherever the label changes.
+
+        Returns
+        -------
+        (trial,)
+            The probability, guesses included.
+        """
         labels = np.asarray(0 if runs is None else runs)
         count = max(np.size(f1_hz), np.size(f2_hz))
         if any(np.size(given) not in (1, count) for given in (f1_hz, f2_hz, labels)):
@@ -127,9 +146,19 @@ class Observer(Settings):
         return probability(np.log2(hz[0]), np.log2(hz[1]), is_first, vars(self), self.prior)
 
     def bias(self, f_hz: ArrayLike, *, before_hz: ArrayLike = ()) -> Floats:
-        """The theoretical bias toward "first higher" when both tones are ``f_hz``, in probit units.
+        """Compute the bias toward "first higher" when the two tones are equal.
 
-        A learned prior comes from the trials ``before_hz``, the latest last.
+        Parameters
+        ----------
+        f_hz : (frequency,)
+            The frequency of both tones.
+        before_hz : (trial,)
+            The earlier trials from which a prior is learned, the latest last.
+
+        Returns
+        -------
+        (frequency,)
+            The bias, in probit units.
         """
         trials = [np.append(before_hz, hz) for hz in np.ravel(f_hz)]
         runs = np.arange(len(trials)).repeat(len(trials[0]))
@@ -146,7 +175,7 @@ def probability(
     *,
     rough: bool = False,
 ) -> Floats:
-    """Each of the ``values`` may differ from trial to trial.
+    """Compute P("first higher") for tones in octaves. ``values`` may differ between trials.
 
     ``rough`` takes the tie as linear in the second percept, which is close enough for fitting.
     """

@@ -20,7 +20,24 @@ Parts = Sequence[Sequence[float]]
 
 @dataclass(frozen=True)
 class Prior:
-    """``boxes`` are (weight, low, high), and ``bells`` are (weight, mean, SD)."""
+    """A fixed prior over pitch in octaves, log2(Hz): a mixture of uniform and Gaussian parts.
+
+    Parameters
+    ----------
+    boxes
+        The uniform parts, each as (weight, low, high).
+    bells
+        The Gaussian parts, each as (weight, mean, SD). Weights need not sum to 1.
+
+    References
+    ----------
+    Adam (2018), section 5.5.3.
+
+    Examples
+    --------
+    >>> Prior.uniform((512, 2048))
+    Prior(boxes=((1.0, 9.0, 11.0),), bells=())
+    """
 
     boxes: Parts = ()
     bells: Parts = ()
@@ -40,18 +57,56 @@ class Prior:
 
     @classmethod
     def uniform(cls, *ranges_hz: Sequence[float]) -> Self:
-        """Equally likely ranges, each log-uniform: ``Prior.uniform((440, 800), (1228, 2295))``."""
+        """Build a prior from equally likely ranges, each of them log-uniform.
+
+        Parameters
+        ----------
+        *ranges_hz
+            The (low, high) ends of each range, such as ``(440, 800), (1228, 2295)``.
+
+        Returns
+        -------
+        Prior
+            A prior with a uniform part for each range.
+        """
         if any(np.shape(ends) != (2,) or min(ends) <= 0 for ends in ranges_hz):
             raise InputError(f"each range is a pair of frequencies above 0; got {ranges_hz}")
         return cls(boxes=[(1, *np.log2(ends)) for ends in ranges_hz])
 
     @classmethod
     def gaussian(cls, centre_hz: float, sd_octaves: float) -> Self:
+        """Build a prior that is one Gaussian over log frequency.
+
+        Parameters
+        ----------
+        centre_hz
+            The frequency at its peak.
+        sd_octaves
+            Its standard deviation.
+
+        Returns
+        -------
+        Prior
+            A prior with one Gaussian part.
+        """
         return cls(bells=[(1, np.log2(centre_hz), sd_octaves)])
 
     @classmethod
     def of(cls, octaves: ArrayLike, kind: str) -> Self:
-        """From tones: "uniform" over each of their modes, "gaussian", or their "empirical" bins."""
+        """Build a prior that matches the distribution of some tones.
+
+        Parameters
+        ----------
+        octaves : (tone,)
+            The tones, as log2(Hz).
+        kind
+            "uniform" over each of their modes, "gaussian", or "empirical" for a histogram.
+
+        Returns
+        -------
+        Prior
+            The prior of that kind.
+        """
         check_choice("a kind of prior", kind, ("uniform", "gaussian", "empirical"))
         x = np.sort(np.ravel(octaves))
         if not len(x) or not np.isfinite(x).all():
@@ -67,7 +122,20 @@ class Prior:
         )
 
     def medians(self, percepts: Floats, noise: float) -> Floats:
-        """Of the posterior, for each percept with this SD."""
+        """Find the posterior median of the tone behind each noisy percept.
+
+        Parameters
+        ----------
+        percepts : (percept,)
+            What was heard, in octaves.
+        noise
+            The SD of a percept, in octaves.
+
+        Returns
+        -------
+        (percept,)
+            The medians, in octaves.
+        """
         x, (box_weights, lows, highs) = percepts[:, None], np.reshape(self.boxes, (-1, 3)).T
         bell_weights, means, sds = np.reshape(self.bells, (-1, 3)).T
         # A box's mass is taken from the nearer tail, where it does not round away.
@@ -97,9 +165,21 @@ class Prior:
     def ties(
         self, seconds: Floats, first_noise: float, second_noise: float, reach: float
     ) -> Floats:
-        """For each percept of the second tone, the percept of the first that has the same median.
+        """Find the percepts of the first tone that have the same median as those of the second.
 
-        Ties further than ``reach`` times a few SDs from the percepts are as good as never.
+        Parameters
+        ----------
+        seconds
+            Percepts of the second tone, in octaves, in any shape.
+        first_noise, second_noise
+            The SD that the observer assumes for each percept, in octaves.
+        reach
+            Ties are sought within seven times this many octaves of the percepts.
+
+        Returns
+        -------
+        array
+            The percepts at which the answer changes, in the shape of ``seconds``.
         """
         margin = _REACH_SDS * reach
         grids = [np.linspace(seconds.min() - m, seconds.max() + m, _POINTS) for m in (margin, 1e-9)]

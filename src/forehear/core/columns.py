@@ -11,7 +11,8 @@ from .errors import InputError, listing
 
 
 def column(table: pd.DataFrame, name: Hashable) -> "pd.Series[Any]":
-    count = sum(own == name for own in table.columns)
+    """Get a column, refusing a name that the table has not exactly once."""
+    count = sum(label == name for label in table.columns)
     if count == 0:
         raise InputError(f"there is no column {name}; the columns are {listing(table.columns)}")
     if count > 1:
@@ -20,7 +21,7 @@ def column(table: pd.DataFrame, name: Hashable) -> "pd.Series[Any]":
 
 
 def numbers(table: pd.DataFrame, name: Hashable, *, complete: bool = False) -> Floats:
-    """The column as numbers, with NaN for missing ones unless it must be ``complete``."""
+    """Get a column as numbers, with NaN for missing ones unless it must be ``complete``."""
     given = column(table, name)
     if not pd.api.types.is_numeric_dtype(given):
         raise InputError(f"the column {name} must hold numbers")
@@ -33,7 +34,7 @@ def numbers(table: pd.DataFrame, name: Hashable, *, complete: bool = False) -> F
 
 
 def names_in(given: str | Iterable[str]) -> list[str]:
-    """One name, or several."""
+    """Turn one name, or several, into a list."""
     return [given] if isinstance(given, str) else list(given)
 
 

@@ -8,7 +8,20 @@ from numbers import Real
 
 
 class InputError(ValueError):
-    """A file, a value or a setting that cannot be used. The message names the cause."""
+    """An error for a file, a value or a setting that cannot be used.
+
+    Its message names the cause. It is a `ValueError`, and the command line prints it without a
+    traceback.
+
+    Examples
+    --------
+    >>> import forehear
+    >>> try:
+    ...     forehear.DREX(hazard=2)
+    ... except forehear.InputError as error:
+    ...     print(error)
+    hazard must be a number from 0 to 1; got 2
+    """
 
 
 @contextmanager
@@ -28,7 +41,7 @@ class MissingExtra(InputError):
 
 @contextmanager
 def needs_extra(extra: str, purpose: str) -> Iterator[None]:
-    """Around the imports that an extra provides."""
+    """Turn a failed import within into a refusal that says how to install the extra."""
     try:
         yield
     except ModuleNotFoundError as error:
@@ -44,6 +57,7 @@ def listing(names: Iterable[object], *, most: int = 20) -> str:
 
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> str:
+    """Refuse a value that is not among the choices, and suggest the nearest."""
     if not isinstance(value, str) or value not in choices:
         by_case = {choice.casefold(): choice for choice in choices}
         nearest = get_close_matches(str(value).casefold(), by_case, 1)
@@ -53,12 +67,14 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> str:
 
 
 def check_number(name: str, value: object, low: float, high: float = math.inf) -> float:
+    """Refuse anything but a finite number from ``low`` to ``high``, and return it as a float."""
     if not _within(value, low, high):
         raise InputError(f"{name} must be a number{_span(low, high)}; got {_shown(value)}")
     return float(value)  # type: ignore[arg-type]
 
 
 def check_integer(name: str, value: object, low: float, high: float = math.inf) -> int:
+    """Refuse anything but a whole number from ``low`` to ``high``, and return it as an int."""
     if not _within(value, low, high) or value % 1:  # type: ignore[operator]
         raise InputError(f"{name} must be a whole number{_span(low, high)}; got {_shown(value)}")
     return int(float(value))  # type: ignore[arg-type]

@@ -10,7 +10,7 @@ _LEAST_RATIO = 20
 
 
 def is_reliable(gains: Floats, *, tries: int = 1) -> bool:
-    """Judge whether a model's gain over a baseline, on held-out data, is more than chance.
+    """Judge whether a model's gain over a baseline, on held-out data, is more than noise.
 
     The mean gain's 95% interval must lie above 0, after Bonferroni's correction. The model must
     also make the data 20 times as likely, so that a steady but trifling gain does not count.
@@ -25,6 +25,7 @@ def is_reliable(gains: Floats, *, tries: int = 1) -> bool:
     Returns
     -------
     bool
+        Whether the gain passes both tests.
 
     Examples
     --------

@@ -13,7 +13,10 @@ _MARGIN_S = 0.05  # heard by the resampler on each side
 def excerpt(
     sound: SoundSource, at_s: float | None, duration_s: float, rate_hz: int
 ) -> tuple[Floats, float]:
-    """(time, channel) at this rate, less its mean; and its centre, moved in from an end."""
+    """Cut out a stretch at this rate, as (time, channel) less its mean, and give its centre.
+
+    The centre is ``at_s``, unless the stretch had to be moved in from an end.
+    """
     if at_s is None:
         at_s = sum(map(len, sound.blocks())) / sound.rate_hz / 2
     centre = round(check_number("the time", at_s, 0) * sound.rate_hz)

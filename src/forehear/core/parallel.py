@@ -75,7 +75,7 @@ def parallel_map(
 
 @cache
 def _lifeline() -> tuple[Any, Any]:
-    """A pipe that no one writes to, and that the system closes however this process ends."""
+    """Open a pipe that no one writes to, and that the system closes however this process ends."""
     from multiprocessing import Pipe
 
     return Pipe(duplex=False)
@@ -94,14 +94,16 @@ def _follow(lifeline: Any) -> None:
 
 
 def _in_folder(folder: Path, function: Callable[[T], R], item: T) -> R:
-    """Worker processes are reused, and would stay in the folder where they began."""
+    """Call a function in the caller's folder, since a reused worker would stay where it began."""
     os.chdir(folder)
     return function(item)
 
 
 def _on_threads(function: Callable[[T], R], items: Sequence[T], count: int) -> Iterator[R]:
-    """After an error or Ctrl-C, this waits for the items begun. Those of joblib would run on,
-    writing files that the caller is clearing away."""
+    """Map on threads, and after an error or Ctrl-C wait for the items that have begun.
+
+    joblib's threads would run on, writing files that the caller is clearing away.
+    """
     pool, waiting = ThreadPoolExecutor(count), deque[Future[R]]()
     try:
         for item in items:
@@ -115,7 +117,7 @@ def _on_threads(function: Callable[[T], R], items: Sequence[T], count: int) -> I
 
 
 def _on_cluster(function: Callable[[T], R], items: Sequence[T], scheduler: str) -> Iterator[R]:
-    """Dask gives a lost worker's items to the others."""
+    """Map on a Dask cluster, which gives a lost worker's items to the others."""
     with needs_extra("cluster", "a Dask cluster"):
         from distributed import Client
     try:

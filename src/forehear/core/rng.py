@@ -1,4 +1,4 @@
-"""Chance comes from an ``rng`` argument, never from global state."""
+"""Randomness comes from an ``rng`` argument, never from global state."""
 
 from typing import TypeAlias
 
@@ -10,6 +10,7 @@ Seed: TypeAlias = np.random.Generator | int | None
 
 
 def generator(rng: Seed) -> np.random.Generator:
+    """Turn a seed into a NumPy generator. A generator is passed on, and None seeds a new one."""
     if rng is not None and not isinstance(rng, np.random.Generator):
         check_integer("the seed", rng, 0)
         return np.random.default_rng(int(rng))  # a whole number may come as a float

@@ -78,7 +78,7 @@ class Free:
     Parameters
     ----------
     low, high
-        The ends of the range, in the parameter's own unit.
+        The ends of the range, in the parameter's unit.
     scale
         How the cells of a grid are spaced: "linear", "sqrt", "log" or "logit". The prior is
         log-uniform on the log scale, and uniform on the others.
@@ -88,8 +88,8 @@ class Free:
     typical
         The range from which `recover` draws simulated listeners. By default, it is the whole range.
     by
-        The column, or columns, whose every value has its own value of the parameter. With None, all
-        the listeners share one value.
+        The column, or columns, for each of whose values the parameter is fitted separately. With
+        None, all the listeners share one value.
     whole
         Whether the parameter is a whole number.
     optional
@@ -188,23 +188,52 @@ class Settings:
 
     @classmethod
     def declared(cls) -> dict[str, Setting]:
-        """List the declarations of the settings, by name."""
+        """List the declarations of the settings, by name.
+
+        Returns
+        -------
+        dict
+            Each checked field's default, meaning, limits and range in a fit.
+        """
         return {setting.name: setting for setting in _declared(cls)}
 
     @classmethod
     def setting_names(cls) -> list[str]:
-        """List the names that `from_dict` takes."""
+        """List the names that `from_dict` takes.
+
+        Returns
+        -------
+        list of str
+            The names, in the order of their declaration.
+        """
         return list(_field_names(cls))
 
     @classmethod
     def from_dict(cls, model: Mapping[str, Any]) -> Self:
-        """Build an instance from what `to_dict` gave. Settings left out take their defaults."""
+        """Build an instance from what `to_dict` gave. Settings left out take their defaults.
+
+        Parameters
+        ----------
+        model
+            The settings, by name. An unknown name is refused.
+
+        Returns
+        -------
+        Settings
+            An instance of this class.
+        """
         for name in model:
             check_choice("each setting of a model", name, cls.setting_names())
         return cls(**model)
 
     def to_dict(self) -> dict[str, Any]:
-        """Give the settings in the types that JSON has."""
+        """Give the settings in the types that JSON has.
+
+        Returns
+        -------
+        dict
+            The settings by name, as `from_dict` takes them.
+        """
         try:
             text = json.dumps(asdict(self), default=lambda array: array.tolist())
         except AttributeError as error:

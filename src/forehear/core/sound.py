@@ -20,14 +20,25 @@ class SoundSource(Protocol):
     def channels(self) -> int: ...
 
     def blocks(self) -> Iterator[Floats]:
-        """The sound from its start, in consecutive (time, channel) pieces."""
+        """Yield the sound from its start, in consecutive (time, channel) pieces."""
 
 
 @dataclass(frozen=True, eq=False)
 class Sound:
-    """``samples`` is (time,) or (time, channel), with full scale at 1. Channel 0 is the left ear.
+    """A sound in memory: its samples and their rate.
 
-    It is kept as (time, channel).
+    Parameters
+    ----------
+    samples : (time,) or (time, channel)
+        Floats with full scale at 1, which are kept as (time, channel). Channel 0 is the left ear.
+    rate_hz
+        The sampling rate, a whole number.
+
+    Examples
+    --------
+    >>> tone = Sound(0.1 * np.sin(2 * np.pi * 440 * np.arange(8000) / 16_000), 16_000)
+    >>> tone.duration_s, tone.channels
+    (0.5, 1)
     """
 
     samples: Floats
@@ -46,13 +57,22 @@ class Sound:
 
     @property
     def channels(self) -> int:
+        """The number of channels."""
         return int(self.samples.shape[1])
 
     @property
     def duration_s(self) -> float:
+        """The length of the sound, in seconds."""
         return len(self.samples) / self.rate_hz
 
     def blocks(self) -> Iterator[Floats]:
+        """Go through the sound from its start, a piece at a time.
+
+        Yields
+        ------
+        (time, channel)
+            Consecutive pieces of the samples.
+        """
         yield from np.array_split(self.samples, 1 + self.samples.size // BLOCK_SAMPLES)
 
 

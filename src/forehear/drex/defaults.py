@@ -46,7 +46,7 @@ def with_prior_and_noise(listener: "DREX", setup: Setup, *, has_noise: bool) -> 
     A feature's resolution is its noise, and the least SD of its prior. Without the first, a long
     steady stretch would sharpen the prediction until an inaudible difference was a surprise.
     """
-    features, (origin, material) = setup.steps.features, _material(listener, setup)
+    features, (source, material) = setup.steps.features, _material(listener, setup)
     least_sds, noise, notices = [], [], []
     families = for_each("family", listener.family, len(features))
     for feature, family, x in zip(features, families, np.vstack(material).T, strict=True):
@@ -66,7 +66,7 @@ def with_prior_and_noise(listener: "DREX", setup: Setup, *, has_noise: bool) -> 
         prior = _louder(listener.prior, features, setup.louder_db)  # type: ignore[arg-type]
         return Prepared(replace(listener, prior=prior), record={"prior_origin": "model"})
     listener = listener.with_prior_from(material, features=setup.steps.names, least_sd=least_sds)
-    return Prepared(listener, notices, {"prior_origin": origin})
+    return Prepared(listener, notices, {"prior_origin": source})
 
 
 def _material(listener: "DREX", setup: Setup) -> tuple[str, list[Floats]]:

@@ -49,7 +49,7 @@ class Outputs:
 
 
 class Filter:
-    """Hypotheses and beliefs in mid-sequence. ``families`` maps each feature's name to its own.
+    """Hypotheses and beliefs in mid-sequence. ``families`` maps a feature's name to its family.
 
     With no limit on ``memory`` or ``max_hypotheses``, a ``capacity`` is kept to by merging. A
     ``primed`` filter takes the first values that it hears as their own lags.
@@ -76,8 +76,8 @@ class Filter:
         self._lags = [np.full(family.order - 1, np.nan) for family in families.values()]
         self._hypotheses = np.zeros((recursion.HYPOTHESIS_ROWS, 1))
         self._hypotheses[BELIEF] = 1
-        self._tiles = [family.newborn.reshape(1, -1, 1) for family in families.values()]
-        self._rehouse(np.array([0]), WIDTH)
+        self._tiles = [family.prior_stats.reshape(1, -1, 1) for family in families.values()]
+        self._compact(np.array([0]), WIDTH)
 
     def hear(self, x: Floats, hazard: Floats) -> Outputs:
         """Take the steps ``x`` (time, feature). If a value is refused, nothing has changed."""
@@ -108,7 +108,7 @@ class Filter:
         return Outputs(surprisal, predicted, *joint.T)
 
     def beliefs(self) -> Floats:
-        """The belief in each context length, from 0 (the newborn) to the longest held.
+        """Give the belief in each context length, from 0 (just begun) to the longest held.
 
         The last of ``capacity`` lengths stands for all longer ones too.
         """
@@ -118,13 +118,13 @@ class Filter:
         return np.asarray(np.bincount(np.minimum(lengths, count - 1), beliefs, count), np.float64)
 
     def forecast(self, f: int, beliefs: Floats | None = None) -> Forecast:
-        """For feature number ``f``, by the present beliefs or by others given for each slot."""
+        """Predict feature number ``f``, by the present beliefs or by others for each slot."""
         family = list(self.families.values())[f]
         weights = self._hypotheses[BELIEF].copy() if beliefs is None else beliefs
         return Forecast(family, family.predict(self._tiles[f], self._lags[f], weights))
 
     def draw(self, rng: np.random.Generator, within_sds: float) -> list[float]:
-        """The next value of every feature, all from one hypothesis."""
+        """Draw the next value of every feature, all from one hypothesis."""
         beliefs = self._hypotheses[BELIEF]
         chosen = np.zeros_like(beliefs)
         chosen[rng.choice(len(beliefs), p=beliefs / beliefs.sum())] = 1
@@ -135,7 +135,7 @@ class Filter:
         return min(self._births, self._memory)
 
     def encode(self, x: Floats) -> Sequence[Floats]:
-        """Each feature as its family sees it. A value out of range is refused."""
+        """Encode each feature as its family sees it, refusing a value that is out of range."""
         encoded = []
         for (name, family), values in zip(self.families.items(), x.T, strict=True):
             with concerning(name):
@@ -165,44 +165,44 @@ class Filter:
         )
 
     def _log_evidence(self, x: Floats) -> Floats:
-        """Encoded densities are in SDs of the prior, so the features' units do not matter."""
+        """Combine the features' densities, which are in SDs of the prior and so free of units."""
         if self._early is None:
             return np.empty((0, WIDTH))
         logs = np.where(np.isnan(x).T[..., None], np.nan, self._log_density[:, : len(x)])
         return np.asarray(np.nan_to_num(self._early.in_logs(list(logs))), order="C")
 
     def _make_room(self, steps_left: int) -> int:
-        """Return the length of the next block, having found slots for all its newborns."""
+        """Return the length of the next block, after making room for its new hypotheses."""
         slots = self._hypotheses.shape[1]
         if self._sweeps and self._births == slots >= self._max_hypotheses + _STEPS_BETWEEN_SWEEPS:
             alive = self._hypotheses[LOG_BELIEF] > POSSIBLE
             alive[0] = True  # the change probability reads the first hypothesis
             self._births = int(alive.sum())
-            self._rehouse(np.flatnonzero(alive), slots)
+            self._compact(np.flatnonzero(alive), slots)
         elif self._births == self._merges_at:
             kept = merge_neighbours(self._hypotheses[:, : self._births], self._steps_heard)
             self._births = len(kept)
-            self._rehouse(kept, slots)
+            self._compact(kept, slots)
         elif self._births == slots < self._memory:
             most = self._max_hypotheses + _STEPS_BETWEEN_SWEEPS if self._sweeps else self._memory
             slots = padded(
                 min(slots + max(slots // 2, min(steps_left, 256)), self._merges_at or most)
             )
-            self._rehouse(np.arange(self._births), slots)
+            self._compact(np.arange(self._births), slots)
         block = self._log_density.shape[1]
         free = (
             min(slots, self._merges_at or slots) - self._births if slots < self._memory else block
         )
         return min(steps_left, free, block)
 
-    def _rehouse(self, kept: Ints, slots: int) -> None:
+    def _compact(self, kept: Ints, slots: int) -> None:
         """Move the hypotheses in the slots ``kept`` to the first of ``slots`` new ones."""
         hypotheses = allocate(recursion.HYPOTHESIS_ROWS, slots)
         hypotheses[LOG_BELIEF] = NEVER
         hypotheses[:, : len(kept)] = self._hypotheses[:, kept]
         for f, family in enumerate(self.families.values()):
             # Spare slots are computed along with the rest, so they hold valid statistics.
-            statistics = np.tile(family.newborn[:, None], slots)
+            statistics = np.tile(family.prior_stats[:, None], slots)
             statistics[:, : len(kept)] = by_slot(self._tiles[f])[:, kept]
             self._tiles[f] = allocate(slots // WIDTH, len(statistics), WIDTH)
             self._tiles[f][:] = statistics.reshape(len(statistics), -1, WIDTH).transpose(1, 0, 2)

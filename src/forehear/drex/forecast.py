@@ -1,4 +1,4 @@
-"""The predictive distribution of one feature's next value, in the feature's own unit."""
+"""The predictive distribution of one feature's next value, in the feature's unit."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ _MOST_DRAWS = 100
 
 @dataclass(frozen=True)
 class Forecast:
-    """p(x[t] | x[:t]), noise included. For the Poisson family, x is the count in the window.
+    """The distribution p(x[t] | x[:t]), noise included. A Poisson x is the window's count.
 
     It has no variance while a young hypothesis has weight, so it is summarised by its location
     and its entropy.
@@ -25,7 +25,7 @@ class Forecast:
     _encoded: Prediction
 
     def density(self, values: ArrayLike, *, negligible: float = 0.0) -> Floats:
-        """The density (Poisson: mass) at each value.
+        """Evaluate the density at each value; for the Poisson family, the probability.
 
         For speed, hypotheses' tails that hold less than ``negligible`` mass may be left out.
         """
@@ -42,12 +42,12 @@ class Forecast:
         return float(self._family.decode(np.array(self._encoded.location())))
 
     def entropy(self) -> float:
-        """In bits. Like surprisal it depends on the unit, and can be negative."""
+        """Give the entropy in bits. Like surprisal, it depends on the unit and can be negative."""
         # log2_unit is linear in the encoded value, so its mean is its value at the location.
         return self._encoded.entropy() + float(self._family.log2_unit(np.array(self.location())))
 
     def sample(self, rng: np.random.Generator, within_sds: float = np.inf) -> float:
-        """A value, drawn again while it is further from the prior than ``within_sds``."""
+        """Draw a value, and again while it is further from the prior than ``within_sds``."""
         low, high = self._family.encoded_range(within_sds)
         for _ in range(_MOST_DRAWS):
             if low <= (z := self._encoded.sample(rng)) <= high:

@@ -1,7 +1,7 @@
 """Ways of combining features, other than by their product (Skerritt-Davis 2020, section 4.2.5).
 
 *Early* integration applies an operator to the features' densities, under one set of beliefs.
-*Late* integration gives each feature its own beliefs, and applies it to their signals of change.
+*Late* integration gives each feature separate beliefs, and applies it to their signals of change.
 """
 
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from forehear.core.arrays import Floats
 
 @dataclass(frozen=True)
 class Operator:
-    """``weight`` is that of the first of two features, for "wavg"."""
+    """A rule that combines features. For "wavg", ``weight`` is that of the first of two."""
 
     name: str
     weight: float = 0.5
@@ -33,7 +33,7 @@ class Operator:
         return np.where(gaps, np.fmax(a, b), combined) if gaps.any() else combined
 
     def in_logs(self, logs: Sequence[Floats]) -> Floats:
-        """The same, for values given by their base-2 logarithms, and without underflow."""
+        """Combine values that are given as base-2 logarithms, without underflow."""
         if self.name in ("min", "max"):
             return self(logs)
         top = Operator("max")(logs)

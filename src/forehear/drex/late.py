@@ -12,18 +12,18 @@ from .integration import Operator
 
 
 class LateFilter:
-    """Signals of change are combined by the operator. Beliefs are shown as the features' mean."""
+    """A filter for each feature. Their signals of change are combined, and beliefs averaged."""
 
     def __init__(self, filters: Sequence[Filter], operator: Operator) -> None:
         self._filters, self._operator = filters, operator
-        self.families = {name: family for own in filters for name, family in own.families.items()}
+        self.families = {name: family for part in filters for name, family in part.families.items()}
 
     def hear(self, x: Floats, hazard: Floats) -> Outputs:
         columns = np.hsplit(x, len(self._filters))
-        for own, values in zip(self._filters, columns, strict=True):
-            own.encode(values)  # so that a refusal comes before any filter has moved
+        for part, values in zip(self._filters, columns, strict=True):
+            part.encode(values)  # so that a refusal comes before any filter has moved
         heard = [
-            own.hear(values, hazard) for own, values in zip(self._filters, columns, strict=True)
+            part.hear(values, hazard) for part, values in zip(self._filters, columns, strict=True)
         ]
         surprisal, missing = np.hstack([each.surprisal for each in heard]), np.isnan(x)
 
@@ -42,7 +42,7 @@ class LateFilter:
         )
 
     def beliefs(self) -> Floats:
-        each = [own.beliefs() for own in self._filters]
+        each = [part.beliefs() for part in self._filters]
         longest = max(map(len, each))
         return np.asarray(np.mean([np.pad(b, (0, longest - len(b))) for b in each], axis=0))
 
@@ -50,4 +50,4 @@ class LateFilter:
         return self._filters[f].forecast(0)
 
     def draw(self, rng: np.random.Generator, within_sds: float) -> list[float]:
-        return [own.draw(rng, within_sds)[0] for own in self._filters]
+        return [part.draw(rng, within_sds)[0] for part in self._filters]

@@ -68,7 +68,7 @@ class DREX(DrexSettings, Listener):
     integration, operator, weight
         How features combine. By default their densities multiply ("product"). The operator, "min",
         "max" (the default), "avg" or "wavg", combines either their densities ("early"), or signals
-        of change from beliefs of their own ("late"). "wavg" gives ``weight`` to the first of two.
+        of change from separate beliefs ("late"). "wavg" gives ``weight`` to the first of two.
     capacity
         The most hypotheses that the memory "auto" holds. Beyond that, neighbours are merged, which
         by default moves the change probability by under 0.001 in 10,000 steps.
@@ -149,7 +149,18 @@ class DREX(DrexSettings, Listener):
         return self.with_prior_from([part for steps in material for part in steps.split()])
 
     def with_prior(self, mean: ArrayLike, *, variance: ArrayLike) -> Self:
-        """This listener, with the plain prior of a mean and a variance, or one for each feature."""
+        """Give this listener a plain prior, stated as a mean and a variance.
+
+        Parameters
+        ----------
+        mean, variance : float or (feature,)
+            What it expects of the input before it has heard any, in the features' units.
+
+        Returns
+        -------
+        DREX
+            A copy with that prior. Its families must be "gaussian" or "mixture".
+        """
         if not set(np.atleast_1d(self.family)) <= {"gaussian", "mixture"}:
             raise InputError("with_prior is for the gaussian and mixture families; use prior=")
         sd = np.sqrt([check_number("variance", v, 0) for v in np.atleast_1d(variance)])
@@ -165,12 +176,26 @@ class DREX(DrexSettings, Listener):
         features: Sequence[str] | None = None,
         least_sd: float | Sequence[float] = 0.0,
     ) -> Self:
-        """This listener, with a prior estimated from a list of sequences.
+        """Give this listener a prior that is estimated from some sequences.
 
-        The "plain" prior takes the mean and variance of all values together. The "lagged" one
-        also learns how values depend on their lags, so use it on other material than the input,
-        whose patterns it would give away. A feature that varies by less than its ``least_sd``
-        gets a plain prior with that SD, so that the listener does not magnify its errors.
+        Parameters
+        ----------
+        sequences
+            A list of `Steps`, or of arrays that are (time,) or (time, feature).
+        kind
+            "plain" takes the mean and variance of all values together. "lagged" also learns how
+            values depend on their lags, so use it on other material than the input, whose patterns
+            it would give away. The default is the listener's ``prior_kind``.
+        features
+            The features' names, for error messages.
+        least_sd : float or (feature,)
+            A feature that varies by less gets a plain prior with this SD, so that the listener does
+            not magnify its errors.
+
+        Returns
+        -------
+        DREX
+            A copy with that prior.
         """
         lagged = check_choice("prior_kind", kind or self.prior_kind, PRIOR_KINDS) == "lagged"
         material = [as_steps(x).values for x in as_sequences(sequences)]
@@ -216,8 +241,7 @@ class DREX(DrexSettings, Listener):
         features
             The features' names. A DataFrame supplies its own.
         groups
-            A label for each step, such as its trial. The listener starts afresh in each group, and
-            ``jobs`` threads (default: one for each core) share the groups out.
+            A label for each step, such as its trial. The listener starts afresh in each group.
         extras
             Any of "beliefs", "expected_context", "density", "entropy" and "belief_change_kl".
         grid
@@ -225,6 +249,8 @@ class DREX(DrexSettings, Listener):
         threshold, changepoint_rule
             With a threshold on the change probability, the result has ``change_detected`` and
             ``changepoint``; see `forehear.drex.changepoint`.
+        jobs
+            How many threads share the groups out; by default, one for each core.
 
         Returns
         -------
@@ -272,16 +298,43 @@ class DREX(DrexSettings, Listener):
     def listen_all(
         self, sequences: Iterable[ArrayLike], *, jobs: int | None = None, **options: Any
     ) -> list[xr.Dataset]:
-        """`listen` to each sequence, on ``jobs`` threads (default: one for each core).
+        """Hear each of several sequences afresh, under one prior.
 
         A default prior is pooled over all of them, so that the results can be compared.
+
+        Parameters
+        ----------
+        sequences
+            A list of arrays, each (time,) or (time, feature).
+        jobs
+            How many threads to use; by default, one for each core.
+        **options
+            Any that `listen` takes.
+
+        Returns
+        -------
+        list of xarray.Dataset
+            The result of `listen` for each sequence.
         """
         material = as_sequences(sequences)
         listener = self if self.prior else self.with_prior_from(material)
         return list(parallel_map(lambda x: listener.listen(x, **options), material, jobs=jobs))
 
     def stream(self, *, features: Sequence[str] | None = None) -> Stream:
-        """Start hearing live. The listener needs a prior, as there is no input to take one from."""
+        """Start to hear live, one step at a time.
+
+        The listener needs a prior, since there is no input to estimate one from.
+
+        Parameters
+        ----------
+        features
+            The features' names.
+
+        Returns
+        -------
+        Stream
+            The listener before its first step. Call its ``step`` with each value.
+        """
         if self.prior is None:
             raise InputError(f"with no input in advance, a prior is needed; {HOW_TO_GIVE_A_PRIOR}")
         hazard = self.hazard if isinstance(self.hazard, float) else np.array(self.hazard)
@@ -332,11 +385,11 @@ class DREX(DrexSettings, Listener):
                 family.check_values(steps.values[:, f])
 
     def _each_feature(self, count: int) -> list[tuple[type[Family], dict[str, Any]]]:
-        """Each feature's family, and the arguments for it apart from the prior."""
+        """List each feature's family, and the arguments for it apart from the prior."""
         each = []
         for f, name in enumerate(for_each("family", self.family, count)):
-            own = self.mixture if name == "mixture" and self.mixture else {}
-            options = {"order": self.order, "noise": self.noise, **own}
+            mixture = self.mixture if name == "mixture" and self.mixture else {}
+            options = {"order": self.order, "noise": self.noise, **mixture}
             options = {key: for_each(key, value, count)[f] for key, value in options.items()}
             each.append((family_named(name), options))
         return each
@@ -366,7 +419,7 @@ class DREX(DrexSettings, Listener):
         if self.integration == "early":
             return limited(families, memories[0], early=operator)
         pairs = zip(families.items(), memories, strict=True)
-        return LateFilter([limited(dict([own]), m) for own, m in pairs], operator)
+        return LateFilter([limited(dict([pair]), m) for pair, m in pairs], operator)
 
     def _hazard_for(self, steps: int) -> Floats:
         if isinstance(self.hazard, tuple) and len(self.hazard) != steps:

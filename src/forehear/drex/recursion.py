@@ -1,8 +1,8 @@
 """The belief recursion: weigh, branch, forget, prune. It knows nothing of families.
 
 Each hypothesis lives in a *slot*. Slots fill in order of birth; once ``memory`` are in use, a
-newborn takes the slot of the oldest, which is forgotten. Beliefs are held both plainly and as
-base-2 logarithms. The logarithms are the state, so a belief never underflows.
+new hypothesis takes the slot of the oldest, which is forgotten. Beliefs are held both plainly and
+as base-2 logarithms. The logarithms are the state, so a belief never underflows.
 
 Within a block the beliefs are left unnormalised, as weights that sum to ``mass``. Branching and
 pruning then touch one slot each, and not all of them.
@@ -35,7 +35,7 @@ BELIEF, LOG_BELIEF, BIRTH, _POSTERIOR, _LOG_POSTERIOR = range(5)
 HYPOTHESIS_ROWS = 5
 
 # Columns of the `plan` array, which has a row per step.
-HELD, LANES_IN_USE, NEWBORN, _OLDEST = range(4)
+HELD, LANES_IN_USE, NEW_SLOT, _OLDEST = range(4)
 PLAN_COLUMNS = 4
 SILENT = -1
 
@@ -56,7 +56,7 @@ def schedule(x: Floats, births: int, memory: int, plan: Ints) -> int:
             silent &= math.isnan(value)
         plan[t, HELD] = min(births, memory)
         plan[t, LANES_IN_USE] = (plan[t, HELD] + WIDTH - 1) // WIDTH
-        plan[t, NEWBORN] = SILENT if silent else births % memory
+        plan[t, NEW_SLOT] = SILENT if silent else births % memory
         # The slot that is oldest after a step that forgets; -1 while there is still room.
         plan[t, _OLDEST] = (births + 1) % memory if births >= memory else -1
         births += not silent
@@ -86,12 +86,12 @@ def recur(
     """
     features, mass, log_mass = len(log_density), 1.0, 0.0
     for t in range(len(plan)):
-        used, newborn, oldest = plan[t, LANES_IN_USE], plan[t, NEWBORN], plan[t, _OLDEST]
+        used, new_slot, oldest = plan[t, LANES_IN_USE], plan[t, NEW_SLOT], plan[t, _OLDEST]
         for f in range(features):
             predicted[t, f] = _weighted_sum(hypotheses, view(location[f], t), used) / mass
         joint[t, SURPRISAL] = math.nan
         joint[t, JENSEN_SHANNON] = joint[t, KULLBACK_LEIBLER] = 0.0
-        if newborn != SILENT:
+        if new_slot != SILENT:
             product = view(log_density[0], t)
             if features > 1:
                 surprisal[t, 0] = _weigh(hypotheses, product, used, log_mass)[0]
@@ -110,13 +110,13 @@ def recur(
             if plan[t, HELD] > 1:  # a lone belief cannot move, even by a rounding error
                 joint[t, JENSEN_SHANNON], joint[t, KULLBACK_LEIBLER] = divergences
             if oldest >= 0:
-                _forget(hypotheses, newborn, oldest)
+                _forget(hypotheses, new_slot, oldest)
             steps_heard += 1
-            hypotheses[BIRTH, newborn] = steps_heard
-            mass, log_mass = _branch(hypotheses, newborn, hazard[t], new_mass, log_mass)
-            used = max(used, newborn // WIDTH + 1)
+            hypotheses[BIRTH, new_slot] = steps_heard
+            mass, log_mass = _branch(hypotheses, new_slot, hazard[t], new_mass, log_mass)
+            used = max(used, new_slot // WIDTH + 1)
             if max_hypotheses:
-                mass -= _prune(hypotheses, used, newborn, max_hypotheses)
+                mass -= _prune(hypotheses, used, new_slot, max_hypotheses)
                 log_mass = math.log2(mass)
             unchanged = hypotheses[BELIEF, max(oldest, 0)] / mass
             change = max(1.0 - unchanged, change if oldest >= 0 else 0.0)
@@ -210,7 +210,7 @@ def _forget(hypotheses: Floats, slot: int, heir: int) -> None:
 def _branch(
     hypotheses: Floats, slot: int, hazard: float, mass: float, log_mass: float
 ) -> tuple[float, float]:
-    """Give the newborn the share ``hazard`` of a larger mass. Return that and its logarithm."""
+    """Give the new hypothesis the share ``hazard`` of a larger mass. Return that and its log."""
     if hazard < 1:
         mass, log_mass = mass / (1.0 - hazard), log_mass - math.log2(1.0 - hazard)
     else:
@@ -221,10 +221,10 @@ def _branch(
 
 
 @inline
-def _prune(hypotheses: Floats, used: int, newborn: int, max_hypotheses: int) -> float:
-    """If too many weights are positive, zero the least but the newborn's, and return it."""
+def _prune(hypotheses: Floats, used: int, new_slot: int, max_hypotheses: int) -> float:
+    """If too many weights are positive, zero the least but for the newest, and return it."""
     log_weight = view(hypotheses, LOG_BELIEF)
-    spared, hypotheses[LOG_BELIEF, newborn] = hypotheses[LOG_BELIEF, newborn], NEVER
+    spared, hypotheses[LOG_BELIEF, new_slot] = hypotheses[LOG_BELIEF, new_slot], NEVER
     alive, doubt = fill(0.0), fill(NEVER)
     for i in range(used):
         alive += where_less(POSSIBLE, log_weight[i], 1.0, 0.0)
@@ -236,7 +236,7 @@ def _prune(hypotheses: Floats, used: int, newborn: int, max_hypotheses: int) -> 
                 victim < 0 or hypotheses[BIRTH, slot] < hypotheses[BIRTH, victim]
             ):
                 victim = slot  # the oldest, on a tie
-    hypotheses[LOG_BELIEF, newborn] = spared
+    hypotheses[LOG_BELIEF, new_slot] = spared
     if victim < 0:
         return 0.0
     lost: float = hypotheses[BELIEF, victim]

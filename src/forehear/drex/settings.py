@@ -17,7 +17,7 @@ _HEARING = ("expect", "simulate")  # in a fit, these are parameters, or parts of
 
 @dataclass(frozen=True)
 class DrexSettings(Settings):
-    """`forehear.DREX` describes each of these in full."""
+    """The declarations of D-REX's settings, which `forehear.DREX` describes in full."""
 
     extras: ClassVar[tuple[str, ...]] = (
         *("beliefs", "expected_context", "density", "entropy", "belief_change_kl"),

@@ -13,18 +13,62 @@ from .late import LateFilter
 
 
 class Stream:
-    """Hears one value at a time, with the same outputs as `DREX.listen`. See `DREX.stream`."""
+    """A D-REX listener in mid-sequence, who hears one value at a time.
+
+    Make one with `DREX.stream`. Its outputs are the same as those of `DREX.listen`.
+
+    Parameters
+    ----------
+    state
+        The filter that holds the hypotheses and beliefs.
+    hazard : float or (time,)
+        The prior probability of a change after each step.
+
+    References
+    ----------
+    Skerritt-Davis (2020), section 2.2.2.
+
+    Examples
+    --------
+    >>> from forehear import DREX
+    >>> live = DREX(order=1).with_prior(60, variance=9).stream()
+    >>> bits = [live.step(pitch).joint_surprisal for pitch in (60, 61, 60, 75)]
+    >>> int(np.argmax(bits))
+    3
+    """
 
     def __init__(self, state: Filter | LateFilter, hazard: float | Floats) -> None:
         self._filter, self._hazard, self._steps = state, hazard, 0
 
     def step(self, value: ArrayLike) -> Outputs:
-        """Hear a number, or one for each feature; NaN is missing. Return that step's outputs."""
+        """Hear one step.
+
+        Parameters
+        ----------
+        value : float or (feature,)
+            What is heard. NaN is missing.
+
+        Returns
+        -------
+        Outputs
+            That step's ``surprisal`` in bits, ``predicted``, ``change_probability`` and the rest.
+        """
         outputs = self.steps(np.reshape(value, (1, -1)))
         return Outputs(*(values[0] for values in vars(outputs).values()))
 
     def steps(self, values: ArrayLike) -> Outputs:
-        """Hear several steps, (time,) or (time, feature). Return their outputs."""
+        """Hear several steps in turn.
+
+        Parameters
+        ----------
+        values : (time,) or (time, feature)
+            What is heard. NaN is missing.
+
+        Returns
+        -------
+        Outputs
+            The outputs of `step`, each with time as its first axis.
+        """
         x, features = as_matrix(values), len(self._filter.families)
         if x.shape[1] != features:
             raise InputError(f"each step needs {features} value(s); got {x.shape[1]}")
@@ -42,17 +86,54 @@ class Stream:
         return self._filter.beliefs()
 
     def forecast(self, feature: int | str = 0) -> Forecast:
-        """The distribution of the next value of a feature, given by name or by number from 0."""
+        """Give the predictive distribution of one feature's next value.
+
+        Parameters
+        ----------
+        feature
+            The feature's name, or its number from 0.
+
+        Returns
+        -------
+        Forecast
+            The distribution, which has a ``density``, a ``location`` and an ``entropy``.
+        """
         names = list(self._filter.families)
         if isinstance(feature, str):
             feature = names.index(check_choice("feature", feature, names))
         return self._filter.forecast(check_integer("feature", feature, 0, len(names) - 1))
 
     def grid(self, x: Floats, points: int) -> list[Floats]:
-        """For each feature of ``x`` (time, feature), values at which to show its density."""
+        """Choose the values at which to show each feature's predictive density.
+
+        Parameters
+        ----------
+        x : (time, feature)
+            The input that the grids should span.
+        points
+            The greatest number of values in a grid.
+
+        Returns
+        -------
+        list of (value,)
+            Ascending values for each feature.
+        """
         families = self._filter.families.values()
         return [family.grid(values, points) for family, values in zip(families, x.T, strict=True)]
 
     def draw(self, rng: np.random.Generator, *, within_sds: float = np.inf) -> list[float]:
-        """A value for each feature, from the present predictions. It is not heard."""
+        """Draw the next step from the present predictions, without hearing it.
+
+        Parameters
+        ----------
+        rng
+            A NumPy generator.
+        within_sds
+            A value further than this many of the prior's SDs from its mean is drawn again.
+
+        Returns
+        -------
+        list of float
+            A value for each feature.
+        """
         return self._filter.draw(rng, within_sds)

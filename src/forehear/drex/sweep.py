@@ -41,14 +41,14 @@ class Batch:
         self._work = allocate(2 * len(ages) + self._steps + 1, WIDTH)
 
     def densities(self, family: Family, feature: int) -> Floats:
-        """The table of one feature's encoded densities; NaN where it alone is missing."""
+        """Tabulate one feature's encoded densities, with NaN where it alone is missing."""
         slots, table = padded(self._memory), np.zeros((WIDTH, len(self._step)))
         log_density, location = allocate(2, max(map(len, self._sequences)), slots)
-        tiles = allocate(slots // WIDTH, len(family.newborn), WIDTH)
+        tiles = allocate(slots // WIDTH, len(family.prior_stats), WIDTH)
         for lane, (x, heard) in enumerate(zip(self._sequences, self._heard, strict=True)):
             plan = np.empty((len(x), recursion.PLAN_COLUMNS), dtype=np.int64)
             recursion.schedule(x, 1, self._memory, plan)
-            tiles[:] = family.newborn[:, None]
+            tiles[:] = family.prior_stats[:, None]
             series = np.append(np.full(family.order - 1, np.nan), family.encode(x[:, feature]))
             family.hear(series, plan, tiles, log_density, location)
             log_density[: len(x)][np.isnan(x[:, feature])] = np.nan
@@ -57,20 +57,20 @@ class Batch:
         return np.exp2(table.T, order="C")
 
     def signals(self, table: Floats, memories: Ints, hazards: Floats, signal: str) -> Floats:
-        """(memory, hazard, heard step, lane). Steps past a sequence's end are not meaningful."""
+        """Compute a signal, (memory, hazard, heard step, lane). Ignore steps past a lane's end."""
         out = np.empty((len(memories), len(hazards), self._steps, WIDTH))
         _run(table, self._starts, memories, hazards, SIGNALS.index(signal), self._work, out)
         return out
 
     def decisive(self, signals: Floats, signal: str) -> Floats:
-        """(..., sequence): the last change probability, or the greatest belief change."""
+        """Reduce each sequence to its last change probability, or its greatest belief change."""
         lengths = np.array([len(heard) for heard in self._heard])
         if signal == "change_probability":
             return np.asarray(signals[..., lengths - 1, np.arange(len(lengths))] * (lengths > 0))
         return np.asarray(signals.max(axis=-2)[..., : len(lengths)])  # padding moves no belief
 
     def in_time(self, signals: Floats, steps: int) -> Floats:
-        """(..., step, sequence), with the silences put back as NaN."""
+        """Arrange signals as (..., step, sequence), with the silences put back as NaN."""
         out = np.full((*signals.shape[:-2], steps, len(self._heard)), np.nan)
         for lane, heard in enumerate(self._heard):
             out[..., heard, lane] = signals[..., : len(heard), lane]

@@ -29,7 +29,7 @@ class BandPass:
 
 
 def _section(corner: float, sign: int) -> list[float]:
-    """b0, b1, b2, a1 and a2 of a low-pass (+1) or a high-pass (-1), by the bilinear transform."""
+    """Give b0, b1, b2, a1 and a2 of a low-pass (+1) or high-pass (-1) Butterworth section."""
     k = np.tan(np.pi * corner)
     a0, gain = 1 + np.sqrt(2) * k + k**2, k ** (1 + sign)
     return [c / a0 for c in (gain, 2 * sign * gain, gain, 2 * k**2 - 2, a0 - np.sqrt(8) * k)]

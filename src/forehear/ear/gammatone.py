@@ -12,7 +12,7 @@ from forehear.core.units import erb_hz
 
 _BANDWIDTH_ERBS = 1.019
 _STAGES = 4
-_WHISPER = 1e-60  # keeps a filter that rings into silence from slow, subnormal numbers
+_DENORMAL_GUARD = 1e-60  # keeps a filter that rings into silence from slow, subnormal numbers
 
 
 class Gammatones:
@@ -29,14 +29,14 @@ class Gammatones:
         self._state = allocate(channels, len(bands) // WIDTH, 2 * _STAGES, WIDTH)
 
     def impulse_responses(self, count: int) -> Floats:
-        """The basilar membrane's motion, (band, time), after a unit sample."""
+        """Compute the basilar membrane's motion, (band, time), after a unit sample."""
         n, poles = np.arange(count), (self._poles[0] + 1j * self._poles[1])[:, None]
         ways = (n + 1) * (n + 2) * (n + 3) / 6  # to spend n samples in four stages
         responses = np.sqrt(2 * self._to_power)[:, None] * ways * (poles**n).real
         return np.asarray(responses[: len(self.centres_hz)])
 
     def power(self, samples: Floats, edges: Ints) -> Floats:
-        """The mean square in each band, (frame, channel, band), of (time, channel) ``samples``.
+        """Measure the mean square, (frame, channel, band), of (time, channel) ``samples``.
 
         Frame ``k`` runs from sample ``edges[k]`` up to ``edges[k + 1]``.
         """
@@ -55,7 +55,7 @@ def _filter(signal: Floats, edges: Ints, poles: Floats, state: Floats, energy: F
         for frame in range(len(edges) - 1):
             squares = fill(0.0)
             for x in signal[edges[frame] : edges[frame + 1]]:
-                a = _stage(a, cosine, sine, (fill(x + _WHISPER), fill(0.0)))
+                a = _stage(a, cosine, sine, (fill(x + _DENORMAL_GUARD), fill(0.0)))
                 b = _stage(b, cosine, sine, a)
                 c = _stage(c, cosine, sine, b)
                 d = _stage(d, cosine, sine, c)
@@ -68,5 +68,5 @@ def _filter(signal: Floats, edges: Ints, poles: Floats, state: Floats, energy: F
 def _stage(
     y: tuple[Lanes, Lanes], cosine: Lanes, sine: Lanes, x: tuple[Lanes, Lanes]
 ) -> tuple[Lanes, Lanes]:
-    """x + pole * y, on (real, imaginary) pairs."""
+    """Compute x + pole * y, on (real, imaginary) pairs."""
     return x[0] + cosine * y[0] - sine * y[1], x[1] + cosine * y[1] + sine * y[0]

@@ -4,38 +4,61 @@ Gammatone filters that start at rest, a soft rectifier, a Gaussian low-pass, and
 """
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 from scipy import linalg, sparse
 from scipy.special import expit
 
 from forehear.core.arrays import Floats
-from forehear.core.errors import check_integer, check_number
+from forehear.core.errors import check_number
+from forehear.core.settings import About, Settings
 from forehear.core.units import erb_spaced
 
 from .gammatone import Gammatones
 
 
 @dataclass(frozen=True, kw_only=True)
-class Nerve:
-    """``sharpness`` is the rectifier's alpha, for a sound of unit variance. ``cutoff_hz`` is where
-    the low-pass is 3 dB down. The noise is ``snr_db`` below the mean square response."""
+class Nerve(Settings):
+    """A model of the auditory nerve: gammatone filters, a soft rectifier, a low-pass and noise.
 
-    channels: int = 12
-    low_hz: float = 100
+    Parameters
+    ----------
+    channels
+        How many filters there are, evenly spaced on the ERB scale.
+    low_hz, high_hz
+        The centres of the lowest and the highest filter.
+    sharpness
+        The rectifier's alpha, for a sound of unit variance.
+    cutoff_hz
+        The frequency at which the low-pass is 3 dB down.
+    readout_hz
+        The rate at which the response is sampled.
+    snr_db
+        How far the noise is below the mean square response.
+
+    References
+    ----------
+    Adam (2018), section 3.3.4.
+
+    Examples
+    --------
+    >>> from forehear import PitchListener
+    >>> PitchListener(ear=Nerve(channels=24, snr_db=0)).ear.channels
+    24
+    """
+
+    channels: Annotated[int, About("The number of filters.", 1, 64)] = 12
+    low_hz: Annotated[float, About("The lowest filter's centre.", 20)] = 100
     high_hz: float = 5000
-    sharpness: float = 20
-    cutoff_hz: float = 1500
-    readout_hz: float = 5000
-    snr_db: float = 10
+    sharpness: Annotated[float, About("The rectifier's alpha.", 0.01, 1000)] = 20
+    cutoff_hz: Annotated[float, About("The low-pass's corner.", 50, 4000)] = 1500
+    readout_hz: Annotated[float, About("The response's sampling rate.", 500, 16_000)] = 5000
+    snr_db: Annotated[float, About("The response's level over the noise.", -40, 40)] = 10
 
     def __post_init__(self) -> None:
-        check_integer("channels", self.channels, 1, 64)
-        check_number("high_hz", self.high_hz, check_number("low_hz", self.low_hz, 20), 7500)
-        check_number("sharpness", self.sharpness, 0.01, 1000)
-        check_number("cutoff_hz", self.cutoff_hz, 50, 4000)
-        check_number("readout_hz", self.readout_hz, 500, 16_000)
-        check_number("snr_db", self.snr_db, -40, 40)
+        super().__post_init__()
+        check_number("high_hz", self.high_hz, self.low_hz, 7500)
 
 
 class Transduction:
@@ -57,21 +80,21 @@ class Transduction:
         self._sharpness, self._shape = nerve.sharpness, (nerve.channels, samples)
 
     def respond(self, sounds: Floats) -> tuple[Floats, Floats]:
-        """The responses, and the rectifier's slope at each channel and sample."""
+        """Compute the responses, and the rectifier's slope at each channel and sample."""
         motion = self._sharpness * (sounds @ self._filters.T).reshape(-1, *self._shape)
         return np.logaddexp(0, motion) / self._sharpness @ self._smoother.T, expit(motion)
 
     def pull_back(self, errors: Floats, slopes: Floats) -> Floats:
-        """J' e for each sound, where J is the Jacobian of its response."""
+        """Compute J' e for each sound, where J is the Jacobian of its response."""
         by_motion = errors @ self._smoother * slopes
         return np.asarray(by_motion.reshape(len(errors), -1) @ self._filters)
 
     def curvature(self, slopes: Floats) -> Floats:
-        """The mean of J' J over the sounds. The low-pass is short, so its part is banded."""
+        """Average J' J over the sounds. The low-pass is short, so its part is banded."""
         (i, j), filters = self._overlaps.coords, self._filters.reshape(*self._shape, -1)
         weighted = np.empty_like(filters)
-        for channel, own in enumerate(slopes.transpose(1, 0, 2)):
-            band = self._overlaps.data * np.mean(own[:, i] * own[:, j], axis=0)
+        for channel, gains in enumerate(slopes.transpose(1, 0, 2)):
+            band = self._overlaps.data * np.mean(gains[:, i] * gains[:, j], axis=0)
             banded = sparse.csr_array((band, (i, j)), self._overlaps.shape)
             weighted[channel] = banded @ filters[channel]
         return np.asarray(self._filters.T @ weighted.reshape(self._filters.shape))

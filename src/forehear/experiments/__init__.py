@@ -4,7 +4,7 @@ make          `experiment` writes a folder: the design, its sounds, the page and
 server        `serve` runs it, within limits; `api` has what the page may ask
 export        `responses` turns what was stored into tables, and `scores`
 
-tasks/        each task's procedure, as it is settled when the folder is made
+procedures/   each task's procedure, as it is settled when the folder is made
 description   the folder's layout, and experiment.json, which is all that the other two need
 questions     the ways of answering a trial, and how each is marked
 course        where a participant is, given what they have answered

@@ -43,7 +43,7 @@ def _one_line(text: str) -> str:
 
 
 class Joining(Record):
-    """``edition`` names the texts that the page showed, and ``query`` is its link's, after "?"."""
+    """A request to start: the ``edition`` of the texts shown, and the link's ``query``."""
 
     edition: str
     query: Annotated[str, Field(max_length=4000)] = ""
@@ -73,7 +73,7 @@ class Api:
         return JSONResponse(self._shown | {"edition": self._edition})
 
     def _for_the_page(self) -> dict[str, Any]:
-        """Nothing here tells of a trial, and the endings, which may hold a code, are left out."""
+        """Gather what the page may know, which is no trial and no ending with its code."""
         texts, endings = self._texts, [page for page, _ in _ENDINGS.values()]
         pages = {name: text for name, text in texts["pages"].items() if name not in endings}
         pages |= {"consent": texts["consent"]["text"], "task": texts["task"]["instructions"]}

@@ -22,7 +22,7 @@ class Run:
 
     @property
     def steps(self) -> int:
-        """Trials answered, in all phases."""
+        """The number of trials answered, in all phases."""
         return sum(map(len, self.marks.values()))
 
     @property
@@ -36,7 +36,7 @@ class Run:
 
     @property
     def phase(self) -> Phase:
-        """The one that an unfinished run is in."""
+        """The phase that an unfinished run is in."""
         return next(phase for phase in self.description.phases if not self._is_over(phase))
 
     def passed(self, phase: Phase) -> bool:
@@ -49,7 +49,7 @@ class Run:
         return [phase.name for phase in ruled if self._is_over(phase) and not self.passed(phase)]
 
     def rest_of_block(self) -> list[Trial]:
-        """From the trial that is due."""
+        """List the trials from the one that is due to the end of its block."""
         phase = self.phase
         done = len(self.marks[phase.name])
         end = (done // phase.block_trials + 1) * phase.block_trials

@@ -28,7 +28,7 @@ PAGE = files(__package__) / "page"  # in the package
 
 
 class PassRule(Record):
-    """At least ``least`` trials, of which the last ``streak`` are right."""
+    """The rule for passing a phase: ``least`` trials or more, the last ``streak`` right."""
 
     least: int
     streak: int
@@ -39,7 +39,7 @@ class PassRule(Record):
 
 
 class Phase(Record):
-    """It ends when its ``rule`` is met or its trials run out.
+    """A part of the experiment, which ends when its ``rule`` is met or its trials run out.
 
     A trial's ``stimulus``, like each of ``examples``, is a path within the public folder.
     """
@@ -57,7 +57,7 @@ class Phase(Record):
     turns: PositiveInt = 1
 
     def order(self, rng: np.random.Generator, run: int) -> list[int]:
-        """The trials' numbers, shuffled.
+        """Shuffle the trials' numbers for one run.
 
         Each ``together`` in a row stay so. The design's ``turns`` kinds still alternate, and the
         kind that starts moves on by one from run to run.
@@ -77,7 +77,7 @@ class Phase(Record):
 
 
 class Description(Record):
-    """``settings``, ``procedure``, ``seed`` and ``gain_db`` record how it was made."""
+    """An experiment as experiment.json holds it, with the settings and seed that made it."""
 
     format_version: int = FORMAT_VERSION
     forehear_version: str = Field(default_factory=product_version)
@@ -114,7 +114,7 @@ class Description(Record):
         return next(phase for phase in self.phases if phase.name == name)
 
     def runs_like(self, other: "Description") -> bool:
-        """Whether participants hear and do the same. A sound's name depends on its samples."""
+        """Tell whether participants hear and do the same. Sounds are named by their samples."""
         return (self.phases, self.screening) == (other.phases, other.screening)
 
     @property

@@ -20,7 +20,7 @@ _WAIT_S = 300
 
 @cache
 def script() -> bytes:
-    """Its bundle for browsers, without the line that would send debuggers to another host."""
+    """Get jsPsych's bundle for browsers, less the line that sends debuggers to another host."""
     if not (npm := shutil.which("npm")):
         raise InputError(
             f"npm is needed to fetch {PACKAGE}, and is not on the PATH; install Node.js, which "

@@ -45,7 +45,7 @@ def check_keys(choices: Mapping[str, Mapping[str, str]], description: Descriptio
 
 
 def _can_be_typed(key: str) -> bool:
-    """Whether one stroke types it, unlike an arrow, a lone accent or a Chinese character."""
+    """Tell whether one stroke types a key, unlike an arrow, an accent or a Chinese character."""
     if len(key) != 1 or not key.isprintable() or unicodedata.east_asian_width(key) in ("W", "F"):
         return False
     is_text = unicodedata.category(key).startswith(("L", "N", "P"))

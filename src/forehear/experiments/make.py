@@ -40,7 +40,9 @@ def experiment(
     progress: Progress = unreported,
     **settings: Any,
 ) -> pd.DataFrame:
-    """Write a browser experiment for `serve`, and return the trials of its test.
+    """Write a browser experiment into a folder, for `serve` to run.
+
+    The page uses jsPsych, which is fetched through npm, so Node.js must be installed.
 
     Parameters
     ----------
@@ -51,12 +53,27 @@ def experiment(
     paradigm
         The stimuli, if not the task's usual ones: a name, or one from `forehear.stimuli`.
     seed
-        The same seed gives the same trials. By default it is the folder's own, or is drawn.
+        The same seed gives the same trials. By default the folder's seed is kept, or one is drawn.
     force
         Replace a different experiment, unless it has responses, and any other file in the way.
         Edited texts are always kept.
-    settings
+    jobs
+        How many cores render the sounds; by default, all.
+    progress
+        A function that wraps each stage's results to show progress. By default, none is shown.
+    **settings
         The task's and the paradigm's, as ``forehear experiment TASK --help`` lists them.
+
+    Returns
+    -------
+    DataFrame
+        The trials of the test, as in the folder's table of the design.
+
+    Examples
+    --------
+    >>> trials = experiment("contraction", "study", seed=1, repeats=4, rate_hz=8000)
+    >>> len(trials)
+    4
     """
     procedure, stimuli = _chosen(task, paradigm, settings)
     folder = Path(output)
@@ -152,19 +169,23 @@ def _renamed(value: Any, names: Mapping[str, str]) -> Any:
 def _chosen(
     name: str, paradigm: str | Paradigm | None, settings: Mapping[str, Any]
 ) -> tuple[Procedure, Paradigm]:
-    task = PROCEDURES[check_choice("the task", name, PROCEDURES)]
+    procedure_class = PROCEDURES[check_choice("the task", name, PROCEDURES)]
     if isinstance(paradigm, Paradigm):
-        if not isinstance(paradigm, task.paradigms):
-            known = listing(kind.name for kind in task.paradigms)
+        if not isinstance(paradigm, procedure_class.paradigms):
+            known = listing(kind.name for kind in procedure_class.paradigms)
             raise InputError(f"the paradigm of {name} must be one of {known}; got {paradigm.name}")
         kind, preset = type(paradigm), asdict(paradigm)
     else:
-        kind, preset = paradigm_named(task, paradigm), {}
-    own, theirs = ([field.name for field in fields(each)] for each in (task, kind))
+        kind, preset = paradigm_named(procedure_class, paradigm), {}
+    procedure_names, paradigm_names = (
+        [field.name for field in fields(each)] for each in (procedure_class, kind)
+    )
     for setting in settings:
-        check_choice("each setting", setting, [*own, *theirs])
-    procedure = task(**{k: v for k, v in settings.items() if k in own})
-    return procedure, kind(**preset | {k: v for k, v in settings.items() if k not in own})
+        check_choice("each setting", setting, [*procedure_names, *paradigm_names])
+    procedure = procedure_class(**{k: v for k, v in settings.items() if k in procedure_names})
+    return procedure, kind(
+        **preset | {k: v for k, v in settings.items() if k not in procedure_names}
+    )
 
 
 def _has_edited_texts(folder: Path, old: Description | None) -> bool:

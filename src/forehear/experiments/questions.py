@@ -41,19 +41,19 @@ class _Question(Record):
 
     @abstractmethod
     def is_right(self, trial: Trial, answer: Answer) -> bool | None:
-        """None if the trial has no right answer."""
+        """Mark an answer, or give None if the trial has no right one."""
 
     def feedback(self, trial: Trial, answer: Answer) -> Row:
-        """What the participant is told besides right or wrong."""
+        """Give what the participant is told besides right or wrong."""
         return {"change_s": trial["change_s"]} if "change_s" in trial else {}
 
     @abstractmethod
     def rows(self, trial: Trial, answer: Answer) -> list[Row]:
-        """The trial's rows in the table of responses."""
+        """Give the trial's rows in the table of responses."""
 
 
 class Choice(_Question):
-    """Buttons, after the sound. Of two, the first is response 1; of more, the right ones are."""
+    """Buttons after the sound. With two, the first is response 1; with more, a right answer is."""
 
     kind: Literal["choice"] = "choice"
     choices: list[str]
@@ -81,7 +81,7 @@ class Choice(_Question):
         ]
 
     def _notes(self, trial: Trial, answer: Answer) -> Row:
-        """If the choices are notes, those chosen, from low to high, as `goldstein` names them."""
+        """List any notes that were chosen, from low to high, under `goldstein`'s names."""
         if "notes_hz" not in trial:
             return {}
         chosen_hz = sorted(trial["notes_hz"][self.choices.index(name)] for name in answer.chosen)
@@ -119,18 +119,18 @@ class Matches(_Question):
         return {"n": trial["n"]}
 
     def is_right(self, trial: Trial, answer: Answer) -> bool:
-        """With at most one mistake, and not by never pressing."""
+        """Pass a sequence that has at most one mistake, unless by never pressing."""
         told = self.feedback(trial, answer)
         mistakes = told["matches"] - told["found"] + told["false"]
         return bool(mistakes <= 1 and (told["found"] or not told["matches"]))
 
     def feedback(self, trial: Trial, answer: Answer) -> Row:
         pressed = [row["is_target"] for row in self.rows(trial, answer) if row["response"]]
-        found = sum(pressed)
-        return {"matches": sum(trial["is_target"]), "found": found, "false": len(pressed) - found}
+        hits = sum(pressed)
+        return {"matches": sum(trial["is_target"]), "found": hits, "false": len(pressed) - hits}
 
     def rows(self, trial: Trial, answer: Answer) -> list[Row]:
-        """A row for each sound, whose ``rt_s`` counts from its own onset."""
+        """Give a row for each sound, whose ``rt_s`` counts from that sound's onset."""
         firsts_s = dict(divmod(time_s, self.ioi_s) for time_s in sorted(answer.times_s)[::-1])
         return [
             {
@@ -160,7 +160,7 @@ class Slider(_Question):
         return is_on_it and len(answer.times_s) == 1 and not answer.chosen
 
     def is_right(self, trial: Trial, answer: Answer) -> bool:
-        """Within a sixth of the range."""
+        """Pass an answer that is within a sixth of the range from the target."""
         return bool(abs(self.rows(trial, answer)[0]["error"]) <= np.ptp(self.ends) / 6)
 
     def rows(self, trial: Trial, answer: Answer) -> list[Row]:

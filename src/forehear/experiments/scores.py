@@ -21,7 +21,7 @@ _PERMUTATIONS = 50_000
 
 
 def scores_of(task: str, trials: pd.DataFrame) -> pd.DataFrame:
-    """A row per listener, or none for a task with no such score."""
+    """Score each listener in a row, or give no rows for a task that has no such score."""
     if task == "change":
         return _sensitivity(trials, "change")
     if task == "n-back":  # the first N sounds have nothing to match
@@ -37,7 +37,7 @@ def scores_of(task: str, trials: pd.DataFrame) -> pd.DataFrame:
 
 
 def correlation(memory: pd.DataFrame, measure: str) -> pd.DataFrame:
-    """Of ``measure`` with ``change_d_prime``: for all, and for those with every d' above 0."""
+    """Correlate ``measure`` with ``change_d_prime``, for all and for those with d' above 0."""
     pairs = memory[[measure, "change_d_prime"]].dropna()
     if not _can_correlate(pairs):
         raise InputError(
@@ -54,10 +54,10 @@ def correlation(memory: pd.DataFrame, measure: str) -> pd.DataFrame:
 
 def _sensitivity(trials: pd.DataFrame, signal: str) -> pd.DataFrame:
     rows, measures = [], ["d_prime", "hit_rate", "false_alarm_rate", "criterion"]
-    for listener, own in trials.groupby("listener", sort=False):
-        rows.append({"listener": listener, "trials": len(own)})
-        if own[signal].nunique() == 2:
-            score = detection.score(own[signal], own.response)
+    for listener, answers in trials.groupby("listener", sort=False):
+        rows.append({"listener": listener, "trials": len(answers)})
+        if answers[signal].nunique() == 2:
+            score = detection.score(answers[signal], answers.response)
             rows[-1] |= {name: getattr(score, name) for name in measures}
     scores = pd.DataFrame(rows, columns=["listener", "trials", *measures])
     if len(lacking := scores.listener[scores.d_prime.isna()]):
@@ -70,7 +70,7 @@ def _can_correlate(pairs: pd.DataFrame) -> bool:
 
 
 def _spearman(pairs: pd.DataFrame) -> dict[str, float]:
-    """The two-sided p is by permutation, since the usual one is too small for a few listeners."""
+    """Correlate ranks. p is by permutation, as the usual one is too small for few listeners."""
     x, y = stats.zscore(pairs.rank().to_numpy()).T
     test = stats.permutation_test(
         (x,),

@@ -54,7 +54,26 @@ def serve(
 ) -> None:
     """Run the experiment in a folder until interrupted, storing each trial as it ends.
 
-    ``ready`` is given the address once it answers. With ``port`` 0, a free one is chosen.
+    Parameters
+    ----------
+    folder
+        A folder that `experiment` wrote. The responses go into a database there.
+    host
+        The address to listen on. By default, only this computer can connect.
+    port
+        The port to listen on. With 0, a free one is chosen.
+    ready
+        A function that is given the page's address as soon as the port is open.
+
+    Examples
+    --------
+    >>> import forehear
+    >>> _ = forehear.experiment("contraction", "study", seed=1, repeats=4, rate_hz=8000)
+    >>> def stop_at_once(address):  # as Ctrl-C does
+    ...     print(address.rpartition(":")[0])
+    ...     raise KeyboardInterrupt
+    >>> serve("study", port=0, ready=stop_at_once)
+    http://127.0.0.1
     """
     port, is_v6 = check_integer("port", port, 0, 65535), ":" in host
     app = application(folder)
@@ -62,9 +81,9 @@ def serve(
         family = socket.AF_INET6 if is_v6 else socket.AF_INET
         listening = socket.create_server((host, port), family=family, backlog=MOST_CONNECTIONS)
     except OSError as error:
-        cause = str(error.strerror).partition(" (")[0]
+        reason = str(error.strerror).partition(" (")[0]
         raise InputError(
-            f"cannot listen on {host}, port {port} ({cause}); choose another --port or --host"
+            f"cannot listen on {host}, port {port} ({reason}); choose another --port or --host"
         ) from None
     # With no log of requests, no client's address is written anywhere.
     config = uvicorn.Config(
@@ -107,7 +126,7 @@ def application(folder: PathLike) -> Starlette:
 
 
 def _scripts() -> list[Route]:
-    """The page's scripts come from the package, so that they match the API in any folder."""
+    """Read the page's scripts from the package, so that they match the API in any folder."""
 
     def route(name: str, script: bytes) -> Route:
         return Route(f"/{name}", lambda _: Response(script, media_type="text/javascript"))
@@ -141,6 +160,6 @@ def _refuse(request: Request, error: Exception) -> Response:
 
 
 def _unavailable(request: Request, error: Exception) -> Response:
-    """Such as a full disk. The page keeps its answer, and sends it until it is stored."""
+    """Report a fault such as a full disk. The page resends its answer until it is stored."""
     logger.warning("%s", error)
     return Response(status_code=503)

@@ -162,7 +162,7 @@ class Store:
 
 
 def read_all(path: Path) -> tuple[Description, list[History]]:
-    """Everything, as it stood at one moment. A server may be running."""
+    """Read everything as it stood at one moment, even while a server is running."""
     with _explained(path), closing(sqlite3.connect(":memory:")) as database:
         with closing(_connect(path)) as live:
             live.backup(database)  # which holds the server up for less time than reading would

@@ -31,7 +31,7 @@ Texts = dict[str, dict[str, Any]]
 
 
 def first_texts(name: str, gaps: dict[str, str]) -> str:
-    """The file as it is before a researcher edits it."""
+    """Write out the texts as they are before a researcher edits them."""
     return _wording("common", task=_wording(name, **gaps).strip())
 
 
@@ -41,7 +41,7 @@ def _wording(name: str, /, **gaps: str) -> str:
 
 
 def read_texts(folder: Path, description: Description) -> Texts:
-    """The folder's texts, checked. One that was deleted is as it first was, but for questions."""
+    """Read and check the folder's texts. A deleted one reverts, unless it is a question."""
     first = tomllib.loads(description.first_texts)
     # The page may need words that did not exist when the folder was made.
     first["words"] = tomllib.loads(_wording("common", task=""))["words"] | first["words"]
@@ -82,10 +82,10 @@ def _merged(first: Any, edited: Any, name: str) -> Any:
 
 
 def _check_task(edited: dict[str, Any], name: str) -> None:
-    own = edited.get("task")
-    if isinstance(own, dict) and own.get("name", name) != name:
+    section = edited.get("task")
+    if isinstance(section, dict) and section.get("name", name) != name:
         raise InputError(
-            f"these texts are for {own['name']!r}, not {name!r}; move the file, make the "
+            f"these texts are for {section['name']!r}, not {name!r}; move the file, make the "
             "experiment again, and copy over what you need"
         )
 
@@ -105,7 +105,7 @@ def _check_links(links: dict[str, str]) -> None:
 
 
 def _check_placeholders(texts: Texts, description: Description) -> None:
-    """Refuse any that the page would show as it is typed."""
+    """Refuse any placeholder that the page would show as it is typed."""
     test = description.phase("test")
     filled = _FILLED | {"task.prompt": tuple(test.question.cue(test.trials[0]))}
     for name, text in _each_text(texts):

@@ -13,9 +13,27 @@ _LARGEST = 0.2  # beyond this, a percept could fall below 0 Hz
 
 @dataclass(frozen=True)
 class CodingNoise(Settings):
-    """sigma(f) / f = floor * exp(curvature * log2(f / best_hz)^2), up to 20%.
+    """The noise with which the ear codes a partial's frequency, as a U-shaped function.
 
-    The paper gives only the shape, a U; this formula and its defaults are ours.
+    sigma(f) / f = floor * exp(curvature * log2(f / best_hz)^2), up to 20%.
+
+    Parameters
+    ----------
+    floor
+        The least noise, as a share of the frequency.
+    best_hz
+        The frequency at which the noise is least.
+    curvature
+        How fast the noise rises on either side of that.
+
+    References
+    ----------
+    Houtsma and Beerends, section III, give only the shape. The formula and its defaults are ours.
+
+    Examples
+    --------
+    >>> CodingNoise()(np.array([500, 2000])).round(3).tolist()
+    [0.027, 0.01]
     """
 
     floor: Annotated[
@@ -36,6 +54,17 @@ class CodingNoise(Settings):
     ] = 0.25
 
     def __call__(self, hz: Floats) -> Floats:
-        """The SD, as a share of the frequency."""
+        """Evaluate the noise at some frequencies.
+
+        Parameters
+        ----------
+        hz
+            The frequencies, in any shape.
+
+        Returns
+        -------
+        array
+            The SD at each, as a share of the frequency.
+        """
         rise = self.curvature * np.log2(hz / self.best_hz) ** 2
         return np.asarray(self.floor * np.exp(np.minimum(rise, np.log(_LARGEST / self.floor))))

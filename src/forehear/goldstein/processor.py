@@ -27,7 +27,7 @@ MOST_PARTIALS = 12
 NOTES_HZ = (200, 225, 250, 267, 300)
 PARSINGS = ("known", "unknown", "by-ear")
 _TIED = 1e-9
-_HEARINGS_PER_JOB = 20_000
+_SAMPLES_PER_JOB = 20_000
 _MOST_READINGS = 10_000
 _MOST_TIES = 1000
 # Multiples of these fill the unit cube evenly. The number is the real root of x^5 = x + 1.
@@ -36,7 +36,7 @@ _STRIDES = 1.1673039782614187 ** -np.arange(1.0, 5)
 
 @dataclass(frozen=True, kw_only=True)
 class OptimumProcessor(Settings):
-    """Finds the harmonic numbers and fundamentals that best explain some noisy partials.
+    """A listener who finds the fundamentals and harmonic numbers that best explain some partials.
 
     Parameters
     ----------
@@ -52,6 +52,10 @@ class OptimumProcessor(Settings):
     notes_hz, softness, lapse
         It answers with the nearest pair of these notes. For `probability`, that choice is blurred
         by ``softness`` octaves, and a share ``lapse`` of answers are guesses.
+
+    References
+    ----------
+    Houtsma and Beerends, section I.
 
     Examples
     --------
@@ -114,11 +118,25 @@ class OptimumProcessor(Settings):
         readings: int = 3,
         skip_cost: float = math.inf,
     ) -> pd.DataFrame:
-        """The likeliest readings of these percepts, with a row for each tone of each.
+        """Find the likeliest ways to hear some partials as a number of harmonic tones.
 
-        A tone is two or more successive harmonics; at a finite ``skip_cost`` it may have gaps.
-        ``cost`` is the reading's squared error in SDs, which is twice its loss in log-likelihood.
-        Readings with the same cost are ``tied``, and none of them is left out.
+        Parameters
+        ----------
+        partials_hz : (partial,)
+            From 2 to 12 frequencies, as they were perceived.
+        tones
+            How many tones sound at once. Each is two or more successive harmonics.
+        readings
+            How many of the best readings to give. Any that tie with the last are given too.
+        skip_cost
+            The cost of each harmonic that a tone leaves out. By default, none may be.
+
+        Returns
+        -------
+        DataFrame
+            A row for each tone of each ``reading``, with its ``f0_hz``, ``harmonics`` and
+            ``partials_hz``. ``cost`` is the reading's squared error in SDs, which is twice its loss
+            in log-likelihood. Readings with the same cost are ``tied``.
         """
         hz = np.sort([check_number("each partial", x, 1, 100_000) for x in np.ravel(partials_hz)])
         check_integer("the number of partials", len(hz), 2, MOST_PARTIALS)
@@ -127,18 +145,18 @@ class OptimumProcessor(Settings):
         if skip_cost != math.inf:
             check_number("skip_cost", skip_cost, 0)
         search = Readings(hz, self._sds_hz(hz), count, self.highest_harmonic, float(skip_cost))
-        found: dict[Any, float] = {}
+        cost_of: dict[Any, float] = {}
         for cost, chosen in search:
-            if len(found) >= readings and (
-                cost > max(found.values()) + _TIED or len(found) > _MOST_TIES
+            if len(cost_of) >= readings and (
+                cost > max(cost_of.values()) + _TIED or len(cost_of) > _MOST_TIES
             ):
                 break
             reading = tuple(sorted(map(search.described, chosen)))
-            found.setdefault(reading, cost)  # equal partials can swap for nothing
-        costs = np.array(list(found.values()))
+            cost_of.setdefault(reading, cost)  # equal partials can swap for nothing
+        costs = np.array(list(cost_of.values()))
         rows = [
             (rank, *tone, cost, np.sum(np.abs(costs - cost) <= _TIED) > 1)
-            for rank, (parts, cost) in enumerate(found.items(), 1)
+            for rank, (parts, cost) in enumerate(cost_of.items(), 1)
             for tone in parts
         ]
         return pd.DataFrame(
@@ -146,17 +164,31 @@ class OptimumProcessor(Settings):
         )
 
     def answer(self, trials: pd.DataFrame, *, hearings: int = 1, rng: Seed = None) -> pd.DataFrame:
-        """Hear each trial of the two-notes paradigm, with a row for each hearing.
+        """Simulate answers to the trials of the two-notes paradigm.
 
-        It adds the fundamentals ``heard1_hz`` and ``heard2_hz`` with their harmonic numbers,
-        whether they were ``parsed_right``, and the answer, ``answer1_hz`` and ``answer2_hz``.
+        Parameters
+        ----------
+        trials
+            A row for each trial, with the fundamentals ``f01_hz`` and ``f02_hz`` and the lower
+            harmonic numbers ``m`` and ``n``, as `forehear.stimuli.TwoNotes` designs them.
+        hearings
+            How many times each trial is heard, with fresh noise.
+        rng
+            A seed or a NumPy generator.
+
+        Returns
+        -------
+        DataFrame
+            The trials, with a row for each hearing. It adds the fundamentals ``heard1_hz`` and
+            ``heard2_hz``, their harmonic numbers ``heard_m`` and ``heard_n``, whether they were
+            ``parsed_right``, and the notes named, ``answer1_hz`` and ``answer2_hz``.
         """
-        chance = generator(rng)
-        found, _, nearest = self._hear(trials, hearings, _independent, chance, None)
-        guesses = chance.integers(len(self._pairs_hz), size=nearest.shape)
-        lapses = chance.random(nearest.shape) < self.lapse
+        rng = generator(rng)
+        percepts, _, nearest = self._hear(trials, hearings, _independent, rng, None)
+        guesses = rng.integers(len(self._pairs_hz), size=nearest.shape)
+        lapses = rng.random(nearest.shape) < self.lapse
         answers_hz = self._pairs_hz[np.where(lapses, guesses, nearest).ravel()]
-        low_hz, high_hz, low_number, high_number, parsing = found.reshape(-1, 5).T
+        low_hz, high_hz, low_number, high_number, parsing = percepts.reshape(-1, 5).T
         return (
             trials.iloc[np.arange(len(trials)).repeat(hearings)]
             .reset_index(drop=True)
@@ -174,7 +206,24 @@ class OptimumProcessor(Settings):
     def probability(
         self, trials: pd.DataFrame, *, hearings: int = 200, rng: Seed = 0, jobs: int | None = None
     ) -> Floats:
-        """Of naming both notes of each trial. An ``rng`` gives the same noise at any settings."""
+        """Estimate the probability of naming both notes of each trial, by Monte Carlo.
+
+        Parameters
+        ----------
+        trials
+            The trials of the two-notes paradigm, as for `answer`.
+        hearings
+            The number of noisy samples of each trial.
+        rng
+            A seed or a NumPy generator. A seed gives the same noise at any settings.
+        jobs
+            How many cores to use; by default, all.
+
+        Returns
+        -------
+        (trial,)
+            The probability, guesses included.
+        """
         played_hz = np.sort(np.column_stack([numbers(trials, "f01_hz"), numbers(trials, "f02_hz")]))
         is_right = np.asarray((np.abs(played_hz[:, None] / self._pairs_hz - 1) < 1e-6).all(axis=2))
         if not is_right.any(axis=1).all():
@@ -197,38 +246,40 @@ class OptimumProcessor(Settings):
     def _hear(
         self,
         trials: pd.DataFrame,
-        hearings: int,
+        n_samples: int,
         normals: Callable[[np.random.Generator, int, int], Floats],
         rng: np.random.Generator,
         jobs: int | None,
     ) -> tuple[Floats, Floats, Ints]:
-        count = check_integer("hearings", hearings, 1, 10**8 // max(len(trials), 1))
+        count = check_integer("hearings", n_samples, 1, 10**8 // max(len(trials), 1))
         by_ear = _parsings_by_ear(trials)
         hz, noise_of = two_notes.merged(partials_of(trials), by_ear, self.resolution_erb)
         forced = np.full(len(hz), {"known": 0, "unknown": -1, "by-ear": by_ear}[self.parsing])
-        pairs, size = np.log2(self._pairs_hz), _HEARINGS_PER_JOB // count + 1
-        found, chances = np.empty((len(hz), count, 5)), np.zeros((len(hz), len(pairs)))
+        pairs, size = np.log2(self._pairs_hz), _SAMPLES_PER_JOB // count + 1
+        percepts, p = np.empty((len(hz), count, 5)), np.zeros((len(hz), len(pairs)))
         nearest, starts = np.empty((len(hz), count), np.int64), range(0, len(hz), size)
 
         def hear(job: tuple[int, np.random.Generator]) -> None:
-            start, chance = job
+            start, job_rng = job
             rows = slice(start, start + size)
-            draws = normals(chance, len(hz[rows]), count)
+            draws = normals(job_rng, len(hz[rows]), count)
             draws = np.take_along_axis(draws, noise_of[rows, None], 2)
             # Noise is drawn at the true frequency, and judged at the one that is heard.
             heard_hz = np.maximum(hz[rows, None] + self._sds_hz(hz[rows])[:, None] * draws, 1)
             sds_hz, work = self._sds_hz(heard_hz), np.empty(len(pairs))
-            two_notes.identify(heard_hz, sds_hz, forced[rows], self.highest_harmonic, found[rows])
-            two_notes.choose(found[rows], pairs, self.softness, work, chances[rows], nearest[rows])
+            two_notes.identify(
+                heard_hz, sds_hz, forced[rows], self.highest_harmonic, percepts[rows]
+            )
+            two_notes.choose(percepts[rows], pairs, self.softness, work, p[rows], nearest[rows])
 
         is_small = len(starts) < 4 and jobs is None  # not worth starting threads for
         parts = list(zip(starts, rng.spawn(len(starts)), strict=True))
         list(parallel_map(hear, parts, jobs=1 if is_small else jobs))
-        return found, chances, nearest
+        return percepts, p, nearest
 
 
 def partials_of(trials: pd.DataFrame) -> Floats:
-    """(trial, partial), in hertz: harmonics m and m + 1 of one note, then n and n + 1."""
+    """List each trial's partials in hertz: harmonics m and m + 1, and then n and n + 1."""
     given = [numbers(trials, name, complete=True) for name in ("f01_hz", "f02_hz", "m", "n")]
     if (np.array(given) < 1).any():
         raise InputError("f01_hz, f02_hz, m and n must be at least 1 on every trial")
@@ -237,18 +288,18 @@ def partials_of(trials: pd.DataFrame) -> Floats:
 
 
 def _parsings_by_ear(trials: pd.DataFrame) -> Ints:
-    """From ``ears``, or else from a ``condition``, which may well be about something else."""
+    """Read each trial's parsing from ``ears``, or else from any ``condition`` that names one."""
     for name in set(trials.get("ears", ())):
         check_choice("ears", name, two_notes.EAR_PARSINGS)
     ears = trials.get("ears", trials.get("condition", pd.Series("diotic", trials.index)))
     return np.array(ears.map(two_notes.EAR_PARSINGS).fillna(-1), dtype=np.int64)
 
 
-def _independent(rng: np.random.Generator, trials: int, hearings: int) -> Floats:
-    return rng.standard_normal((trials, hearings, 4))
+def _independent(rng: np.random.Generator, trials: int, n_samples: int) -> Floats:
+    return rng.standard_normal((trials, n_samples, 4))
 
 
-def _spread(rng: np.random.Generator, trials: int, hearings: int) -> Floats:
-    """Normals that cover their range evenly. In a fit, error in a mean would pass for lapses."""
-    points = rng.random((trials, 1, 4)) + np.arange(hearings)[:, None] * _STRIDES
+def _spread(rng: np.random.Generator, trials: int, n_samples: int) -> Floats:
+    """Draw quasi-random normals. In a fit, Monte Carlo error would be mistaken for lapses."""
+    points = rng.random((trials, 1, 4)) + np.arange(n_samples)[:, None] * _STRIDES
     return np.asarray(ndtri(points - np.floor(points)))

@@ -1,6 +1,6 @@
 """The likeliest ways to hear some partials as a given number of harmonic tones.
 
-A tone's cost is its squared error over the coding noise, and depends only on its own partials. So
+A tone's cost is its squared error over the coding noise, and depends only on its partials. So
 each subset is fitted once, dynamic programming finds the best way to cover any subset with so many
 tones, and with that as an exact guide, a best-first search gives the readings in order.
 """
@@ -19,7 +19,10 @@ Tone = tuple[int, int]  # its partials, as bits; and the harmonic number of the 
 
 
 class Readings:
-    """``hz`` ascends. A harmonic left out between two partials costs ``skip_cost``."""
+    """The readings of some partials as harmonic tones, the likeliest first.
+
+    ``hz`` ascends. A harmonic left out between two partials costs ``skip_cost``.
+    """
 
     def __init__(
         self, hz: Floats, sds_hz: Floats, tones: int, highest: int, skip_cost: float
@@ -33,10 +36,10 @@ class Readings:
         _cover(self._costs.min(axis=1), self._best)
 
     def described(self, tone: Tone) -> tuple[float, tuple[int, ...], tuple[float, ...]]:
-        """Its fundamental, its harmonic numbers and its partials."""
+        """Give a tone's fundamental, its harmonic numbers and its partials."""
         numbers = self._numbers[tone]
-        own = numbers > 0
-        return self._f0_hz[tone], tuple(numbers[own].tolist()), tuple(self._hz[own].tolist())
+        used = numbers > 0
+        return self._f0_hz[tone], tuple(numbers[used].tolist()), tuple(self._hz[used].tolist())
 
     def __iter__(self) -> Iterator[tuple[float, tuple[Tone, ...]]]:
         tones, order = len(self._best) - 1, count()
@@ -63,7 +66,7 @@ class Readings:
 def _fit_subsets(
     hz: Floats, weights: Floats, skip_cost: float, numbers: Ints, f0_hz: Floats, costs: Floats
 ) -> None:
-    """By weighted least squares. If harmonics may be skipped, each takes the nearest number."""
+    """Fit each subset as one tone, by weighted least squares, from each lowest harmonic."""
     for subset in range(len(costs)):
         for k in range(costs.shape[1] if subset & (subset - 1) else 0):  # two or more partials
             number, across, squares, skipped = k, 0.0, 0.0, 0

@@ -16,7 +16,7 @@ LOW_HZ, HIGH_HZ, LOW_NUMBER, HIGH_NUMBER, PARSING = range(5)
 
 
 def merged(partials_hz: Floats, by_ear: Ints, resolution_erb: float) -> tuple[Floats, Ints]:
-    """Two partials in one ear that it cannot resolve make one percept, which serves for both.
+    """Merge two partials in one ear that it cannot resolve into a percept that serves for both.
 
     Return each partial's percept, and whose noise it has. The closest merge first, and none twice.
     """
@@ -40,7 +40,7 @@ def merged(partials_hz: Floats, by_ear: Ints, resolution_erb: float) -> tuple[Fl
 
 @kernel
 def identify(heard_hz: Floats, sds_hz: Floats, forced: Ints, highest: int, out: Floats) -> None:
-    """(stimulus, hearing, ...). Try every parsing where ``forced`` is -1; the first wins a tie."""
+    """Fit two tones to each hearing. If ``forced`` is -1, try all parsings; the first wins ties."""
     for s in range(len(heard_hz)):
         for n in range(heard_hz.shape[1]):
             x, sd, least = heard_hz[s, n], sds_hz[s, n], math.inf
@@ -56,7 +56,7 @@ def identify(heard_hz: Floats, sds_hz: Floats, forced: Ints, highest: int, out: 
 
 @inline
 def _tone(a: float, b: float, sd_a: float, sd_b: float, highest: int) -> tuple[float, float, float]:
-    """The cost, fundamental and lower harmonic number of the best fit to two partials.
+    """Give the cost, fundamental and lower harmonic number of the best fit to two partials.
 
     The cost falls to 0 at a / (b - a) and then rises, so only the whole numbers beside it can win.
     """
@@ -74,15 +74,15 @@ def _tone(a: float, b: float, sd_a: float, sd_b: float, highest: int) -> tuple[f
 
 @kernel
 def choose(
-    found: Floats, pairs: Floats, softness: float, work: Floats, chances: Floats, nearest: Ints
+    percepts: Floats, pairs: Floats, softness: float, work: Floats, p_pair: Floats, nearest: Ints
 ) -> None:
-    """Which pair of notes (in octaves, the lower first) is nearest to each hearing's fundamentals?
+    """Find the pair of notes (in octaves, the lower first) that is nearest to each percept.
 
-    ``chances`` (stimulus, pair) is the mean over the hearings of a soft version of that choice.
+    ``p_pair`` (stimulus, pair) is the mean over the hearings of a soft version of that choice.
     """
-    for s in range(len(found)):
-        for n in range(found.shape[1]):
-            a, b = math.log2(found[s, n, LOW_HZ]), math.log2(found[s, n, HIGH_HZ])
+    for s in range(len(percepts)):
+        for n in range(percepts.shape[1]):
+            a, b = math.log2(percepts[s, n, LOW_HZ]), math.log2(percepts[s, n, HIGH_HZ])
             best, total = 0, 0.0
             for p in range(len(pairs)):
                 squares = (min(a, b) - pairs[p, 0]) ** 2 + (max(a, b) - pairs[p, 1]) ** 2
@@ -93,4 +93,4 @@ def choose(
                 work[p] = math.exp(least - work[p]) if work[p] < least + 12 else 0.0
                 total += work[p]
             for p in range(len(pairs)):
-                chances[s, p] += work[p] / (total * found.shape[1])
+                p_pair[s, p] += work[p] / (total * percepts.shape[1])

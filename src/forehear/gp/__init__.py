@@ -1,6 +1,6 @@
 """Sparse additive Gaussian-process regression (Adam 2018, section 2.4.2).
 
-kernels       the thesis's covariance functions
+kernels       covariance functions
 terms         what is added up: smooth functions, slopes and offsets
 likelihoods   how observations depend on the sum
 inference     the variational posterior, and the hyperparameters

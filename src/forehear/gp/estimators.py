@@ -26,8 +26,7 @@ _MOST_KNOTS = 6000
 
 
 class _Additive(BaseEstimator):  # type: ignore[misc]
-    """After fitting, ``bound_`` is the bound on the log evidence, and ``kernels_`` has each term's
-    kernel by its name."""
+    """What the additive estimators share: fitting the terms, and reading them afterwards."""
 
     terms: Sequence[Term] | None
     constant: bool
@@ -35,11 +34,23 @@ class _Additive(BaseEstimator):  # type: ignore[misc]
     learn: bool
 
     def latent(self, X: Any, terms: str | Sequence[str] | None = None) -> tuple[Floats, Floats]:
-        """The posterior mean and SD of the sum of the terms so named (by default, all)."""
+        """Compute the posterior of the sum of the terms, before any link function.
+
+        Parameters
+        ----------
+        X : DataFrame or (row, column)
+            The inputs, with the columns that `fit` was given.
+        terms
+            The names of the terms to add up. By default, all are.
+
+        Returns
+        -------
+        mean, sd : (row,)
+            The posterior mean and standard deviation.
+        """
         data = self._table(X, reset=False)
         chosen = [*map(self._position, self.kernels_ if terms is None else names_in(terms))]
-        mean = np.zeros(len(data))
-        variance = np.zeros(len(data))
+        mean, variance = np.zeros((2, len(data)))
         posterior = self._solution.posterior
         for start in range(0, len(data), _CHUNK):
             rows = slice(start, start + _CHUNK)
@@ -54,31 +65,45 @@ class _Additive(BaseEstimator):  # type: ignore[misc]
     def curve(
         self, term: str, at: ArrayLike | None = None, *, centred: bool = True, level: float = 0.95
     ) -> pd.DataFrame:
-        """A term's ``mean``, ``sd`` and band from ``low`` to ``high``.
+        """Tabulate the posterior of one term, with a credible band.
 
-        A smooth term is taken ``at`` some inputs (by default, across the data's range). It is
-        ``centred`` to average 0 over the data, as its level is otherwise shared with the constant.
-        Other terms give their coefficients.
+        Parameters
+        ----------
+        term
+            The term's name, which is a key of ``kernels_``.
+        at : (point,) or (point, input)
+            Where to evaluate a smooth term. By default, it is across the range of the data.
+        centred
+            Whether a smooth term is shifted to average 0 over the data. Otherwise its level is
+            shared with the constant, which widens the band.
+        level
+            The probability within the band.
+
+        Returns
+        -------
+        DataFrame
+            The inputs, with the ``mean``, the ``sd`` and the band from ``low`` to ``high``. For a
+            term that is not smooth, the rows are its coefficients.
         """
         check_is_fitted(self)
         n, posterior = self._position(term), self._solution.posterior
-        own = self._terms[n]
+        chosen = self._terms[n]
         basis = self._bases[n]
         prior = posterior.priors[n]
         w = posterior.weights[n]
-        if isinstance(own, Smooth):
-            x = basis.knots if at is None else np.reshape(at, (-1, len(own.columns)))
+        if isinstance(chosen, Smooth):
+            x = basis.knots if at is None else np.reshape(at, (-1, len(chosen.columns)))
             if not np.isfinite(x).all():
                 raise InputError("a curve is taken at finite inputs")
-            table = pd.DataFrame(x, columns=pd.Index(own.columns))
+            table = pd.DataFrame(x, columns=pd.Index(chosen.columns))
             features, residual = self._smooth(n, x)
-            if centred and own.times is None:
+            if centred and chosen.times is None:
                 features = features - self._usage[n] @ prior.features
         else:
-            labels = {own.group: basis.groups} if isinstance(own, Slopes) else {}
+            labels = {chosen.group: basis.groups} if isinstance(chosen, Slopes) else {}
             table = pd.DataFrame(labels, range(len(basis.knots)))
             features, residual = prior.features, np.zeros(len(table))
-        mean = features @ posterior.mean[w] + self._level * (own == Linear())
+        mean = features @ posterior.mean[w] + self._level * (chosen == Linear())
         sd = np.sqrt(np.sum(features @ posterior.covariance[w, w] * features, axis=1) + residual)
         half = sd * ndtri((1 + check_number("level", level, 0, 0.9999)) / 2)
         return table.assign(mean=mean, sd=sd, low=mean - half, high=mean + half)
@@ -89,7 +114,7 @@ class _Additive(BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _fit(self, data: pd.DataFrame, y: Floats, likelihood: Likelihood, variance: float) -> Self:
-        """``variance`` is the size to expect of the signal."""
+        """Fit the terms, where ``variance`` is the size to expect of the signal."""
         if len(y) != len(data) or len(y) < 2:
             raise InputError(
                 f"2 or more rows are needed, each with a y; got {len(y)} for {len(data)} samples"
@@ -144,7 +169,7 @@ class _Additive(BaseEstimator):  # type: ignore[misc]
         return features, np.maximum(basis.kernel.diag(x) - np.sum(features**2, axis=1), 0)
 
     def _features(self, n: int, data: pd.DataFrame) -> tuple[Floats, Floats]:
-        """A term's value at each row, in terms of its weights; and the variance that they miss."""
+        """Give a term's value at each row in terms of its weights, and the variance they miss."""
         term, groups = self._terms[n], self._bases[n].groups
         if isinstance(term, Smooth):
             x, factor = term.read(data)
@@ -165,7 +190,8 @@ class AdditiveRegressor(RegressorMixin, _Additive):  # type: ignore[misc]
     Parameters
     ----------
     terms
-        Of `Smooth`, `Linear`, `Slopes` and `Offsets`. By default, a smooth term for each column.
+        A list of `Smooth`, `Linear`, `Slopes` and `Offsets`. By default, each column has a smooth
+        term.
     likelihood
         "gaussian"; "poisson" for counts; or "probit" or "logit" for a y from 0 to 1.
     noise
@@ -173,10 +199,29 @@ class AdditiveRegressor(RegressorMixin, _Additive):  # type: ignore[misc]
     constant
         Whether to add a constant term.
     posterior
-        "joint" keeps the covariance between terms. "factorised" is the thesis's, whose bands are
-        too narrow where terms are correlated.
+        "joint" keeps the covariance between terms. "factorised" is that of Adam (2018), whose
+        bands are too narrow where terms are correlated.
     learn
         Whether to learn the kernels' hyperparameters, from where they start to the nearest best.
+
+    Attributes
+    ----------
+    bound_
+        After fitting, the variational bound on the log evidence, in nats.
+    kernels_
+        After fitting, each term's kernel, by the term's name.
+
+    References
+    ----------
+    Adam (2018), section 2.4.2.
+
+    Examples
+    --------
+    >>> data = pd.DataFrame({"x": np.linspace(0, 6, 100)})
+    >>> y = np.sin(data.x) + np.random.default_rng(0).normal(0, 0.1, 100)
+    >>> model = AdditiveRegressor([Smooth("x")]).fit(data, y)
+    >>> model.predict(pd.DataFrame({"x": [np.pi / 2]})).round(1).tolist()
+    [1.0]
     """
 
     def __init__(
@@ -193,6 +238,20 @@ class AdditiveRegressor(RegressorMixin, _Additive):  # type: ignore[misc]
         self.constant, self.posterior, self.learn = constant, posterior, learn
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
+        """Infer the terms, and learn their kernels' hyperparameters.
+
+        Parameters
+        ----------
+        X : DataFrame or (row, column)
+            The inputs. An array's columns are named 0, 1 and so on.
+        y : (row,)
+            The measurements, counts or proportions.
+
+        Returns
+        -------
+        AdditiveRegressor
+            This estimator, fitted.
+        """
         data = self._table(X, reset=True)
         values = np.asarray(column_or_1d(y, warn=True), dtype=np.float64)
         kind = check_choice("likelihood", self.likelihood, ("gaussian", "poisson", *_LINKS))
@@ -208,15 +267,51 @@ class AdditiveRegressor(RegressorMixin, _Additive):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> Floats:
-        """The expected y. `latent` gives the uncertainty."""
+        """Predict the expected value of y. `latent` gives the uncertainty.
+
+        Parameters
+        ----------
+        X : DataFrame or (row, column)
+            The inputs, with the columns that `fit` was given.
+
+        Returns
+        -------
+        (row,)
+            The mean of y under the posterior.
+        """
         return self._predicted(X)
 
 
 class AdditiveClassifier(ClassifierMixin, _Additive):  # type: ignore[misc]
-    """A sum of Gaussian processes, for two classes.
+    """A sum of Gaussian processes, for two classes such as a listener's yes and no.
 
-    ``link`` is "probit" or "logit", and a share ``lapse`` of the answers are guesses. The other
-    parameters are as for `AdditiveRegressor`.
+    Parameters
+    ----------
+    terms, constant, posterior, learn
+        These are as for `AdditiveRegressor`.
+    link
+        "probit" or "logit".
+    lapse
+        The share of the answers that are guesses, up to 0.9.
+
+    Attributes
+    ----------
+    classes_
+        After fitting, the two labels in sorted order. The terms add up in favour of the second.
+    bound_, kernels_
+        After fitting, these are as for `AdditiveRegressor`.
+
+    References
+    ----------
+    Adam (2018), sections 2.4.2 and 5.4.
+
+    Examples
+    --------
+    >>> data = pd.DataFrame({"x": np.linspace(-3, 3, 200)})
+    >>> says_yes = data.x > np.random.default_rng(0).normal(size=200)
+    >>> model = AdditiveClassifier([Linear("x")]).fit(data, says_yes)
+    >>> model.predict(pd.DataFrame({"x": [-2, 2]})).tolist()
+    [False, True]
     """
 
     def __init__(
@@ -233,6 +328,20 @@ class AdditiveClassifier(ClassifierMixin, _Additive):  # type: ignore[misc]
         self.constant, self.posterior, self.learn = constant, posterior, learn
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
+        """Infer the terms, and learn their kernels' hyperparameters.
+
+        Parameters
+        ----------
+        X : DataFrame or (row, column)
+            The inputs. An array's columns are named 0, 1 and so on.
+        y : (row,)
+            The labels, of which there must be exactly two kinds.
+
+        Returns
+        -------
+        AdditiveClassifier
+            This estimator, fitted.
+        """
         data, labels = self._table(X, reset=True), column_or_1d(y, warn=True)
         assert_all_finite(labels, input_name="y")
         check_classification_targets(labels)
@@ -246,10 +355,34 @@ class AdditiveClassifier(ClassifierMixin, _Additive):  # type: ignore[misc]
         return self._fit(data, codes.astype(np.float64), Bernoulli(link, lapse), 1.0)
 
     def predict_proba(self, X: Any) -> Floats:
+        """Predict the probability of each class, averaged over the posterior.
+
+        Parameters
+        ----------
+        X : DataFrame or (row, column)
+            The inputs, with the columns that `fit` was given.
+
+        Returns
+        -------
+        (row, 2)
+            The probabilities, guesses included, in the order of ``classes_``.
+        """
         p = self._predicted(X)
         return np.column_stack([1 - p, p])
 
     def predict(self, X: Any) -> Any:
+        """Predict the likelier class.
+
+        Parameters
+        ----------
+        X : DataFrame or (row, column)
+            The inputs, with the columns that `fit` was given.
+
+        Returns
+        -------
+        (row,)
+            One of ``classes_`` for each row.
+        """
         is_second = self._predicted(X) > 0.5
         return self.classes_[is_second.astype(int)]
 

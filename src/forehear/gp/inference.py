@@ -57,8 +57,10 @@ class Prior:
         else:
             covariance = basis.kernel(basis.knots)
             self.slopes = np.empty((len(basis.knots),) * 2 + (0,))
-        own = covariance[np.ix_(chosen, chosen)]
-        root = np.linalg.cholesky(own + _JITTER * own.diagonal().mean() * np.eye(len(own)))
+        at_inducing = covariance[np.ix_(chosen, chosen)]
+        root = np.linalg.cholesky(
+            at_inducing + _JITTER * at_inducing.diagonal().mean() * np.eye(len(at_inducing))
+        )
         eye = np.eye(len(root))
         self.whitener = linalg.solve_triangular(root, eye, lower=True, check_finite=False).T
         self.features = covariance[:, chosen] @ self.whitener
@@ -66,7 +68,7 @@ class Prior:
 
 
 class Posterior:
-    """``mean`` and ``covariance`` are the weights'. ``evidence`` is the bound under the sites."""
+    """The Gaussian posterior over the weights. ``evidence`` is the bound under the sites."""
 
     def __init__(self, priors: Sequence[Prior], sites: Sites, *, factorised: bool) -> None:
         self.priors, self.sites, self._factorised = priors, sites, factorised
@@ -74,26 +76,28 @@ class Posterior:
         self.weights = _slices([prior.features.shape[1] for prior in priors])
         self.features = linalg.block_diag(*(prior.features for prior in priors))
         self.residual = np.concatenate([prior.residual for prior in priors])
-        self._weighed, pull = sites.precision @ self.features, sites.shift @ self.features
-        precision = np.eye(len(pull)) + self.features.T @ self._weighed
+        self._weighed, shift = sites.precision @ self.features, sites.shift @ self.features
+        precision = np.eye(len(shift)) + self.features.T @ self._weighed
         self._joint, log_det = _inverse(precision)
-        self.mean, self.covariance = self._joint @ pull, self._joint
+        self.mean, self.covariance = self._joint @ shift, self._joint
         if factorised:
             blocks = linalg.block_diag(*(precision[w, w] for w in self.weights))
             self.covariance, log_det = _inverse(blocks)
-        self.evidence = (pull @ self.mean - log_det - sites.load @ self.residual) / 2
+        self.evidence = (shift @ self.mean - log_det - sites.load @ self.residual) / 2
         mean_square = np.trace(self.covariance) + self.mean @ self.mean
-        self.divergence = (mean_square - len(pull) + log_det) / 2
+        self.divergence = (mean_square - len(shift) + log_det) / 2
 
     def scoring(self, bases: Sequence[Basis]) -> tuple[Floats, Floats]:
-        """The gradient of ``evidence`` in the hyperparameters, and their average information."""
+        """Compute the gradient of ``evidence`` in the hyperparameters, and their information."""
         sites, gradients, shifts = self.sites, [], []
         misfit = sites.shift - self._weighed @ self.mean
         for basis, prior, k, w in zip(bases, self.priors, self.knots, self.weights, strict=True):
             if not prior.slopes.size:
                 continue
-            own = w if self._factorised else slice(None)
-            explained = self._weighed[k, own] @ self.covariance[own, own] @ self._weighed[k, own].T
+            block = w if self._factorised else slice(None)
+            explained = (
+                self._weighed[k, block] @ self.covariance[block, block] @ self._weighed[k, block].T
+            )
             by_covariance = (
                 np.outer(misfit[k], misfit[k])
                 - sites.precision[k, k]
@@ -126,7 +130,7 @@ class Solution:
 def solve(
     bases: Sequence[Basis], y: Floats, likelihood: Likelihood, *, factorised: bool, learn: bool
 ) -> Solution:
-    """The bases' kernels are left at the hyperparameters that were learned."""
+    """Maximise the bound. The bases' kernels are left at the learned hyperparameters."""
     data, limits = _Data(bases, y), np.vstack([np.reshape(b.kernel.bounds, (-1, 2)) for b in bases])
     priors = [Prior(basis, basis.kernel.theta, learned=learn) for basis in bases]
     target = data.sites(likelihood, likelihood.start(y), np.zeros(len(y)))[1]
@@ -176,7 +180,7 @@ def _learned(
         if abs(gradient @ step) * 0.5**halving < _SETTLED_NATS / 10:
             break
         moved = (theta + 0.5**halving * step).clip(*limits.T)
-        parts = (moved[own] for own in _slices([len(prior.theta) for prior in start.priors]))
+        parts = (moved[span] for span in _slices([len(prior.theta) for prior in start.priors]))
         priors = [
             Prior(basis, part, learned=True) if len(part) else prior
             for basis, part, prior in zip(bases, parts, start.priors, strict=True)
@@ -193,7 +197,7 @@ class _Data:
     def __init__(self, bases: Sequence[Basis], y: Floats) -> None:
         knots = _slices([len(basis.knots) for basis in bases])
         self._places = np.hstack(
-            [b.places + own.start for b, own in zip(bases, knots, strict=True)]
+            [b.places + span.start for b, span in zip(bases, knots, strict=True)]
         )
         self._weights = np.hstack([basis.weights for basis in bases])
         # A row's residual variance is interpolated between its knots, as its value is.
@@ -211,11 +215,11 @@ class _Data:
         return mean, variance
 
     def sites(self, likelihood: Likelihood, mean: Floats, variance: Floats) -> tuple[float, Sites]:
-        """The expected log-likelihood, and the sites that match its slope and curvature."""
+        """Give the expected log-likelihood, and the sites that match its slope and curvature."""
         nats, slope, curvature = likelihood.expected(self._y, mean, variance)
         half, (shift, load) = np.zeros((self._size, self._size)), np.zeros((2, self._size))
-        pull = slope + curvature * mean
-        _scatter(self._places, self._weights, self._shares, pull, curvature, half, shift, load)
+        row_shift = slope + curvature * mean
+        _scatter(self._places, self._weights, self._shares, row_shift, curvature, half, shift, load)
         return nats, Sites(half + half.T, shift, load)
 
 
@@ -247,7 +251,7 @@ def _scatter(
     places: Ints,
     weights: Floats,
     shares: Floats,
-    pull: Floats,
+    row_shift: Floats,
     curvature: Floats,
     half: Floats,
     shift: Floats,
@@ -256,7 +260,7 @@ def _scatter(
     for row in range(len(places)):
         for a in range(places.shape[1]):
             knot, weight = places[row, a], weights[row, a]
-            shift[knot] += weight * pull[row]
+            shift[knot] += weight * row_shift[row]
             load[knot] += shares[row, a] * curvature[row]
             half[knot, knot] += curvature[row] * weight * weight / 2
             for b in range(a):
@@ -264,7 +268,7 @@ def _scatter(
 
 
 def _inverse(precision: Floats) -> tuple[Floats, float]:
-    """And the log of its determinant."""
+    """Give the inverse of a precision matrix, and the log of the precision's determinant."""
     root = np.linalg.cholesky(precision)
     inverse = linalg.cho_solve((root, True), np.eye(len(root)), check_finite=False)
     return np.asarray(inverse), 2 * float(np.log(root.diagonal()).sum())

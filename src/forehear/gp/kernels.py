@@ -1,4 +1,4 @@
-"""The thesis's kernels. All are scikit-learn kernels, and so combine by ``+`` and ``*``."""
+"""The kernels of Adam (2018), section 2.2.2. As in scikit-learn, they combine by + and *."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -19,7 +19,28 @@ Noise = kernels.WhiteKernel
 
 
 class Harmonic(kernels.StationaryKernelMixin, kernels.Kernel):  # type: ignore[misc]
-    """The sum over h = 1, 2, ... of ``weights[h - 1] * cos(2 pi h tau / period)``, on one input."""
+    """A periodic kernel of one input, with a given variance at each harmonic.
+
+    At a lag tau, it is the sum over h = 1, 2, ... of ``weights[h - 1] * cos(2 pi h tau / period)``.
+
+    Parameters
+    ----------
+    period
+        The period, in the input's unit.
+    weights
+        The variance of each harmonic, from the fundamental up. These are not learned.
+    period_bounds
+        The (low, high) range within which the period is learned, or "fixed".
+
+    References
+    ----------
+    Adam (2018), section 2.2.2.
+
+    Examples
+    --------
+    >>> Harmonic(period=2, weights=(1.0, 0.5))(np.array([[0.0], [1.0]])).tolist()
+    [[1.5, -0.5], [-0.5, 1.5]]
+    """
 
     def __init__(
         self,
@@ -31,6 +52,7 @@ class Harmonic(kernels.StationaryKernelMixin, kernels.Kernel):  # type: ignore[m
 
     @property
     def hyperparameter_period(self) -> Any:
+        """The declaration by which scikit-learn knows that the period can be learned."""
         return kernels.Hyperparameter("period", "numeric", self.period_bounds)
 
     def __call__(self, X: Floats, Y: Floats | None = None, eval_gradient: bool = False) -> Any:
@@ -63,7 +85,23 @@ _SAVED = {
 
 
 def to_dict(kernel: Any) -> dict[str, Any]:
-    """The kernel's class and parameters, fit for JSON."""
+    """Describe a kernel in the types that JSON has.
+
+    Parameters
+    ----------
+    kernel
+        Any kernel of this module, or a sum or product of them.
+
+    Returns
+    -------
+    dict
+        The name of its class, as ``kind``, and its parameters.
+
+    Examples
+    --------
+    >>> to_dict(Constant(2.0, "fixed"))
+    {'kind': 'ConstantKernel', 'constant_value': 2.0, 'constant_value_bounds': 'fixed'}
+    """
     return {"kind": check_choice("a kernel", type(kernel).__name__, _SAVED)} | {
         name: to_dict(value) if isinstance(value, kernels.Kernel) else np.asarray(value).tolist()
         for name, value in kernel.get_params(deep=False).items()
@@ -71,5 +109,22 @@ def to_dict(kernel: Any) -> dict[str, Any]:
 
 
 def from_dict(saved: Mapping[str, Any]) -> Any:
-    own = {k: from_dict(v) if isinstance(v, Mapping) else v for k, v in saved.items()}
-    return _SAVED[check_choice("a kernel", own.pop("kind"), _SAVED)](**own)
+    """Rebuild a kernel from what `to_dict` gave.
+
+    Parameters
+    ----------
+    saved
+        The kernel's ``kind`` and parameters.
+
+    Returns
+    -------
+    kernel
+        A scikit-learn kernel.
+
+    Examples
+    --------
+    >>> from_dict(to_dict(ExponentiatedQuadratic(0.5)))
+    RBF(length_scale=0.5)
+    """
+    settings = {k: from_dict(v) if isinstance(v, Mapping) else v for k, v in saved.items()}
+    return _SAVED[check_choice("a kernel", settings.pop("kind"), _SAVED)](**settings)

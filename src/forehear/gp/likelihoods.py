@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import expit, gammaln, ndtr
 
 from forehear.core.arrays import Floats
+from forehear.core.lapses import with_lapses
 
 _CHUNK = 2048  # rows, so that their nodes stay in the processor's cache
 _NARROW = 0.1  # a variance up to which five nodes are as good as twenty
@@ -40,7 +41,7 @@ class Gaussian:
 
 @dataclass(frozen=True)
 class Poisson:
-    """The rate is exp(f)."""
+    """Counts that are Poisson with the rate exp(f)."""
 
     def start(self, y: Floats) -> Floats:
         return np.log(y + 0.5)
@@ -55,7 +56,7 @@ class Poisson:
 
 @dataclass(frozen=True)
 class Bernoulli:
-    """With chance ``lapse`` the answer is a guess. y may also be a probability."""
+    """Yes-or-no answers, of which a share ``lapse`` are guesses. y may be a probability."""
 
     link: str
     lapse: float = 0.0
@@ -78,20 +79,20 @@ class Bernoulli:
 
     def predicted(self, mean: Floats, variance: Floats) -> Floats:
         if self.link == "probit":
-            sure = ndtr(mean / np.sqrt(1 + variance))
+            p_without_lapse = ndtr(mean / np.sqrt(1 + variance))
         else:
             nodes, weights = _rule(20)
-            sure = weights @ expit(mean + np.sqrt(variance) * nodes[:, None])
-        return np.asarray(self.lapse / 2 + (1 - self.lapse) * sure)
+            p_without_lapse = weights @ expit(mean + np.sqrt(variance) * nodes[:, None])
+        return with_lapses(p_without_lapse, self.lapse)
 
     def _of_answer(self, sign: Floats, f: Floats, weights: Floats) -> Floats:
         z = (sign * f).clip(-35, 35)
         if self.link == "probit":
-            sure, density, bend = ndtr(z), np.exp(-0.5 * z * z) / np.sqrt(2 * np.pi), z
+            p_without_lapse, density, bend = ndtr(z), np.exp(-0.5 * z * z) / np.sqrt(2 * np.pi), z
         else:
-            sure = expit(z)
-            density, bend = sure * (1 - sure), 2 * sure - 1
-        p = self.lapse / 2 + (1 - self.lapse) * sure
+            p_without_lapse = expit(z)
+            density, bend = p_without_lapse * (1 - p_without_lapse), 2 * p_without_lapse - 1
+        p = with_lapses(p_without_lapse, self.lapse)
         slope = (1 - self.lapse) * density / p
         return np.array(
             [weights @ np.log(p), sign * (weights @ slope), weights @ (slope * (slope + bend))]

@@ -47,11 +47,29 @@ class Basis:
 
 @dataclass(frozen=True)
 class Smooth:
-    """A function of one or two ``inputs`` (columns), multiplied by the column ``times`` if given.
+    """A term that is a smooth function of one or two columns, with a Gaussian-process prior.
 
-    The default kernel is exponentiated quadratic; for one input, plus a gentle trend.
-    ``inducing`` is the number of points along each input (20 for one and 9 for two), or "data"
-    for one at every distinct value, which is exact. Where an input is missing, the term is 0.
+    Parameters
+    ----------
+    inputs
+        The name of a column, or a list of two. Where an input is missing, the term is 0.
+    kernel
+        A kernel of `forehear.gp.kernels`. The default is exponentiated quadratic, plus a gentle
+        trend if there is one input.
+    inducing
+        The number of inducing points along each input (20 for one input and 9 for two), or "data"
+        for one at every distinct value, which is exact.
+    times
+        A column by which the function is multiplied, so that it is a varying slope.
+
+    References
+    ----------
+    Adam (2018), sections 2.3.2 and 2.4.2.
+
+    Examples
+    --------
+    >>> Smooth(["d1", "d2"]).name, Smooth("trial", times="delta").name
+    ('d1,d2', 'trial*delta')
     """
 
     inputs: Hashable | Sequence[Hashable]
@@ -62,20 +80,49 @@ class Smooth:
 
     @property
     def columns(self) -> list[Hashable]:
+        """The names of the input columns, as a list."""
         return list(self.inputs) if isinstance(self.inputs, list | tuple) else [self.inputs]
 
     @property
     def name(self) -> str:
+        """The name by which a fitted model knows this term."""
         return ",".join(map(str, self.columns)) + ("" if self.times is None else f"*{self.times}")
 
     def read(self, data: pd.DataFrame) -> tuple[Floats, Floats]:
-        """The inputs, and what multiplies the function."""
+        """Read the term's columns from a table.
+
+        Parameters
+        ----------
+        data
+            The table.
+
+        Returns
+        -------
+        x : (row, input)
+            The inputs, with 0 in place of missing ones.
+        factor : (row,)
+            What multiplies the function: ``times`` or 1, and 0 where an input is missing.
+        """
         x = np.column_stack([numbers(data, name) for name in self.columns])
         present = ~np.isnan(x).any(axis=1)
         factor = np.ones(len(x)) if self.times is None else numbers(data, self.times, complete=True)
         return np.nan_to_num(x), np.where(present, factor, 0.0)
 
     def basis(self, data: pd.DataFrame, variance: float) -> Basis:
+        """Lay the term over some data, as the estimators do before they fit it.
+
+        Parameters
+        ----------
+        data
+            The table.
+        variance
+            The variance to expect of the signal, which scales the default kernel.
+
+        Returns
+        -------
+        Basis
+            The kernel, its knots, and the weights with which each row reads them.
+        """
         x, factor = self.read(data)
         if not factor.any():
             raise InputError(f"the term {self.name} is missing or 0 in every row")
@@ -106,7 +153,7 @@ class Smooth:
         )
 
     def _kernel(self, variance: float, spans: Floats, shortest: float) -> Any:
-        """By default, no wigglier than the inducing points can follow."""
+        """Give the kernel, which by default is no wigglier than the inducing points can follow."""
         if self.kernel is not None:
             return clone(self.kernel)
         spans = np.where(spans > 0, spans, 1.0)
@@ -124,36 +171,81 @@ class Smooth:
 
 @dataclass(frozen=True)
 class Linear:
-    """A slope on a column, under a broad prior. With no column, a constant."""
+    """A term that is one slope on a column, under a broad Gaussian prior.
+
+    Parameters
+    ----------
+    input
+        The column's name. With None, the term is a constant.
+
+    Examples
+    --------
+    >>> Linear("delta").name, Linear().name
+    ('linear delta', 'constant')
+    """
 
     input: Hashable | None = None
 
     @property
     def name(self) -> str:
+        """The name by which a fitted model knows this term."""
         return "constant" if self.input is None else f"linear {self.input}"
 
     def factor(self, data: pd.DataFrame) -> Floats:
+        """Read what the coefficient multiplies.
+
+        Parameters
+        ----------
+        data
+            The table.
+
+        Returns
+        -------
+        (row,)
+            The input column, or ones if there is none.
+        """
         return (
             np.ones(len(data)) if self.input is None else numbers(data, self.input, complete=True)
         )
 
     def basis(self, data: pd.DataFrame, variance: float) -> Basis:
+        """Lay the term over some data, as the estimators do before they fit it.
+
+        Parameters
+        ----------
+        data
+            The table.
+        variance
+            The variance to expect of the signal, which scales the prior.
+
+        Returns
+        -------
+        Basis
+            A single knot, which each row reads with its input as the weight.
+        """
         factor = self.factor(data)
         kernel = kernels.Noise(_BROAD * variance / (np.mean(factor**2) or 1), "fixed")
-        return Basis(
-            kernel,
-            np.zeros((1, 1)),
-            np.arange(1),
-            np.zeros((len(data), 1), np.int64),
-            factor[:, None],
-        )
+        places = np.zeros((len(data), 1), np.int64)
+        return Basis(kernel, np.zeros((1, 1)), np.arange(1), places, factor[:, None])
 
 
 @dataclass(frozen=True)
 class Slopes:
-    """A slope for each ``group``, Gaussian about 0 with a variance that is learned.
+    """A term with a slope for each group, Gaussian about 0 with a variance that is learned.
 
-    Add a `Linear` term for their mean. A group that was not seen in fitting has the prior.
+    Add a `Linear` term for the slopes' mean. A group that was not seen in fitting has the prior.
+
+    Parameters
+    ----------
+    input
+        The column that the slopes multiply. With None, they are offsets.
+    group
+        The column that labels the groups, such as the listeners.
+
+    Examples
+    --------
+    >>> Slopes("delta", "listener").name
+    'delta by listener'
     """
 
     input: Hashable | None
@@ -161,30 +253,67 @@ class Slopes:
 
     @property
     def name(self) -> str:
+        """The name by which a fitted model knows this term."""
         return f"{'offset' if self.input is None else self.input} by {self.group}"
 
     def factor(self, data: pd.DataFrame) -> Floats:
+        """Read what the coefficients multiply.
+
+        Parameters
+        ----------
+        data
+            The table.
+
+        Returns
+        -------
+        (row,)
+            The input column, or ones if there is none.
+        """
         return Linear(self.input).factor(data)
 
     def basis(self, data: pd.DataFrame, variance: float) -> Basis:
+        """Lay the term over some data, as the estimators do before they fit it.
+
+        Parameters
+        ----------
+        data
+            The table.
+        variance
+            The variance to expect of the signal, from which the slopes' variance starts.
+
+        Returns
+        -------
+        Basis
+            A knot for each group, which its rows read with their input as the weight.
+        """
         factor = self.factor(data)
         codes, groups = pd.factorize(column(data, self.group))
         if (codes < 0).any():
             raise InputError(f"the column {self.group} has a missing value")
         usual, every = variance / (np.mean(factor**2) or 1), np.arange(len(groups))
         kernel = kernels.Noise(usual / 4, (1e-6 * usual, 1e3 * usual))
-        return Basis(
-            kernel,
-            every[:, None].astype(np.float64),
-            every,
-            codes[:, None],
-            factor[:, None],
-            pd.Index(groups),
-        )
+        knots = every[:, None].astype(np.float64)
+        return Basis(kernel, knots, every, codes[:, None], factor[:, None], pd.Index(groups))
 
 
 def Offsets(group: Hashable) -> Slopes:
-    """An offset for each ``group``, Gaussian about 0 with a variance that is learned."""
+    """Make a term with an offset for each group, Gaussian about 0 with a learned variance.
+
+    Parameters
+    ----------
+    group
+        The column that labels the groups, such as the listeners.
+
+    Returns
+    -------
+    Slopes
+        The term, which has no input.
+
+    Examples
+    --------
+    >>> Offsets("listener").name
+    'offset by listener'
+    """
     return Slopes(None, group)
 
 

@@ -5,7 +5,7 @@ exp(loadings[n] @ x(t) + offsets[n]).
 
 spikes     the data, and cutting long trials into windows
 basis      a latent, through its inducing points
-bound      the variational posterior and bound, and the bound's slopes
+bound      the variational posterior and bound, and the bound's gradient
 start      first guesses, from the spikes
 learning   raising the bound
 moments    the posterior at any times

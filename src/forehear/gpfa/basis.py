@@ -30,7 +30,7 @@ def variance_of(kernel: Kernel) -> float:
 
 
 def check_kernel(kernel: Kernel) -> None:
-    """Inducing points can only follow a latent that is stationary, and not too fast."""
+    """Refuse a kernel that inducing points cannot follow: one not stationary, or too fast."""
     if not getattr(kernel, "is_stationary", bool)():
         raise InputError(f"a latent needs a stationary kernel of forehear.gp; got {kernel!r}")
     with np.errstate(all="ignore"):
@@ -46,19 +46,19 @@ def check_kernel(kernel: Kernel) -> None:
 
 
 def time_scale_s(kernel: Kernel) -> float:
-    """Where correlation first falls to exp(-1/2): an exponentiated quadratic's length scale."""
+    """Find the lag at which correlation first falls to exp(-1/2), as at a length scale."""
     values = between(kernel, np.append(0, _LAGS_S), np.zeros(1))[:, 0]
     falling = np.minimum.accumulate(values[1:] / values[0])
     return float(np.interp(-np.exp(-0.5), -falling, _LAGS_S))
 
 
 def spacing_for(kernel: Kernel) -> float:
-    """Between inducing points, in seconds."""
+    """Choose the spacing of a kernel's inducing points, in seconds."""
     return _SPACING * time_scale_s(kernel)
 
 
 def evenly(spacing_s: float, span_s: float) -> Floats:
-    """Inducing points that cover a span."""
+    """Space inducing points evenly over a span."""
     return np.linspace(0, span_s, max(int(np.ceil(span_s / spacing_s)), 2) + 1)
 
 
@@ -70,26 +70,25 @@ class Basis:
         self.variance = variance_of(kernel)
 
     def at(self, times_s: Floats) -> Floats:
-        """(time, function)"""
+        """Evaluate the functions at these times, as (time, function)."""
         return between(self.kernel, times_s, self.inducing_s) @ self._whitening.T
 
-    def slopes(
+    def gradient(
         self, times_s: Floats, by_values: Floats, by_variance: float
     ) -> tuple[Floats, Floats]:
-        """Carry the slopes of a function of ``at(times_s)`` and of the variance back to
-        the kernel's ``theta`` and the inducing points.
+        """Backpropagate from ``at(times_s)`` and the variance to ``theta`` and the points.
 
-        It is taken that turning the weights changes nothing, as at their optimum. scikit-learn
-        gives no derivatives between two sets of points, so the kernel's own are by differences.
+        Rotating the weights is taken to change nothing, as at their optimum. scikit-learn gives no
+        derivatives between two sets of points, so the kernel's are by finite differences.
         """
         z, turning = self.inducing_s, self.at(times_s).T @ by_values
-        by_own = -self._whitening.T @ (turning + turning.T) @ self._whitening / 4
+        by_inducing = -self._whitening.T @ (turning + turning.T) @ self._whitening / 4
         by_cross = by_values @ self._whitening
-        points_s, by_both = np.append(times_s, z), np.vstack([by_cross, by_own])
+        points_s, by_both = np.append(times_s, z), np.vstack([by_cross, by_inducing])
 
         def linearised(theta: Floats) -> float:
             kernel = self.kernel.clone_with_theta(theta)
-            variance = variance_of(kernel) * (by_variance + _JITTER * by_own.trace())
+            variance = variance_of(kernel) * (by_variance + _JITTER * by_inducing.trace())
             return float(np.vdot(between(kernel, points_s, z), by_both) + variance)
 
         theta = self.kernel.theta
@@ -99,7 +98,9 @@ class Basis:
         ]
         step_s = _STEP * np.diff(z).mean()
         later, earlier = (between(self.kernel, points_s, z + s) for s in (step_s, -step_s))
-        by_z = (np.vstack([by_cross, 2 * by_own]) * (later - earlier)).sum(axis=0) / (2 * step_s)
+        by_z = (np.vstack([by_cross, 2 * by_inducing]) * (later - earlier)).sum(axis=0) / (
+            2 * step_s
+        )
         return np.array(by_theta), by_z
 
     @cached_property

@@ -2,7 +2,7 @@
 
     bound = sum over spikes of E[log rate] - integral of E[rate] - KL(posterior, prior)
 
-The thesis omits the logarithm from its log-joint, and makes the latents independent in the
+Adam (2018) omits the logarithm from its log-joint, and makes the latents independent in the
 posterior. Here they keep their covariance. The integral is by the trapezoid rule on the *nodes*.
 The log rate is tabulated much more finely, and interpolated to each spike's own time, so that
 the spikes enter through one sparse matrix.
@@ -52,14 +52,14 @@ class Timeline:
 
 
 class Marginals(NamedTuple):
-    """Of the latents: (trial, node, latent), and (trial, node, latent, latent)."""
+    """The latents' mean (trial, node, latent) and covariance (trial, node, latent, latent)."""
 
     mean: Floats
     covariance: Floats
 
 
 class Posterior(NamedTuple):
-    """Over all the latents' weights, a trial to a row. ``shift`` is precision times mean."""
+    """The posterior over all weights, a trial to a row. ``shift`` is precision times mean."""
 
     precision: Floats
     shift: Floats
@@ -75,8 +75,8 @@ class Posterior(NamedTuple):
         return Marginals(self.latent_mean, self.latent_covariance)
 
 
-class Slopes(NamedTuple):
-    """Of the bound. ``table`` is by the bases' values, side by side, at the timeline's times."""
+class Gradient(NamedTuple):
+    """The bound's gradient. ``table`` is by the bases' values at the timeline's times."""
 
     loadings: Floats
     offsets: Floats
@@ -85,7 +85,7 @@ class Slopes(NamedTuple):
 
 
 class Bound:
-    """For the trials of one timeline, under given parameters."""
+    """The variational bound for the trials of one timeline, under given parameters."""
 
     def __init__(
         self, timeline: Timeline, bases: Sequence[Basis], loadings: Floats, offsets: Floats
@@ -93,18 +93,18 @@ class Bound:
         self.timeline, self.bases, self.loadings, self.offsets = timeline, bases, loadings, offsets
         self._tables = [basis.at(timeline.times_s) for basis in bases]
         self._at_nodes = [table[::_TABULATED_PER_NODE].copy() for table in self._tables]
-        self._own = own_weights(bases)
+        self._blocks = weight_blocks(bases)
         self._pairs = list(combinations_with_replacement(range(len(bases)), 2))
         self._products = (loadings[:, :, None] * loadings[:, None]).reshape(len(loadings), -1)
         shape = (len(timeline.exposure_s), len(timeline.times_s), len(bases))
         self._drive = (timeline.spikes @ loadings).reshape(shape)
-        self._pull = self._onto_weights(self._drive, self._tables)
+        self._spike_score = self._onto_weights(self._drive, self._tables)
 
     def maximised(self, near: Marginals | None = None, tolerance: float = 1e-4) -> Posterior:
-        """By natural gradients, until a step gains a trial less than ``tolerance`` nats."""
-        active, size = np.arange(len(self._pull)), self._pull.shape[1]
+        """Take natural-gradient steps, until one gains a trial less than ``tolerance`` nats."""
+        active, size = np.arange(len(self._spike_score)), self._spike_score.shape[1]
         if near is None:
-            prior = np.tile(np.eye(size), (len(active), 1, 1)), np.zeros_like(self._pull)
+            prior = np.tile(np.eye(size), (len(active), 1, 1)), np.zeros_like(self._spike_score)
             best = self._posterior(*prior, active)
         else:
             first = self._target(near.mean, self._rates(near, active), active)
@@ -125,10 +125,10 @@ class Bound:
                 break
         return best
 
-    def slopes(self, best: Posterior) -> Slopes:
-        """With the posterior held, which at its optimum is the same as letting it follow."""
+    def gradient(self, best: Posterior) -> Gradient:
+        """Differentiate with the posterior held, which is exact at the posterior's optimum."""
         count, rates = len(self.bases), best.rates.reshape(-1, len(self.offsets))
-        means = [best.mean[:, own] for own in self._own]
+        means = [best.mean[:, block] for block in self._blocks]
         paths = np.stack([m @ table.T for m, table in zip(means, self._tables, strict=True)], -1)
         spread = rates.T @ best.latent_covariance.reshape(len(rates), -1)
         by_loadings = (
@@ -139,16 +139,16 @@ class Bound:
         push, curvature = self._sites(best.rates)
         by_table = np.hstack([self._drive[..., k].T.copy() @ means[k] for k in range(count)])
         totals = np.einsum("rqkk->qk", curvature)
-        for k, own in enumerate(self._own):
-            by_nodes = by_table[::_TABULATED_PER_NODE, own]
+        for k, block in enumerate(self._blocks):
+            by_nodes = by_table[::_TABULATED_PER_NODE, block]
             by_nodes += totals[:, [k]] * self._at_nodes[k] - push[..., k].T @ means[k]
-            for j, other in enumerate(self._own):
+            for j, other in enumerate(self._blocks):
                 # Summing over trials first leaves one small matrix for each node.
-                blocks = best.covariance[:, own, other].reshape(len(push), -1)
+                blocks = best.covariance[:, block, other].reshape(len(push), -1)
                 summed = (curvature[..., k, j].T.copy() @ blocks).reshape(*by_nodes.shape, -1)
                 by_nodes -= (summed @ self._at_nodes[j][..., None])[..., 0]
         by_offsets = self.timeline.counts - rates.sum(axis=0)
-        return Slopes(by_loadings, by_offsets, by_table, -totals.sum(axis=0) / 2)
+        return Gradient(by_loadings, by_offsets, by_table, -totals.sum(axis=0) / 2)
 
     def _rates(self, latents: Marginals, trials: Ints) -> Floats:
         shape = latents.mean.shape[:2]
@@ -160,23 +160,23 @@ class Bound:
         return np.asarray(rates)
 
     def _sites(self, rates: Floats) -> tuple[Floats, Floats]:
-        """The expected spikes' first and second derivatives by the latents, at each node."""
+        """Differentiate the expected spikes once and twice by the latents, at each node."""
         shape = (*rates.shape[:2], len(self.bases))
         flat = rates.reshape(-1, len(self.offsets))
         return (flat @ self.loadings).reshape(shape), (flat @ self._products).reshape(*shape, -1)
 
     def _target(self, mean: Floats, rates: Floats, trials: Ints) -> tuple[Floats, Floats]:
-        """The precision and shift after a whole step."""
-        (push, curvature), size = self._sites(rates), self._pull.shape[1]
+        """Give the posterior's precision and shift after a whole natural-gradient step."""
+        (push, curvature), size = self._sites(rates), self._spike_score.shape[1]
         precision = np.empty((len(trials), size, size))
         for k, j in self._pairs:
             weighted = self._at_nodes[k].T.copy() * curvature[:, None, :, k, j].copy()
             block = weighted @ self._at_nodes[j]
-            precision[:, self._own[k], self._own[j]] = block
-            precision[:, self._own[j], self._own[k]] = block.mT
+            precision[:, self._blocks[k], self._blocks[j]] = block
+            precision[:, self._blocks[j], self._blocks[k]] = block.mT
         precision[:, range(size), range(size)] += 1
-        pulled = np.einsum("rqkl,rql->rqk", curvature, mean) - push
-        return precision, self._pull[trials] + self._onto_weights(pulled, self._at_nodes)
+        linearised = np.einsum("rqkl,rql->rqk", curvature, mean) - push
+        return precision, self._spike_score[trials] + self._onto_weights(linearised, self._at_nodes)
 
     def _posterior(self, precision: Floats, shift: Floats, trials: Ints) -> Posterior:
         covariance, log_volume = _inverted(precision)
@@ -184,7 +184,7 @@ class Bound:
         latents = marginals(self.bases, self._at_nodes, mean, covariance)
         rates = self._rates(latents, trials)
         size = np.einsum("rii->r", covariance) + (mean**2).sum(axis=1) - mean.shape[1]
-        fit = (self._pull[trials] * mean).sum(axis=1) - rates.sum(axis=(1, 2))
+        fit = (self._spike_score[trials] * mean).sum(axis=1) - rates.sum(axis=(1, 2))
         bound = fit - (size + log_volume) / 2  # without the offsets' part in the spikes' log rates
         return Posterior(precision, shift, mean, covariance, *latents, rates, bound)
 
@@ -194,12 +194,12 @@ class Bound:
 
 
 def batch_size(bases: Sequence[Basis], neurons: int) -> int:
-    """So many trials' covariances and rates stay in the processor's cache."""
+    """Count the trials whose covariances and rates fit in the processor's cache."""
     sizes = [len(basis.inducing_s) for basis in bases]
     return 1 + _BATCH_ENTRIES // (sum(sizes) ** 2 + _NODES_PER_SPACING * max(sizes) * neurons)
 
 
-def own_weights(bases: Sequence[Basis]) -> list[slice]:
+def weight_blocks(bases: Sequence[Basis]) -> list[slice]:
     edges = np.cumsum([0, *(len(basis.inducing_s) for basis in bases)])
     return [slice(*ends) for ends in pairwise(edges)]
 
@@ -207,12 +207,12 @@ def own_weights(bases: Sequence[Basis]) -> list[slice]:
 def marginals(
     bases: Sequence[Basis], values: Sequence[Floats], mean: Floats, covariance: Floats
 ) -> Marginals:
-    """From the weights' posterior, at the times where the bases have these ``values``."""
-    own, count = own_weights(bases), len(bases)
-    means = np.stack([mean[:, own[k]] @ values[k].T for k in range(count)], axis=-1)
+    """Project the weights' posterior onto the times at which the bases have these ``values``."""
+    blocks, count = weight_blocks(bases), len(bases)
+    means = np.stack([mean[:, blocks[k]] @ values[k].T for k in range(count)], axis=-1)
     covariances = np.empty((*means.shape, count))
     for k, j in combinations_with_replacement(range(count), 2):
-        entry = np.einsum("rqm,qm->rq", values[k] @ covariance[:, own[k], own[j]], values[j])
+        entry = np.einsum("rqm,qm->rq", values[k] @ covariance[:, blocks[k], blocks[j]], values[j])
         if j == k:  # what the inducing points leave unexplained
             entry += bases[k].variance - (values[k] ** 2).sum(axis=1)
         covariances[..., k, j] = covariances[..., j, k] = entry
@@ -220,7 +220,7 @@ def marginals(
 
 
 def _inverted(precisions: Floats) -> tuple[Floats, Floats]:
-    """The inverses, and the logs of the determinants. NumPy's would ignore the symmetry."""
+    """Give the inverses and log determinants, using the symmetry that NumPy would ignore."""
     factors = np.linalg.cholesky(precisions)
     log_volume = 2 * np.log(np.einsum("rii->ri", factors)).sum(axis=1)
     for factor in factors:

@@ -15,7 +15,7 @@ from .model import GPFA, check_latents
 from .spikes import Spikes
 
 _TRIAL_FOLDS = 3
-_FEWEST_TRIALS = 9  # to tell a gain from chance
+_FEWEST_TRIALS = 9  # to tell a gain from noise
 
 
 def compare(
@@ -39,6 +39,10 @@ def compare(
         ``beats_baseline`` says whether it is reliably above 0, the score of constant rates. If no
         row's is, nothing shared has been found. ``chosen`` is the fewest latents whose shortfall
         from the best is within its standard error, ``shortfall_error``.
+
+    References
+    ----------
+    Adam (2018), section 2.4.4, for the model.
 
     Examples
     --------
@@ -81,7 +85,7 @@ def in_enough_parts(spikes: Spikes) -> Spikes:
 
 
 def _held_out(spikes: Spikes, case: tuple[int, int]) -> Floats:
-    """Each of a fold's trials' gain. Too few neurons to fit leave only constant rates."""
+    """Score each of a fold's trials. With too few neurons to fit, every gain is 0."""
     latents, fold = case
     is_held = np.arange(len(spikes.trials)) % _TRIAL_FOLDS == fold
     others = spikes.of_trials(~is_held)

@@ -15,7 +15,7 @@ from forehear.core.arrays import Floats
 from forehear.core.errors import InputError
 
 from .basis import FINEST_S, Basis, Kernel, evenly, spacing_for, time_scale_s
-from .bound import Bound, Marginals, Slopes, Timeline, batch_size, own_weights
+from .bound import Bound, Gradient, Marginals, Timeline, batch_size, weight_blocks
 from .spikes import HALF_A_SPIKE, Spikes
 
 _log = logging.getLogger(__name__)
@@ -36,22 +36,22 @@ def learn(spikes: Spikes, loadings: Floats, kernels: Sequence[Kernel]) -> Learne
     offsets = np.log(spikes.mean_rates_hz()) - (loadings**2).sum(axis=1) / 2
     for _ in range(_MOST_ROUNDS):
         search = Search(spikes, loadings, offsets, kernels)
-        found = search.run()
-        loadings, offsets = found.loadings, found.offsets
-        kernels = [basis.kernel for basis in found.bases]
+        learned = search.run()
+        loadings, offsets = learned.loadings, learned.offsets
+        kernels = [basis.kernel for basis in learned.bases]
         if min(map(time_scale_s, kernels)) < spikes.tick_s / _SETTLED:
             raise InputError(
                 f"a latent follows the spike times' ticks of {spikes.tick_s:g} s; give its kernel "
                 "bounds that keep it slower"
             )
         if not search.needs_more_points(kernels):
-            return found
+            return learned
     _log.warning("the latents' time scales had not settled; try fewer latents")
-    return found
+    return learned
 
 
 class Search:
-    """One round, with a fixed number of inducing points."""
+    """One round of optimisation, with a fixed number of inducing points."""
 
     # In nats a trial. Its posterior starts from the last step's, and so catches up.
     tolerance = 1e-2
@@ -72,8 +72,11 @@ class Search:
         self._enough = _NATS_PER_SPIKE * _PATIENCE * max(len(spikes.time_s), 1000)
 
         # Each parameter is searched in units of about its standard error, within a reach.
-        sure = 1 / np.sqrt(self._counts + 1.0)
-        parts = [(loadings.ravel(), 2 * sure.repeat(len(kernels)), np.inf), (offsets, sure, np.inf)]
+        errors = 1 / np.sqrt(self._counts + 1.0)
+        parts = [
+            (loadings.ravel(), 2 * errors.repeat(len(kernels)), np.inf),
+            (offsets, errors, np.inf),
+        ]
         for kernel, z in zip(kernels, inducing, strict=True):
             parts.append((kernel.theta, 2 / np.sqrt(trials * len(z)), 1))
             parts.append((z, 3 * z[1] / np.sqrt(trials), 0.45 * z[1]))
@@ -87,8 +90,8 @@ class Search:
 
     def run(self) -> Learned:
         def objective(scaled: Floats) -> tuple[float, Floats]:
-            value, slopes = self.value_and_slopes(scaled * self._units)
-            return -value, -slopes * self._units
+            value, gradient = self.value_and_gradient(scaled * self._units)
+            return -value, -gradient * self._units
 
         def stop_if_done(xk: Floats) -> None:
             self._history.append(self._highest)
@@ -99,7 +102,7 @@ class Search:
             ):
                 raise StopIteration
 
-        found = optimize.minimize(
+        optimum = optimize.minimize(
             objective,
             self.start / self._units,
             jac=True,
@@ -108,16 +111,16 @@ class Search:
             callback=stop_if_done,
             options={"maxiter": _MOST_STEPS, "maxcor": 20},
         )
-        return Learned(*self._unpacked(found.x * self._units))
+        return Learned(*self._unpacked(optimum.x * self._units))
 
     def needs_more_points(self, kernels: Sequence[Kernel]) -> bool:
-        """Whether a latent is now too fast for its points, or so slow that fewer would do."""
+        """Tell whether a latent is now too fast for its points, or so slow that fewer would do."""
         scales_s = np.array([time_scale_s(kernel) for kernel in kernels])
         too_fast = (scales_s < self._scales_s / _SETTLED) & (self._scales_s > _SETTLED * FINEST_S)
         return bool((too_fast | (scales_s > 2 * self._scales_s)).any())
 
-    def value_and_slopes(self, vector: Floats) -> tuple[float, Floats]:
-        """The bound, with a standard normal prior on each loading."""
+    def value_and_gradient(self, vector: Floats) -> tuple[float, Floats]:
+        """Compute the bound, with a standard normal prior on each loading, and its gradient."""
         loadings, offsets, bases = self._unpacked(vector)
         value = (self._counts + HALF_A_SPIKE) @ offsets - (loadings**2).sum() / 2
         each, near = [], []
@@ -125,22 +128,24 @@ class Search:
             bound = Bound(timeline, bases, loadings, offsets)
             best = bound.maximised(guess, self.tolerance)
             value += best.bound.sum()
-            each.append(bound.slopes(best))
+            each.append(bound.gradient(best))
             near.append(best.marginals)
         if value > self._highest:
             self._highest, self._near = value, list(near)
-        by = Slopes(*(np.sum(parts, axis=0) for parts in zip(*each, strict=True)))
-        slopes = [(by.loadings - loadings).ravel(), by.offsets + HALF_A_SPIKE]
-        for basis, own, by_variance in zip(bases, own_weights(bases), by.variances, strict=True):
-            slopes += basis.slopes(timeline.times_s, by.table[:, own], by_variance)
-        return float(value), np.concatenate(slopes)
+        by = Gradient(*(np.sum(parts, axis=0) for parts in zip(*each, strict=True)))
+        gradient = [(by.loadings - loadings).ravel(), by.offsets + HALF_A_SPIKE]
+        for basis, block, by_variance in zip(
+            bases, weight_blocks(bases), by.variances, strict=True
+        ):
+            gradient += basis.gradient(timeline.times_s, by.table[:, block], by_variance)
+        return float(value), np.concatenate(gradient)
 
     def _parts(self, vector: Floats) -> list[Floats]:
-        """Views of the loadings, the offsets, and then each latent's theta and inducing points."""
+        """Split a vector into loadings, offsets, and each latent's theta and inducing points."""
         return np.split(vector, self._edges)
 
     def _unpacked(self, vector: Floats) -> tuple[Floats, Floats, list[Basis]]:
         loadings, offsets, *rest = self._parts(vector)
-        own = zip(self._kernels, rest[::2], rest[1::2], strict=True)
-        bases = [Basis(kernel.clone_with_theta(theta), z) for kernel, theta, z in own]
+        latents = zip(self._kernels, rest[::2], rest[1::2], strict=True)
+        bases = [Basis(kernel.clone_with_theta(theta), z) for kernel, theta, z in latents]
         return loadings.reshape(len(offsets), -1), offsets, bases

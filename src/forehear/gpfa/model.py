@@ -38,8 +38,34 @@ _one_thread = threadpool_limits.wrap(limits=1, user_api="blas")
 
 @dataclass(frozen=True, eq=False)
 class GPFA:
-    """Neuron n fires at exp(``loadings[n]`` @ x(t) + ``offsets[n]``) Hz, where latent k of x is a
-    Gaussian process with ``kernels[k]``. Make one with `fit`, or with values to `simulate`.
+    """A model of spike trains whose log rates are mixtures of a few smooth latent processes.
+
+    Neuron n fires as a Poisson process at exp(``loadings[n]`` @ x(t) + ``offsets[n]``) Hz. Make a
+    model with `fit`, or give values in order to `simulate`.
+
+    Parameters
+    ----------
+    loadings : (neuron, latent)
+        How much each latent adds to each neuron's log rate.
+    offsets : (neuron,)
+        The natural log of each neuron's rate in hertz, when the latents are 0.
+    kernels
+        For each latent, a stationary kernel of `forehear.gp.kernels`, over seconds.
+    neurons
+        The neurons' names. By default, they are numbered from 1.
+    inducing_s
+        The times of each latent's inducing points. By default, they are evenly spaced.
+
+    References
+    ----------
+    Adam (2018), section 2.4.4.
+
+    Examples
+    --------
+    >>> model = GPFA([[1], [-1], [0.5]], [3, 3, 3], [ExponentiatedQuadratic(0.2)])
+    >>> spikes, _ = model.simulate([1.0, 1.0], rng=0)
+    >>> model.infer(spikes, step_s=0.1).rate_hz.shape
+    (22, 3)
     """
 
     loadings: Floats
@@ -72,7 +98,21 @@ class GPFA:
     @classmethod
     @_one_thread  # type: ignore[untyped-decorator]
     def fit(cls, spikes: Spikes, latents: int | Sequence[Kernel]) -> Self:
-        """Learn so many exponentiated quadratic ``latents``, or one from each kernel given."""
+        """Learn the loadings, offsets and time scales that maximise the variational bound.
+
+        Parameters
+        ----------
+        spikes
+            The recording.
+        latents
+            The number of latents, each with an exponentiated quadratic kernel; or a list with the
+            kernel from which each latent starts.
+
+        Returns
+        -------
+        GPFA
+            The fitted model.
+        """
         given = list(latents) if isinstance(latents, Sequence) else []
         count = check_latents(len(given) or latents, spikes)
         loadings, scales_s = first_guess(spikes, count)
@@ -85,9 +125,9 @@ class GPFA:
         finest_s = max(FINEST_S, spikes.tick_s)
         limits_s = (finest_s, 10 * max(float(spikes.durations_s.max()), finest_s))
         usual = [ExponentiatedQuadratic(s, limits_s) for s in scales_s.clip(*limits_s).tolist()]
-        found = learn(spikes, loadings, given or usual)
-        kernels, inducing_s = zip(*((b.kernel, b.inducing_s) for b in found.bases), strict=True)
-        return cls(found.loadings, found.offsets, kernels, spikes.neurons.tolist(), inducing_s)
+        learned = learn(spikes, loadings, given or usual)
+        kernels, inducing_s = zip(*((b.kernel, b.inducing_s) for b in learned.bases), strict=True)
+        return cls(learned.loadings, learned.offsets, kernels, spikes.neurons.tolist(), inducing_s)
 
     @property
     def time_scales_s(self) -> Floats:
@@ -97,13 +137,25 @@ class GPFA:
     def infer(
         self, spikes: Spikes, *, step_s: float | None = None, held_out: object = ()
     ) -> xr.Dataset:
-        """The latents and rates of these trials, new or not, with 95% bands, every ``step_s``.
+        """Infer the latents and firing rates of some trials, with 95% credible bands.
 
-        ``latent`` is along orthonormal ``loadings``, the strongest first, in units of log rate.
-        ``process`` is the model's own latents, each with its time scale. The step is by default a
-        round number, at most half of the shortest time scale and a twentieth of a trial, or
-        longer for a very large recording. Neurons that are ``held_out`` have their rates
-        predicted from the others.
+        Parameters
+        ----------
+        spikes
+            The trials, which need not be those that the model was fitted to.
+        step_s
+            The time between estimates. By default it is a round number, at most half of the
+            shortest time scale and a twentieth of a trial, or longer for a very large recording.
+        held_out
+            The names of neurons whose spikes are ignored, so that the others predict their rates.
+
+        Returns
+        -------
+        xarray.Dataset
+            ``latent`` (step, dimension) is in units of log rate, along orthonormal ``loadings``,
+            the strongest first. ``rate_hz`` is (step, neuron). Each has a band, such as
+            ``latent_low`` to ``latent_high``. ``process`` (step, kernel) has the latents before
+            that rotation, each with its ``time_scale_s``.
         """
         spikes, names = spikes.among(self.neurons), list(map(str, self.neurons))
         if isinstance(held_out, str) or not isinstance(held_out, Collection):
@@ -142,9 +194,17 @@ class GPFA:
         )
 
     def score(self, spikes: Spikes) -> float:
-        """Bits per spike over each neuron's constant rate, when it is predicted from the others.
+        """Measure how well each neuron is predicted from the others, a fifth held out at a time.
 
-        A fifth of the neurons are held out at a time. Use trials that the model was not fitted to.
+        Parameters
+        ----------
+        spikes
+            Trials that the model was not fitted to.
+
+        Returns
+        -------
+        float
+            The gain over each neuron's constant rate, in bits per spike.
         """
         if not len(spikes.time_s) or len(self.neurons) < 2:
             raise InputError("a score needs some spikes, and two or more neurons")
@@ -177,26 +237,48 @@ class GPFA:
         nats = constant_hz.sum() * spikes.durations_s
         nats -= np.bincount(spikes.trial, np.log(constant_hz[spikes.neuron]), trials)
         for number in np.unique(fold):
-            own = (fold == number)[spikes.neuron]
-            trial = np.append(cell, spikes.trial[own])
-            time_s = np.append((from_s + to_s) / 2, spikes.time_s[own])
+            is_held = (fold == number)[spikes.neuron]
+            trial = np.append(cell, spikes.trial[is_held])
+            time_s = np.append((from_s + to_s) / 2, spikes.time_s[is_held])
             x = self._moments(spikes, fold != number, trial, time_s)
             mean, sd = _projected(x, self.loadings[fold == number])
             log_rate = mean + sd**2 / 2 + self.offsets[fold == number]
             _check_rates(log_rate)
             in_cells, at_spikes = np.split(log_rate, [len(cell)])
-            fired = at_spikes[np.arange(own.sum()), spikes.neuron[own] // _NEURON_FOLDS]
+            fired = at_spikes[np.arange(is_held.sum()), spikes.neuron[is_held] // _NEURON_FOLDS]
             nats -= np.bincount(cell, (to_s - from_s) * np.exp(in_cells).sum(axis=1), trials)
-            nats += np.bincount(spikes.trial[own], fired, trials)
+            nats += np.bincount(spikes.trial[is_held], fired, trials)
         return np.asarray(nats)
 
     def simulate(self, durations_s: ArrayLike, *, rng: Seed = None) -> tuple[Spikes, xr.DataArray]:
-        """Spikes for trials of these lengths, and their true latents, finely sampled."""
+        """Draw latents from their priors, and spikes from the rates that they give.
+
+        Parameters
+        ----------
+        durations_s : (trial,)
+            The length of each trial.
+        rng
+            A seed or a NumPy generator.
+
+        Returns
+        -------
+        spikes : Spikes
+            The simulated recording.
+        latents : xarray.DataArray
+            The true latents, (step, kernel), at a twentieth of the shortest time scale.
+        """
         return draw(
             self.loadings, self.offsets, self.kernels, self.neurons, durations_s, generator(rng)
         )
 
     def to_dict(self) -> dict[str, Any]:
+        """Describe the model in the types that JSON has.
+
+        Returns
+        -------
+        dict
+            The parameters under the key "model", as `from_dict` takes them.
+        """
         model = {
             "neurons": self.neurons,
             "loadings": self.loadings.tolist(),
@@ -208,6 +290,18 @@ class GPFA:
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> Self:
+        """Rebuild a model from what `to_dict` gave.
+
+        Parameters
+        ----------
+        saved
+            That mapping, or the contents of a saved model's JSON file.
+
+        Returns
+        -------
+        GPFA
+            The model.
+        """
         try:
             model = saved["model"]
             return cls(**{**model, "kernels": list(map(gp_kernels.from_dict, model["kernels"]))})
@@ -222,8 +316,8 @@ class GPFA:
     @_one_thread  # type: ignore[untyped-decorator]
     def _moments(self, spikes: Spikes, used: Flags, trial: Ints, time_s: Floats) -> Marginals:
         bases = [Basis(*pair) for pair in zip(self.kernels, self.inducing_s, strict=True)]
-        own = spikes.of_neurons(used)
-        return moments(own, bases, self.loadings[used], self.offsets[used], trial, time_s)
+        kept = spikes.of_neurons(used)
+        return moments(kept, bases, self.loadings[used], self.offsets[used], trial, time_s)
 
 
 def check_latents(count: object, spikes: Spikes) -> int:
@@ -234,7 +328,7 @@ def check_latents(count: object, spikes: Spikes) -> int:
 
 
 def _projected(x: Marginals, weights: Floats) -> tuple[Floats, Floats]:
-    """The mean and SD of each row of ``weights`` times the latents."""
+    """Give the mean and SD of each row of ``weights`` times the latents."""
     products = (weights[:, :, None] * weights[:, None]).reshape(len(weights), -1)
     variance = x.covariance.reshape(len(x.mean), -1) @ products.T
     return x.mean @ weights.T, np.sqrt(variance.clip(0))

@@ -23,7 +23,7 @@ def moments(
     trial: Ints,
     time_s: Floats,
 ) -> Marginals:
-    """The means (point, latent) and covariances at these times since these trials began."""
+    """Infer the means (point, latent) and covariances at these times within these trials."""
     spacings_s = np.array([spacing_for(basis.kernel) for basis in bases])
     longest_s = np.clip(_OF_SLOWEST * spacings_s.max(), *spacings_s.min() * np.array(_OF_FASTEST))
     is_whole = spikes.durations_s <= longest_s
@@ -37,7 +37,7 @@ def moments(
     to_s = np.minimum(to_s + longest_s / 4, spikes.durations_s[owner])
 
     shape = (len(trial), len(bases))
-    found = Marginals(np.empty(shape), np.empty((*shape, len(bases))))
+    posterior = Marginals(np.empty(shape), np.empty((*shape, len(bases))))
     waiting = np.argsort(from_s - to_s, kind="stable")  # the longest first, so like goes with like
     while len(waiting):
         span_s = (to_s - from_s)[waiting[0]]
@@ -47,15 +47,15 @@ def moments(
         windows = spikes.windows(owner[batch], from_s[batch], to_s[batch])
         best = Bound(Timeline(windows, covering, span_s), covering, loadings, offsets).maximised()
         for row, number in enumerate(batch):
-            own = points[number]
-            values = [basis.at(time_s[own] - from_s[number]) for basis in covering]
+            inside = points[number]
+            values = [basis.at(time_s[inside] - from_s[number]) for basis in covering]
             at = marginals(covering, values, best.mean[[row]], best.covariance[[row]])
-            found.mean[own], found.covariance[own] = at.mean[0], at.covariance[0]
-    return found
+            posterior.mean[inside], posterior.covariance[inside] = at.mean[0], at.covariance[0]
+    return posterior
 
 
 def _covering(basis: Basis, spacing_s: float, span_s: float) -> Basis:
-    """The learned inducing points, if they are for a span of about this length."""
+    """Keep the learned inducing points if they suit a span of this length, or lay new ones."""
     if len(z := basis.inducing_s) > 1 and abs(z[-1] - span_s) < np.diff(z).mean() / 2:
         return basis
     return Basis(basis.kernel, evenly(spacing_s, span_s))

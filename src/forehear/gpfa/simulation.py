@@ -27,7 +27,7 @@ def draw(
     durations_s: ArrayLike,
     rng: np.random.Generator,
 ) -> tuple[Spikes, xr.DataArray]:
-    """The latents are held for a twentieth of the shortest time scale at a time."""
+    """Draw spikes and latents, holding the latents for a twentieth of the shortest time scale."""
     lengths_s = np.array([check_number("a duration", s, 1e-3) for s in np.ravel(durations_s)])
     step_s = min(map(time_scale_s, kernels)) / _STEPS_PER_SCALE
     if not 0 < lengths_s.sum() / step_s * len(neurons) <= _MOST_RATES:
@@ -51,8 +51,11 @@ def draw(
 
 
 def _path(kernel: Kernel, times_s: Floats, rng: np.random.Generator) -> Floats:
-    """By circulant embedding. A periodic covariance would not meet itself around the circle, so
-    it is tapered, which changes it by under 0.5% within the trial."""
+    """Draw one latent's path, by circulant embedding.
+
+    A periodic covariance would not meet itself around the circle, so it is tapered, which changes
+    it by under 0.5% within the trial.
+    """
     scale_s = time_scale_s(kernel)
     lags_s = np.arange(0, 50 * max(times_s[-1], scale_s), scale_s / _STEPS_PER_SCALE)
     taper = np.exp(-10 * (lags_s / lags_s[-1]) ** 2)

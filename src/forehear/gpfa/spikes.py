@@ -21,9 +21,28 @@ _LONGEST_S = 100_000
 
 @dataclass(frozen=True, eq=False)
 class Spikes:
-    """A spike is a position in ``trials`` and in ``neurons``, and a time since its trial began.
+    """The spike times of many neurons, over trials of any lengths.
 
-    Spikes are in order of trial, and then of time. A trial begins at ``start_s`` on its own clock.
+    Make one with `from_frame`. Spikes are in order of trial, and then of time.
+
+    Parameters
+    ----------
+    trial, neuron : (spike,)
+        Each spike's position in ``trials`` and in ``neurons``.
+    time_s : (spike,)
+        Each spike's time since its trial began.
+    durations_s : (trial,)
+        The length of each trial.
+    trials, neurons
+        The names of the trials and of the neurons.
+    start_s
+        The time at which every trial begins, on the clock of the table that it came from.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"trial": 1, "neuron": ["a", "b", "a"], "time_s": [0.1, 0.2, 0.7]})
+    >>> Spikes.from_frame(table, duration_s=1).counts().tolist()
+    [2, 1]
     """
 
     trial: Ints
@@ -38,10 +57,23 @@ class Spikes:
     def from_frame(
         cls, table: pd.DataFrame, duration_s: float | ArrayLike | None = None, *, start_s: float = 0
     ) -> Self:
-        """From the columns ``trial``, ``neuron`` and ``time_s``, with a row for each spike.
+        """Read a table that has a row for each spike.
 
-        A row with no time only says that its trial and neuron exist. ``duration_s`` is one length,
-        or one for each trial in sorted order; without it, the column of that name is used.
+        Parameters
+        ----------
+        table
+            The columns ``trial``, ``neuron`` and ``time_s``. A row with no time only says that its
+            trial and neuron exist.
+        duration_s
+            The length of all trials, or of each in sorted order. By default, the column of this
+            name is used.
+        start_s
+            The time at which each trial begins, such as -0.5 for half a second before a stimulus.
+
+        Returns
+        -------
+        Spikes
+            The recording.
         """
         if not len(table):
             raise InputError("the table has no rows")
@@ -67,7 +99,13 @@ class Spikes:
         return cls(trial, neuron[order], since_s, durations_s, trials, neurons, start_s)
 
     def to_frame(self) -> pd.DataFrame:
-        """What `from_frame` reads, with a row of no time for each empty trial or silent neuron."""
+        """Write the spikes as the table that `from_frame` reads.
+
+        Returns
+        -------
+        DataFrame
+            A row for each spike, and one with no time for each empty trial or silent neuron.
+        """
         empty = np.setdiff1d(np.arange(len(self.trials)), self.trial)
         silent = np.setdiff1d(np.arange(len(self.neurons)), self.neuron)
         trial = np.concatenate([self.trial, empty, np.zeros_like(silent)])
@@ -82,7 +120,18 @@ class Spikes:
         return pd.DataFrame(columns)
 
     def of_trials(self, positions: ArrayLike) -> Self:
-        """The trials at these positions, or where a mask is true."""
+        """Select some of the trials.
+
+        Parameters
+        ----------
+        positions
+            Their positions from 0, or a mask over all trials.
+
+        Returns
+        -------
+        Spikes
+            Those trials, in the order given.
+        """
         try:
             chosen = np.arange(len(self.trials))[np.atleast_1d(positions)]
         except IndexError:
@@ -95,7 +144,20 @@ class Spikes:
         return self.windows(chosen, np.zeros(len(chosen)), self.durations_s[chosen])
 
     def windows(self, trial: Ints, from_s: Floats, to_s: Floats) -> Self:
-        """Parts of trials, as trials of their own."""
+        """Cut windows out of trials, and treat each as a trial.
+
+        Parameters
+        ----------
+        trial : (window,)
+            The position of each window's trial.
+        from_s, to_s : (window,)
+            Where each window starts and ends, since its trial began.
+
+        Returns
+        -------
+        Spikes
+            A trial for each window, with times counted from its start.
+        """
         edges, kept = np.searchsorted(self.trial, [trial, trial + 1]), []
         ends_s = np.where(to_s < self.durations_s[trial] - 1e-9, to_s, np.inf)
         for first, last, *span_s in zip(*edges, from_s, ends_s, strict=True):
@@ -112,25 +174,69 @@ class Spikes:
         )
 
     def in_parts(self, longest_s: float | Floats) -> Self:
-        """Each trial cut into the fewest equal parts that are no longer than this."""
+        """Cut each trial into the fewest equal parts that are short enough.
+
+        Parameters
+        ----------
+        longest_s : float or (trial,)
+            The greatest length of a part.
+
+        Returns
+        -------
+        Spikes
+            A trial for each part.
+        """
         return self.windows(*divided(self.durations_s, longest_s))
 
     def of_neurons(self, kept: Flags) -> Self:
-        """The neurons where a mask is true."""
-        own = kept[self.neuron]
-        neuron = (np.cumsum(kept) - 1)[self.neuron[own]]
-        trial, time_s, neurons = self.trial[own], self.time_s[own], self.neurons[kept]
+        """Select some of the neurons.
+
+        Parameters
+        ----------
+        kept : (neuron,)
+            A mask that is true for the neurons to keep.
+
+        Returns
+        -------
+        Spikes
+            The same trials, with those neurons alone.
+        """
+        is_kept = kept[self.neuron]
+        neuron = (np.cumsum(kept) - 1)[self.neuron[is_kept]]
+        trial, time_s, neurons = self.trial[is_kept], self.time_s[is_kept], self.neurons[kept]
         return replace(self, trial=trial, neuron=neuron, time_s=time_s, neurons=neurons)
 
     def among(self, neurons: Sequence[Any]) -> Self:
-        """With these neurons, of which those that are new are silent."""
+        """Renumber the neurons to match a longer list, such as a model's.
+
+        Parameters
+        ----------
+        neurons
+            Names, among which must be all of this recording's. The others are silent.
+
+        Returns
+        -------
+        Spikes
+            The same spikes, with those ``neurons``.
+        """
         position = pd.Index(map(str, neurons)).get_indexer(self.neurons.astype(str))
         if (position < 0).any():
             raise InputError(f"the model has no neuron {listing(self.neurons[position < 0])}")
         return replace(self, neuron=position[self.neuron], neurons=pd.Index(neurons))
 
     def steps(self, step_s: float) -> tuple[Ints, Floats]:
-        """The trial and time of evenly spaced points through every trial."""
+        """Lay evenly spaced points through every trial.
+
+        Parameters
+        ----------
+        step_s
+            The time between points.
+
+        Returns
+        -------
+        trial, time_s : (point,)
+            The position of each point's trial, and its time since that trial began.
+        """
         counts = 1 + (self.durations_s / check_number("step_s", step_s, 1e-6) + 1e-9).astype(int)
         if counts.sum() * len(self.neurons) > _MOST_RATES:
             raise InputError(
@@ -146,23 +252,35 @@ class Spikes:
         return float(gaps_s.min(initial=self.durations_s.max()))
 
     def counts(self) -> Ints:
-        """Of each neuron's spikes."""
+        """Count each neuron's spikes.
+
+        Returns
+        -------
+        (neuron,)
+            The counts, over all trials.
+        """
         return np.bincount(self.neuron, minlength=len(self.neurons))
 
     def mean_rates_hz(self) -> Floats:
-        """Each neuron's, under the prior, so that none is 0."""
+        """Estimate each neuron's mean rate, adding half a spike so that none is 0.
+
+        Returns
+        -------
+        (neuron,)
+            The rates, in hertz.
+        """
         return np.asarray((self.counts() + HALF_A_SPIKE) / self.durations_s.sum())
 
 
 def divided(durations_s: Floats, longest_s: float | Floats) -> tuple[Ints, Floats, Floats]:
-    """Each trial in the fewest equal parts that are not too long: their trials, starts and ends."""
+    """Cut each trial into the fewest equal parts that fit. Give their trials, starts and ends."""
     counts = np.ceil(durations_s / longest_s - 1e-9).astype(np.int64).clip(1)
     (trial, part), length_s = _numbered(counts), durations_s / counts
     return trial, part * length_s[trial], (part + 1) * length_s[trial]
 
 
 def _numbered(counts: Ints) -> tuple[Ints, Ints]:
-    """For groups of these sizes, each member's group and its place there."""
+    """Give each member's group and its place there, for groups of these sizes."""
     group = np.repeat(np.arange(len(counts)), counts)
     return group, np.arange(len(group)) - (counts.cumsum() - counts)[group]
 

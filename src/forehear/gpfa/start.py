@@ -16,29 +16,31 @@ _FAINTEST = 0.05
 
 
 def first_guess(spikes: Spikes, latents: int) -> tuple[Floats, Floats]:
-    """The loadings, and each latent's time scale in seconds."""
+    """Guess the loadings, and each latent's time scale in seconds."""
     rates_hz = spikes.mean_rates_hz()
     widest_s = np.median(spikes.durations_s) / 2
     narrowest_s = min(max(2 * FINEST_S, 1 / rates_hz.sum()), widest_s)
     widths_s = widest_s / 2 ** np.arange(1 + int(np.log2(widest_s / narrowest_s)))
-    shared, chance = zip(*(_shared(spikes, rates_hz, width_s) for width_s in widths_s), strict=True)
+    shared, noise_floor = zip(
+        *(_shared(spikes, rates_hz, width_s) for width_s in widths_s), strict=True
+    )
     left, loadings, scales_s = np.eye(len(rates_hz)), [], []
     for _ in range(latents):
         top = [len(left.T) - 1] * 2
-        found = [linalg.eigh(left.T @ each @ left, subset_by_index=top) for each in shared]
-        excess = (np.array([values[0] for values, _ in found]) - chance).clip(0)
+        eigenpairs = [linalg.eigh(left.T @ each @ left, subset_by_index=top) for each in shared]
+        excess = (np.array([values[0] for values, _ in eigenpairs]) - noise_floor).clip(0)
         best = np.argmax((excess - np.log1p(excess)) / widths_s)  # the widest, if there is none
-        direction = left @ found[best][1][:, 0]
+        direction = left @ eigenpairs[best][1][:, 0]
         # Log-normal rates with a variance of v in the log have one of exp(v) - 1 about their mean.
         relative = direction * np.sqrt(max(excess[best], _FAINTEST) / (rates_hz * widths_s[best]))
         loadings.append(np.sign(relative) * np.sqrt(np.log1p(relative**2)).clip(max=1))
         scales_s.append(widths_s[best])
-        left = left @ linalg.null_space(found[best][1].T)
+        left = left @ linalg.null_space(eigenpairs[best][1].T)
     return np.transpose(loadings), np.array(scales_s)
 
 
 def _shared(spikes: Spikes, rates_hz: Floats, width_s: float) -> tuple[Floats, float]:
-    """The covariance between neurons, in units of Poisson noise, and its size by chance."""
+    """Give the covariance between neurons in units of Poisson noise, and its noise floor."""
     whole, place = (spikes.durations_s / width_s + 1e-9).astype(int), spikes.time_s // width_s
     inside, bins = place < whole[spikes.trial], whole.sum()
     row = ((whole.cumsum() - whole)[spikes.trial] + place.astype(int))[inside]

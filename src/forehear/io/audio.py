@@ -46,7 +46,7 @@ class AudioFile:
                 raise InputError(f"{_CUT_SHORT}: it ends before its header says it does")
 
     def blocks(self) -> Iterator[Floats]:
-        """Consecutive pieces, each (time, channel) with full scale at 1.
+        """Yield consecutive pieces, each (time, channel) with full scale at 1.
 
         Times are the container's: there is silence before a track that starts late, and in gaps.
         """
@@ -72,7 +72,7 @@ class AudioFile:
             )
 
     def _gap_before(self, frame: av.AudioFrame, container: InputContainer, length: int) -> int:
-        """How many samples are missing between the ``length`` so far and this frame's time."""
+        """Count the samples missing between the ``length`` so far and this frame's time."""
         if frame.time is None or _format(container) not in _TIMED:
             return 0
         late_s = frame.time - max(container.start_time or 0, 0) / av.time_base
@@ -114,14 +114,50 @@ class AudioFile:
 
 
 def read_sound(path: PathLike) -> Sound:
-    """A whole audio file, in memory."""
+    """Read a whole audio file into memory.
+
+    Parameters
+    ----------
+    path
+        A file in any format that FFmpeg decodes, such as WAV, FLAC, MP3 or a video.
+
+    Returns
+    -------
+    Sound
+        Its first sound track, at the file's rate, with full scale at 1.
+
+    Raises
+    ------
+    InputError
+        If the file is missing, holds no sound, or is truncated or damaged.
+
+    Examples
+    --------
+    >>> write_sound(Sound(np.zeros((8000, 2)), 16_000), "silence.flac")
+    >>> read_sound("silence.flac").samples.shape
+    (8000, 2)
+    """
     with concerning(path):
         file = AudioFile(path)
         return Sound(np.concatenate([np.empty((0, file.channels)), *file.blocks()]), file.rate_hz)
 
 
 def write_sound(sound: Sound, path: PathLike) -> None:
-    """Write 24-bit WAV or FLAC, by the extension. A sound that would clip is refused."""
+    """Write a sound as a 24-bit WAV or FLAC file.
+
+    Parameters
+    ----------
+    sound
+        The sound. One that would clip is refused.
+    path
+        The file, ending in .wav or .flac. A file that is already there is replaced.
+
+    Examples
+    --------
+    >>> write_sound(Sound(0.1 * np.sin(np.arange(8000) / 5), 16_000), "tone.wav")
+    >>> read_sound("tone.wav").duration_s
+    0.5
+    """
     import soundfile
 
     with written_whole(path) as scratch:
@@ -163,7 +199,7 @@ def _stated_duration_s(container: InputContainer) -> float | None:
 
 
 def _ends_early(file: BinaryIO) -> bool:
-    """FFmpeg takes the length of WAV, Wave64 and Ogg from what is there, so it misses a cut."""
+    """Detect a truncated WAV, Wave64 or Ogg file, which FFmpeg would take to be whole."""
     head, size = file.read(24).ljust(24, b"\0"), file.seek(0, 2)
     if head[:4] == b"RIFF" and head[8:12] == b"WAVE":  # writers often get the outer size wrong
         file.seek(12)

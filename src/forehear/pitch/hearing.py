@@ -5,7 +5,7 @@ Gaussian *stand-in*, under which any prior's evidence takes one Cholesky factori
 in where the stand-in is fitted:
 
 variational   over the posterior under a pitchless prior, once for all candidates; not a bound
-bound         over each candidate's own posterior, which gives a lower bound
+bound         over each candidate's posterior, which gives a lower bound
 laplace       at each candidate's mode
 annealed      as for the bound, and then corrected by annealed importance sampling with HMC
 """
@@ -30,7 +30,7 @@ _CHAINS, _TEMPERATURES, _LEAPS, _LEAP = 32, 100, 5, 0.25
 
 @dataclass(frozen=True)
 class StandIn:
-    """log p(response | x) as constant + shift' x - x' precision x / 2."""
+    """A Gaussian stand-in for log p(response | x): constant + shift' x - x' precision x / 2."""
 
     precision: Floats
     shift: Floats
@@ -41,14 +41,14 @@ class StandIn:
         return np.asarray(self.constant + terms.sum(axis=1))
 
     def log_evidence(self, covariance: Floats) -> float:
-        """For a stationary prior, given by the first row of its covariance."""
+        """Compute the evidence for a stationary prior, given the first row of its covariance."""
         noise, seen, scale = self._as_observation
         root = np.linalg.cholesky(linalg.toeplitz(covariance) + noise)
         white = linalg.solve_triangular(root, seen, lower=True, check_finite=False)
         return float(scale - white @ white / 2 - np.log(root.diagonal()).sum())
 
     def posterior(self, covariance: Floats) -> tuple[Floats, Floats]:
-        """The mean, and a matrix such that the mean plus normal rows times it are draws."""
+        """Give the posterior mean, and the matrix that turns normal rows into deviations."""
         precision = linalg.inv(linalg.toeplitz(covariance)) + self.precision
         root = np.linalg.cholesky(precision)
         spread = linalg.solve_triangular(root, np.eye(len(root)), lower=True)
@@ -56,7 +56,7 @@ class StandIn:
 
     @cached_property
     def _as_observation(self) -> tuple[Floats, Floats, float]:
-        """As a noisy sight of the sound: the noise's covariance, the sight, and a log scale."""
+        """The stand-in as a noisy observation: the noise's covariance, the value, a log scale."""
         noise = linalg.inv(self.precision)
         seen = noise @ self.shift
         scale = self.constant + (self.shift @ seen - np.linalg.slogdet(self.precision)[1]) / 2
@@ -75,7 +75,7 @@ class Response:
         self._normals = np.vstack([half, -half])
 
     def log_likelihood(self, sounds: Floats) -> tuple[Floats, Floats, Floats]:
-        """Of each sound, with its gradient and the rectifier's slopes."""
+        """Give each sound's log-likelihood, its gradient, and the rectifier's slopes."""
         expected, slopes = self._ear.respond(sounds)
         errors = self.activity - expected
         volume = self.activity.size * np.log(2 * np.pi * self.variance)
@@ -83,7 +83,7 @@ class Response:
         return -nats / 2, self._ear.pull_back(errors, slopes) / self.variance, slopes
 
     def fitted(self, covariance: Floats, start: StandIn | None = None) -> StandIn:
-        """The stand-in that gives the best Gaussian posterior under this prior."""
+        """Fit the stand-in that gives the best Gaussian posterior under this prior."""
         size = len(covariance)
         current = start or StandIn(np.zeros((size, size)), np.zeros(size))
         for step in _STEPS:
@@ -95,36 +95,41 @@ class Response:
         return self._levelled(current, self._draws(current, covariance))
 
     def log_evidence(self, covariance: Floats, method: str, pitchless: StandIn) -> float:
-        """Slower methods start from the ``pitchless`` fit; from nothing, they find poor optima."""
+        """Approximate the evidence for a prior, in nats.
+
+        The slower methods start from the ``pitchless`` fit; from nothing, they find poor optima.
+        """
         if method == "variational":
             return pitchless.log_evidence(covariance)
         if method == "laplace":
             mode = self._mode(covariance, pitchless)
             return self._levelled(self._around(mode), mode).log_evidence(covariance)
-        own = self.fitted(covariance, pitchless)
-        correction = self._annealed(covariance, own) if method == "annealed" else 0
-        return own.log_evidence(covariance) + correction
+        stand_in = self.fitted(covariance, pitchless)
+        correction = self._annealed(covariance, stand_in) if method == "annealed" else 0
+        return stand_in.log_evidence(covariance) + correction
 
     def _draws(self, stand_in: StandIn, covariance: Floats) -> Floats:
         mean, spread = stand_in.posterior(covariance)
         return mean + self._normals @ spread
 
     def _around(self, sounds: Floats) -> StandIn:
-        """With Gauss-Newton curvature, as the full Hessian is not positive definite."""
+        """Expand around these sounds by Gauss-Newton, as the Hessian is not positive definite."""
         _, gradients, slopes = self.log_likelihood(sounds)
         precision = self._ear.curvature(slopes) / self.variance + _JITTER * np.eye(sounds.shape[1])
         return StandIn(precision, gradients.mean(axis=0) + precision @ sounds.mean(axis=0))
 
     def _levelled(self, stand_in: StandIn, sounds: Floats) -> StandIn:
-        """With the constant that makes it right on average over these sounds."""
+        """Set a stand-in's constant, so that it is right on average over these sounds."""
         gap = np.mean(self.log_likelihood(sounds)[0] - stand_in(sounds))
         return StandIn(stand_in.precision, stand_in.shift, stand_in.constant + float(gap))
 
     def _misfit(
         self, z: Floats, stand_in: StandIn, mean: Floats, spread: Floats
     ) -> tuple[Floats, Floats]:
-        """The log-likelihood less the stand-in, and its gradient, where z is standard normal under
-        the stand-in's posterior. There the true posterior is nearly round."""
+        """Give the log-likelihood less the stand-in, and its gradient in z.
+
+        z is standard normal under the stand-in's posterior, where the true one is nearly round.
+        """
         sounds = mean + z @ spread
         nats, gradients, _ = self.log_likelihood(sounds)
         by_sounds = gradients - stand_in.shift + sounds @ stand_in.precision
@@ -141,7 +146,7 @@ class Response:
         return mean + best[None] @ spread
 
     def _annealed(self, covariance: Floats, stand_in: StandIn) -> float:
-        """The log of the true evidence over the stand-in's."""
+        """Estimate the log ratio of the true evidence to the stand-in's, by annealing."""
         frame, rng = stand_in.posterior(covariance), self._rng
         z = rng.standard_normal((_CHAINS, len(covariance)))
         log_weights = np.zeros(_CHAINS)

@@ -37,7 +37,7 @@ _PITCHLESS = {"sigma_ms": 0.1, "noise_variance": 0.01}
 
 @dataclass(frozen=True, kw_only=True)
 class PitchListener(Settings):
-    """A listener who weighs how well each fundamental explains ``duration_s`` of sound.
+    """A listener who weighs how well each fundamental explains a short stretch of sound.
 
     Parameters
     ----------
@@ -50,6 +50,12 @@ class PitchListener(Settings):
         True, or a `Nerve`, to hear only the auditory nerve's noisy response to the sound.
     method
         With an ear: "variational", or the far slower "bound", "laplace" or "annealed".
+    duration_s
+        The length of the stretch: up to 0.5 s, or 0.1 s with an ear.
+
+    References
+    ----------
+    Adam (2018), sections 3.3 and 3.4.
 
     Examples
     --------
@@ -90,11 +96,26 @@ class PitchListener(Settings):
         f0_hz: ArrayLike | None = None,
         rng: Seed = 0,
     ) -> xr.Dataset:
-        """Hear the stretch centred ``at_s`` (by default, the middle) in the loudest channel.
+        """Weigh the evidence for each fundamental, at one moment of a sound.
 
-        The candidates are ``f0_hz``, or every 10 cents from ``fmin`` to ``fmax``. The result has
-        each one's ``log_evidence`` in nats, and its ``probability`` if all were equally likely.
-        ``rng`` is for the nerve's noise.
+        Parameters
+        ----------
+        sound
+            A `forehear.Sound`, of which the loudest channel is heard.
+        at_s
+            The centre of the stretch. By default, it is the middle of the sound.
+        fmin, fmax
+            The range of the candidates in hertz, within 25 to 4000. They are 10 cents apart.
+        f0_hz : (candidate,)
+            Candidates to use in place of that range.
+        rng
+            A seed or a NumPy generator, for the nerve's noise.
+
+        Returns
+        -------
+        xarray.Dataset
+            Over ``f0_hz``: the ``log_evidence`` in nats, and the posterior ``probability`` if all
+            candidates were equally likely beforehand.
         """
         if f0_hz is None:
             low = check_number("fmin", fmin, *_RANGE_HZ)
@@ -116,7 +137,22 @@ class PitchListener(Settings):
         )
 
     def log_evidence(self, x: Floats, f0_hz: ArrayLike, *, rng: Seed = 0) -> Floats:
-        """For samples at 16 kHz, taken as they are. The priors are for a variance of about 1."""
+        """Compute the evidence for each fundamental, from samples that are taken as they are.
+
+        Parameters
+        ----------
+        x : (time,)
+            Samples at 16 kHz. The priors are for a variance of about 1.
+        f0_hz : (candidate,)
+            The fundamentals.
+        rng
+            A seed or a NumPy generator, for the nerve's noise.
+
+        Returns
+        -------
+        (candidate,)
+            log p(x | f0) in nats, averaged over the timbres. With an ear, x is the response.
+        """
         candidates = np.ravel(f0_hz)
         if self.method != METHODS[0] and len(candidates) * len(self._timbres) > _MOST_SLOW_SCORES:
             raise InputError(
@@ -153,7 +189,28 @@ class PitchListener(Settings):
 
 
 def likeliest(result: xr.Dataset, count: int = 5) -> pd.DataFrame:
-    """The peaks of the evidence, each with the probability between the troughs on either side."""
+    """List the fundamentals at which the evidence peaks, the best first.
+
+    Parameters
+    ----------
+    result
+        What `PitchListener.listen` gave.
+    count
+        The greatest number of peaks to list.
+
+    Returns
+    -------
+    DataFrame
+        Each peak's ``f0_hz``, the ``probability`` between the troughs on either side of it, and its
+        ``nats_below_best``.
+
+    Examples
+    --------
+    >>> sound = QuasiPeriodic(200).sample(0.1, rng=0)
+    >>> evidence = PitchListener().listen(sound, f0_hz=[100, 150, 200, 300])
+    >>> likeliest(evidence, 1).f0_hz.round().tolist()
+    [200.0]
+    """
     nats, octaves = result.log_evidence.values, np.log2(result.f0_hz.values)
     rising = np.diff(nats, prepend=-np.inf) > 0
     basins = np.cumsum(rising & ~np.append(False, rising[:-1]))

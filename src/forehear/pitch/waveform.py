@@ -9,7 +9,7 @@ from forehear.core.simd import WIDTH, allocate, fill, kernel, log2, padded, view
 
 
 def log_evidence(x: Floats, covariances: Floats) -> Floats:
-    """log N(x; 0, K) in nats, for each row of ``covariances``, which is the first row of a K."""
+    """Compute log N(x; 0, K) in nats, where each row of ``covariances`` is the first of a K."""
     count, lags = covariances.shape
     lanes = allocate(padded(count) // WIDTH, lags, WIDTH)
     lanes[:] = np.resize(covariances, (len(lanes), WIDTH, lags)).transpose(0, 2, 1)

@@ -45,8 +45,8 @@ def run(
     """
     sigma_sens, exponent, sigma_track, gamma = settings[:4]
     memory_noise, birth, lifetime_s, infers_width = settings[4:]
-    np.random.seed(seed)  # noqa: NPY002 (Numba's generator, of which each thread has its own)
-    for hearing in range(len(shifts)):
+    np.random.seed(seed)  # noqa: NPY002 (Numba's generator, of which each thread has one)
+    for sample in range(len(shifts)):
         count = 0
         for c in range(len(durations_s)):
             if c:
@@ -77,7 +77,7 @@ def run(
             for i in range(old):
                 _update(tracks, i, heard, shares, first, stop, circle, sensory, infers_width)
             if len(durations_s) - 1 - c < shifts.shape[1]:
-                shifts[hearing, c - len(durations_s)] = _shift(
+                shifts[sample, c - len(durations_s)] = _shift(
                     heard, shares, starts[c - 1], first, stop, old, circle
                 )
             for i in range(count if len(history) else 0):
@@ -121,17 +121,21 @@ def _update(
     sensory: float,
     infers_width: float,
 ) -> None:
-    """Appendix B's update; the main text has a weighted mean where this sum belongs."""
-    mass, pull, squares = 0.0, 0.0, 0.0
+    """Update a track as in Adam (2018), appendix B. The main text has a mean for this sum."""
+    mass, deviation, squares = 0.0, 0.0, 0.0
     for j in range(first, stop):
         share = shares[j, i]
         if share > 0:
             away = _apart(heard[j] - tracks[MEAN, i], circle)
-            mass, pull, squares = mass + share, pull + share * away, squares + share * away * away
+            mass, deviation, squares = (
+                mass + share,
+                deviation + share * away,
+                squares + share * away * away,
+            )
     if mass:
         precision = 2 * tracks[_SCALE, i]
         tracks[VARIANCE, i] = 1 / (1 / tracks[VARIANCE, i] + mass * precision)
-        tracks[MEAN, i] += tracks[VARIANCE, i] * pull * precision
+        tracks[MEAN, i] += tracks[VARIANCE, i] * deviation * precision
         if infers_width:
             tracks[_EVIDENCE, i] += mass
             excess = squares - mass * (sensory + tracks[_WIDTH, i])
@@ -144,7 +148,7 @@ def _update(
 def _shift(
     heard: Floats, shares: Floats, before: int, first: int, stop: int, count: int, circle: float
 ) -> float:
-    """Every step between the two chords, weighted by the chance that both ends share a track."""
+    """Sum the steps between two chords, each weighted by the probability of a shared track."""
     total = 0.0
     for i in range(count):
         for a in range(before, first):

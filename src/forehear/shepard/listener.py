@@ -21,14 +21,14 @@ from forehear.core.settings import About, Free, Lapse, Settings
 from . import filtering
 from .scenes import Scene
 
-_HEARINGS_PER_JOB = 2000
+_SAMPLES_PER_JOB = 2000
 _MOST_SHARES = 50_000_000
 _NO_HISTORY = np.empty((0, 0, 0))
 
 
 @dataclass(frozen=True, kw_only=True)
 class ShepardListener(Settings):
-    """Binds components into tracks, and hears a shift as the sum of the steps within tracks.
+    """A listener who binds components into tracks, and hears the sum of the steps within tracks.
 
     Parameters
     ----------
@@ -45,7 +45,18 @@ class ShepardListener(Settings):
     infers_width
         Whether each track learns its own SD, from sigma_track, which is worth two tones.
     softness, lapse
-        Of the decision: "up" has the chance logistic(shift / softness), apart from guesses.
+        The answer "up" has the probability logistic(shift / softness), apart from the share
+        ``lapse`` of answers that are guesses.
+
+    References
+    ----------
+    Adam (2018), section 4.3.2 and appendix B.
+
+    Examples
+    --------
+    >>> after_context = Scene.shepard([523, 440, 622], onsets_s=[0, 0.625, 0.875])
+    >>> bool(ShepardListener().probability([after_context])[0] > 0.5)
+    True
     """
 
     kind: ClassVar[str] = "shepard"
@@ -83,13 +94,28 @@ class ShepardListener(Settings):
         rng: Seed = 0,
         jobs: int | None = None,
     ) -> Floats:
-        """Of hearing each scene's last shift as "up", over this many noisy hearings.
+        """Estimate the probability of hearing each scene's last shift as "up", by Monte Carlo.
 
-        An ``rng`` gives the same noise at any settings, so the result varies smoothly with them.
+        Parameters
+        ----------
+        scenes
+            The scenes, each of which is heard afresh.
+        hearings
+            The number of noisy samples of each scene.
+        rng
+            A seed or a NumPy generator. A seed gives the same noise at any settings, so that the
+            result varies smoothly with them.
+        jobs
+            How many cores to use; by default, all.
+
+        Returns
+        -------
+        (scene,)
+            The probability, guesses included.
         """
         given, count = list(scenes), check_integer("hearings", hearings, 1, 10**7)
         seeds = generator(rng).integers(2**31, size=len(given)).tolist()
-        per_job = math.ceil(_HEARINGS_PER_JOB / count)
+        per_job = math.ceil(_SAMPLES_PER_JOB / count)
 
         def hear(start: int) -> Floats:
             pairs = zip(given[start : start + per_job], seeds[start : start + per_job], strict=True)
@@ -119,17 +145,42 @@ class ShepardListener(Settings):
         return with_lapses(expit(shifts / self.softness), self.lapse)
 
     def shifts(self, scene: Scene, *, hearings: int = 200, rng: Seed = 0) -> Floats:
-        """(hearing, chord after the first): the shift onto it, in octaves; positive is up."""
+        """Sample the shifts that are heard from each chord of a scene to the next.
+
+        Parameters
+        ----------
+        scene
+            The chords.
+        hearings
+            The number of noisy samples.
+        rng
+            A seed or a NumPy generator.
+
+        Returns
+        -------
+        (hearing, chord - 1)
+            The shift onto each chord after the first, in octaves; positive is up.
+        """
         seed = int(generator(rng).integers(2**31))
         count = check_integer("hearings", hearings, 1, 10**7)
         return self._run(scene, seed, count, len(scene.chords) - 1)[0]
 
     def listen(self, scene: Scene, *, rng: Seed = 0) -> xr.Dataset:
-        """One hearing, in full.
+        """Hear a scene once, and report the tracks in full.
 
-        It has each component's ``frequency_hz``, what was ``heard_hz`` and its ``share`` in each
-        track; each track's ``track_hz`` and ``track_sd`` after each chord (NaN if it is not alive);
-        and the ``shift`` onto each chord.
+        Parameters
+        ----------
+        scene
+            The chords.
+        rng
+            A seed or a NumPy generator, for the sensory noise.
+
+        Returns
+        -------
+        xarray.Dataset
+            Each component's ``frequency_hz``, what was ``heard_hz`` and its ``share`` in each
+            track; each track's ``track_hz`` and ``track_sd`` after each chord (NaN if it is not
+            alive); and the ``shift`` onto each chord, in octaves.
         """
         seed = int(generator(rng).integers(2**31))
         shifts, heard, shares, history = self._run(
@@ -161,14 +212,14 @@ class ShepardListener(Settings):
         return np.array([math.inf if value is None else value for value in values], np.float64)
 
     def _run(
-        self, scene: Scene, seed: int, hearings: int, last: int, *, record: bool = False
+        self, scene: Scene, seed: int, n_samples: int, last: int, *, record: bool = False
     ) -> tuple[Floats, ...]:
-        """The ``last`` shifts of each hearing; and of the final one, all that the filter leaves."""
+        """Give each sample's ``last`` shifts, and the final one's percepts, shares and history."""
         components = len(scene.octaves)
         room = components if self.birth or self.lifetime_s is not None else len(scene.chords[0])
         if components * room > _MOST_SHARES:
             raise InputError(f"a scene of {components:,} components is too long; split it")
-        shifts, heard = np.empty((hearings, last)), np.empty(components)
+        shifts, heard = np.empty((n_samples, last)), np.empty(components)
         shares = np.empty((components, room))
         history = np.full((len(scene.chords), 2, room), np.nan) if record else _NO_HISTORY
         filtering.run(

@@ -20,10 +20,29 @@ _SHORTEST_S = 1e-4
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """Each of the ``chords`` is the frequencies of its components, in hertz; any number of them.
+    """A sequence of chords, for a `ShepardListener` to hear.
 
-    If ``circle`` is set, frequencies that many octaves apart are the same. Then a Shepard tone has
-    no lowest or highest component, whose movement would give the direction away.
+    Parameters
+    ----------
+    chords
+        Two or more chords, each as the frequencies of its components in hertz.
+    onsets_s : (chord,)
+        When each chord starts.
+    durations_s : (chord,) or float
+        How long each lasts.
+    circle
+        If given, frequencies this many octaves apart are the same. A Shepard tone then has no
+        lowest or highest component, whose movement would give the direction away.
+
+    References
+    ----------
+    Adam (2018), sections 4.2.1 and 4.3.2.
+
+    Examples
+    --------
+    >>> scene = Scene([[256, 512], [1024]], onsets_s=[0, 0.25], durations_s=0.125)
+    >>> scene.octaves.tolist()
+    [8.0, 9.0, 10.0]
     """
 
     chords: Sequence[Floats]
@@ -73,7 +92,22 @@ class Scene:
         durations_s: ArrayLike = TONE_S,
         spacing_oct: float = 1,
     ) -> Self:
-        """Shepard tones, on a circle of the whole number of spacings nearest to eight octaves."""
+        """Build a scene of Shepard tones, on a circle of about eight octaves.
+
+        Parameters
+        ----------
+        bases_hz : (chord,)
+            The frequency of any one component of each tone.
+        onsets_s, durations_s : (chord,)
+            When each tone starts, and how long it lasts. One duration serves for all.
+        spacing_oct
+            The distance between components. The circle is a whole number of these.
+
+        Returns
+        -------
+        Scene
+            A chord for each tone.
+        """
         count = round(_CIRCLE_OCTAVES / check_number("spacing_oct", spacing_oct, 0.05, 4))
         with np.errstate(divide="ignore", invalid="ignore"):
             phases = np.log2(np.ravel(bases_hz) / _CENTRE_HZ)[:, None] % spacing_oct
@@ -82,7 +116,18 @@ class Scene:
 
     @classmethod
     def of_trial(cls, trial: Mapping[str, Any]) -> Self:
-        """From a row of a Shepard paradigm: a context, a gap, and then the pair."""
+        """Build the scene of one trial of a Shepard paradigm: a context, a gap, and the pair.
+
+        Parameters
+        ----------
+        trial
+            A row of the design of `forehear.stimuli.Shepard`, or of one of its variants.
+
+        Returns
+        -------
+        Scene
+            The chords. The last shift is the one that listeners judge.
+        """
         is_random = "t1_components_hz" in trial
         if is_random:
             first, second = trial["t1_components_hz"], trial["t2_components_hz"]

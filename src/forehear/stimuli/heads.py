@@ -31,10 +31,35 @@ _MARGIN_S = 0.001  # room for the ringing of a resampled response
 
 class Head(ABC):
     def response(self, azimuth_deg: float) -> Floats:
+        """Compute the head's impulse response for a direction.
+
+        Parameters
+        ----------
+        azimuth_deg
+            The direction: 0 is ahead, and 90 is to the left.
+
+        Returns
+        -------
+        (time, ear)
+            The response at each ear, the left first.
+        """
         return self._gain * fft.irfft(self._spectra(azimuth_deg)).T
 
     def place(self, wave: Floats, azimuth_deg: float) -> Floats:
-        """``wave`` (time,) at the ears. It is longer by the length of the response."""
+        """Filter a wave so that it is heard from a direction.
+
+        Parameters
+        ----------
+        wave : (time,)
+            The source, at the head's sampling rate.
+        azimuth_deg
+            The direction: 0 is ahead, and 90 is to the left.
+
+        Returns
+        -------
+        (time, ear)
+            The wave at each ear, the left first. It is longer by the length of the response.
+        """
         response = self.response(azimuth_deg)
         length = len(wave) + len(response) - 1
         size = fft.next_fast_len(length, real=True)
@@ -43,7 +68,7 @@ class Head(ABC):
 
     @abstractmethod
     def _spectra(self, azimuth_deg: float) -> Spectra:
-        """(ear, frequency), from 0 to the Nyquist limit."""
+        """Give the transfer functions, (ear, frequency), from 0 to the Nyquist limit."""
 
     @cached_property
     def _gain(self) -> float:
@@ -51,7 +76,23 @@ class Head(ABC):
 
 
 class SphericalHead(Head):
-    """A plane wave on a rigid sphere with ears at its sides, by Rayleigh's series."""
+    """A head that is a rigid sphere with ears at its sides, in a plane wave.
+
+    Its responses come from Rayleigh's series.
+
+    Parameters
+    ----------
+    rate_hz
+        The sampling rate of the sounds that it will place.
+    radius_m
+        The sphere's radius.
+
+    Examples
+    --------
+    >>> left, right = SphericalHead(rate_hz=16_000).response(90).T
+    >>> bool(left.argmax() < right.argmax())  # a sound on the left reaches that ear first
+    True
+    """
 
     def __init__(self, *, rate_hz: int, radius_m: float = 0.0875) -> None:
         hz = fft.rfftfreq(2 * round(_SPHERE_RESPONSE_S * rate_hz / 2), 1 / rate_hz)[:, None]
@@ -75,10 +116,27 @@ class SphericalHead(Head):
 
 
 class MeasuredHead(Head):
-    """The responses in a SOFA file.
+    """A head whose responses were measured, and are read from a SOFA file.
 
     Between two measured directions, delay and magnitude are interpolated apart. A plain average
     of two responses that arrive at different times would be a comb filter.
+
+    Parameters
+    ----------
+    path
+        A SOFA file of head-related impulse responses. Only those at ear level are used.
+    rate_hz
+        The sampling rate of the sounds that it will place. The responses are resampled to it.
+
+    Examples
+    --------
+    >>> import h5py
+    >>> with h5py.File("head.sofa", "w") as file:  # a click at both ears, from every 30 degrees
+    ...     file["SourcePosition"] = [(azimuth, 0, 1) for azimuth in range(0, 360, 30)]
+    ...     file["Data.IR"] = np.tile(np.eye(1, 32), (12, 2, 1))
+    ...     file["Data.SamplingRate"] = [16_000]
+    >>> MeasuredHead("head.sofa", rate_hz=16_000).response(45).max(axis=0).round(2).tolist()
+    [1.0, 1.0]
     """
 
     def __init__(self, path: PathLike, *, rate_hz: int) -> None:
@@ -106,7 +164,7 @@ class MeasuredHead(Head):
         return np.asarray(magnitude * np.exp(1j * np.angle(aligned) + self._turn * share * lag))
 
     def _neighbours(self, azimuth_deg: float) -> tuple[int, int, float]:
-        """The measured directions on either side, and how far this is from one to the other."""
+        """Find the measured directions on either side, and how far this is between them."""
         behind, ahead = ((sign * (azimuth_deg - self._azimuths_deg)) % 360 for sign in (1, -1))
         before, after = int(behind.argmin()), int(ahead.argmin())
         gap_deg = behind[before] + ahead[after]

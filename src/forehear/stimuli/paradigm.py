@@ -30,7 +30,27 @@ _DECIMALS = 6  # so that trials.csv is legible, and holds exactly what is render
 
 @dataclass(frozen=True, kw_only=True)
 class Paradigm(Settings, ABC):
-    """An experiment's stimuli. Its fields are its settings, and their defaults are the paper's."""
+    """The stimuli of an experiment: a design of trials, and the sound of each.
+
+    Each paradigm is a frozen dataclass whose fields are its settings, with the published values as
+    defaults. All have ``repeats``, ``tone_s``, ``ramp_s``, ``level_db`` and ``rate_hz``.
+
+    Attributes
+    ----------
+    name
+        The name by which the command line knows it.
+    shuffled
+        Whether the design's trials are put in a random order.
+
+    Examples
+    --------
+    >>> from forehear.stimuli import PARADIGMS
+    >>> paradigm = PARADIGMS["oddball"](tones=20)
+    >>> paradigm.declared()["tones"].about.meaning
+    'Tones in a trial.'
+    >>> paradigm.render(paradigm.design(rng=0).iloc[0]).duration_s
+    10.0
+    """
 
     name: ClassVar[str]
     shuffled: ClassVar[bool] = True
@@ -51,13 +71,22 @@ class Paradigm(Settings, ABC):
         self._check()
 
     def design(self, *, rng: Seed = None) -> pd.DataFrame:
-        """A row per trial, in the order of presentation. A cell may hold a sequence, as an array.
+        """Draw the trials, in the order of their presentation.
 
-        The row settles the sound completely: any noise comes from its ``sound_seed``.
+        Parameters
+        ----------
+        rng
+            A seed or a NumPy generator.
+
+        Returns
+        -------
+        DataFrame
+            A row for each ``trial``, with its ``condition``. A cell may hold a sequence, as an
+            array. A row settles the sound completely: any noise comes from its ``sound_seed``.
         """
-        chance, trials, values = generator(rng), [], 0
+        rng, trials, values = generator(rng), [], 0
         for _ in range(self.repeats):
-            for trial in self._trials(chance):
+            for trial in self._trials(rng):
                 trials.append({name: _rounded(value) for name, value in trial.items()})
                 values += sum(getattr(value, "size", 1) for value in trial.values())
                 if len(trials) > _MOST_TRIALS or values > _MOST_VALUES:
@@ -66,19 +95,36 @@ class Paradigm(Settings, ABC):
                         "values; ask for fewer repeats, conditions or tones"
                     )
         if self.shuffled:
-            trials = [trials[i] for i in chance.permutation(len(trials))]
+            trials = [trials[i] for i in rng.permutation(len(trials))]
         design = pd.DataFrame(trials)
         design.insert(0, "trial", np.arange(1, len(design) + 1))
         return design
 
     def render(self, trial: "Mapping[str, Any] | pd.Series[Any]") -> Sound:
-        """The sound of a row of the design."""
+        """Synthesise the sound of one trial.
+
+        Parameters
+        ----------
+        trial
+            A row of the design.
+
+        Returns
+        -------
+        Sound
+            The sound at ``rate_hz``, in which a tone has the level ``level_db``.
+        """
         wave = self._wave(dict(trial))
         wave *= 10 ** (self.level_db / 20)
         return Sound(wave, self.rate_hz)
 
     def check_audible(self, design: pd.DataFrame) -> None:
-        """Refuse a design with a frequency that this rate cannot carry."""
+        """Refuse a design with a frequency that this rate cannot carry.
+
+        Parameters
+        ----------
+        design
+            The trials. Every column whose name ends in _hz is checked against the Nyquist limit.
+        """
         for name in design.filter(regex="_hz$"):
             highest = np.nanmax(np.hstack([0, *design[name]]))
             what = f"the highest {name}"
@@ -89,11 +135,11 @@ class Paradigm(Settings, ABC):
 
     @abstractmethod
     def _trials(self, rng: np.random.Generator) -> Iterator[Trial]:
-        """One repeat of the design. Each trial starts with its ``condition``."""
+        """Yield one repeat of the design. Each trial starts with its ``condition``."""
 
     @abstractmethod
     def _wave(self, trial: Trial) -> Floats:
-        """The trial's sound, in which a tone has an RMS of 1."""
+        """Synthesise a trial's wave, in which a tone has an RMS of 1."""
 
     def _tone(self, hz: Any, weights: Any = -1j, duration_s: float | None = None) -> Floats:
         duration_s = duration_s or self.tone_s
@@ -134,13 +180,31 @@ class Located(Paradigm):
 
     @cached_property
     def head(self) -> Head:
+        """The head that places the sounds: that of the file ``hrtf``, or else a sphere."""
         if self.hrtf:
             return MeasuredHead(self.hrtf, rate_hz=self.rate_hz)
         return SphericalHead(rate_hz=self.rate_hz)
 
 
 def by_tone(trials: pd.DataFrame) -> pd.DataFrame:
-    """A design of sequences with a row for each tone, whose ``step`` counts from 0 in its trial."""
+    """Spread a design of sequences out, so that it has a row for each tone.
+
+    Parameters
+    ----------
+    trials
+        A design whose cells hold sequences, which within a trial are equally long.
+
+    Returns
+    -------
+    DataFrame
+        The same columns with single values, and ``step``, which counts from 0 in each trial.
+
+    Examples
+    --------
+    >>> from forehear.stimuli import Oddball
+    >>> by_tone(Oddball(deviants_st=[2], tones=4).design(rng=0)).step.tolist()
+    [0, 1, 2, 3]
+    """
     names = [name for name, cell in trials.iloc[0].items() if isinstance(cell, np.ndarray)]
     lengths = trials[names].map(len)
     if not names or (lengths.nunique(axis=1) > 1).any():
@@ -153,7 +217,7 @@ def by_tone(trials: pd.DataFrame) -> pd.DataFrame:
 
 
 def pitches(reference_hz: float, semitones: Any, *, name: str = "frequency_hz") -> Trial:
-    """A sequence in hertz, and again as ``pitch_st`` (MIDI numbers) for listeners to hear."""
+    """Give a sequence in hertz, and again as ``pitch_st`` (MIDI numbers) for listeners."""
     hz = reference_hz * np.exp2(np.asarray(semitones) / 12)
     return {name: hz, "pitch_st": hz_to_semitones(hz)}
 

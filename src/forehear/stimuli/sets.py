@@ -39,11 +39,36 @@ def write(
     jobs: int | None = None,
     progress: Progress = unreported,
 ) -> pd.DataFrame:
-    """Design and render a set, and return its trials, with each one's file as ``stimulus``.
+    """Design and render a set of stimuli, and write it into a folder.
 
-    If any sound would come within 1 dB of clipping, all are lowered by one gain. That and the
-    seed, which is drawn if none is given, are recorded in settings.json. Nothing is written unless
-    all can be, and another set, or any other file in the way, is replaced only with ``force``.
+    If any sound would come within 1 dB of clipping, all are lowered by one gain. That gain and the
+    seed are recorded in settings.json. Nothing is written unless all can be.
+
+    Parameters
+    ----------
+    paradigm
+        The stimuli, with their settings.
+    folder
+        Where to write a WAV file for each trial, trials.csv and settings.json.
+    seed
+        The same seed gives the same set. By default, one is drawn.
+    force
+        Whether to replace another set, or any other file that is in the way.
+    jobs
+        How many cores to use; by default, all.
+    progress
+        A function that wraps each stage's results to show progress. By default, none is shown.
+
+    Returns
+    -------
+    DataFrame
+        The trials, with the name of each one's file as ``stimulus``.
+
+    Examples
+    --------
+    >>> from forehear.stimuli import Contraction
+    >>> write(Contraction(repeats=2), "pairs", seed=1).stimulus.tolist()
+    ['contraction_001.wav', 'contraction_002.wav']
     """
     folder, seed = Path(folder), secrets.randbelow(2**31) if seed is None else seed
     trials = paradigm.design(rng=seed)

@@ -1,4 +1,4 @@
-"""Settings that paradigms share, each with a default of its own."""
+"""Settings that paradigms share. Each paradigm gives them its defaults."""
 
 from dataclasses import dataclass
 from typing import Annotated

@@ -18,7 +18,7 @@ _MOST_SAMPLES = 200_000_000  # in one sound: 1.6 GB
 
 
 def band_limit_hz(rate_hz: int) -> float:
-    """Where open-ended spectra stop, leaving room for ramps to spread them."""
+    """Give the frequency where open-ended spectra stop, with room for ramps to spread them."""
     return min(0.45 * rate_hz, 20_000.0)
 
 
@@ -33,7 +33,7 @@ def check_below_nyquist(frequency_hz: float, rate_hz: int, *, what: str, remedy:
 def partials(
     frequencies_hz: ArrayLike, weights: ArrayLike = -1j, *, duration_s: float, rate_hz: int
 ) -> Floats:
-    """A sum of sinusoids. A complex weight gives one's amplitude and phase; -1j is a sine."""
+    """Add up sinusoids. A complex weight gives one's amplitude and phase; -1j is a sine."""
     hz, weight = np.broadcast_arrays(np.atleast_1d(frequencies_hz), np.asarray(weights))
     check_below_nyquist(hz.max(), rate_hz, what="a tone", remedy="lower it")
     if not (power := np.sum(np.abs(weight) ** 2) / 2) > 0:
@@ -55,7 +55,7 @@ def random_phases(count: int, rng: np.random.Generator) -> NDArray[np.complex128
 
 
 def filtered_complex(f0_hz: float, centre_hz: float, *, duration_s: float, rate_hz: int) -> Floats:
-    """All harmonics, through fourth-order Butterworth high- and low-passes at one frequency."""
+    """Pass all harmonics through fourth-order Butterworth high- and low-passes at a centre."""
     hz = harmonics_hz(f0_hz, rate_hz)
     s = 1j * hz / centre_hz
     butterworth = (s**2 + 2 * np.sin(np.pi / 8) * s + 1) * (s**2 + 2 * np.cos(np.pi / 8) * s + 1)
@@ -69,7 +69,7 @@ def noise(
     duration_s: float,
     rate_hz: int,
 ) -> Floats:
-    """Gaussian noise up to the band limit, filtered by ``gain``, a function of frequency."""
+    """Draw Gaussian noise up to the band limit, filtered by ``gain``, a function of frequency."""
     count = round(duration_s * rate_hz)
     hz = np.fft.rfftfreq(count, 1 / rate_hz).astype(np.float64)
     in_band = (hz > 0) & (hz <= band_limit_hz(rate_hz))
@@ -78,7 +78,7 @@ def noise(
 
 
 def ramped(wave: Floats, ramp_s: float, rate_hz: int) -> Floats:
-    """With squared-cosine ramps, each at most half the wave long."""
+    """Apply squared-cosine ramps, each at most half as long as the wave."""
     count = min(round(ramp_s * rate_hz), len(wave) // 2)
     envelope = np.ones(len(wave))
     envelope[:count] = np.sin(np.pi / 2 * np.arange(count) / max(count, 1)) ** 2
@@ -92,7 +92,7 @@ def mixed(
     rate_hz: int,
     duration_s: float = 0.0,
 ) -> Floats:
-    """Waves, made one at a time, each from the sample nearest its onset. The last ends last."""
+    """Mix waves, made one at a time, from the samples nearest their onsets. The last ends last."""
     starts = np.rint(np.multiply(onsets_s, rate_hz)).astype(np.int64)
     last = wave_at(len(starts) - 1)
     length = max(starts[-1] + len(last), round(duration_s * rate_hz))
@@ -117,7 +117,33 @@ def melody(
     level_db: float = -20.0,
     rate_hz: int = 44_100,
 ) -> Sound:
-    """Pure tones, one every ``ioi_s`` (by default, end to end). The level is RMS re full scale."""
+    """Synthesise a melody of pure tones.
+
+    Parameters
+    ----------
+    frequencies_hz : (tone,)
+        The frequency of each tone.
+    tone_s
+        The duration of a tone, ramps included.
+    ioi_s
+        The time from one onset to the next. By default, the tones are end to end.
+    ramp_s
+        The duration of each onset and offset ramp.
+    level_db
+        The RMS level of a tone, relative to full scale.
+    rate_hz
+        The sampling rate.
+
+    Returns
+    -------
+    Sound
+        The melody, in one channel.
+
+    Examples
+    --------
+    >>> melody([440, 494, 523], tone_s=0.2, ioi_s=0.5).duration_s
+    1.5
+    """
     hz = np.asarray(frequencies_hz, dtype=np.float64)
     if hz.ndim != 1 or not hz.size or not (hz > 0).all():
         raise InputError("a melody is a list of one or more positive frequencies")

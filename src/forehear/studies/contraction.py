@@ -2,8 +2,8 @@
 
 Adam (2018), figures 5.7 and 5.13 to 5.16, with simulated observers in place of people. Each hears
 20,000 trials from one of the three distributions, with a noise of 0.1 octave. The curves are what
-the additive model finds in their chances of answering "first higher". The learned prior has a
-width of 0.3 octave, an eta of 1.5 trials and a persistence of 0.001, in blocks of 500 trials.
+the additive model finds in their probabilities of answering "first higher". The learned prior has
+a width of 0.3 octave, an eta of 1.5 trials and a persistence of 0.001, in blocks of 500 trials.
 """
 
 import numpy as np

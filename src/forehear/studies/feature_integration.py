@@ -1,6 +1,6 @@
 """Integrating two features: which of 32 variants made a simulated listener's responses?
 
-Skerritt-Davis (2020), figures 4-2 and 4-4. The thesis's data are not public, so these 18 listeners
+Skerritt-Davis (2020), figures 4-2 and 4-4. Its data are not public, so these 18 listeners
 are simulated, from its winning variant, Late_D22_MAX: this shows what the method can tell, and
 nothing about people. Each hears the 200 melodies of experiment nSP. For each feature they have a
 memory of 15 to 60 and noise up to 0.3 SD, and their threshold is 0.02 to 0.1 bit. Softness (0.25)

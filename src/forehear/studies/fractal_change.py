@@ -35,7 +35,7 @@ def run(rng: np.random.Generator) -> Findings:
 
 
 def evidence(tones: pd.DataFrame, listener: DREX) -> np.ndarray:
-    """The change probability at the end of each melody."""
+    """Compute the change probability at the end of each melody."""
     scale = stimuli.Fractal()
     sd_st = scale.step_st * (scale.levels - 1) / 6
     x = (tones.pitch_st - hz_to_semitones(scale.centre_hz)) / sd_st
@@ -44,7 +44,7 @@ def evidence(tones: pd.DataFrame, listener: DREX) -> np.ndarray:
 
 
 def by_condition(trials: pd.DataFrame, factor: str, rng: np.random.Generator) -> pd.DataFrame:
-    """Changes are scored against the controls that begin as they do."""
+    """Score each kind of change against the controls that begin as it does."""
     trials = trials.assign(
         yes=evidence(stimuli.by_tone(trials), DREX(order=2, memory=30)) >= 0.5,
         degree=(trials.beta_after - trials.beta_before).abs(),

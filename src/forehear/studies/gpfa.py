@@ -1,8 +1,8 @@
 """Simulated spikes: GPFA recovers the latents, and more closely from spike times than from bins.
 
-After Adam, section 2.4.4. Fifty simulated neurons, at 10 to 30 spikes a second before modulation,
-follow three latents with time scales of 15, 100 and 300 ms, for 30 trials of 1 to 2 s. Loadings
-have an SD of 0.75. Unlike the thesis's fits, this one starts from the data. The rival is Poisson
+After Adam (2018), section 2.4.4. Fifty simulated neurons, at 10 to 30 spikes a second before
+modulation, follow three latents with time scales of 15, 100 and 300 ms, for 30 trials of 1 to 2 s.
+Loadings have an SD of 0.75. Unlike Adam's fits, this one starts from the data. The rival is Poisson
 GPFA on the same spikes in bins. It is given the true loadings, offsets and kernels, so that it
 loses only by the binning.
 """
@@ -24,12 +24,12 @@ def at_steps(truth: xr.DataArray, result: xr.Dataset) -> np.ndarray:
 
 
 def from_bins(true: GPFA, spikes: gpfa.Spikes, result: xr.Dataset, bin_s: float) -> np.ndarray:
-    """The likeliest latents at the result's steps, if counts follow their means over each bin."""
-    found = []
+    """Find the likeliest latents at the result's steps, from counts in bins."""
+    latents = []
     for trial, duration_s in enumerate(spikes.durations_s):
-        own, bins = spikes.of_trials([trial]), round(duration_s / bin_s)
+        in_trial, bins = spikes.of_trials([trial]), round(duration_s / bin_s)
         counts = np.zeros((bins, NEURONS))
-        np.add.at(counts, ((own.time_s // bin_s).astype(int), own.neuron), 1)
+        np.add.at(counts, ((in_trial.time_s // bin_s).astype(int), in_trial.neuron), 1)
         within_s = (np.arange(5 * bins)[:, None] + 0.5) * bin_s / 5
         prior = linalg.block_diag(
             *(k(within_s).reshape(bins, 5, bins, 5).mean(axis=(1, 3)) for k in true.kernels)
@@ -46,8 +46,8 @@ def from_bins(true: GPFA, spikes: gpfa.Spikes, result: xr.Dataset, bin_s: float)
             weights += move / max(1, np.abs(prior @ move).max())
         times_s = result.time_s.values[result.trial.values == trial + 1, None]
         crossed = [k(times_s, within_s).reshape(-1, bins, 5).mean(axis=2) for k in true.kernels]
-        found.append(np.einsum("ktb,kb->tk", crossed, weights.reshape(3, -1)))
-    return np.concatenate(found)
+        latents.append(np.einsum("ktb,kb->tk", crossed, weights.reshape(3, -1)))
+    return np.concatenate(latents)
 
 
 def run(rng: np.random.Generator) -> Findings:

@@ -1,6 +1,6 @@
 """Fitting simulated listeners: order 2 matches good listeners whom order 1 cannot.
 
-Skerritt-Davis (2020), figure 3-4. The thesis's data are not public, so these 41 listeners are
+Skerritt-Davis (2020), figure 3-4. Its data are not public, so these 41 listeners are
 simulated, at order 2: this shows what the method can tell, and nothing about people. Each hears the
 150 melodies of experiment 1, with memory 8 to 60, noise up to 0.6 SD and a threshold of 0.3 to 0.7.
 They guess on 5% of trials. A model's d' comes from its predictions for held-out trials.
@@ -33,12 +33,12 @@ def run(rng: np.random.Generator) -> Findings:
     )
     fits = {name: fit("change", trials, features="pitch_st", models=name) for name in MODELS}
     listeners = fits["D2"].listeners.set_index("listener")[["d_prime", "memory", "noise"]]
-    for name, found in fits.items():
-        rates = found.predictions.pivot_table("p", "listener", "signal")
+    for name, report in fits.items():
+        rates = report.predictions.pivot_table("p", "listener", "signal")
         listeners[name] = pd.Series(detection.d_prime(rates[1], rates[0]), rates.index)
     good = listeners[listeners.d_prime > 1.5]
     shortfall = good[["D1", "D2"]].rsub(good.d_prime, axis=0).mean()
-    nats = [found.scores.log_likelihood[0] for found in fits.values()]
+    nats = [report.scores.log_likelihood[0] for report in fits.values()]
     r = fits["D2"].relations.set_index("parameter").r
 
     figure, axes = panels(3)

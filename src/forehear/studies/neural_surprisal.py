@@ -25,7 +25,7 @@ WINDOW_S, SPAN_S, FCZ = (0.11, 0.13), (-0.05, 0.25), ["FCz"]
 
 
 def events_of(rng: np.random.Generator) -> pd.DataFrame:
-    """Melodies whose pitches spread out at a random tone, and what a listener makes of them."""
+    """Make melodies whose pitches spread out at a random tone, and a listener's outputs."""
     trial, tone = np.divmod(np.arange(MELODIES * TONES), TONES)
     spread = np.where(tone < rng.integers(20, 40, MELODIES)[trial], 1, 3)
     heard = forehear.DREX(order=1).listen(rng.normal(0, spread), groups=trial)
@@ -43,7 +43,7 @@ def events_of(rng: np.random.Generator) -> pd.DataFrame:
 
 
 def measured(rng: np.random.Generator) -> dict[str, Any]:
-    """One simulated listener's recording, reduced to what the analyses need."""
+    """Simulate one listener's recording, and reduce it to what the analyses need."""
     events = events_of(rng)
     raw = eeg.simulate(events, EFFECTS, rng=rng)
     events, single = eeg.place(raw, events), raw.copy().pick(FCZ)
@@ -60,7 +60,7 @@ def measured(rng: np.random.Generator) -> dict[str, Any]:
 
 
 def false_positives(people: list[dict[str, Any]], rng: np.random.Generator) -> dict[str, float]:
-    """Each draw gives the tones the surprisal of other melodies, or the changes other times."""
+    """Count false positives, with the surprisal of other melodies or changes at other times."""
     events = people[0]["amplitudes"].drop(columns="amplitude")[:480]
     raw = eeg.simulate(events, {"surprisal": EFFECTS["surprisal"]}, rate_hz=64, rng=rng)
     events = eeg.place(raw, events)
@@ -103,7 +103,7 @@ def pooled(people: list[dict[str, Any]]) -> pd.DataFrame:
 
 
 def peak(evoked: Any, sign: int) -> tuple[float, float]:
-    """At FCz, in ms and µV."""
+    """Find the peak of a response at FCz, in ms and µV."""
     wave = evoked.get_data(FCZ)[0]
     at = (sign * wave).argmax()
     return 1000 * evoked.times[at], 1e6 * wave[at]

@@ -1,6 +1,6 @@
 """Beyond the basic model: long gaps, other spacings, random spectra and hysteresis.
 
-Adam (2018), figures 4.3 to 4.5, for which the thesis only sketches a model. Two simulated listeners
+Adam (2018), figures 4.3 to 4.5, for which Adam only sketches a model. Two simulated listeners
 hear them all. The plain one has the defaults. The extended one has one set of our values, searched
 for to suit these results: sigma_sens 0.025 falling as 1 / duration, sigma_track 0.05 and then
 inferred, gamma 0.05 and memory noise 0.03. So its successes show what the model can do, and are no
@@ -42,17 +42,17 @@ LABELS = {
 
 
 def run(rng: np.random.Generator) -> Findings:
-    (figure, axes), found = panels(3, 2), {}
+    (figure, axes), results = panels(3, 2), {}
     for ax, (varied, paradigm) in zip(axes, PARADIGMS.items(), strict=False):
         trials = paradigm.design(rng=rng)
         scenes = [shepard.Scene.of_trial(dict(trial)) for _, trial in trials.iterrows()]
         for name, listener in LISTENERS.items():
             up = pd.Series(listener.probability(scenes, hearings=20, rng=rng))
-            found[varied, name] = (
+            results[varied, name] = (
                 up.where(trials.bias == "up", 1 - up).groupby(trials[varied]).mean()
             )
-            ax.semilogx(found[varied, name], "o-", ms=4, label=name)
-        values = found[varied, name].index
+            ax.semilogx(results[varied, name], "o-", ms=4, label=name)
+        values = results[varied, name].index
         ax.set_xticks(values, [f"{value:g}" for value in values])
         ax.minorticks_off()
         ax.set(xlabel=LABELS[varied], ylabel="P(biased)", ylim=(0.4, 1.02))
@@ -60,7 +60,7 @@ def run(rng: np.random.Generator) -> Findings:
     runs = stimuli.ShepardHysteresis(repeats=100).design(rng=rng)
     for ax, (name, listener) in zip(axes[4:], LISTENERS.items(), strict=True):
         curves = comparison_higher(listener, runs, rng)
-        found["hysteresis", name] = 0.5 + curves.sum()  # the area under a curve is where it turns
+        results["hysteresis", name] = 0.5 + curves.sum()  # the area under a curve is where it turns
         ax.plot(curves, "o-", ms=3, label=list(curves.columns))
         ax.set(title=name, xlabel="Comparison above the standard (st)", ylabel="P(heard as higher)")
     axes[4].legend(loc="lower left")
@@ -68,14 +68,14 @@ def run(rng: np.random.Generator) -> Findings:
     def claim(
         varied: str, text: str, published: str, rule: str, checks: Callable[[Any], Sequence[Any]]
     ) -> Claim:
-        where = ", ".join(str(value).removesuffix(".0") for value in found[varied, "plain"].index)
-        both = "; ".join(f"{name} {listed(found[varied, name], 2)}" for name in LISTENERS)
+        where = ", ".join(str(value).removesuffix(".0") for value in results[varied, "plain"].index)
+        both = "; ".join(f"{name} {listed(results[varied, name], 2)}" for name in LISTENERS)
         return Claim(
             claim=text,
             published=published,
             obtained=f"At {where}: {both}",
             rule=f"For the extended listener: {rule}",
-            checks=checks(found[varied, "extended"]),
+            checks=checks(results[varied, "extended"]),
         )
 
     claims = [
@@ -117,7 +117,7 @@ def run(rng: np.random.Generator) -> Findings:
     ]
     return Findings(
         claims,
-        pd.concat(found, names=["varied", "listener", "value"]).reset_index(name="result"),
+        pd.concat(results, names=["varied", "listener", "value"]).reset_index(name="result"),
         figure,
     )
 
@@ -125,7 +125,7 @@ def run(rng: np.random.Generator) -> Findings:
 def comparison_higher(
     listener: ShepardListener, trials: pd.DataFrame, rng: np.random.Generator
 ) -> pd.DataFrame:
-    """Each run is one scene, in which every other shift is that within a pair."""
+    """Hear each run as one scene, in which every other shift is that within a pair."""
     rates = []
     for _, pairs in trials.groupby((trials.position == 1).cumsum()):
         scene = shepard.Scene.of_run([dict(pair) for _, pair in pairs.iterrows()])

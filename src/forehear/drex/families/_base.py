@@ -20,7 +20,7 @@ class Prediction(Protocol):
     """The distribution of the next encoded value, over all hypotheses together."""
 
     def density(self, z: Floats, negligible: float) -> Floats:
-        """At each of the ascending values ``z``. Tails of ``negligible`` mass may be left out."""
+        """Evaluate the density at ascending ``z``, leaving out tails of ``negligible`` mass."""
 
     def location(self) -> float: ...
 
@@ -32,8 +32,8 @@ class Prediction(Protocol):
 class Family(ABC):
     """One feature's distribution: what a hypothesis predicts, and how it learns.
 
-    A hypothesis is a column of statistics, which starts as `newborn`. The filter stores the
-    columns as ``tiles``, of shape (slot // WIDTH, statistic, slot % WIDTH).
+    A hypothesis is a column of statistics, which starts as `prior_stats`. The filter stores
+    the columns as ``tiles``, of shape (slot // WIDTH, statistic, slot % WIDTH).
 
     Kernels see *encoded* values: by default, the distance from `centre` in units of `sd`. So the
     arithmetic is the same whatever the input's offset and unit.
@@ -44,7 +44,7 @@ class Family(ABC):
 
     order: int
     prior: Prior
-    newborn: Floats
+    prior_stats: Floats
     centre: float = 0.0
     sd: float = 1.0
 
@@ -55,7 +55,7 @@ class Family(ABC):
     @classmethod
     @abstractmethod
     def estimate_prior(cls, sequences: Sequence[Floats], *, order: int, lagged: bool) -> Prior:
-        """From sequences that pass `check_values` and each hold at least one value."""
+        """Estimate a prior from sequences that pass `check_values`, none of them empty."""
 
     @abstractmethod
     def hear(
@@ -65,7 +65,7 @@ class Family(ABC):
 
         ``series`` is ``order - 1`` lags and then the block, encoded. Step ``t`` fills row ``t`` of
         ``log_density`` (in bits; 0 for a missing value) and of ``location``, for the slots in use,
-        then resets the slot that ``plan`` gives to its newborn.
+        then resets the slot that ``plan`` gives to its new hypothesis.
         """
 
     @abstractmethod
@@ -77,7 +77,7 @@ class Family(ABC):
         """Refuse values outside the family's range."""
 
     def in_range(self, x: Floats) -> Flags:
-        """Where the density may be positive."""
+        """Mark the values at which the density may be positive."""
         return np.isfinite(x)
 
     def encode(self, x: Floats) -> Floats:
@@ -92,15 +92,15 @@ class Family(ABC):
         return self.centre + self.sd * z
 
     def encoded_range(self, sds: float) -> tuple[float, float]:
-        """The encoded values within so many SDs of the prior's mean."""
+        """Give the range of encoded values within so many SDs of the prior's mean."""
         return -sds, sds
 
     def log2_unit(self, x: Floats) -> Floats | float:
-        """log2 dx/dz: what to add to the surprisal of an encoded value."""
+        """Give log2 dx/dz, which is added to the surprisal of an encoded value."""
         return float(np.log2(self.sd))
 
     def grid(self, x: Floats, points: int) -> Floats:
-        """At most ``points`` ascending values at which to show the density, for input ``x``."""
+        """Choose at most ``points`` ascending values at which to show the density of ``x``."""
         z = np.append(self.encode(x[~np.isnan(x)]), [-1, 1])
         margin = 0.15 * np.ptp(z)
         return self.decode(np.linspace(z.min() - margin, z.max() + margin, points))
@@ -118,10 +118,10 @@ def refuse_values(x: Floats, wrong: Flags, rule: str) -> None:
 
 
 def prior_fields(prior: object, **dimensions: int) -> list[Floats]:
-    """The named fields of a prior, as finite arrays with these numbers of dimensions."""
+    """Read the named fields of a prior, as finite arrays with these numbers of dimensions."""
     if not isinstance(prior, Mapping) or set(prior) != set(dimensions):
-        found = listing(prior) if isinstance(prior, Mapping) else repr(prior)
-        raise InputError(f"this family's prior has the fields {listing(dimensions)}; got {found}")
+        given = listing(prior) if isinstance(prior, Mapping) else repr(prior)
+        raise InputError(f"this family's prior has the fields {listing(dimensions)}; got {given}")
     fields = []
     for name, ndim in dimensions.items():
         try:
@@ -136,5 +136,5 @@ def prior_fields(prior: object, **dimensions: int) -> list[Floats]:
 
 
 def by_slot(tiles: Floats) -> Floats:
-    """The statistics as (statistic, slot)."""
+    """Rearrange the tiles of statistics as (statistic, slot)."""
     return tiles.transpose(1, 0, 2).reshape(tiles.shape[1], -1)

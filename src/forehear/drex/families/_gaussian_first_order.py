@@ -14,11 +14,11 @@ import numpy as np
 
 from forehear.core.arrays import Floats, Ints
 from forehear.core.simd import WIDTH, kernel, log2, log2_ratio, view
-from forehear.drex.recursion import HELD, LANES_IN_USE, NEWBORN
+from forehear.drex.recursion import HELD, LANES_IN_USE, NEW_SLOT
 
 from ._gaussian_kernels import COUNT, HEIGHT, MEAN, PER_COUNT
 from ._student import heights
-from ._tiles import start_newborn
+from ._tiles import start_hypothesis
 
 _SCATTER = MEAN + 1
 _FEWEST_STEPS = 32  # to repay building the table
@@ -29,12 +29,12 @@ _LOG_NORM, _GAIN, _SHRINK, _POWER, _COUNT, _HEIGHT = range(6)
 
 @kernel
 def applies(series: Floats, plan: Ints, tiles: Floats) -> bool:
-    """Whether each hypothesis has learned, and will, from one value more than the next."""
+    """Tell whether each hypothesis has learned, and will, from one value more than the next."""
     steady = len(plan) >= _FEWEST_STEPS
     for x in series:
         steady &= not math.isnan(x)
     held = plan[0, HELD]
-    newest = (plan[0, NEWBORN] - 1) % held
+    newest = (plan[0, NEW_SLOT] - 1) % held
     for slot in range(held):
         age = (
             tiles[slot // WIDTH, COUNT, slot % WIDTH]
@@ -48,18 +48,18 @@ def hear(
     series: Floats,
     plan: Ints,
     tiles: Floats,
-    newborn: Floats,
+    prior_stats: Floats,
     log_density: Floats,
     location: Floats,
 ) -> None:
-    ring = max(plan[-1, HELD], plan[-1, NEWBORN] + 1)
-    table = _table(newborn[COUNT], ring)
-    _hear(series, plan, tiles, newborn, table, ring, log_density, location)
+    ring = max(plan[-1, HELD], plan[-1, NEW_SLOT] + 1)
+    table = _table(prior_stats[COUNT], ring)
+    _hear(series, plan, tiles, prior_stats, table, ring, log_density, location)
 
 
 @lru_cache(maxsize=8)
 def _table(prior_count: float, ring: int) -> Floats:
-    """Column ``ring - newest + slot`` is for the hypothesis in ``slot``."""
+    """Tabulate what depends on counts alone. A ``slot`` reads column ``ring - newest + slot``."""
     n = prior_count + (-np.arange(2 * ring + WIDTH) % ring).astype(np.float64)
     height, shrink = heights(n), n / (n + 1)
     return np.stack([0.5 * np.log2(height * shrink), 1 / (n + 1), shrink, (n + 1) / 2, n, height])
@@ -70,16 +70,16 @@ def _hear(
     series: Floats,
     plan: Ints,
     tiles: Floats,
-    newborn: Floats,
+    prior_stats: Floats,
     table: Floats,
     ring: int,
     log_density: Floats,
     location: Floats,
 ) -> None:
-    # Until the block ends, the row for the height holds log2 S. A newborn's S is 1, encoded.
+    # Until the block ends, the row for the height holds log2 S. The prior's S is 1, encoded.
     for i in range(plan[0, LANES_IN_USE]):
         view(tiles, i)[HEIGHT] = log2(view(tiles, i)[_SCATTER])
-    start = ring - (plan[0, NEWBORN] - 1) % ring
+    start = ring - (plan[0, NEW_SLOT] - 1) % ring
     for t in range(len(plan)):
         log_norm, power = view(table[_LOG_NORM], start), view(table[_POWER], start)
         gain, shrink = view(table[_GAIN], start), view(table[_SHRINK], start)
@@ -94,8 +94,8 @@ def _hear(
             fall = log2_ratio(grown, scatter)
             stats[HEIGHT] = log_scatter + fall
             densities[i] = log_norm[i] - 0.5 * log_scatter - power[i] * fall
-        slot = plan[t, NEWBORN]
-        start_newborn(tiles, slot, newborn)
+        slot = plan[t, NEW_SLOT]
+        start_hypothesis(tiles, slot, prior_stats)
         tiles[slot // WIDTH, HEIGHT, slot % WIDTH] = 0.0
         start = ring - slot
     for i in range((ring + WIDTH - 1) // WIDTH):

@@ -13,9 +13,9 @@ import numpy as np
 
 from forehear.core.arrays import Floats, Ints
 from forehear.core.simd import Lanes, View, fill, inline, kernel, log2_ratio, view
-from forehear.drex.recursion import LANES_IN_USE, NEWBORN
+from forehear.drex.recursion import LANES_IN_USE, NEW_SLOT
 
-from ._tiles import start_newborn
+from ._tiles import start_hypothesis
 
 # The statistics: n, 1 / n, Student's height for n, the mean (`order` rows), and then for each
 # column of L its pivot and its entries below the diagonal.
@@ -23,7 +23,7 @@ COUNT, PER_COUNT, HEIGHT, MEAN = range(4)
 
 
 def statistics(count: float, height: float, mean: Floats, root: Floats) -> Floats:
-    """A hypothesis, given the lower Cholesky factor ``root`` of its scatter."""
+    """Pack a hypothesis's statistics, given the lower Cholesky factor ``root`` of its scatter."""
     columns = [[root[j, j] ** 2, *(root[j + 1 :, j] / root[j, j])] for j in range(len(mean))]
     return np.concatenate([[count, 1 / count, height], mean, *columns])
 
@@ -33,7 +33,7 @@ def hear(
     series: Floats,
     plan: Ints,
     tiles: Floats,
-    newborn: Floats,
+    prior_stats: Floats,
     noise_variance: float,
     work: Floats,
     log_density: Floats,
@@ -47,7 +47,7 @@ def hear(
             _step(tiles, used, window, 2, noise_variance, work, *outputs)
         else:
             _step(tiles, used, window, order, noise_variance, work, *outputs)
-        start_newborn(tiles, plan[t, NEWBORN], newborn)
+        start_hypothesis(tiles, plan[t, NEW_SLOT], prior_stats)
 
 
 @kernel
@@ -102,7 +102,7 @@ def _deviate(stats: View, window: Floats, positions: int, work: View) -> bool:
     any_present = False
     for j in range(positions):
         if math.isnan(window[j]):
-            work[j] = 0.0  # a missing lag is taken to be the hypothesis's own mean
+            work[j] = 0.0  # a missing lag is taken to be the hypothesis's mean
         else:
             work[j] = window[j] - stats[MEAN + j]
             any_present = True
@@ -113,7 +113,7 @@ def _deviate(stats: View, window: Floats, positions: int, work: View) -> bool:
 def _predict(
     stats: View, window: Floats, order: int, noise_variance: float, work: View
 ) -> tuple[Lanes, Lanes]:
-    """The location and spread of Student's t for the present value, given the lags."""
+    """Give the location and spread of Student's t for the present value, given the lags."""
     last = order - 1
     any_lag = _deviate(stats, window, last, work)
     location, leverage, unexplained = stats[MEAN + last], 1.0 + stats[PER_COUNT], fill(0.0)

@@ -14,7 +14,7 @@ HOW_TO_GIVE_A_PRIOR = (
 
 
 def moments(sequences: Sequence[Floats], *, lags: int, lagged: bool) -> tuple[float, Floats]:
-    """The mean, and the autocovariance at ``lags`` lags from 0.
+    """Estimate the mean, and the autocovariance at ``lags`` lags from 0.
 
     Unless ``lagged``, all values are pooled and taken as uncorrelated: such a prior knows the
     input's range but not its patterns.

@@ -23,7 +23,7 @@ _NEGLIGIBLE = 1e-13  # of the mass, when integrating
 
 @dataclass(frozen=True)
 class StudentMixture:
-    """An entry per component. ``spreads`` is ``dofs`` times the squared scale."""
+    """A mixture of Student's t. Each of ``spreads`` is its dof times its squared scale."""
 
     weights: Floats
     locations: Floats
@@ -48,7 +48,7 @@ class StudentMixture:
         return density[: len(z)]
 
     def entropy(self) -> float:
-        """In bits, by Gauss-Legendre quadrature on panels that widen away from each peak."""
+        """Integrate the entropy in bits, on Gauss-Legendre panels that widen from each peak."""
         edges = self._panel_edges()
         middles, halves = (edges[1:] + edges[:-1])[:, None] / 2, np.diff(edges)[:, None] / 2
         density = self.density((middles + halves * _NODES).ravel(), _NEGLIGIBLE)
@@ -59,7 +59,7 @@ class StudentMixture:
         return np.sqrt(self.spreads / self.dofs)
 
     def _reach(self, negligible: float) -> Floats:
-        """How far from its centre each component has more than ``negligible`` mass left."""
+        """Find how far out each component has more than ``negligible`` mass left."""
         if negligible == 0:
             return np.where(self.weights > 0, np.inf, 0.0)
         excess = np.log(np.maximum(self.weights / negligible, 1))
@@ -78,7 +78,7 @@ class StudentMixture:
 
 
 def heights(dofs: Floats) -> Floats:
-    """`student_height` for each element."""
+    """Apply `student_height` to each element."""
     values = np.ones(padded(len(dofs)))
     values[: len(dofs)] = dofs
     _to_heights(values)

@@ -1,4 +1,4 @@
-"""Starting a newborn hypothesis, as every family's kernel does after each step."""
+"""Starting a new hypothesis from the prior, as every family's kernel does after each step."""
 
 from forehear.core.arrays import Floats
 from forehear.core.simd import WIDTH, inline
@@ -6,7 +6,7 @@ from forehear.drex.recursion import SILENT
 
 
 @inline
-def start_newborn(tiles: Floats, slot: int, newborn: Floats) -> None:
+def start_hypothesis(tiles: Floats, slot: int, prior_stats: Floats) -> None:
     if slot != SILENT:
-        for row in range(len(newborn)):
-            tiles[slot // WIDTH, row, slot % WIDTH] = newborn[row]
+        for row in range(len(prior_stats)):
+            tiles[slot // WIDTH, row, slot % WIDTH] = prior_stats[row]

@@ -36,7 +36,7 @@ class Gaussian(Family):
         self.prior = {"mean": mean.tolist(), "scatter": scatter.tolist(), "count": n}
         self.centre, self.sd = float(mean[-1]), float(np.sqrt(scatter[-1, -1]))
         self._variance = self._encoded_variance(noise)
-        self.newborn = kernels.statistics(
+        self.prior_stats = kernels.statistics(
             n, heights(np.array([n]))[0], (mean - self.centre) / self.sd, root / self.sd
         )
 
@@ -53,11 +53,11 @@ class Gaussian(Family):
         self, series: Floats, plan: Ints, tiles: Floats, log_density: Floats, location: Floats
     ) -> None:
         if self.order == 1 and self._variance == 0 and first_order.applies(series, plan, tiles):
-            first_order.hear(series, plan, tiles, self.newborn, log_density, location)
+            first_order.hear(series, plan, tiles, self.prior_stats, log_density, location)
         else:
             work = allocate(self.order + 2 * len(tiles), WIDTH)
             kernels.hear(
-                series, plan, tiles, self.newborn, self._variance, work, log_density, location
+                series, plan, tiles, self.prior_stats, self._variance, work, log_density, location
             )
 
     def predict(self, tiles: Floats, lags: Floats, beliefs: Floats) -> StudentMixture:

@@ -27,12 +27,12 @@ from forehear.core.simd import (
     view,
     where_less,
 )
-from forehear.drex.recursion import LANES_IN_USE, NEVER, NEWBORN
+from forehear.drex.recursion import LANES_IN_USE, NEVER, NEW_SLOT
 
 from ._base import MOST_COUNT, Family, Prior, by_slot, prior_fields
 from ._moments import moments
 from ._student import StudentMixture
-from ._tiles import start_newborn
+from ._tiles import start_hypothesis
 
 # The default threshold, times the prior's SD. Two equal, narrow modes lie 1 SD from the mean, where
 # the prior's component has a density of 0.16, so each starts a component. A new component has 0.32
@@ -81,7 +81,7 @@ class Mixture(Family):
         self._log_threshold = math.log2(threshold) if threshold > 0 else NEVER
         components = np.tile([0, variances[0] / self.sd**2, 0], (max_components, 1))
         components[: len(means)] = np.c_[self.encode(means), variances / self.sd**2, counts]
-        self.newborn = np.append(len(means), components)
+        self.prior_stats = np.append(len(means), components)
 
     @classmethod
     def estimate_prior(cls, sequences: Sequence[Floats], *, order: int, lagged: bool) -> Prior:
@@ -92,8 +92,8 @@ class Mixture(Family):
         self, series: Floats, plan: Ints, tiles: Floats, log_density: Floats, location: Floats
     ) -> None:
         settings = self._variance, self._log_threshold
-        work = allocate(len(self.newborn) // 3, WIDTH)
-        _hear(series, plan, tiles, self.newborn, *settings, work, log_density, location)
+        work = allocate(len(self.prior_stats) // 3, WIDTH)
+        _hear(series, plan, tiles, self.prior_stats, *settings, work, log_density, location)
 
     def predict(self, tiles: Floats, lags: Floats, beliefs: Floats) -> StudentMixture:
         means, variances, counts = (by_slot(tiles)[row::3] for row in (_MEAN, _VARIANCE, _COUNT))
@@ -107,7 +107,7 @@ def _hear(
     series: Floats,
     plan: Ints,
     tiles: Floats,
-    newborn: Floats,
+    prior_stats: Floats,
     noise_variance: float,
     log_threshold: float,
     work: Floats,
@@ -135,7 +135,7 @@ def _hear(
             _learn(stats, components, x, noise_variance, share, (1.0 - grows) / mass)
             if largest(grows) > 0:
                 _grow(stats, min(components + 1, room), x, grows)
-        start_newborn(tiles, plan[t, NEWBORN], newborn)
+        start_hypothesis(tiles, plan[t, NEW_SLOT], prior_stats)
 
 
 @inline

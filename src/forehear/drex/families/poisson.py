@@ -15,11 +15,11 @@ from scipy.special import entr, gammaln
 from forehear.core.arrays import Flags, Floats, Ints
 from forehear.core.errors import InputError, check_number
 from forehear.core.simd import kernel, log2, view
-from forehear.drex.recursion import LANES_IN_USE, NEWBORN
+from forehear.drex.recursion import LANES_IN_USE, NEW_SLOT
 
 from ._base import MOST_COUNT, Family, Prior, prior_fields, refuse_values
 from ._moments import HOW_TO_GIVE_A_PRIOR
-from ._tiles import start_newborn
+from ._tiles import start_hypothesis
 
 _MOST_EVENTS = 1_000_000  # in one step
 _RATE, _COUNT = range(2)
@@ -36,7 +36,7 @@ class Poisson(Family):
         check_number("the prior's count", count, 1 / MOST_COUNT, MOST_COUNT)
         self.order = order
         self.prior = {"rate": rate, "count": count}
-        self.newborn = np.array([rate, count])
+        self.prior_stats = np.array([rate, count])
 
     @classmethod
     def check_values(cls, x: Floats) -> None:
@@ -74,7 +74,7 @@ class Poisson(Family):
     def hear(
         self, series: Floats, plan: Ints, tiles: Floats, log_density: Floats, location: Floats
     ) -> None:
-        _hear(series, plan, tiles, self.newborn, log_density, location)
+        _hear(series, plan, tiles, self.prior_stats, log_density, location)
 
     def predict(self, tiles: Floats, lags: Floats, beliefs: Floats) -> "PoissonMixture":
         rates, held = tiles[:, _RATE].ravel(), beliefs > 0
@@ -83,7 +83,7 @@ class Poisson(Family):
 
 @dataclass(frozen=True)
 class PoissonMixture:
-    """Of the count in the window that ends at the next step, which holds ``so_far`` already."""
+    """The distribution of the count in the next step's window, which holds ``so_far``."""
 
     weights: Floats
     rates: Floats
@@ -104,7 +104,7 @@ class PoissonMixture:
         return float(entr(self.density(np.arange(low, high + 1.0), 1e-13)).sum() / np.log(2))
 
     def sample(self, rng: np.random.Generator) -> float:
-        """The events of the next step alone: the window's count cannot fall below ``so_far``."""
+        """Draw the next step's events alone; the window's count cannot fall below ``so_far``."""
         low, high = _likely_range(np.maximum(self.rates, self.so_far), sds=12)
         counts = np.arange(max(low, self.so_far), high + 1.0)
         log_mass = self._log_mass(counts, self.weights > 0)
@@ -126,7 +126,7 @@ def _hear(
     series: Floats,
     plan: Ints,
     tiles: Floats,
-    newborn: Floats,
+    prior_stats: Floats,
     log_density: Floats,
     location: Floats,
 ) -> None:
@@ -145,7 +145,7 @@ def _hear(
             else:
                 view(log_density, t)[i] = y * log2(rate) - (rate + log_factorial) * _LOG2_E
                 stats[_RATE], stats[_COUNT] = (n * rate + y) / (n + 1.0), n + 1.0
-        start_newborn(tiles, plan[t, NEWBORN], newborn)
+        start_hypothesis(tiles, plan[t, NEW_SLOT], prior_stats)
 
 
 FAMILY = Poisson

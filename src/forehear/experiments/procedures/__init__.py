@@ -19,9 +19,11 @@ _IN_ORDER: list[type[Procedure]] = [
     NBack,
     Precision,
 ]
-PROCEDURES = {task.name: task for task in _IN_ORDER}
+PROCEDURES = {procedure.name: procedure for procedure in _IN_ORDER}
 
 
-def paradigm_named(task: type[Procedure], name: str | None) -> type[Paradigm]:
-    kinds = {kind.name: kind for kind in task.paradigms}
-    return kinds[check_choice(f"the paradigm of {task.name}", name or next(iter(kinds)), kinds)]
+def paradigm_named(procedure: type[Procedure], name: str | None) -> type[Paradigm]:
+    kinds = {kind.name: kind for kind in procedure.paradigms}
+    return kinds[
+        check_choice(f"the paradigm of {procedure.name}", name or next(iter(kinds)), kinds)
+    ]

@@ -39,9 +39,9 @@ class Change(Procedure):
     def _columns(
         self, paradigm: ToneSequence, design: pd.DataFrame, rng: np.random.Generator
     ) -> dict[str, Any]:
-        own = (
+        columns = (
             {"ioi_s": paradigm.ioi_s}
             if self.speeded
             else {"right_choice": np.where(design.change, "yes", "no")}
         )
-        return {"change_s": design.change_step * paradigm.ioi_s, **own}
+        return {"change_s": design.change_step * paradigm.ioi_s, **columns}

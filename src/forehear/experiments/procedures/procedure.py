@@ -38,7 +38,7 @@ _LONGEST_SAMPLE_S = 4
 
 @dataclass(frozen=True, kw_only=True)
 class Procedure(Settings, ABC):
-    """A procedure. Its fields are its settings, and the first of ``paradigms`` is its usual one."""
+    """How a task is run. Its fields are its settings; the first of ``paradigms`` is usual."""
 
     name: ClassVar[str]
     paradigms: ClassVar[tuple[type[Paradigm], ...]]
@@ -67,7 +67,7 @@ class Procedure(Settings, ABC):
             raise InputError(f"no one could pass training; use most_training >= {least}")
 
     def phases(self, paradigm: Paradigm, seed: int, name: Namer) -> list[Phase]:
-        """The test's trials are those of `stimuli.write` for this seed. The others are apart."""
+        """Build the phases. The test has the trials of `stimuli.write` for this seed."""
         design, rng = paradigm.design(rng=seed), np.random.default_rng([seed, 1])
         common: dict[str, Any] = {
             "question": self._question(paradigm, name),
@@ -98,14 +98,14 @@ class Procedure(Settings, ABC):
         return phases
 
     def volume_sample(self, paradigm: Paradigm, seed: int) -> Sound:
-        """The start of a sound like those of training, to set the volume by."""
+        """Render the start of a sound like those of training, to set the volume by."""
         easier = self._easier(paradigm)
         sound = easier.render(easier.design(rng=np.random.default_rng([seed, 2])).iloc[0])
         start = sound.samples[: _LONGEST_SAMPLE_S * sound.rate_hz]
         return Sound(ramped(start, 0.01, sound.rate_hz), sound.rate_hz)
 
     def wording(self, paradigm: Paradigm) -> tuple[str, dict[str, str]]:
-        """The name of the task's own texts, and what fills their gaps."""
+        """Give the name of the task's texts, and what fills their gaps."""
         return self.name, {}
 
     @abstractmethod
@@ -114,19 +114,19 @@ class Procedure(Settings, ABC):
     def _columns(
         self, paradigm: Any, design: pd.DataFrame, rng: np.random.Generator
     ) -> dict[str, Any]:
-        """What the question needs of each trial, beyond the design."""
+        """Give what the question needs to know of each trial, beyond the design."""
         return {}
 
     def _easier(self, paradigm: Any) -> Paradigm:
-        """The stimuli of training."""
+        """Give the paradigm whose stimuli are used in training."""
         return paradigm  # type: ignore[no-any-return]
 
     def _examples(self, paradigm: Any, name: Namer) -> list[str]:
-        """Sounds to play at will, beside the instructions and at breaks."""
+        """List sounds to play at will, beside the instructions and at breaks."""
         return []
 
     def _order(self, paradigm: Any) -> dict[str, Any]:
-        """The fields of a `Phase` that restrict its shuffling."""
+        """Give the fields of a `Phase` that restrict its shuffling."""
         return {}
 
     def _trials(
@@ -151,7 +151,7 @@ class Procedure(Settings, ABC):
 
 
 def _design(paradigm: Paradigm, count: int, rng: np.random.Generator) -> pd.DataFrame:
-    """So many trials, from as many designs as that takes."""
+    """Design so many trials, from as many of the paradigm's designs as that takes."""
     designs = [paradigm.design(rng=rng)]
     while sum(map(len, designs)) < count:
         designs.append(paradigm.design(rng=rng))
@@ -159,6 +159,6 @@ def _design(paradigm: Paradigm, count: int, rng: np.random.Generator) -> pd.Data
 
 
 def _named(paradigm: Paradigm, design: pd.DataFrame, name: Namer) -> list[Trial]:
-    """The trials as JSON holds them, each with its sound."""
+    """Convert the trials to the types that JSON has, each with the name of its sound."""
     names = [name(partial(paradigm.render, trial)) for _, trial in design.iterrows()]
     return list(json.loads(design.assign(stimulus=names).to_json(orient="records")))

@@ -20,10 +20,11 @@ _MOST_NATS = 200.0
 
 @dataclass(frozen=True)
 class Chain:
-    """Frames overlap, so each one's evidence counts only in part (``trust``), plus ``bias`` nats.
+    """The motion of pitch and voicing. Frames overlap, so evidence is scaled by ``trust``.
 
-    ``step`` is the mean change of pitch in a frame, in candidates. ``jump`` and ``switch`` are the
-    chances in a frame of any new pitch, and of voicing turning on or off.
+    ``bias`` nats are then added to it. ``step`` is the mean change of pitch in a frame, in
+    candidates. ``jump`` and ``switch`` are the probabilities in a frame of any new pitch, and of
+    voicing turning on or off.
     """
 
     trust: float = 0.7
@@ -33,7 +34,7 @@ class Chain:
     switch: float = 0.2
 
     def beliefs(self, log_ratios: Iterator[Floats], *, causal: bool) -> Iterator[Floats]:
-        """In blocks: given the frames so far if ``causal``, and otherwise those to come as well."""
+        """Yield blocks of beliefs, filtered if ``causal`` and otherwise smoothed."""
         motion, state = (math.exp(-math.asinh(1 / self.step)), self.jump, self.switch), None
         ratios: list[Floats] = []
         filtered: list[Floats] = []
@@ -81,7 +82,7 @@ def _backward(
     spare: Floats,
     beliefs: Floats,
 ) -> None:
-    """The motion is symmetrical, so it carries the future's evidence back as well."""
+    """Smooth the beliefs. The motion is symmetrical, so it also carries evidence backward."""
     for t in range(len(ratios) - 1, -1, -1):
         for c in range(ratios.shape[1]):
             beliefs[t, 0, c] *= later[0, c]
@@ -94,7 +95,7 @@ def _backward(
 
 @inline
 def _move(before: Floats, decay: float, jump: float, switch: float, after: Floats) -> None:
-    """A Laplace step is an exponential filter run each way, so it takes linear time."""
+    """Predict one frame ahead. A Laplace step is an exponential filter run each way."""
     count, stay = before.shape[1], 1 - switch
     share, off, on, total_off, total_on = (1 - jump) * (1 - decay) / (1 + decay), 0.0, 0.0, 0.0, 0.0
     for c in range(count):

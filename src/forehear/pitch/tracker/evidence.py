@@ -36,7 +36,7 @@ _CHUNK_FRAMES = 32  # so that a layer's input stays in the processor's cache
 
 
 def planes(spectrum: Singles, level_db: Singles, candidates: range) -> Floats:
-    """(plane, frame, bin), from the lowest candidate's first ratio to the highest's last.
+    """Stack the network's input, (plane, frame, bin), over all the candidates' ratios.
 
     Besides the spectra, there are planes of the pitch, its distance from 200 Hz, and the level.
     """
@@ -57,31 +57,31 @@ def relative_db(level_db: Singles, *, causal: bool) -> Singles:
 
 
 def log_ratios(sound: SoundSource, candidates: range, *, causal: bool) -> Iterator[Floats]:
-    """Blocks of (frame, candidate), in nats; -inf in digital silence."""
+    """Yield log-likelihood ratios in blocks of (frame, candidate); -inf in digital silence."""
     wider = range(candidates.start - MARGIN, candidates.stop + MARGIN)
-    for spectrum, level_db, own in _with_neighbours(spectra(sound)):
+    for spectrum, level_db, middle in _with_neighbours(spectra(sound)):
         relative, parts = relative_db(level_db, causal=causal), []
-        for start in range(own.start, own.stop, _CHUNK_FRAMES):
-            stop = min(start + _CHUNK_FRAMES, own.stop)
+        for start in range(middle.start, middle.stop, _CHUNK_FRAMES):
+            stop = min(start + _CHUNK_FRAMES, middle.stop)
             rows = np.arange(start - MARGIN, stop + MARGIN).clip(0, len(level_db) - 1)
             parts.append(_scores(planes(spectrum[:, rows], relative[rows], wider), len(wider)))
-        yield np.where(np.isfinite(level_db[own])[:, None], np.concatenate(parts), -np.inf)
+        yield np.where(np.isfinite(level_db[middle])[:, None], np.concatenate(parts), -np.inf)
 
 
 def _with_neighbours(
     blocks: Iterator[tuple[Singles, Singles]],
 ) -> Iterator[tuple[Singles, Singles, slice]]:
-    """Each block joined to those on either side, and where it lies among them."""
+    """Yield each block joined to those on either side, and where it lies among them."""
     before: list[tuple[Singles, Singles]] = []
-    own = next(blocks, None)
-    while own is not None:
+    current = next(blocks, None)
+    while current is not None:
         after = next(blocks, None)
-        joined = [*before, own, *([after] if after else [])]
+        joined = [*before, current, *([after] if after else [])]
         start = len(before[0][1]) if before else 0
         spectrum = np.concatenate([block[0] for block in joined], axis=1)
         level_db = np.concatenate([block[1] for block in joined])
-        yield spectrum, level_db, slice(start, start + len(own[1]))
-        before, own = [own], after
+        yield spectrum, level_db, slice(start, start + len(current[1]))
+        before, current = [current], after
 
 
 def _scores(x: Floats, candidates: int) -> Floats:
@@ -100,7 +100,7 @@ def _scores(x: Floats, candidates: int) -> Floats:
 def _layer(
     x: Floats, taps: Ints, weights: Floats, bias: Floats, frames: int, candidates: int
 ) -> Floats:
-    """(plane, frame, candidate), with spare candidates up to a whole number of lanes."""
+    """Apply a layer, giving (plane, frame, candidate) padded to a whole number of lanes."""
     out, flat = allocate(len(weights), frames, padded(candidates)), np.append(x, np.zeros(WIDTH))
     _weigh(flat, np.ravel_multi_index(tuple(taps.T), x.shape), x.shape[2], weights, bias, out)
     return out
@@ -108,7 +108,7 @@ def _layer(
 
 @kernel
 def _weigh(x: Floats, taps: Ints, row: int, weights: Floats, bias: Floats, out: Floats) -> None:
-    """Rectified weighted sums, for four planes at a time, so that each tap is loaded less often."""
+    """Rectify weighted sums, four planes at a time, so that each tap is loaded less often."""
     for frame in range(out.shape[1]):
         for i in range(out.shape[2] // WIDTH):
             corner = frame * row + i * WIDTH

@@ -24,8 +24,8 @@ _LARGEST_SHIFT = 0.035
 def refined(sound: SoundSource, f0_hz: Floats) -> Floats:
     parts, done = [], 0
     for frames in frames_of(sound):
-        own_hz = f0_hz[done : done + frames.shape[1]]
-        parts.append(_refined(np.asarray(frames, np.float64, "C"), own_hz))
+        block_hz = f0_hz[done : done + frames.shape[1]]
+        parts.append(_refined(np.asarray(frames, np.float64, "C"), block_hz))
         done += frames.shape[1]
     return np.concatenate(parts)
 
@@ -49,8 +49,10 @@ def _refined(frames: Floats, f0_hz: Floats) -> Floats:
 def _probe(
     frames: Floats, widths: Floats, cosines: Floats, sines: Floats, power: Floats, drift: Floats
 ) -> None:
-    """Add up, over the ears, the power at each lane's frequency, and that times how far above it
-    the sound lies, in radians a sample. A window too long for its frame is left at 0."""
+    """Sum over the ears the power at each lane's frequency, and that times the offset from it.
+
+    The offset is in radians a sample. A window that is too long for its frame is left at 0.
+    """
     middle = frames.shape[2] // 2
     for t, width in enumerate(widths):
         reach, cosine, sine = int(width / 2), view(cosines, t)[0], view(sines, t)[0]

@@ -43,7 +43,7 @@ def steps_of(hz: ArrayLike) -> Floats:
 
 
 def spectra(sound: SoundSource) -> Iterator[tuple[Singles, Singles]]:
-    """Blocks of (channel, frame, bin), and each frame's level in dB; -inf in digital silence.
+    """Yield blocks of (channel, frame, bin), with each frame's level in dB (-inf if silent).
 
     Frame k is centred at k hops. The ears' or microphones' powers are added.
     """
@@ -61,7 +61,7 @@ def spectra(sound: SoundSource) -> Iterator[tuple[Singles, Singles]]:
 
 
 def frames_of(sound: SoundSource) -> Iterator[Singles]:
-    """(ear, frame, time), in blocks."""
+    """Yield the sound's overlapping frames, in blocks of (ear, frame, time)."""
     width, hops = _WINDOWS[-1], _BLOCK_FRAMES * HOP
     waiting = np.zeros((sound.channels, width // 2), np.float32)
     for block in _resampled(sound):
@@ -75,7 +75,7 @@ def frames_of(sound: SoundSource) -> Iterator[Singles]:
 
 
 def _resampled(sound: SoundSource) -> Iterator[Singles]:
-    """Less the first sample, so that an offset neither makes a click nor swamps the rest."""
+    """Resample, less the first sample, so that an offset neither clicks nor swamps the rest."""
     stream, first = soxr.ResampleStream(sound.rate_hz, RATE_HZ, sound.channels), None
     for block in filter(len, sound.blocks()):
         if not (np.abs(block) < _LARGEST_SAMPLE).all():
@@ -86,7 +86,7 @@ def _resampled(sound: SoundSource) -> Iterator[Singles]:
 
 
 def _power(frames: Singles, width: int) -> Singles:
-    """(frame, frequency), of the middle ``width`` samples less their mean."""
+    """Compute the power, (frame, frequency), of the middle ``width`` samples less their mean."""
     start, window = (frames.shape[-1] - width) // 2, _hann(width)
     middle = frames[..., start : start + width]
     middle = middle - middle[..., width // 2, None]  # so that a constant gives exactly 0
@@ -103,7 +103,7 @@ def _hann(width: int) -> Singles:
 
 @cache
 def _onto_grid(frequencies: int, smoothing_hz: float) -> "sparse.csr_array[np.float32]":
-    """Triangles as wide as the coarser of the two grids, or with that SD."""
+    """Build triangular filters as wide as the coarser of the two grids, or with that SD."""
     hz, centres = np.linspace(0, RATE_HZ / 2, frequencies), hz_of(np.arange(BINS))
     widths = np.maximum(np.gradient(centres), max(hz[1], np.sqrt(6) * smoothing_hz))
     weights = np.maximum(1 - np.abs(hz - centres[:, None]) / widths[:, None], 0)

@@ -59,8 +59,8 @@ def track_pitch(
     Examples
     --------
     >>> tone = np.sin(2 * np.pi * 220 * np.arange(16_000) / 16_000)
-    >>> found = track_pitch(tone, 16_000)
-    >>> round(found.f0_hz.where(found.voicing > 0.5).median().item())
+    >>> pitch = track_pitch(tone, 16_000)
+    >>> round(pitch.f0_hz.where(pitch.voicing > 0.5).median().item())
     220
     """
     x = np.asarray(samples)
@@ -77,7 +77,10 @@ def track(
     posterior: bool = False,
     thinned_to: int | None = None,
 ) -> xr.Dataset:
-    """As `track_pitch`. A posterior ``thinned_to`` about that many frames is at ``posterior_s``."""
+    """Track a sound's pitch, as `track_pitch` does, reading it in blocks.
+
+    A posterior that is ``thinned_to`` about that many frames has its times in ``posterior_s``.
+    """
     fmin = check_number("fmin", fmin, *RANGE_HZ)
     fmax = check_number("fmax", fmax, *RANGE_HZ)
     if fmax < 1.1 * fmin:
@@ -126,7 +129,10 @@ def track(
 
 
 def summarised(beliefs: Floats, candidates: range) -> Floats:
-    """(column, frame). In digital silence, the pitch is that carried from the sound around it."""
+    """Reduce beliefs to the best pitch, the voicing and the interval, as (column, frame).
+
+    In digital silence, the pitch is that carried from the sound around it.
+    """
     voicing, rows = beliefs[:, 1].sum(axis=1), np.arange(len(beliefs))[:, None]
     pitch = np.where(voicing[:, None] > 0, beliefs[:, 1], beliefs[:, 0])
     near = pitch.argmax(axis=1)[:, None] + _NEAR

@@ -22,7 +22,23 @@ _RANGES_HZ = {
 
 @dataclass(frozen=True, kw_only=True)
 class Contraction(Paradigm):
-    """Two-tone discrimination, with tones from a two-octave, three-octave or bimodal range."""
+    """Two-tone discrimination, with tones from a two-octave, three-octave or bimodal range.
+
+    Parameters
+    ----------
+    **settings
+        Any that ``forehear stimuli contraction --help`` lists, as keywords.
+
+    References
+    ----------
+    Adam (2018), section 5.3.1.
+
+    Examples
+    --------
+    >>> trials = Contraction(distribution="bimodal").design(rng=0)
+    >>> len(trials), bool(trials.f1_hz.between(800, 1228).any())
+    (300, False)
+    """
 
     name = "contraction"
 

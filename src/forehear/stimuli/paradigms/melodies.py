@@ -22,7 +22,23 @@ RANGE_SD = 3  # the scale spans this many standard deviations each way
 
 @dataclass(frozen=True, kw_only=True)
 class Fractal(ToneSequence):
-    """Fractal melodies whose entropy rises, falls or stays (experiment 1)."""
+    """Fractal melodies whose entropy rises, falls or stays (experiment 1).
+
+    Parameters
+    ----------
+    **settings
+        Any that ``forehear stimuli fractal --help`` lists, as keywords.
+
+    References
+    ----------
+    Skerritt-Davis (2020), section 3.2.2.
+
+    Examples
+    --------
+    >>> trials = Fractal(betas=[2]).design(rng=0)
+    >>> sorted(set(trials.condition))
+    ['control-0', 'control-2', 'decr-2', 'incr-2']
+    """
 
     name = "fractal"
 
@@ -62,7 +78,23 @@ class Fractal(ToneSequence):
 
 @dataclass(frozen=True, kw_only=True)
 class FractalLength(Fractal):
-    """Fractal melodies of three lengths (experiment 2)."""
+    """Fractal melodies of three lengths (experiment 2).
+
+    Parameters
+    ----------
+    **settings
+        Any that ``forehear stimuli fractal-length --help`` lists, as keywords.
+
+    References
+    ----------
+    Skerritt-Davis (2020), section 3.2.2.
+
+    Examples
+    --------
+    >>> trials = FractalLength().design(rng=0)
+    >>> sorted(set(trials.tones))
+    [20, 40, 60]
+    """
 
     name = "fractal-length"
 
@@ -72,7 +104,23 @@ class FractalLength(Fractal):
 
 @dataclass(frozen=True, kw_only=True)
 class Markov(ToneSequence):
-    """Markov melodies that glide between small and random steps (experiment 3)."""
+    """Markov melodies that glide between small and random steps (experiment 3).
+
+    Parameters
+    ----------
+    **settings
+        Any that ``forehear stimuli markov --help`` lists, as keywords.
+
+    References
+    ----------
+    Skerritt-Davis (2020), section 3.2.2.
+
+    Examples
+    --------
+    >>> trials = Markov(repeats=1).design(rng=0)
+    >>> sorted(trials.condition)
+    ['decr', 'decr', 'high', 'incr', 'incr', 'low']
+    """
 
     name = "markov"
 

@@ -31,7 +31,7 @@ class _Memory(ToneSequence, Located):
             raise InputError("hrtf is for located sounds; set feature to location")
 
     def _items(self, places: Floats, rng: np.random.Generator) -> Trial:
-        """The sequence at ``places``, which run from 0 to 1 across the range."""
+        """Give the sequence at ``places``, which run from 0 to 1 across the range."""
         if self.feature == "pitch":
             return pitches(self.lowest_hz, self.range_st * places, name="f0_hz")
         return {"azimuth_deg": self.widest_deg * (2 * places - 1), **sound_seed(rng)}
@@ -54,7 +54,23 @@ class _Memory(ToneSequence, Located):
 
 @dataclass(frozen=True, kw_only=True)
 class NBack(_Memory):
-    """Slow sequences in which some sounds match the one N before."""
+    """Slow sequences in which some sounds match the one N before.
+
+    Parameters
+    ----------
+    **settings
+        Any that ``forehear stimuli n-back --help`` lists, as keywords.
+
+    References
+    ----------
+    Skerritt-Davis (2020), appendix II.
+
+    Examples
+    --------
+    >>> trials = NBack(repeats=2).design(rng=0)
+    >>> trials.condition.tolist()
+    ['1-back', '2-back', '1-back', '2-back']
+    """
 
     name = "n-back"
     shuffled = False  # the blocks alternate
@@ -88,7 +104,23 @@ class NBack(_Memory):
 
 @dataclass(frozen=True, kw_only=True)
 class Precision(_Memory):
-    """One to three sounds, of which one is to be reproduced."""
+    """One to three sounds, of which one is to be reproduced.
+
+    Parameters
+    ----------
+    **settings
+        Any that ``forehear stimuli precision --help`` lists, as keywords.
+
+    References
+    ----------
+    Skerritt-Davis (2020), appendix II.
+
+    Examples
+    --------
+    >>> trials = Precision(feature="location", repeats=1).design(rng=0)
+    >>> sorted(map(len, trials.azimuth_deg))
+    [1, 2, 3]
+    """
 
     name = "precision"
 

@@ -1,6 +1,6 @@
 """Standards and deviants (Skerritt-Davis 2020, section 2.4). A trial is a block of pure tones.
 
-``is_deviant`` marks the deviants. The thesis gives few of the values, so most defaults are ours.
+``is_deviant`` marks the deviants. The source gives few of the values, so most defaults are ours.
 """
 
 from collections.abc import Iterator, Sequence
@@ -25,7 +25,23 @@ Deviants = Annotated[Sequence[float], About("Semitones from standard to deviant.
 
 @dataclass(frozen=True, kw_only=True)
 class Oddball(ToneSequence):
-    """A repeated standard with rare deviants; a block for each size of deviant."""
+    """A repeated standard with rare deviants; a block for each size of deviant.
+
+    Parameters
+    ----------
+    **settings
+        Any that ``forehear stimuli oddball --help`` lists, as keywords.
+
+    References
+    ----------
+    Skerritt-Davis (2020), section 2.4.
+
+    Examples
+    --------
+    >>> trials = Oddball(deviants_st=[2], tones=100).design(rng=0)
+    >>> int(trials.is_deviant[0].sum())
+    10
+    """
 
     name = "oddball"
 
@@ -47,7 +63,23 @@ class Oddball(ToneSequence):
 
 @dataclass(frozen=True, kw_only=True)
 class Roving(ToneSequence):
-    """Trains of one tone, in which each deviant becomes the next standard."""
+    """Trains of one tone, in which each deviant becomes the next standard.
+
+    Parameters
+    ----------
+    **settings
+        Any that ``forehear stimuli roving --help`` lists, as keywords.
+
+    References
+    ----------
+    Skerritt-Davis (2020), section 2.4.
+
+    Examples
+    --------
+    >>> trials = Roving(train_tones=[3], trains=2).design(rng=0)
+    >>> trials.position[0].tolist()
+    [1, 2, 3, 1, 2, 3]
+    """
 
     name = "roving"
 
@@ -76,7 +108,23 @@ class Roving(ToneSequence):
 
 @dataclass(frozen=True, kw_only=True)
 class Pattern(ToneSequence):
-    """The pattern AABB, with BBAA as a rare deviant."""
+    """The pattern AABB, with BBAA as a rare deviant.
+
+    Parameters
+    ----------
+    **settings
+        Any that ``forehear stimuli pattern --help`` lists, as keywords.
+
+    References
+    ----------
+    Skerritt-Davis (2020), section 2.4.
+
+    Examples
+    --------
+    >>> trials = Pattern(patterns=2, deviant_share=0.5).design(rng=0)
+    >>> trials.frequency_hz[0].round().tolist()
+    [891.0, 891.0, 1122.0, 1122.0, 1122.0, 1122.0, 891.0, 891.0]
+    """
 
     name = "pattern"
 
@@ -101,7 +149,23 @@ class Pattern(ToneSequence):
 
 @dataclass(frozen=True, kw_only=True)
 class Predictability(ToneSequence):
-    """Runs of A that end in B, mostly of one length (high) or evenly of several (low)."""
+    """Runs of A that end in B, mostly of one length (high) or evenly of several (low).
+
+    Parameters
+    ----------
+    **settings
+        Any that ``forehear stimuli predictability --help`` lists, as keywords.
+
+    References
+    ----------
+    Skerritt-Davis (2020), section 2.4.
+
+    Examples
+    --------
+    >>> trials = Predictability().design(rng=0)
+    >>> sorted(set(trials.condition))
+    ['high', 'low']
+    """
 
     name = "predictability"
 
@@ -130,7 +194,23 @@ class Predictability(ToneSequence):
 
 @dataclass(frozen=True, kw_only=True)
 class ChangeContext(ToneSequence):
-    """Deviants of several sizes, up or down, of which most are small or most are large."""
+    """Deviants of several sizes, up or down, of which most are small or most are large.
+
+    Parameters
+    ----------
+    **settings
+        Any that ``forehear stimuli change-context --help`` lists, as keywords.
+
+    References
+    ----------
+    Skerritt-Davis (2020), section 2.4.
+
+    Examples
+    --------
+    >>> trials = ChangeContext().design(rng=0)
+    >>> np.unique(trials.deviation_st[0]).tolist()
+    [-4.0, -2.0, -1.0, 0.0, 1.0, 2.0, 4.0]
+    """
 
     name = "change-context"
 
@@ -164,7 +244,23 @@ class ChangeContext(ToneSequence):
 
 @dataclass(frozen=True, kw_only=True)
 class GaussianContext(ToneSequence):
-    """Tones from a narrow or a broad Gaussian, with the same far probe as the deviant."""
+    """Tones from a narrow or a broad Gaussian, with the same far probe as the deviant.
+
+    Parameters
+    ----------
+    **settings
+        Any that ``forehear stimuli gaussian-context --help`` lists, as keywords.
+
+    References
+    ----------
+    Skerritt-Davis (2020), section 2.4.
+
+    Examples
+    --------
+    >>> trials = GaussianContext().design(rng=0)
+    >>> set(trials.frequency_hz[0][trials.is_deviant[0] == 1].tolist())
+    {2000.0}
+    """
 
     name = "gaussian-context"
 
@@ -191,7 +287,7 @@ class GaussianContext(ToneSequence):
 
 
 def _scattered(count: int, share: float, rng: np.random.Generator) -> Flags:
-    """Exactly that share of places, each after one that is not chosen; all such sets are alike."""
+    """Choose exactly that share of places at random, each after one that is not chosen."""
     chosen = min(round(share * count), count // 2)
     after = np.sort(rng.choice(count - chosen, chosen, replace=False))
     return np.isin(np.arange(count), after + np.arange(1, chosen + 1))
@@ -200,7 +296,7 @@ def _scattered(count: int, share: float, rng: np.random.Generator) -> Flags:
 def _in_shares(
     values: ArrayLike, shares: ArrayLike, count: int, rng: np.random.Generator
 ) -> NDArray[Any]:
-    """``count`` values in random order, as nearly in the given shares as whole numbers allow."""
+    """Shuffle ``count`` values, as nearly in the given shares as whole numbers allow."""
     marks = (np.arange(count) + rng.random()) / max(count, 1) * np.sum(shares)
     return rng.permutation(np.asarray(values)[np.searchsorted(np.cumsum(shares), marks)])
 

@@ -22,7 +22,23 @@ _BRIGHTNESSES = ("dark", "medium", "broad")
 
 @dataclass(frozen=True, kw_only=True)
 class MissingFundamental(Paradigm):
-    """Harmonics of equal amplitude, without their fundamental."""
+    """Harmonics of equal amplitude, without their fundamental.
+
+    Parameters
+    ----------
+    **settings
+        Any that ``forehear stimuli missing-fundamental --help`` lists, as keywords.
+
+    References
+    ----------
+    Adam (2018), section 3.5.2.
+
+    Examples
+    --------
+    >>> trials = MissingFundamental(f0_hz=[200]).design(rng=0)
+    >>> trials.partials_hz[0].tolist()
+    [600.0, 800.0, 1000.0, 1200.0, 1400.0]
+    """
 
     name = "missing-fundamental"
 
@@ -66,7 +82,23 @@ class MissingFundamental(Paradigm):
 
 @dataclass(frozen=True, kw_only=True)
 class RippledNoise(Paradigm):
-    """Iterated rippled noise: delayed by one period and added to itself, several times."""
+    """Iterated rippled noise: delayed by one period and added to itself, several times.
+
+    Parameters
+    ----------
+    **settings
+        Any that ``forehear stimuli rippled-noise --help`` lists, as keywords.
+
+    References
+    ----------
+    Adam (2018), section 3.5.2.
+
+    Examples
+    --------
+    >>> trials = RippledNoise(f0_hz=[125, 250], repeats=1).design(rng=0)
+    >>> sorted(trials.condition)
+    ['125 Hz', '250 Hz']
+    """
 
     name = "rippled-noise"
 
@@ -91,7 +123,23 @@ class RippledNoise(Paradigm):
 
 @dataclass(frozen=True, kw_only=True)
 class AMTone(Paradigm):
-    """An amplitude-modulated tone: a carrier and two sidebands, which need not be harmonics."""
+    """An amplitude-modulated tone: a carrier and two sidebands, which need not be harmonics.
+
+    Parameters
+    ----------
+    **settings
+        Any that ``forehear stimuli am-tone --help`` lists, as keywords.
+
+    References
+    ----------
+    Adam (2018), section 3.5.2.
+
+    Examples
+    --------
+    >>> trials = AMTone().design(rng=0)
+    >>> trials.partials_hz[0].tolist()
+    [1720.0, 1920.0, 2120.0]
+    """
 
     name = "am-tone"
 
@@ -125,6 +173,21 @@ class Octave(Paradigm):
 
     Odd harmonics have weight 1 - kappa and even ones 1 + kappa. With all in cosine phase, that is
     a click train in which every other click has the height kappa.
+
+    Parameters
+    ----------
+    **settings
+        Any that ``forehear stimuli octave --help`` lists, as keywords.
+
+    References
+    ----------
+    Adam (2018), section 3.6.2.
+
+    Examples
+    --------
+    >>> trials = Octave().design(rng=0)
+    >>> len(trials), sorted(set(trials.brightness))
+    (540, ['broad', 'dark', 'medium'])
     """
 
     name = "octave"

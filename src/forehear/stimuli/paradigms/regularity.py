@@ -22,7 +22,23 @@ Part = Annotated[int, About("Tones on this side of the change; a control has bot
 
 @dataclass(frozen=True, kw_only=True)
 class RandReg(ToneSequence):
-    """Random tones that become a cycle, the reverse, and controls."""
+    """Random tones that become a cycle, the reverse, and controls.
+
+    Parameters
+    ----------
+    **settings
+        Any that ``forehear stimuli rand-reg --help`` lists, as keywords.
+
+    References
+    ----------
+    Skerritt-Davis (2020), section 2.4.
+
+    Examples
+    --------
+    >>> trials = RandReg().design(rng=0)
+    >>> sorted(set(trials.condition))
+    ['rand', 'rand-reg', 'reg', 'reg-rand']
+    """
 
     name = "rand-reg"
 
@@ -71,7 +87,23 @@ class RandReg(ToneSequence):
 
 @dataclass(frozen=True, kw_only=True)
 class PatternLength(RandReg):
-    """Cycles of several lengths, and random tones."""
+    """Cycles of several lengths, and random tones.
+
+    Parameters
+    ----------
+    **settings
+        Any that ``forehear stimuli pattern-length --help`` lists, as keywords.
+
+    References
+    ----------
+    Skerritt-Davis (2020), section 2.4.
+
+    Examples
+    --------
+    >>> trials = PatternLength().design(rng=0)
+    >>> sorted(set(trials.condition))
+    ['rand', 'reg-10', 'reg-15', 'reg-5']
+    """
 
     name = "pattern-length"
 

@@ -56,7 +56,18 @@ class _Chords(Paradigm):
         return super().design(rng=rng).assign(tone_s=self.tone_s, silence_s=self.silence_s)
 
     def components_hz(self, trial: Trial) -> list[Floats]:
-        """The frequencies in each chord of a trial: the context, and then the pair."""
+        """List the frequencies in each chord of a trial.
+
+        Parameters
+        ----------
+        trial
+            A row of the design.
+
+        Returns
+        -------
+        list of (component,)
+            The context's chords and then the pair's, in hertz.
+        """
         spacing, top_hz = trial["spacing_oct"], band_limit_hz(self.rate_hz)
         steps = np.arange(np.log2(top_hz / _LOWEST_HZ) / spacing + 1)
         chords = [
@@ -84,7 +95,23 @@ class _Chords(Paradigm):
 
 @dataclass(frozen=True, kw_only=True)
 class Shepard(_Chords):
-    """An ambiguous pair of Shepard tones, after a context of up to ten."""
+    """An ambiguous pair of Shepard tones, after a context of up to ten.
+
+    Parameters
+    ----------
+    **settings
+        Any that ``forehear stimuli shepard --help`` lists, as keywords.
+
+    References
+    ----------
+    Adam (2018), section 4.2.2.
+
+    Examples
+    --------
+    >>> trials = Shepard(context_tones=[3], repeats=1).design(rng=0)
+    >>> sorted(trials.bias), len(trials.context_hz[0])
+    (['down', 'up'], 3)
+    """
 
     name = "shepard"
 
@@ -130,7 +157,23 @@ class Shepard(_Chords):
 
 @dataclass(frozen=True, kw_only=True)
 class ShepardInterval(Shepard):
-    """Pairs of Shepard tones at every interval, with no context."""
+    """Pairs of Shepard tones at every interval, with no context.
+
+    Parameters
+    ----------
+    **settings
+        Any that ``forehear stimuli shepard-interval --help`` lists, as keywords.
+
+    References
+    ----------
+    Adam (2018), section 4.2.2.
+
+    Examples
+    --------
+    >>> trials = ShepardInterval(intervals_st=[3, 6, 9]).design(rng=0)
+    >>> sorted(set(trials.condition))
+    ['interval_st=3', 'interval_st=6', 'interval_st=9']
+    """
 
     name = "shepard-interval"
 
@@ -140,7 +183,23 @@ class ShepardInterval(Shepard):
 
 @dataclass(frozen=True, kw_only=True)
 class ShepardPosition(Shepard):
-    """One context tone, at every semitone."""
+    """One context tone, at every semitone.
+
+    Parameters
+    ----------
+    **settings
+        Any that ``forehear stimuli shepard-position --help`` lists, as keywords.
+
+    References
+    ----------
+    Adam (2018), section 4.2.2.
+
+    Examples
+    --------
+    >>> trials = ShepardPosition(context_st=[3, 9], repeats=1).design(rng=0)
+    >>> trials.sort_values("context_st").bias.tolist()
+    ['up', 'down']
+    """
 
     name = "shepard-position"
 
@@ -150,7 +209,23 @@ class ShepardPosition(Shepard):
 
 @dataclass(frozen=True, kw_only=True)
 class ShepardSpacing(ShepardPosition):
-    """One context tone, with components half an octave, one or two octaves apart."""
+    """One context tone, with components half an octave, one or two octaves apart.
+
+    Parameters
+    ----------
+    **settings
+        Any that ``forehear stimuli shepard-spacing --help`` lists, as keywords.
+
+    References
+    ----------
+    Adam (2018), section 4.2.2.
+
+    Examples
+    --------
+    >>> trials = ShepardSpacing().design(rng=0)
+    >>> sorted(set(trials.spacing_oct))
+    [0.5, 1.0, 2.0]
+    """
 
     name = "shepard-spacing"
 
@@ -159,7 +234,23 @@ class ShepardSpacing(ShepardPosition):
 
 @dataclass(frozen=True, kw_only=True)
 class ShepardDuration(Shepard):
-    """One context tone, of 5 to 320 ms."""
+    """One context tone, of 5 to 320 ms.
+
+    Parameters
+    ----------
+    **settings
+        Any that ``forehear stimuli shepard-duration --help`` lists, as keywords.
+
+    References
+    ----------
+    Adam (2018), section 4.2.2.
+
+    Examples
+    --------
+    >>> trials = ShepardDuration().design(rng=0)
+    >>> sorted(set(trials.context_s))
+    [0.005, 0.01, 0.02, 0.04, 0.08, 0.16, 0.32]
+    """
 
     name = "shepard-duration"
 
@@ -169,7 +260,23 @@ class ShepardDuration(Shepard):
 
 @dataclass(frozen=True, kw_only=True)
 class ShepardGap(Shepard):
-    """Five context tones, and then up to 64 s of silence."""
+    """Five context tones, and then up to 64 s of silence.
+
+    Parameters
+    ----------
+    **settings
+        Any that ``forehear stimuli shepard-gap --help`` lists, as keywords.
+
+    References
+    ----------
+    Adam (2018), section 4.2.2.
+
+    Examples
+    --------
+    >>> trials = ShepardGap().design(rng=0)
+    >>> sorted(set(trials.gap_s))
+    [0.5, 2.0, 8.0, 16.0, 32.0, 64.0]
+    """
 
     name = "shepard-gap"
 
@@ -180,7 +287,23 @@ class ShepardGap(Shepard):
 
 @dataclass(frozen=True, kw_only=True)
 class ShepardHysteresis(_Chords):
-    """Runs of pairs whose interval ascends, descends or is shuffled. A trial is one pair."""
+    """Runs of pairs whose interval ascends, descends or is shuffled. A trial is one pair.
+
+    Parameters
+    ----------
+    **settings
+        Any that ``forehear stimuli shepard-hysteresis --help`` lists, as keywords.
+
+    References
+    ----------
+    Adam (2018), section 4.2.2.
+
+    Examples
+    --------
+    >>> trials = ShepardHysteresis(intervals_st=[3, 6, 9], repeats=1).design(rng=0)
+    >>> trials[trials.condition == "descending"].comparison_st.tolist()
+    [9.0, 6.0, 3.0]
+    """
 
     name = "shepard-hysteresis"
     shuffled = False
@@ -217,7 +340,23 @@ class ShepardHysteresis(_Chords):
 
 @dataclass(frozen=True, kw_only=True)
 class ShepardRandom(_Chords):
-    """Chords of random components; those of the second lie midway between those of the first."""
+    """Chords of random components; those of the second lie midway between those of the first.
+
+    Parameters
+    ----------
+    **settings
+        Any that ``forehear stimuli shepard-random --help`` lists, as keywords.
+
+    References
+    ----------
+    Adam (2018), section 4.2.2.
+
+    Examples
+    --------
+    >>> trials = ShepardRandom(densities=[1, 2]).design(rng=0)
+    >>> sorted(set(trials.components))
+    [8, 16]
+    """
 
     name = "shepard-random"
 

@@ -1,4 +1,4 @@
-"""Melodies of complex tones, fractal in pitch and one other feature (Skerritt-Davis, chapter 4).
+"""Melodies that are fractal in pitch and one other feature (Skerritt-Davis 2020, chapter 4).
 
 A condition says what the entropy does in pitch and then in the other feature: it stays ``low`` or
 ``mid``, or at the midpoint it rises from low to high (``incr``).
@@ -66,7 +66,23 @@ class _TwoFeatures(ToneSequence):
 
 @dataclass(frozen=True, kw_only=True)
 class SP(_TwoFeatures, Located):
-    """Melodies that vary in pitch and location (experiment SP)."""
+    """Melodies that vary in pitch and location (experiment SP).
+
+    Parameters
+    ----------
+    **settings
+        Any that ``forehear stimuli sp --help`` lists, as keywords.
+
+    References
+    ----------
+    Skerritt-Davis (2020), section 4.2.2.
+
+    Examples
+    --------
+    >>> trials = SP(conditions=["incr-low"], repeats=1).design(rng=0)
+    >>> trials.f0_hz[0].shape, trials.azimuth_deg[0].shape
+    ((60,), (60,))
+    """
 
     name = "sp"
 
@@ -85,7 +101,23 @@ class SP(_TwoFeatures, Located):
 
 @dataclass(frozen=True, kw_only=True)
 class TP(_TwoFeatures):
-    """Melodies that vary in pitch and timbre (experiment TP)."""
+    """Melodies that vary in pitch and timbre (experiment TP).
+
+    Parameters
+    ----------
+    **settings
+        Any that ``forehear stimuli tp --help`` lists, as keywords.
+
+    References
+    ----------
+    Skerritt-Davis (2020), section 4.2.2.
+
+    Examples
+    --------
+    >>> trials = TP(conditions=["low-incr"], repeats=1).design(rng=0)
+    >>> trials.f0_hz[0].shape, trials.timbre_hz[0].shape
+    ((60,), (60,))
+    """
 
     name = "tp"
 
@@ -101,7 +133,23 @@ class TP(_TwoFeatures):
 
 @dataclass(frozen=True, kw_only=True)
 class NSP(SP):
-    """Pitch and location, slower and with fewer conditions, for EEG (experiment nSP)."""
+    """Pitch and location, slower and with fewer conditions, for EEG (experiment nSP).
+
+    Parameters
+    ----------
+    **settings
+        Any that ``forehear stimuli nsp --help`` lists, as keywords.
+
+    References
+    ----------
+    Skerritt-Davis (2020), section 4.2.2.
+
+    Examples
+    --------
+    >>> trials = NSP(repeats=1).design(rng=0)
+    >>> sorted(trials.condition)
+    ['incr-incr', 'incr-low', 'low-incr', 'low-low']
+    """
 
     name = "nsp"
 
@@ -112,7 +160,23 @@ class NSP(SP):
 
 @dataclass(frozen=True, kw_only=True)
 class NTP(TP):
-    """Pitch and timbre, slower and with fewer conditions, for EEG (experiment nTP)."""
+    """Pitch and timbre, slower and with fewer conditions, for EEG (experiment nTP).
+
+    Parameters
+    ----------
+    **settings
+        Any that ``forehear stimuli ntp --help`` lists, as keywords.
+
+    References
+    ----------
+    Skerritt-Davis (2020), section 4.2.2.
+
+    Examples
+    --------
+    >>> trials = NTP(repeats=1).design(rng=0)
+    >>> sorted(trials.condition)
+    ['incr-incr', 'incr-low', 'low-incr', 'low-low']
+    """
 
     name = "ntp"
 

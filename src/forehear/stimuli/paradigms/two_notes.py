@@ -30,7 +30,23 @@ _NOISE_FROM_HZ = 50.0
 
 @dataclass(frozen=True, kw_only=True)
 class TwoNotes(Paradigm):
-    """The 810 pairs of simultaneous notes, in four ear conditions, in masking noise."""
+    """The 810 pairs of simultaneous notes, in four ear conditions, in masking noise.
+
+    Parameters
+    ----------
+    **settings
+        Any that ``forehear stimuli two-notes --help`` lists, as keywords.
+
+    References
+    ----------
+    Houtsma and Beerends, section II.
+
+    Examples
+    --------
+    >>> trials = TwoNotes(ears=["diotic"], notes_hz=[200, 250], harmonics=[3]).design(rng=0)
+    >>> trials.partials_hz[0].tolist()
+    [600.0, 800.0, 750.0, 1000.0]
+    """
 
     name = "two-notes"
 
@@ -71,7 +87,7 @@ class TwoNotes(Paradigm):
         return wave
 
     def _masker(self, samples: int, rng: np.random.Generator) -> Floats:
-        """Equal power in each auditory filter, so that all partials are equally far above it."""
+        """Make noise with equal power in each auditory filter, so as to mask all partials alike."""
 
         def gain(hz: Floats) -> Floats:
             return (hz >= _NOISE_FROM_HZ) / np.sqrt(erb_hz(hz))
