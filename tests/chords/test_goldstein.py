@@ -224,3 +224,15 @@ def test_refusals_of_settings_and_trials(call, message):
     trials = pd.DataFrame({"f01_hz": [200], "f02_hz": [250], "m": [3], "n": [4]})
     with pytest.raises(InputError, match=message):
         call(OptimumProcessor(), trials)
+
+
+def test_accuracy_at_the_extremes_and_with_answers_that_are_not_notes():
+    trials = stimuli.TwoNotes(ears="diotic", harmonics=[1, 4, 20]).design(rng=0)
+    perfect = trials.assign(answer1_hz=trials.f01_hz, answer2_hz=trials.f02_hz)
+    assert (analysis.harmonic_accuracy(perfect) > 0.9).all()
+    rng = np.random.default_rng(0)
+    guesses = pd.concat([DIOTIC] * 20, ignore_index=True)
+    guesses[["answer1_hz", "answer2_hz"]] = rng.permutation(guesses[["f01_hz", "f02_hz"]])
+    assert (analysis.harmonic_accuracy(guesses) < 0.1).all()
+    with pytest.raises(InputError, match="round the answers to the notes on offer"):
+        analysis.harmonic_accuracy(perfect.assign(answer1_hz=rng.uniform(200, 300, len(trials))))

@@ -171,3 +171,11 @@ def test_octave_listeners_are_simulated_fitted_and_told_apart(run):
 def test_an_empty_list_of_candidates_is_refused():
     with pytest.raises(InputError, match="f0_hz needs at least one value"):
         PitchListener().listen(QuasiPeriodic(200).sample(0.1, rng=0), f0_hz=[])
+
+
+def test_a_listener_may_expect_exact_periodicity():
+    sound = rendered(stimuli.MissingFundamental())
+    heard = PitchListener(rho_ms=np.inf).listen(sound, f0_hz=[200, 250, 300])
+    assert heard.probability.sel(f0_hz=250) == pytest.approx(1)
+    with pytest.raises(InputError, match=r"rho_ms must be a number of at least 0\.01; got -inf"):
+        PitchListener(rho_ms=-np.inf)

@@ -8,14 +8,17 @@ import numpy as np
 import pandas as pd
 import pytest
 import typer
+from mido import Message, MidiFile, MidiTrack
+from numpy.testing import assert_allclose
 from typer.core import TyperCommand
 
 import forehear
 from forehear import stimuli
 from forehear.cli import app
 from forehear.core.kinds import TASKS
+from forehear.core.listener import chosen_listener
 from forehear.experiments.procedures import PROCEDURES
-from forehear.features.reading import Reading
+from forehear.features import clock
 from forehear.gp import kernels
 from forehear.tasks.tables import TableOptions
 from forehear.workflows import pitch as pitch_workflow
@@ -43,6 +46,14 @@ CALLS = {
         for task in TASKS.ours
     },
 }
+# What the library takes a setting of None to mean.
+FALLBACKS = {
+    "frame_s": clock.DEFAULT_FRAME_S,
+    "listener": chosen_listener(None, {})[0].kind,
+    "operator": forehear.DREX(integration="late").operator,
+    "scale": "semitones",
+}
+SOUND = "in.wav", ["bands", "f0_hz"]
 ONLY_FOR_THE_TERMINAL = {"progress", "ready"}
 
 
@@ -76,15 +87,19 @@ def passed(run, monkeypatch):
 
 @pytest.fixture
 def stated(run, monkeypatch):
-    """Map each of a command's options to the default in brackets at the end of its help."""
+    """Map each of a command's options to the default that its help states in brackets."""
 
     def stated(command):
         options = []
         with monkeypatch.context() as patch:
             patch.setattr(TyperCommand, "format_help", lambda self, *_: options.extend(self.params))
             run(f"{command} --help")
-        ends = {o.opts[0]: re.search(r"\(([\w.+ -]+)\)\.?$", o.help or "") for o in options}
-        return {name: end[1] for name, end in ends.items() if end and end[1] != "all"}
+        ends = {o.opts[0]: re.search(r"\(([\w.+ -]+)\)(\.|$)", o.help or "") for o in options}
+        return {
+            name: end[1]
+            for name, end in ends.items()
+            if end and not re.match("all$|the |f0_hz", end[1])
+        }
 
     return stated
 
@@ -129,31 +144,45 @@ def test_a_command_passes_only_pythons_defaults_for_what_was_not_given(passed, c
     assert changed(arguments, defaults_of(getattr(forehear, name))) <= from_words
 
 
-@pytest.mark.parametrize("command", CALLS)
+@pytest.mark.parametrize("command", [name for name in CALLS if name != "expect"])
 def test_the_default_that_help_states_is_pythons(passed, stated, command):
     (words, name), (verb, *task) = CALLS[command], command.split()
-    settings = []
+    defaults, options = defaults_of(getattr(forehear, name)), stated(command)
     if task:
         kind = TASKS[task[0]]
         settings = [*kind.options_of_models(verb), *kind.declared().values()]
         settings += TableOptions.declared().values()
-    elif verb == "expect":
-        settings = [*Reading.declared().values(), *forehear.DREX.declared().values()]
-    defaults = {setting.name: setting.default for setting in settings if setting}
-    defaults |= defaults_of(getattr(forehear, name))
-    if verb == "expect":
-        defaults |= defaults_of(forehear.expect_all)
-    usual = passed(f"{command} {words}", forehear, name)
-    options = stated(command)
-    assert options or not (task or verb == "expect")
+        defaults = {setting.name: setting.default for setting in settings if setting} | defaults
+        assert options
+    inputs = changed(passed(f"{command} {words}", forehear, name), defaults)
     for option, text in options.items():
-        function = "expect_all" if option == "--format" and verb == "expect" else name
         given = option if text == "on" else f"{option} {text}"
-        arguments = passed(f"{command} {words} {given}", forehear, function)
-        new = {
-            key: value for key, value in arguments.items() if key in defaults or key not in usual
-        }
-        assert changed(new, defaults) - {"inputs"} <= changed(usual, defaults), option
+        arguments = passed(f"{command} {words} {given}", forehear, name)
+        meant = {k: v for k, v in FALLBACKS.items() if arguments.get(k) and defaults[k] is None}
+        assert changed(arguments, defaults | meant) <= inputs, option
+
+
+def test_the_defaults_that_expect_states_give_pythons_result(run, passed, stated):
+    """Many of its defaults are None in Python, and so only the results can be compared."""
+    forehear.write_sound(stimuli.melody([55, 220, 330, 1500]), "in.wav")
+    chords = [Message("note_on", note=n, time=t) for n, t in ((60, 0), (64, 0), (55, 480), (62, 0))]
+    MidiFile(tracks=[MidiTrack([*chords, Message("note_off", note=62, time=480)])]).save("in.mid")
+    options = stated("expect")
+    arguments = passed(
+        f"expect in.wav -o out/ --format {options.pop('--format')}", forehear, "expect_all"
+    )
+    assert changed(arguments, defaults_of(forehear.expect_all)) == {"inputs", "output"}
+    assert {"--frame", "--hop", "--bands", "--hazard", "--memory", "--chords"} <= options.keys()
+    for option, text in options.items():
+        source, features = ("in.mid", ["midi_pitch"]) if option == "--chords" else SOUND
+        late = {"integration": "late"} if option == "--operator" else {}
+        words = f"expect {source} --feature {' '.join(features)} {option} {text} -o out.nc --force"
+        # A frame with no hop asks for plain frames, which are another thing than the default.
+        needed = {"--operator": "--integration late", "--frame": f"--hop {options['--hop']}"}
+        status, _, error = run(f"{words} {needed.get(option, '')}")
+        assert status == 0, (words, error)
+        in_python = forehear.expect(source, features=features, **late)
+        assert_allclose(forehear.load("out.nc").surprisal, in_python.surprisal, err_msg=option)
 
 
 def test_pitch_has_pythons_defaults_and_states_them(passed, stated):

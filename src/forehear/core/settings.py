@@ -53,6 +53,8 @@ class About:
         The only verbs that offer the option. By default, all do.
     per_step
         Whether `expect` may take a value for each step from a table's column.
+    may_be_infinite
+        Whether infinity is allowed, besides the finite numbers within the limits.
 
     Examples
     --------
@@ -69,6 +71,7 @@ class About:
     flag: str = ""
     verbs: tuple[str, ...] = ()
     per_step: bool = False
+    may_be_infinite: bool = False
 
 
 @dataclass(frozen=True)
@@ -157,6 +160,8 @@ class Setting:
         if Any in types or isinstance(value, others) or (value is None and NoneType in types):
             return value
         if isinstance(value, str) and value in self.words:
+            return value
+        if about.may_be_infinite and isinstance(value, float) and value == math.inf:
             return value
         if types & {int, float} and not (str in types and isinstance(value, str)):
             check = check_number if float in types else check_integer

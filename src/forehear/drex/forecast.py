@@ -38,7 +38,7 @@ class Forecast:
         return density
 
     def location(self) -> float:
-        """The belief-weighted location: the predicted value."""
+        """Give the predicted value, which is the hypotheses' locations weighted by belief."""
         return float(self._family.decode(np.array(self._encoded.location())))
 
     def entropy(self) -> float:

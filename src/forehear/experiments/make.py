@@ -4,7 +4,7 @@ import hashlib
 import logging
 import secrets
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -177,15 +177,11 @@ def _chosen(
         kind, preset = type(paradigm), asdict(paradigm)
     else:
         kind, preset = paradigm_named(procedure_class, paradigm), {}
-    procedure_names, paradigm_names = (
-        [field.name for field in fields(each)] for each in (procedure_class, kind)
-    )
+    names = procedure_class.setting_names()
     for setting in settings:
-        check_choice("each setting", setting, [*procedure_names, *paradigm_names])
-    procedure = procedure_class(**{k: v for k, v in settings.items() if k in procedure_names})
-    return procedure, kind(
-        **preset | {k: v for k, v in settings.items() if k not in procedure_names}
-    )
+        check_choice("each setting", setting, [*names, *kind.setting_names()])
+    procedure = procedure_class(**{k: v for k, v in settings.items() if k in names})
+    return procedure, kind(**preset | {k: v for k, v in settings.items() if k not in names})
 
 
 def _has_edited_texts(folder: Path, old: Description | None) -> bool:

@@ -97,7 +97,8 @@ def harmonic_accuracy(
 
     References
     ----------
-    Houtsma and Beerends, section III. They do not state their decision rule, so both are ours.
+    Houtsma and Beerends, section III. They leave the decision rule to another article, so both
+    rules are ours.
 
     Examples
     --------
@@ -126,12 +127,14 @@ def harmonic_accuracy(
         p = p.clip(_SMALLEST_P, 1 - _SMALLEST_P)
         return np.asarray((table.correct - p) * np.sqrt(table.trials / (p * (1 - p))))
 
-    start, *limits = (
+    start, low, high = (
         np.log(_spreads(numbers, np.full(len(numbers), p))) for p in (0.6, 1 - _SMALLEST_P, 0)
     )
     shape = np.ones((len(played), len(numbers)))
-    for _ in range(3 if nearest else 1):  # one k is at other frequencies, and noise, in each note
-        best = optimize.least_squares(misfit, start, bounds=tuple(limits), args=(shape,))
+    # A harmonic number lies at another frequency in each note, and so has another noise. How the
+    # noise varies is taken from the last round's fit.
+    for _ in range(3 if nearest else 1):
+        best = optimize.least_squares(misfit, start, bounds=(low, high), args=(shape,))
         p = expected_accuracy(numbers, np.exp(best.x) * shape).mean(axis=0)
         by_note = _smoothed(numbers, p, played)[1]
         start, shape = best.x, by_note / by_note.mean(axis=0)
@@ -196,8 +199,8 @@ def coding_noise(
     >>> coding_noise(accuracy, notes_hz=[200]).round(3).to_dict()
     {900.0: 0.01, 1700.0: 0.01}
     """
-    k, notes = accuracy.index.to_numpy(), np.ravel(notes_hz)
-    hz, shares = notes.mean() * (k + 0.5), _smoothed(k, accuracy.to_numpy(), notes)[0]
+    k, notes = accuracy.index.to_numpy(), np.ravel(notes_hz).astype(np.float64)
+    hz, shares = notes.mean() * (k + 0.5), _smoothed(k, np.asarray(accuracy, np.float64), notes)[0]
     return pd.Series(shares, pd.Index(hz, name="frequency_hz"), name="noise")
 
 

@@ -12,11 +12,13 @@ import pandas as pd
 from scipy.special import ndtr
 
 from forehear.core.arrays import Floats, Ints
+from forehear.core.errors import InputError
 
 from .processor import OptimumProcessor
 
 Spreads = Mapping[float, Floats]  # for each note that is played, by harmonic number
 
+_MOST_NOTES = 40
 _BINS = 120  # of heard pitch, across the notes. Beyond them, all pitches give the same answer
 
 
@@ -26,6 +28,11 @@ def nearest_scores(answered: pd.DataFrame, numbers: Ints, kind: str) -> Callable
     named = np.unique(answered[["answer1_hz", "answer2_hz"]])
     unplayed = named[~np.isclose(named[:, None], played, rtol=1e-3).any(axis=1) & (named > 0)]
     notes = np.log(np.union1d(played, unplayed))
+    if not 2 <= len(notes) <= _MOST_NOTES:
+        raise InputError(
+            f"the trials and answers must have from 2 to {_MOST_NOTES} notes, but have "
+            f'{len(notes)}; round the answers to the notes on offer, or give decision="guess"'
+        )
     edges = np.linspace(notes[0], notes[-1], _BINS - 1)
     heard = np.r_[edges[0], (edges[1:] + edges[:-1]) / 2, edges[-1]]
     pairs = np.array(list(combinations(notes, 2)))
@@ -61,4 +68,4 @@ def _heard_pitch(numbers: Ints, spreads: Floats, edges: Floats) -> Floats:
     p_number = np.diff(p_at_most, prepend=0, append=1)
     errors = np.log(k * (k + 1) / (heard_k * (heard_k + 1))) / 2
     below = np.einsum("kj,kje->ke", p_number, ndtr((edges - errors[..., None]) * 2 / sd[..., None]))
-    return np.diff(below, prepend=0, append=1)
+    return np.asarray(np.diff(below, prepend=0, append=1))

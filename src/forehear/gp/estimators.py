@@ -50,7 +50,8 @@ class _Additive(BaseEstimator):  # type: ignore[misc]
         """
         data = self._table(X, reset=False)
         chosen = [*map(self._position, self.kernels_ if terms is None else names_in(terms))]
-        mean, variance = np.zeros((2, len(data)))
+        mean = np.zeros(len(data))
+        variance = np.zeros(len(data))
         posterior = self._solution.posterior
         for start in range(0, len(data), _CHUNK):
             rows = slice(start, start + _CHUNK)

@@ -5,6 +5,7 @@ curvature, with the sign changed.
 """
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Self
 
 import numpy as np
@@ -15,7 +16,6 @@ from forehear.core.lapses import with_lapses
 
 _CHUNK = 2048  # rows, so that their nodes stay in the processor's cache
 _NARROW = 0.1  # a variance up to which five nodes are as good as twenty
-_RULES = {count: np.polynomial.hermite_e.hermegauss(count) for count in (5, 20)}
 
 
 @dataclass(frozen=True)
@@ -102,6 +102,8 @@ class Bernoulli:
 Likelihood = Gaussian | Poisson | Bernoulli
 
 
+@cache
 def _rule(count: int) -> tuple[Floats, Floats]:
-    nodes, weights = _RULES[count]
+    """Give the nodes and weights of Gauss-Hermite quadrature over a standard normal."""
+    nodes, weights = np.polynomial.hermite_e.hermegauss(count)
     return nodes, weights / weights.sum()

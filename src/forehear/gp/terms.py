@@ -105,8 +105,7 @@ class Smooth:
         """
         x = np.column_stack([numbers(data, name) for name in self.columns])
         present = ~np.isnan(x).any(axis=1)
-        factor = np.ones(len(x)) if self.times is None else numbers(data, self.times, complete=True)
-        return np.nan_to_num(x), np.where(present, factor, 0.0)
+        return np.nan_to_num(x), np.where(present, _factor(data, self.times), 0.0)
 
     def basis(self, data: pd.DataFrame, variance: float) -> Basis:
         """Lay the term over some data, as the estimators do before they fit it.
@@ -204,9 +203,7 @@ class Linear:
         (row,)
             The input column, or ones if there is none.
         """
-        return (
-            np.ones(len(data)) if self.input is None else numbers(data, self.input, complete=True)
-        )
+        return _factor(data, self.input)
 
     def basis(self, data: pd.DataFrame, variance: float) -> Basis:
         """Lay the term over some data, as the estimators do before they fit it.
@@ -269,7 +266,7 @@ class Slopes:
         (row,)
             The input column, or ones if there is none.
         """
-        return Linear(self.input).factor(data)
+        return _factor(data, self.input)
 
     def basis(self, data: pd.DataFrame, variance: float) -> Basis:
         """Lay the term over some data, as the estimators do before they fit it.
@@ -318,6 +315,10 @@ def Offsets(group: Hashable) -> Slopes:
 
 
 Term = Smooth | Linear | Slopes
+
+
+def _factor(data: pd.DataFrame, name: Hashable | None) -> Floats:
+    return np.ones(len(data)) if name is None else numbers(data, name, complete=True)
 
 
 def _check_knots(count: int) -> None:

@@ -25,7 +25,7 @@ from forehear.ear.nerve import Nerve
 
 from . import waveform
 from .hearing import METHODS, Response
-from .prior import QuasiPeriodic, coupled_sigma_ms, pitchless_covariance
+from .prior import PERSISTENCE, SMOOTHNESS, QuasiPeriodic, coupled_sigma_ms, pitchless_covariance
 
 RATE_HZ = 16_000
 _RANGE_HZ = (25, 4000)
@@ -68,8 +68,8 @@ class PitchListener(Settings):
 
     kind: ClassVar[str] = "pitch"
 
-    sigma_ms: Annotated[float | Sequence[float], About("Smoothness.")] = (0.05, 0.1, 0.2, 0.4)
-    rho_ms: Annotated[float | Sequence[float], About("How long periods stay alike.")] = 40.0
+    sigma_ms: Annotated[float | Sequence[float], SMOOTHNESS] = (0.05, 0.1, 0.2, 0.4)
+    rho_ms: Annotated[float | Sequence[float], PERSISTENCE] = 40.0
     noise_variance: Annotated[float | Sequence[float], About("Noise.", 1e-6)] = (0.01, 0.3)
     coupled: bool = False
     ear: bool | Nerve = False
@@ -80,8 +80,6 @@ class PitchListener(Settings):
         super().__post_init__()
         if isinstance(self.ear, Mapping):  # as it is saved
             vars(self)["ear"] = Nerve(**self.ear)
-        for timbre in self._timbres:
-            QuasiPeriodic(_COUPLED_AT_HZ, *timbre)  # which checks them
         if self.method != METHODS[0] and not self.ear:
             raise InputError("the waveform's evidence is exact; a method applies only with the ear")
         check_number("duration_s", self.duration_s, 0.001, 0.1 if self.ear else 0.5)

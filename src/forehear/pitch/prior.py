@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 import soxr
@@ -10,9 +11,12 @@ from numpy.typing import ArrayLike
 from forehear.core.arrays import Floats
 from forehear.core.errors import InputError, check_choice, check_integer, check_number
 from forehear.core.rng import Seed, generator
+from forehear.core.settings import About, Settings
 from forehear.core.sound import Sound
 
 FORMS = ("harmonics", "pulses", "periodic")
+SMOOTHNESS = About("The smoothness of the waveform.", 1e-6, 100)
+PERSISTENCE = About("How long periods stay alike.", 0.01, may_be_infinite=True)
 _CENTROID_PER_ROOT_HZ = 56.8  # Hehrmann's fit to instruments and voices
 _LISTENING_RMS = 0.1
 
@@ -45,7 +49,7 @@ def coupled_sigma_ms(f0_hz: ArrayLike) -> Floats:
 
 
 @dataclass(frozen=True)
-class QuasiPeriodic:
+class QuasiPeriodic(Settings):
     """A Gaussian process of sounds whose pattern repeats and slowly changes, in white noise.
 
     Parameters
@@ -70,17 +74,10 @@ class QuasiPeriodic:
     [1.0, 1.0]
     """
 
-    f0_hz: float
-    sigma_ms: float = 0.1
-    rho_ms: float = 40.0
-    noise_variance: float = 0.01
-
-    def __post_init__(self) -> None:
-        check_number("f0_hz", self.f0_hz, 10, 20_000)
-        check_number("sigma_ms", self.sigma_ms, 1e-6, 100)
-        check_number("noise_variance", self.noise_variance, 0)
-        if self.rho_ms != math.inf:
-            check_number("rho_ms", self.rho_ms, 0.01)
+    f0_hz: Annotated[float, About("The fundamental.", 10, 20_000)]
+    sigma_ms: Annotated[float, SMOOTHNESS] = 0.1
+    rho_ms: Annotated[float, PERSISTENCE] = 40.0
+    noise_variance: Annotated[float, About("The variance of the noise.", 0)] = 0.01
 
     def covariance(self, count: int, rate_hz: int, *, form: str = "harmonics") -> Floats:
         """Compute the covariance between samples, at each lag.

@@ -40,7 +40,7 @@ def run(
 ) -> None:
     """Hear one scene, once for each row of ``shifts``, which gets the shift onto each later chord.
 
-    Chord c has the components from ``starts[c]`` on. The last hearing leaves each component as it
+    Chord c has the components from ``starts[c]`` on. The last sample leaves each component as it
     was ``heard``, its ``shares`` (component, track) and, unless it is empty, the ``history``.
     """
     sigma_sens, exponent, sigma_track, gamma = settings[:4]

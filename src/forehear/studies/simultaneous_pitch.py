@@ -49,7 +49,7 @@ def run(rng: np.random.Generator) -> Findings:
 
     figure, axes = panels(3)
     axes[0].plot(accuracy[["one", "both"]], "o-", ms=4, label=["from one note", "from both"])
-    axes[0].set(xlabel="Lower harmonic number", ylabel="Pr[found]")
+    axes[0].set(xlabel="Lower harmonic number", ylabel="Pr[identified]")
     axes[1].plot(
         ["parsing-safe", "parsing-sensitive"], cases, "o-", ms=4, label=["known (A)", "unknown (B)"]
     )

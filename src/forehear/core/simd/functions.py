@@ -49,7 +49,7 @@ _SMALLEST_POWER = -1000.0  # well above the subnormal numbers, on which processo
 
 @inline
 def log2_ratio(a: Operand, b: Operand) -> Lanes:
-    """log2(a / b) for positive normal numbers, with one division."""
+    """Compute log2(a / b) for positive normal numbers, with one division."""
     # The difference of the bit patterns is roughly the answer. Round it to whole octaves, and
     # move b by that many: the ratio that remains lies between 2/3 and 3/2.
     # Biased to be positive, the octaves also flip the sign bit, so `near` comes out negated.
@@ -65,13 +65,13 @@ def log2_ratio(a: Operand, b: Operand) -> Lanes:
 
 @inline
 def log2(x: Lanes) -> Lanes:
-    """log2(x) for a positive normal number."""
+    """Compute log2(x) for a positive normal number."""
     return log2_ratio(x, 1.0)
 
 
 @inline
 def exp2(x: Lanes) -> Lanes:
-    """2^x for x below 1024. Results under 2^-1000 (about 1e-301) are zero."""
+    """Compute 2^x for x below 1024. Results under 2^-1000 (about 1e-301) are zero."""
     rounded = x + _ROUNDER  # the nearest integer, held in the lowest bits
     r, c = x - (rounded - _ROUNDER), _EXP
     w = r * r
@@ -83,7 +83,7 @@ def exp2(x: Lanes) -> Lanes:
 
 @inline
 def student_height(dof: Lanes) -> Lanes:
-    """(Gamma((dof + 1) / 2) / Gamma(dof / 2))^2 / pi, for 0 < dof < 1e15.
+    """Compute (Gamma((dof + 1) / 2) / Gamma(dof / 2))^2 / pi, for 0 < dof < 1e15.
 
     Consecutive values obey ``height(n) * height(n + 1) = (n / 2 pi)^2``.
     """
@@ -102,7 +102,7 @@ def student_height(dof: Lanes) -> Lanes:
 
 @inline
 def student_log2_density(error: Lanes, spread: Operand, dof: Operand, height: Operand) -> Lanes:
-    """log2 of Student's density at ``error`` from its centre.
+    """Compute log2 of Student's density at ``error`` from its centre.
 
     ``spread`` is ``dof`` times the squared scale, and ``height`` is `student_height` of ``dof``.
     """

@@ -149,57 +149,57 @@ def _emit_maximum(builder: Any, a: Any, b: Any) -> Any:
 
 @_primitive(lambda builder, lanes: lanes)
 def fill(value: float) -> Lanes:
-    """``value`` in every lane."""
+    """Put ``value`` in every lane."""
 
 
 @_primitive(_emit_where_less)
 def where_less(a: Operand, b: Operand, then: Operand, otherwise: Operand) -> Lanes:
-    """``then`` in the lanes where ``a < b``, and ``otherwise`` in the rest."""
+    """Take ``then`` in the lanes where ``a < b``, and ``otherwise`` in the rest."""
 
 
 @_primitive(_emit_maximum)
 def maximum(a: Operand, b: Operand) -> Lanes:
-    """The larger of the two in each lane."""
+    """Take the larger of the two in each lane."""
 
 
 @_primitive(_fold(_emit_maximum), types.float64)
 def largest(lanes: Lanes) -> float:
-    """The maximum over lanes."""
+    """Find the maximum over the lanes."""
 
 
 @_primitive(_fold(lambda builder, a, b: builder.fadd(a, b)), types.float64)
 def total(lanes: Lanes) -> float:
-    """The sum over lanes."""
+    """Add up the lanes."""
 
 
 def bits(pattern: int) -> float:
-    """The double with these bits, as an operand for the ``bits_*`` functions."""
+    """Make the double with these bits, as an operand for the ``bits_*`` functions."""
     return cast(float, np.uint64(pattern).view(np.float64))
 
 
 @_primitive(_on_bits("add"))
 def bits_add(a: Operand, b: Operand) -> Lanes:
-    """Integer addition of the bit patterns."""
+    """Add the bit patterns as integers."""
 
 
 @_primitive(_on_bits("sub"))
 def bits_subtract(a: Operand, b: Operand) -> Lanes:
-    """Integer subtraction of the bit patterns."""
+    """Subtract the bit patterns as integers."""
 
 
 @_primitive(_on_bits("and_"))
 def bits_and(a: Operand, b: Operand) -> Lanes:
-    """The bits set in both."""
+    """Keep the bits that are set in both."""
 
 
 @_primitive(_on_bits("shl"))
 def bits_up(a: Operand, places: float) -> Lanes:
-    """A shift toward the sign bit."""
+    """Shift the bits toward the sign bit."""
 
 
 @_primitive(_on_bits("lshr"))
 def bits_down(a: Operand, places: float) -> Lanes:
-    """A shift away from the sign bit, filling with zeros."""
+    """Shift the bits away from the sign bit, filling with zeros."""
 
 
 def view(array: Floats, index: int = 0) -> View:
