@@ -51,9 +51,16 @@ FALLBACKS = {
     "frame_s": clock.DEFAULT_FRAME_S,
     "listener": chosen_listener(None, {})[0].kind,
     "operator": forehear.DREX(integration="late").operator,
+    "order": forehear.DREX().order,
     "scale": "semitones",
 }
-SOUND = "in.wav", ["bands", "f0_hz"]
+# Options whose stated default is not for a sound, as their help says.
+INPUT_FOR = {
+    "--chords": ("in.mid", ["midi_pitch"]),
+    **dict.fromkeys(
+        ["--noise", "--integration", "--capacity", "--first-lags"], ("in.csv", ["x", "y"])
+    ),
+}
 ONLY_FOR_THE_TERMINAL = {"progress", "ready"}
 
 
@@ -94,7 +101,7 @@ def stated(run, monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(TyperCommand, "format_help", lambda self, *_: options.extend(self.params))
             run(f"{command} --help")
-        ends = {o.opts[0]: re.search(r"\(([\w.+ -]+)\)(\.|$)", o.help or "") for o in options}
+        ends = {o.opts[0]: re.search(r"\(([\w.+ -]+)\)([.:]|$)", o.help or "") for o in options}
         return {
             name: end[1]
             for name, end in ends.items()
@@ -167,6 +174,7 @@ def test_the_defaults_that_expect_states_give_pythons_result(run, passed, stated
     forehear.write_sound(stimuli.melody([55, 220, 330, 1500]), "in.wav")
     chords = [Message("note_on", note=n, time=t) for n, t in ((60, 0), (64, 0), (55, 480), (62, 0))]
     MidiFile(tracks=[MidiTrack([*chords, Message("note_off", note=62, time=480)])]).save("in.mid")
+    pd.DataFrame({"x": np.sin(np.arange(30)), "y": np.arange(30) % 4}).to_csv("in.csv")
     options = stated("expect")
     arguments = passed(
         f"expect in.wav -o out/ --format {options.pop('--format')}", forehear, "expect_all"
@@ -174,7 +182,7 @@ def test_the_defaults_that_expect_states_give_pythons_result(run, passed, stated
     assert changed(arguments, defaults_of(forehear.expect_all)) == {"inputs", "output"}
     assert {"--frame", "--hop", "--bands", "--hazard", "--memory", "--chords"} <= options.keys()
     for option, text in options.items():
-        source, features = ("in.mid", ["midi_pitch"]) if option == "--chords" else SOUND
+        source, features = INPUT_FOR.get(option, ("in.wav", ["bands", "f0_hz"]))
         late = {"integration": "late"} if option == "--operator" else {}
         words = f"expect {source} --feature {' '.join(features)} {option} {text} -o out.nc --force"
         # A frame with no hop asks for plain frames, which are another thing than the default.

@@ -12,6 +12,7 @@ STAGES = ("product", "early", "late")
 OPERATORS = ("min", "max", "avg", "wavg")
 
 Memory = int | Literal["auto"] | None
+_INTEGRATION = "How features combine. A sound's bands, or a threshold on a sound, make it late."
 _HEARING = ("expect", "simulate")  # in a fit, these are parameters, or parts of a model's name
 
 
@@ -45,7 +46,7 @@ class DrexSettings(Settings):
     noise: Annotated[
         float | Sequence[float],
         About(
-            "The SD of observation noise; in expect, a known feature's resolution.",
+            "The SD of observation noise. In expect, a known feature has its resolution instead.",
             0,
             unit="unit heard",
             verbs=_HEARING,
@@ -53,9 +54,7 @@ class DrexSettings(Settings):
     ] = 0.0
     prior: Sequence[Mapping[str, Any]] | Mapping[str, Any] | None = None
     mixture: Mapping[str, Any] | None = None
-    integration: Annotated[str, About("How features combine.", choices=STAGES, verbs=_HEARING)] = (
-        "product"
-    )
+    integration: Annotated[str, About(_INTEGRATION, choices=STAGES, verbs=_HEARING)] = "product"
     operator: Annotated[
         str | None, About("For early or late integration (max).", choices=OPERATORS, verbs=_HEARING)
     ] = None
@@ -63,11 +62,15 @@ class DrexSettings(Settings):
         float | None, About("For wavg, the first feature's weight.", 0, 1, verbs=_HEARING)
     ] = None
     capacity: Annotated[
-        int, About("The most hypotheses that the memory auto holds.", 16, verbs=_HEARING)
+        int, About("The most hypotheses that auto holds; 256 for a sound.", 16, verbs=_HEARING)
     ] = 2000
     first_lags: Annotated[
         str,
-        About("What stands before the first step.", choices=("missing", "first"), verbs=_HEARING),
+        About(
+            "What stands before the first step; first for a sound.",
+            choices=("missing", "first"),
+            verbs=_HEARING,
+        ),
     ] = "missing"
     prior_kind: Annotated[
         str,
