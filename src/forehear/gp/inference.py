@@ -72,8 +72,8 @@ class Posterior:
 
     def __init__(self, priors: Sequence[Prior], sites: Sites, *, factorised: bool) -> None:
         self.priors, self.sites, self._factorised = priors, sites, factorised
-        self.knots = _slices([len(prior.features) for prior in priors])
-        self.weights = _slices([prior.features.shape[1] for prior in priors])
+        self.knots = consecutive([len(prior.features) for prior in priors])
+        self.weights = consecutive([prior.features.shape[1] for prior in priors])
         self.features = linalg.block_diag(*(prior.features for prior in priors))
         self.residual = np.concatenate([prior.residual for prior in priors])
         self._weighed, shift = sites.precision @ self.features, sites.shift @ self.features
@@ -180,7 +180,7 @@ def _learned(
         if abs(gradient @ step) * 0.5**halving < _SETTLED_NATS / 10:
             break
         moved = (theta + 0.5**halving * step).clip(*limits.T)
-        parts = (moved[span] for span in _slices([len(prior.theta) for prior in start.priors]))
+        parts = (moved[span] for span in consecutive([len(prior.theta) for prior in start.priors]))
         priors = [
             Prior(basis, part, learned=True) if len(part) else prior
             for basis, part, prior in zip(bases, parts, start.priors, strict=True)
@@ -195,7 +195,7 @@ class _Data:
     """The rows, as every term's taps side by side."""
 
     def __init__(self, bases: Sequence[Basis], y: Floats) -> None:
-        knots = _slices([len(basis.knots) for basis in bases])
+        knots = consecutive([len(basis.knots) for basis in bases])
         self._places = np.hstack(
             [b.places + span.start for b, span in zip(bases, knots, strict=True)]
         )
@@ -274,5 +274,6 @@ def _inverse(precision: Floats) -> tuple[Floats, float]:
     return np.asarray(inverse), 2 * float(np.log(root.diagonal()).sum())
 
 
-def _slices(lengths: Sequence[int]) -> list[slice]:
+def consecutive(lengths: Sequence[int]) -> list[slice]:
+    """Give the slices of blocks of these lengths, laid end to end."""
     return [slice(*ends) for ends in pairwise(np.cumsum([0, *lengths]).tolist())]

@@ -82,13 +82,13 @@ class Basis:
         derivatives between two sets of points, so the kernel's are by finite differences.
         """
         z, turning = self.inducing_s, self.at(times_s).T @ by_values
-        by_inducing = -self._whitening.T @ (turning + turning.T) @ self._whitening / 4
+        by_zz = -self._whitening.T @ (turning + turning.T) @ self._whitening / 4
         by_cross = by_values @ self._whitening
-        points_s, by_both = np.append(times_s, z), np.vstack([by_cross, by_inducing])
+        points_s, by_both = np.append(times_s, z), np.vstack([by_cross, by_zz])
 
         def linearised(theta: Floats) -> float:
             kernel = self.kernel.clone_with_theta(theta)
-            variance = variance_of(kernel) * (by_variance + _JITTER * by_inducing.trace())
+            variance = variance_of(kernel) * (by_variance + _JITTER * by_zz.trace())
             return float(np.vdot(between(kernel, points_s, z), by_both) + variance)
 
         theta = self.kernel.theta
@@ -98,9 +98,7 @@ class Basis:
         ]
         step_s = _STEP * np.diff(z).mean()
         later, earlier = (between(self.kernel, points_s, z + s) for s in (step_s, -step_s))
-        by_z = (np.vstack([by_cross, 2 * by_inducing]) * (later - earlier)).sum(axis=0) / (
-            2 * step_s
-        )
+        by_z = (np.vstack([by_cross, 2 * by_zz]) * (later - earlier)).sum(axis=0) / (2 * step_s)
         return np.array(by_theta), by_z
 
     @cached_property

@@ -9,7 +9,7 @@ the spikes enter through one sparse matrix.
 """
 
 from collections.abc import Sequence
-from itertools import combinations_with_replacement, pairwise
+from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from scipy import sparse
 from scipy.linalg import lapack
 
 from forehear.core.arrays import Floats, Ints
+from forehear.gp.inference import consecutive
 
 from .basis import Basis
 from .spikes import Spikes
@@ -200,8 +201,7 @@ def batch_size(bases: Sequence[Basis], neurons: int) -> int:
 
 
 def weight_blocks(bases: Sequence[Basis]) -> list[slice]:
-    edges = np.cumsum([0, *(len(basis.inducing_s) for basis in bases)])
-    return [slice(*ends) for ends in pairwise(edges)]
+    return consecutive([len(basis.inducing_s) for basis in bases])
 
 
 def marginals(

@@ -134,10 +134,8 @@ class Search:
             self._highest, self._near = value, list(near)
         by = Gradient(*(np.sum(parts, axis=0) for parts in zip(*each, strict=True)))
         gradient = [(by.loadings - loadings).ravel(), by.offsets + HALF_A_SPIKE]
-        for basis, block, by_variance in zip(
-            bases, weight_blocks(bases), by.variances, strict=True
-        ):
-            gradient += basis.gradient(timeline.times_s, by.table[:, block], by_variance)
+        for basis, w, by_variance in zip(bases, weight_blocks(bases), by.variances, strict=True):
+            gradient += basis.gradient(timeline.times_s, by.table[:, w], by_variance)
         return float(value), np.concatenate(gradient)
 
     def _parts(self, vector: Floats) -> list[Floats]:

@@ -21,14 +21,12 @@ def first_guess(spikes: Spikes, latents: int) -> tuple[Floats, Floats]:
     widest_s = np.median(spikes.durations_s) / 2
     narrowest_s = min(max(2 * FINEST_S, 1 / rates_hz.sum()), widest_s)
     widths_s = widest_s / 2 ** np.arange(1 + int(np.log2(widest_s / narrowest_s)))
-    shared, noise_floor = zip(
-        *(_shared(spikes, rates_hz, width_s) for width_s in widths_s), strict=True
-    )
+    shared, floors = zip(*(_shared(spikes, rates_hz, width_s) for width_s in widths_s), strict=True)
     left, loadings, scales_s = np.eye(len(rates_hz)), [], []
     for _ in range(latents):
         top = [len(left.T) - 1] * 2
         eigenpairs = [linalg.eigh(left.T @ each @ left, subset_by_index=top) for each in shared]
-        excess = (np.array([values[0] for values, _ in eigenpairs]) - noise_floor).clip(0)
+        excess = (np.array([values[0] for values, _ in eigenpairs]) - floors).clip(0)
         best = np.argmax((excess - np.log1p(excess)) / widths_s)  # the widest, if there is none
         direction = left @ eigenpairs[best][1][:, 0]
         # Log-normal rates with a variance of v in the log have one of exp(v) - 1 about their mean.

@@ -127,11 +127,9 @@ def _update(
         share = shares[j, i]
         if share > 0:
             away = _apart(heard[j] - tracks[MEAN, i], circle)
-            mass, deviation, squares = (
-                mass + share,
-                deviation + share * away,
-                squares + share * away * away,
-            )
+            mass += share
+            deviation += share * away
+            squares += share * away * away
     if mass:
         precision = 2 * tracks[_SCALE, i]
         tracks[VARIANCE, i] = 1 / (1 / tracks[VARIANCE, i] + mass * precision)

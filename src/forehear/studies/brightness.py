@@ -25,7 +25,7 @@ def run(rng: np.random.Generator) -> Findings:
         ax.plot(p, label=list(p.columns))
         ax.axhline(0.5, color="0.6", lw=0.8)
         ax.set(title=f"Pitch and brightness {name}", xlabel="Kappa")
-    axes[0].set_ylabel("Probability of hearing the high pitch")
+    axes[0].set_ylabel("P(high pitch)")
     axes[0].legend()
     with_coupling = Claim(
         claim="With the coupling, brighter sounds are heard high at a lower kappa.",

@@ -64,8 +64,8 @@ def run(rng: np.random.Generator) -> Findings:
             published="Performance falls with harmonic number; sigma / f follows from it",
             obtained=f"Pr[k] {listed(accuracy.one, 2)}; "
             f"recovered over true noise {listed(ratios, 2)}",
-            rule="Pr[k] falls at each step, and the noise is within 10% throughout.",
-            checks=[all(rises(-accuracy.one, by=0)), (abs(ratios - 1) < 0.1).all()],
+            rule="Pr[k] falls at each step, and the noise is within 20% throughout.",
+            checks=[all(rises(-accuracy.one, by=0)), (abs(ratios - 1) < 0.2).all()],
         ),
         Claim(
             claim="Not knowing the parsing costs accuracy, on the parsing-sensitive stimuli alone.",

@@ -24,6 +24,5 @@ PROCEDURES = {procedure.name: procedure for procedure in _IN_ORDER}
 
 def paradigm_named(procedure: type[Procedure], name: str | None) -> type[Paradigm]:
     kinds = {kind.name: kind for kind in procedure.paradigms}
-    return kinds[
-        check_choice(f"the paradigm of {procedure.name}", name or next(iter(kinds)), kinds)
-    ]
+    name = name or next(iter(kinds))
+    return kinds[check_choice(f"the paradigm of {procedure.name}", name, kinds)]
