@@ -193,6 +193,16 @@ def test_the_defaults_that_expect_states_give_pythons_result(run, passed, stated
         assert_allclose(forehear.load("out.nc").surprisal, in_python.surprisal, err_msg=option)
 
 
+@pytest.mark.parametrize("verb", ["eeg", "gpfa", "replicate", "responses", "serve"])
+def test_options_that_are_written_by_hand_have_pythons_names(verb):
+    function = getattr(forehear, CALLS[verb][1])
+    keywords = {*inspect.signature(function).parameters, *defaults_of(function)}
+    for option in VERBS[verb].params:
+        if option.opts[0].startswith("--") and not re.match("--no-|--all$", option.opts[0]):
+            name = option.opts[0][2:].replace("-", "_")
+            assert keywords & {name + ending for ending in ("", "s", "_s", "_hz")}, name
+
+
 def test_pitch_has_pythons_defaults_and_states_them(passed, stated):
     forehear.write_sound(stimuli.melody([220]), "tone.wav")
     options = stated("pitch")
