@@ -35,6 +35,7 @@ nav:
       - figures.md
       - replications/gallery.md
   - Look up:
+      - results.md
       - reference.md
       - api.md
       - matlab.md

@@ -41,10 +41,12 @@ def test_intervals_cover_the_true_d_prime():
     assert 0.92 < np.mean((low < 1.5) & (high > 1.5)) < 0.98
 
 
-def test_the_bootstrap_agrees_with_scipy():
-    x = np.random.default_rng(0).exponential(size=60)
-    peer = stats.bootstrap([x], np.std, method="percentile", random_state=0).confidence_interval
-    assert_allclose(detection.bootstrap(x, np.std, draws=10_000, rng=1), peer, rtol=0.03)
+def test_the_bootstrap_agrees_with_the_standard_error_and_keeps_rows_whole():
+    x = np.random.default_rng(0).normal(size=400)
+    expected = stats.norm.interval(0.95, x.mean(), x.std() / 20)
+    assert_allclose(detection.bootstrap(x, draws=5000, rng=1), expected, atol=0.005)
+    pairs = np.c_[x, x + 3]
+    assert_allclose(detection.bootstrap(pairs, lambda rows: np.diff(rows).mean(), rng=1), 3)
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,6 @@ from .goldstein import OptimumProcessor as OptimumProcessor
 from .gpfa import GPFA as GPFA
 from .io.audio import read_sound as read_sound
 from .io.audio import write_sound as write_sound
-from .io.results import load as load
 from .pitch.listener import PitchListener as PitchListener
 from .pitch.tracker import track_pitch as track_pitch
 from .reports.effects import plot_effects as plot_effects
@@ -43,6 +42,7 @@ from .reports.kinds import plot as plot
 from .reports.kinds import summary as summary
 from .reports.kinds import to_frame as to_frame
 from .reports.latents import plot_latents as plot_latents
+from .reports.load import load as load
 from .reports.save import save as save
 from .reports.tracks import plot_tracks as plot_tracks
 from .shepard import ShepardListener as ShepardListener

@@ -135,6 +135,17 @@ def test_arviz_opens_the_draws_and_agrees_with_the_held_out_score(compared):
     assert loo == pytest.approx(fits.scores.log_likelihood[0], abs=0.015)
 
 
+def test_a_fit_of_groups_is_reopened_whole(compared, tmp_path):
+    fits, *_, folder = compared
+    forehear.save(forehear.load(folder), tmp_path / "copy")
+    again = forehear.load(tmp_path / "copy")
+    assert again.people == fits.people
+    assert again.posterior["posterior"].equals(fits.posterior["posterior"])
+    for name, table in fits.tables().items():
+        numbers = table.select_dtypes(float)
+        assert_allclose(again.tables()[name][[*numbers]], numbers)
+
+
 def test_a_check_passes_the_true_model_and_fails_a_wrong_one(compared):
     fits, trials, *_ = compared
     assert fits.checks.eval("low <= observed <= high").mean() > 0.85

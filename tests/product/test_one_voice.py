@@ -1,5 +1,6 @@
 """What every verb shares: its help, its options, and how it reads a table."""
 
+import dataclasses
 import inspect
 import re
 from pathlib import Path
@@ -22,6 +23,7 @@ from forehear.features import clock
 from forehear.gp import kernels
 from forehear.tasks.tables import TableOptions
 from forehear.workflows import pitch as pitch_workflow
+from forehear.workflows.options import EegOptions, GpfaOptions
 
 VERBS = typer.main.get_command(app).commands
 COMMANDS = [
@@ -113,7 +115,9 @@ def stated(run, monkeypatch):
 
 def defaults_of(function):
     parameters = inspect.signature(function).parameters.values()
-    return {p.name: p.default for p in parameters if p.default is not p.empty}
+    options = {"regress_eeg": EegOptions, "fit_gpfa": GpfaOptions}.get(function.__name__)
+    declared = dataclasses.asdict(options()) if options else {}
+    return declared | {p.name: p.default for p in parameters if p.default is not p.empty}
 
 
 def plain(value):

@@ -74,7 +74,7 @@ def test_netcdf_is_complete(result, tmp_path):
 
 def test_what_is_not_a_result_is_not_loaded(result, tmp_path):
     with pytest.raises(InputError, match="not a NetCDF file"):
-        forehear.load(tmp_path / "in.csv")
+        forehear.load((tmp_path / "in.csv").rename(tmp_path / "in.nc"))
     forehear.save(result.assign_attrs(format_version=99), tmp_path / "a.nc")
     with pytest.raises(InputError, match=r"version 99.*upgrade forehear"):
         forehear.load(tmp_path / "a.nc")

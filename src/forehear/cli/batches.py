@@ -7,28 +7,29 @@ from typing import TYPE_CHECKING
 import typer
 
 from forehear.core.errors import InputError
+from forehear.io.files import names_a_folder
 
 from .console import printable, say
 from .options import Texts
 
 if TYPE_CHECKING:
-    from forehear.workflows.batch import Outcome
+    from forehear.workflows.batch import Outcomes
 
 
 def is_single(inputs: Sequence[Path], outputs: Sequence[str], formats: Texts) -> bool:
     """If not, there is at most one output, and it is a folder."""
-    if len(inputs) == 1 and not inputs[0].is_dir() and not any(map(_is_folder, outputs)):
+    if len(inputs) == 1 and not inputs[0].is_dir() and not any(map(names_a_folder, outputs)):
         if formats:
             raise InputError("--format is for a folder of outputs; here, -o's extension chooses")
         return True
-    if len(outputs) > 1 or not all(map(_is_folder, outputs)):
+    if len(outputs) > 1 or not all(map(names_a_folder, outputs)):
         raise InputError(
             "each input gets files of its own, so give one folder: -o DIR/ --format csv"
         )
     return False
 
 
-def report(outcomes: "Sequence[Outcome]") -> None:
+def report(outcomes: "Outcomes") -> None:
     from forehear import summary
 
     for outcome in outcomes:
@@ -39,13 +40,6 @@ def report(outcomes: "Sequence[Outcome]") -> None:
     errors = [outcome.error for outcome in outcomes if outcome.error]
     for error in errors:
         say(f"error: {error}")
-    skipped = sum(outcome.skipped for outcome in outcomes)
-    done = len(outcomes) - skipped - len(errors)
-    say(f"{done} done, {skipped} skipped as up to date, {len(errors)} failed")
+    say(outcomes.tally())
     if errors:
         raise typer.Exit(1)
-
-
-def _is_folder(output: str) -> bool:
-    has_no_extension = output != "-" and not Path(output).suffix
-    return has_no_extension or output.endswith(("/", "\\")) or Path(output).is_dir()

@@ -17,12 +17,12 @@ def say(message: str) -> None:
 
 
 def printable(text: str) -> str:
-    """Text from users' files, with nothing left that a terminal would act on."""
+    """Escape whatever a terminal would act on, in text from users' files."""
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 
 def print_table(table: "DataFrame") -> None:
-    """As the bytes of a CSV file, whatever the terminal's encoding."""
+    """Print a table as the bytes of a CSV file, whatever the terminal's encoding."""
     from forehear.io.tables import table_text
 
     sys.stdout.buffer.write(table_text(table).encode())

@@ -8,7 +8,6 @@ from forehear.core.errors import InputError
 
 Text = str | None
 Texts = list[str] | None
-Number = float | None
 
 
 def option(panel: str, help_text: str, *names: str, metavar: str | None = None) -> Any:
@@ -19,17 +18,6 @@ def option(panel: str, help_text: str, *names: str, metavar: str | None = None) 
 
 
 # Options that are the same in every verb.
-Decimal = Annotated[Text, option("Reading", "The decimal mark, if in doubt.", metavar=".|,")]
-Sheet = Annotated[Text, option("Reading", "A workbook's sheet, if in doubt.", metavar="NAME")]
-Encoding = Annotated[
-    Text, option("Reading", "A text file's encoding, if it is misread.", metavar="NAME")
-]
-Columns = Annotated[
-    Texts, option("Reading", "The table's name for one of our columns.", metavar="OURS=THEIRS...")
-]
-Where = Annotated[
-    Texts, option("Reading", "Keep these rows. Also != and A,B,C.", metavar="COLUMN=VALUE...")
-]
 Jobs = Annotated[int | None, option("Running", "How many cores to use (all).", metavar="N")]
 Scheduler = Annotated[Text, option("Running", "Use this Dask cluster.", metavar="ADDRESS")]
 Force = Annotated[

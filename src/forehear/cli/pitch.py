@@ -75,9 +75,16 @@ def pitch(
     if partials or tones is not None:
         if ear or coupled or method or causal or posterior or formats or channel:
             raise InputError("--tones and --partials take only --at, --duration and -o")
-        _simultaneous(
-            sounds or [], partials, 1 if tones is None else tones, at, duration, output or [], force
-        )
+        from forehear.workflows.pitch import readings_text, simultaneous_tones
+
+        hz = [number_or_word(word.strip(",;")) for word in (partials or "").split()]
+        files = [Path(path) for path in output or [] if path != "-"]
+        options = given(tones=tones, at_s=at, duration_s=duration, force=force)
+        readings = simultaneous_tones(sounds or [], hz, files, **options)
+        if "-" in (output or []):
+            print_table(readings)
+        else:
+            print(readings_text(readings))
         return
     if not sounds:
         raise InputError("give a sound, or --partials")
@@ -111,41 +118,3 @@ def pitch(
         print_table(to_frame(result))
     elif at is not None or not outputs:
         print(printable(summary(result)))
-
-
-def _simultaneous(
-    sounds: list[Path],
-    partials: Text,
-    tones: int,
-    at: float | None,
-    duration: float | None,
-    outputs: list[str],
-    force: bool,
-) -> None:
-    import numpy as np
-
-    from forehear.goldstein import OptimumProcessor
-    from forehear.io.outputs import NamedOutputs
-    from forehear.io.tables import cell_text, table_text
-    from forehear.workflows.pitch import tones_at
-
-    if any(path != "-" and Path(path).suffix.lower() != ".csv" for path in outputs):
-        raise InputError("readings are written as .csv")
-    files = [Path(path) for path in outputs if path != "-"]
-    source = sounds[0] if sounds else Path("partials")
-    named = NamedOutputs(files, verb="pitch", inputs=sounds, force=force, source=source)
-    if partials and not sounds:
-        hz = np.array([number_or_word(word.strip(",;")) for word in partials.split()], dtype=object)
-        readings = OptimumProcessor().identify(hz, tones=tones)
-    elif len(sounds) == 1 and at is not None and not partials:
-        readings = tones_at(sounds[0], at, tones, **given(duration_s=duration))
-    else:
-        raise InputError("give either --partials, or one sound with --at")
-    named.write(dict.fromkeys(files, table_text(readings)))
-    if "-" in outputs:
-        print(table_text(readings), end="")
-    else:
-        shown = readings.assign(
-            **{name: readings[name].map(cell_text) for name in ("harmonics", "partials_hz")}
-        )
-        print(shown.round({"f0_hz": 1, "cost": 2}).to_string(index=False))

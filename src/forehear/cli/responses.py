@@ -1,15 +1,12 @@
 """``forehear responses``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from .console import printable, say
 from .options import examples
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 EXAMPLES = examples(
     "responses study/",
@@ -38,19 +35,12 @@ def responses(
     """Write what participants answered, as the table that fit takes."""
     from forehear.experiments.export import responses
 
-    found = responses(folder, output, all_runs=all_runs, phase=phase, change=change, force=force)
-    if output is None:
-        runs = found.runs.filter(
-            regex="^(run|participant|status|failed|(?!answer_|link_).*_trials)$"
-        )
-        print("\n\n".join(_shown(t) for t in (runs, found.scores, found.correlation) if len(t)))
-        return
-    if len(found.correlation):
-        print(_shown(found.correlation))
-    files = ", ".join(str(path) for path, table in found.files(output).items() if len(table))
-    listeners = found.trials.listener.nunique()
-    say(f"wrote {len(found.trials)} row(s) from {listeners} listener(s): {files}")
-
-
-def _shown(table: "DataFrame") -> str:
-    return printable(table.to_string(index=False, float_format="{:.3g}".format, na_rep=""))
+    answered = responses(folder, output, all_runs=all_runs, phase=phase, change=change, force=force)
+    for table in answered.shown() if output is None else [answered.correlation]:
+        if not isinstance(table, str) and len(table):  # every row is shown, unlike in a summary
+            text = table.to_string(index=False, float_format="{:.3g}".format, na_rep="")
+            print(printable(text), end="\n\n")
+    if output is not None:
+        files = ", ".join(str(path) for path, table in answered.files(output).items() if len(table))
+        listeners = answered.trials.listener.nunique()
+        say(f"wrote {len(answered.trials)} row(s) from {listeners} listener(s): {files}")

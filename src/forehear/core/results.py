@@ -28,7 +28,7 @@ def refuse_later_format(version: int, latest: int) -> None:
 
 
 def result_attributes(kind: str, settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Settings travel as one JSON string, because NetCDF has no null, boolean or mapping."""
+    """Make a result's attributes. Its settings are JSON, as NetCDF has no null or mapping."""
     return {
         "kind": kind,
         "forehear_version": product_version(),

@@ -67,7 +67,7 @@ def screen(
             f"or are not numbers; filter it, "
             f"mark its bad channels, or raise the limit of {limit:g} {kind.unit}"
         )
-    causes = pd.DataFrame(
+    rejections = pd.DataFrame(
         {
             "recording": name_of(raw),
             "cause": ["a break, a gap or an end", *channels],
@@ -76,9 +76,11 @@ def screen(
             "channel_left_out": [False, *is_noisy],
         }
     )
-    causes = causes[causes.spoiled > 0].sort_values("spoiled", ascending=False, kind="stable")
-    _report(causes, kept, windows, f"{limit:.4g} {kind.unit}")
-    return Screening(kept, np.array(channels)[~is_noisy].tolist(), stretches, causes)
+    rejections = rejections[rejections.spoiled > 0].sort_values(
+        "spoiled", ascending=False, kind="stable"
+    )
+    _report(rejections, kept, windows, f"{limit:.4g} {kind.unit}")
+    return Screening(kept, np.array(channels)[~is_noisy].tolist(), stretches, rejections)
 
 
 def _spans(raw: mne.io.BaseRaw, channel: str, starts: Ints, length: int) -> Floats:
@@ -101,11 +103,11 @@ def _noisy(is_over: Flags) -> Flags:
     return np.asarray(is_noisy & (is_noisy.sum() <= (len(is_over) + 1) // 3))
 
 
-def _report(causes: pd.DataFrame, kept: Flags, windows: str, limit: str) -> None:
-    for row in causes[causes.channel_left_out].itertuples():
+def _report(rejections: pd.DataFrame, kept: Flags, windows: str, limit: str) -> None:
+    for row in rejections[rejections.channel_left_out].itertuples():
         message = "%s: left out the channel %s, which spans over %s in %d of %d %s"
         _log.warning(message, row.recording, row.cause, limit, row.spoiled, row.of, windows)
-    if len(rest := causes[~causes.channel_left_out]):
+    if len(rest := rejections[~rejections.channel_left_out]):
         why = listing((f"{row.cause} ({row.spoiled})" for row in rest.itertuples()), most=4)
         message = "%s: rejected %d of %d %s, for %s"
         _log.warning(message, rest.recording.iloc[0], np.sum(~kept), len(kept), windows, why)

@@ -22,11 +22,12 @@ class Kind(NamedTuple):
     artefact: float
 
 
-_KINDS = (
+KINDS = (
     Kind("eeg", "µV", "uv", 1e6, 100),
     Kind("mag", "fT", "ft", 1e15, 4000),
     Kind("grad", "fT/cm", "ft_cm", 1e13, 4000),
 )
+_OLD_NAMES = {"t3": "t7", "t4": "t8", "t5": "p7", "t6": "p8"}
 # Many formats store no types, so MNE takes every channel in them for EEG.
 _NOT_EEG = re.compile(
     r"(?<![a-z])([hvlr]?eog[hvlr]?|[hv]eo[lru]?|e[ck]g|emg|exg|erg|gsr|eda|resp\w*|temp\w*|s[ap]o2"
@@ -36,19 +37,19 @@ _NOT_EEG = re.compile(
 
 
 def kind_of(info: mne.Info) -> Kind:
-    """The first of EEG, magnetometers and gradiometers that there is."""
+    """Choose the first of EEG, magnetometers and gradiometers that the recording has."""
     present = info.get_channel_types(unique=True)
-    for kind in _KINDS:
+    for kind in KINDS:
         if kind.name in present:
             return kind
     raise InputError(f"the recording has no EEG or MEG channels, only {', '.join(present)}")
 
 
 def kind_named(name: str | None, info: mne.Info) -> Kind:
-    """As `kind_of`, among those that ``name`` stands for."""
+    """Choose the first kind of channel that the recording has, of those ``name`` stands for."""
     if name is None:
         return kind_of(info)
-    choices = {kind.name: [kind] for kind in _KINDS} | {"meg": list(_KINDS[1:])}
+    choices = {kind.name: [kind] for kind in KINDS} | {"meg": list(KINDS[1:])}
     present = info.get_channel_types(unique=True)
     for kind in choices[check_choice("the type of channel", name, choices)]:
         if kind.name in present:
@@ -57,7 +58,7 @@ def kind_named(name: str | None, info: mne.Info) -> Kind:
 
 
 def good_channels(info: mne.Info, of: Kind | None = None) -> list[str]:
-    """Those of this kind, or of its `kind_of`, that are not marked as bad."""
+    """List the channels that are not marked as bad, of this kind or else of its `kind_of`."""
     kind = (of or kind_of(info)).name
     types = zip(info.ch_names, info.get_channel_types(), strict=True)
     if good := [name for name, its in types if its == kind and name not in info["bads"]]:
@@ -66,7 +67,7 @@ def good_channels(info: mne.Info, of: Kind | None = None) -> list[str]:
 
 
 def good_data(recording: mne.io.BaseRaw | mne.BaseEpochs | mne.Evoked) -> Floats:
-    """The samples of the `good_channels`, without triggers or eyes, which have other units."""
+    """Read the `good_channels`, without triggers or eyes, which have other units."""
     with mne.use_log_level("error"):
         return finite(recording.get_data(good_channels(recording.info)))
 
@@ -82,19 +83,36 @@ def has_positions(info: mne.Info) -> bool:
     return all(abs(channel["loc"][:3]).sum() > 0 for channel in info["chs"])
 
 
+def site_of(channel: str) -> str:
+    """Spell an electrode's site one way, such as "cz" for "EEG CZ-Ref", or "t7" for "T3"."""
+    name = re.sub(r"^eeg\W+(?=[a-z])|-(ref|le|avg)$|\.+$", "", channel.casefold())
+    return _OLD_NAMES.get(name, name)
+
+
+def give_positions(info: mne.Info) -> None:
+    """Place EEG channels that have no positions by their names, in the 10-05 system."""
+    picks = mne.pick_types(info, eeg=True)
+    if len(picks) and not has_positions(mne.pick_info(info, picks)):
+        aliases = {name: site_of(name) for name in info.ch_names}
+        with mne.use_log_level("error"):
+            info.set_montage(
+                "standard_1005", match_case=False, match_alias=aliases, on_missing="ignore"
+            )
+
+
 def other_signals(info: mne.Info) -> list[str]:
-    """The channels that are stored as EEG, but are named for the eyes, the heart or the like."""
+    """List the channels that are stored as EEG, but named for the eyes, the heart or the like."""
     types = zip(info.ch_names, info.get_channel_types(), strict=True)
     return [name for name, kind in types if kind == "eeg" and _NOT_EEG.search(name)]
 
 
 def merged_info(parts: Sequence[tuple[mne.Info, list[str]]]) -> mne.Info:
-    """For every channel that any of these has chosen, in the order of the one that has most."""
+    """Describe every channel that any part has chosen, in the order of the fullest part."""
     evoked, taken = [], set[str]()
     for info, names in sorted(parts, key=lambda part: -len(part[1])):
         if new := [info.ch_names.index(name) for name in names if name not in taken]:
-            own = mne.pick_info(info, new, verbose="error")
-            evoked.append(mne.EvokedArray(np.zeros((len(new), 1)), own, verbose="error"))
+            picked = mne.pick_info(info, new, verbose="error")
+            evoked.append(mne.EvokedArray(np.zeros((len(new), 1)), picked, verbose="error"))
             taken.update(names)
     if len(evoked) > 1:
         evoked[0].add_channels(evoked[1:], force_update_info=True)
@@ -102,7 +120,7 @@ def merged_info(parts: Sequence[tuple[mne.Info, list[str]]]) -> mne.Info:
 
 
 def name_of(raw: mne.io.BaseRaw, default: str = "the recording") -> str:
-    """Its file's name, which `prepare` passes on as the description."""
+    """Name a recording by its file, which `prepare` passes on as the description."""
     if raw.filenames and raw.filenames[0]:
         return Path(raw.filenames[0]).name
     return raw.info["description"] or default

@@ -69,9 +69,17 @@ def clean(
         With ``trials``, all that lies outside those that are kept is annotated as bad. Both
         chapters go on to cut out tones with `epochs`, and to apply `without_outliers`.
 
+    References
+    ----------
+    Skerritt-Davis (2020), sections 3.2.4 and 4.2.4.
+
     Examples
     --------
-    >>> cleaned = clean(raw, chapter=3, trials=melodies, mastoid="EXG1")  # doctest: +SKIP
+    >>> noise = np.random.default_rng(0).laplace(0, 1e-5, (4, 5120))
+    >>> info = mne.create_info(["Fz", "Cz", "Pz", "M1"], 512, "eeg")
+    >>> cleaned = clean(mne.io.RawArray(noise, info, verbose=False), chapter=3, eyes=())
+    >>> cleaned.ch_names, cleaned.info["sfreq"]
+    (['Fz', 'Cz', 'Pz'], 256.0)
     """
     recipe = _RECIPES[check_integer("chapter", chapter, 3, 4)]
     eyes = [check_choice("each of the eyes", name, raw.ch_names) for name in names_in(eyes)]
@@ -196,7 +204,31 @@ def _with_only(raw: mne.io.BaseRaw, trials: mne.Epochs) -> mne.io.BaseRaw:
 
 
 def most_repeatable(trials: mne.Epochs, *, components: int = 5) -> mne.Epochs:
-    """Keep what repeats best from trial to trial, by denoising source separation (DSS)."""
+    """Keep what repeats best from trial to trial, by denoising source separation (DSS).
+
+    Parameters
+    ----------
+    trials
+        Two or more epochs. They are not changed.
+    components
+        How many of the most repeatable components to keep.
+
+    Returns
+    -------
+    mne.Epochs
+        A copy, with the good channels rebuilt from those components.
+
+    References
+    ----------
+    Skerritt-Davis (2020), section 3.2.4.
+
+    Examples
+    --------
+    >>> noise = np.random.default_rng(0).normal(size=(10, 3, 50))
+    >>> trials = mne.EpochsArray(noise, mne.create_info(3, 100, "eeg"), verbose=False)
+    >>> int(np.linalg.matrix_rank(most_repeatable(trials, components=1).get_data()[0]))
+    1
+    """
     from meegkit.dss import dss1
 
     kept = trials.copy().load_data()

@@ -16,7 +16,7 @@ _FEWEST_EVENTS = 3  # in a recording, on average. A rarer category is a marker, 
 def with_contrasts(
     tables: Sequence[pd.DataFrame], predictors: Sequence[str]
 ) -> tuple[list[pd.DataFrame], list[str]]:
-    """The tables with a column such as "tone: deviant - standard", and the predictors to fit."""
+    """Add columns such as "tone: deviant - standard", and list the predictors to fit."""
     tables, names = list(tables), []
     for name in predictors:
         cells = pd.concat([column(table, name) for table in tables])

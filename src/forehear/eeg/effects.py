@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import mne
 import numpy as np
@@ -10,25 +11,55 @@ import pandas as pd
 from scipy import sparse, stats
 
 from forehear.core.arrays import Floats, Ints
-from forehear.core.errors import InputError, check_choice, check_integer
+from forehear.core.columns import column, numbers
+from forehear.core.errors import InputError, check_choice, check_integer, listing
+from forehear.core.report import Report
 from forehear.core.rng import Seed, generator
 
-from .channels import finite, good_channels, has_positions, kind_of, merged_info
+from .channels import (
+    KINDS,
+    finite,
+    give_positions,
+    good_channels,
+    has_positions,
+    kind_of,
+    merged_info,
+)
 
 _log = logging.getLogger(__name__)
 _FEWEST_TO_TRIANGULATE = 16
+_AXES = ["predictor", "channel", "time_s"]
 _CLUSTER = ["predictor", "start_s", "end_s", "peak_s", "peak_channel", "channels", "mass", "p"]
 
 
-@dataclass(frozen=True)
-class Effects:
-    """``estimates`` is (unit, predictor, channel, time), in volts or teslas.
+@dataclass(frozen=True, repr=False)
+class Effects(Report):
+    """The response to each predictor, at every channel and time.
 
-    The units are independent, and their mean is the effect. They are the people of a group, or
-    stretches of one person's recordings. A channel that a unit lacks is NaN. ``events`` is the
-    number that were used (for response functions, the seconds), and ``rejections`` says why others
-    were not. A predictor's effect is ``per`` "unit", or per "unit and second".
+    Attributes
+    ----------
+    estimates : (unit, predictor, channel, time)
+        In volts or teslas. The units are independent, and their mean is the effect. They are the
+        people of a group, or stretches of one person's recordings. A missing channel is NaN.
+    predictors, time_s, info
+        The predictors' names, the times after the event, and MNE's description of the channels.
+    events
+        How many events were used, or for response functions, how many seconds.
+    rejections
+        Why others were not used.
+    per
+        Whether a predictor's effect is per "unit", or per "unit and second".
+    t : (predictor, channel, time) or None
+        The t values, if the units that they came from were not kept.
+
+    Examples
+    --------
+    >>> info = mne.create_info(["Cz"], 100, "eeg")
+    >>> Effects(np.zeros((8, 1, 1, 2)), ["x"], np.array([0, 0.01]), info, 80)
+    <Effects of x at 1 channel(s), from 0 to 0.01 s>
     """
+
+    kind = "effects"
 
     estimates: Floats
     predictors: Sequence[str]
@@ -37,12 +68,87 @@ class Effects:
     events: int
     rejections: pd.DataFrame = field(default_factory=pd.DataFrame)
     per: str = "unit"
+    t: Floats | None = None
+
+    @classmethod
+    def from_frame(cls, table: pd.DataFrame, **fields: Any) -> Self:
+        """Rebuild the mean effects from their table, which does not have each unit's.
+
+        Parameters
+        ----------
+        table
+            As `to_frame` gives. EEG channels are placed on the scalp by their names.
+        **fields
+            ``events``, and optionally ``rejections`` and ``per``.
+
+        Returns
+        -------
+        Effects
+            With the mean as the only unit, and the table's ``t``.
+
+        Examples
+        --------
+        >>> row = {"predictor": "x", "channel": "Cz", "time_s": [0, 0.01], "beta_uv": 2, "t": 4}
+        >>> Effects.from_frame(pd.DataFrame(row), events=80).evoked("x").data.tolist()
+        [[2e-06, 2e-06]]
+        """
+        kind = next((kind for kind in KINDS if f"beta_{kind.suffix}" in table), KINDS[0])
+        labels = [column(table, name).unique() for name in _AXES]
+        cells = table.drop_duplicates(_AXES).set_index(_AXES)
+        cells, shape = cells.reindex(pd.MultiIndex.from_product([*labels])), [*map(len, labels)]
+        beta, t = (numbers(cells, name).reshape(shape) for name in (f"beta_{kind.suffix}", "t"))
+        time_s = np.asarray(labels[2], dtype=np.float64)
+        rate_hz = round((len(time_s) - 1) / np.ptp(time_s), 6) if len(time_s) > 1 else 1000
+        give_positions(info := mne.create_info(list(labels[1]), rate_hz, kind.name))
+        return cls(beta[None] / kind.per_si, list(labels[0]), time_s, info, t=t, **fields)
+
+    def _extent(self) -> str:
+        span = f"from {self.time_s[0]:.3g} to {self.time_s[-1]:.3g} s"
+        return f"of {listing(self.predictors, most=4)} at {self.info['nchan']} channel(s), {span}"
+
+    def shown(self) -> list[pd.DataFrame | str]:
+        """List what `forehear.summary` shows, which is each predictor's largest effect."""
+        table = self.to_frame()
+        peaks = table.iloc[:, 3].abs().groupby(table.predictor, sort=False).idxmax()
+        return ["The largest effects, whose t allows for no search:", table.loc[peaks]]
 
     def averaged(self) -> "Effects":
-        """With the mean as the only unit, which is all that `group` needs of a person."""
+        """Keep the mean as the only unit, which is all that `group` needs of a person.
+
+        Returns
+        -------
+        Effects
+            A smaller copy.
+
+        Examples
+        --------
+        >>> sizes = 1e-6 * np.arange(1, 9).reshape(8, 1, 1, 1) * [0, 1]
+        >>> effects = Effects(sizes, ["x"], np.array([0, 0.01]), mne.create_info(1, 100, "eeg"), 80)
+        >>> effects.averaged().estimates.shape
+        (1, 1, 1, 2)
+        """
         return replace(self, estimates=np.nanmean(self.estimates, axis=0, keepdims=True))
 
     def evoked(self, predictor: str) -> mne.EvokedArray:
+        """Give one predictor's mean effect as MNE's evoked response.
+
+        Parameters
+        ----------
+        predictor
+            One of the ``predictors``.
+
+        Returns
+        -------
+        mne.EvokedArray
+            Its data are (channel, time), in volts or teslas.
+
+        Examples
+        --------
+        >>> sizes = 1e-6 * np.arange(1, 9).reshape(8, 1, 1, 1) * [0, 1]
+        >>> effects = Effects(sizes, ["x"], np.array([0, 0.01]), mne.create_info(1, 100, "eeg"), 80)
+        >>> effects.evoked("x").times.tolist()
+        [0.0, 0.01]
+        """
         return mne.EvokedArray(
             np.nanmean(self._of(predictor), axis=0),
             self.info,
@@ -53,43 +159,79 @@ class Effects:
         )
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each predictor, channel and time, with the effect and its t."""
+        """Tabulate the mean effects.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each ``predictor``, ``channel`` and ``time_s``, with the effect (``beta_uv``,
+            ``beta_ft`` or ``beta_ft_cm``) and its ``t`` over the units.
+
+        Examples
+        --------
+        >>> sizes = 1e-6 * np.arange(1, 9).reshape(8, 1, 1, 1) * [0, 1]
+        >>> effects = Effects(sizes, ["x"], np.array([0, 0.01]), mne.create_info(1, 100, "eeg"), 80)
+        >>> effects.to_frame().beta_uv.round(1).tolist()
+        [0.0, 4.5]
+        """
         kind, beta = kind_of(self.info), np.nanmean(self.estimates, axis=0)
         index = pd.MultiIndex.from_product(
             [list(self.predictors), self.info.ch_names, self.time_s.tolist()],
-            names=["predictor", "channel", "time_s"],
+            names=_AXES,
         )
-        columns = {
-            f"beta_{kind.suffix}": kind.per_si * beta.ravel(),
-            "t": _t(np.nan_to_num(self.estimates), _counts(self.estimates)).ravel(),
-        }
+        t = _t(np.nan_to_num(self.estimates), _counts(self.estimates)) if self.t is None else self.t
+        columns = {f"beta_{kind.suffix}": kind.per_si * beta.ravel(), "t": t.ravel()}
         return pd.DataFrame(columns, index).reset_index()
 
     def clusters(self, predictor: str, *, permutations: int = 1000, rng: Seed = 0) -> pd.DataFrame:
-        """A two-sided cluster permutation test, which flips the units' signs. The surest is first.
+        """Test a predictor by a two-sided cluster permutation test, which flips the units' signs.
 
-        ``p`` allows for all channels and times. It does not make a cluster's edges exact.
+        Parameters
+        ----------
+        predictor
+            One of the ``predictors``.
+        permutations, rng
+            How many sets of signs to draw, and their seed.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each cluster, the lowest ``p`` first. That ``p`` allows for all channels and
+            times, but it does not make a cluster's edges exact.
+
+        References
+        ----------
+        Maris and Oostenveld (2007).
+
+        Examples
+        --------
+        >>> sizes = 1e-6 * np.arange(1, 9).reshape(8, 1, 1, 1) * [0, 1]
+        >>> effects = Effects(sizes, ["x"], np.array([0, 0.01]), mne.create_info(1, 100, "eeg"), 80)
+        >>> effects.clusters("x").peak_s.tolist()
+        [0.01]
         """
-        own = self._of(predictor).transpose(0, 2, 1)
-        names, counts = np.array(self.info.ch_names), _counts(own).ravel()
-        if (least_p := 2.0 ** (1 - len(own))) > 0.05:
+        units = self._of(predictor).transpose(0, 2, 1)
+        names, counts = np.array(self.info.ch_names), _counts(units).ravel()
+        if len(units) < 2:
+            raise InputError("a cluster test needs each unit's estimate, but only the mean is kept")
+        if (least_p := 2.0 ** (1 - len(units))) > 0.05:
             _log.warning(
                 "with %d people no cluster can have a p under %.2g; at least 6 are needed for 0.05",
-                len(own),
+                len(units),
                 least_p,
             )
-        t, found, chances, _ = mne.stats.spatio_temporal_cluster_1samp_test(
-            np.nan_to_num(own),
+        t, clusters, p_values, _ = mne.stats.spatio_temporal_cluster_1samp_test(
+            np.nan_to_num(units),
             n_permutations=check_integer("permutations", permutations, 20, 10**6),
             adjacency=self._adjacency(),
             rng=generator(rng),
             stat_fun=lambda flipped: _t(flipped, counts),
             buffer_size=None,
-            threshold=stats.t.isf(0.025, len(own) - 1),
+            threshold=stats.t.isf(0.025, len(units) - 1),
             verbose="error",
         )
         rows = []
-        for (times, channels), p in zip(found, chances, strict=True):
+        for (times, channels), p in zip(clusters, p_values, strict=True):
             peak = np.abs(t[times, channels]).argmax()
             span = self.time_s[[times.min(), times.max(), times[peak]]]
             where = names[channels[peak]], " ".join(names[np.unique(channels)])
@@ -172,7 +314,7 @@ def _counts(estimates: Floats) -> Ints:
 
 
 def _t(estimates: Floats, counts: Ints) -> Floats:
-    """Over the units, of which the missing are 0. It is 0 for a flat channel, or a single unit."""
+    """Compute t over the units, of which the missing are 0. A flat channel or one unit gives 0."""
     mean = estimates.sum(axis=0) / counts
     squares = np.einsum("u...,u...->...", estimates, estimates)
     scatter = squares - counts * mean**2

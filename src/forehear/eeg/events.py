@@ -69,16 +69,16 @@ def locate(
     time_zero: str | None = None,
     delay_s: float = 0.0,
 ) -> Floats:
-    """The samples that `place` gives, before they are rounded."""
+    """Find the samples that `place` gives, before they are rounded."""
     if triggers is not None:
-        found = find_triggers(raw, triggers)
-        if len(found) != len(events):
+        marked = find_triggers(raw, triggers)
+        if len(marked) != len(events):
             raise InputError(
-                f"there are {len(events)} events, but {len(found)} triggers in the recording, "
+                f"there are {len(events)} events, but {len(marked)} triggers in the recording, "
                 f"which has {tally(find_triggers(raw))}; give the codes of those that mark the "
                 "events, and each recording's run"
             )
-        samples = numbers(found, SAMPLE)
+        samples = numbers(marked, SAMPLE)
     else:
         samples = numbers(events, "time_s", complete=True) * raw.info["sfreq"]
         zero = check_choice("time_zero", time_zero or _zero(raw, samples), ("acquisition", "file"))
@@ -87,14 +87,14 @@ def locate(
 
 
 def samples_of(raw: mne.io.BaseRaw, events: pd.DataFrame) -> Floats:
-    """Those that the events have, or else those that `locate` finds."""
+    """Give the samples that the events have, or else those that `locate` finds."""
     if SAMPLE in events:
         return _within(raw, numbers(events, SAMPLE, complete=True))
     return locate(raw, events)
 
 
 def placed(raw: mne.io.BaseRaw, events: pd.DataFrame) -> pd.DataFrame:
-    """The events at whole samples, in the order of those."""
+    """Put the events at whole samples, and sort them by those."""
     table = events.assign(**{SAMPLE: np.rint(samples_of(raw, events)).astype(np.int64)})
     return table.sort_values(SAMPLE, kind="stable")
 
@@ -108,7 +108,7 @@ def lags_in(span_s: tuple[float, float], rate_hz: float) -> Ints:
 def screen_events(
     raw: mne.io.BaseRaw, table: pd.DataFrame, span_s: tuple[float, float], reject: float | bool
 ) -> Screening:
-    """Which epochs of these `placed` events can be used."""
+    """Judge which epochs of these `placed` events can be used."""
     lags = lags_in(span_s, raw.info["sfreq"])
     if len(lags) > raw.n_times:
         raise InputError(
@@ -167,7 +167,7 @@ def epochs(
             f"the baseline must lie within {span_s[0]:g} to {span_s[1]:g} s; got {baseline_s}"
         )
     with mne.use_log_level("error"):
-        found = mne.Epochs(
+        cut = mne.Epochs(
             raw,
             np.column_stack([table[SAMPLE], np.tile([0, 1], (len(table), 1))]),
             tmin=span_s[0],
@@ -177,8 +177,8 @@ def epochs(
             metadata=table,
             reject_by_annotation=False,
         )
-        found.drop(~screening.kept, "artefact").drop_bad()
-        return found.load_data() if preload else found
+        cut.drop(~screening.kept, "artefact").drop_bad()
+        return cut.load_data() if preload else cut
 
 
 def regressors(
@@ -234,7 +234,7 @@ def _within(raw: mne.io.BaseRaw, samples: Floats) -> Floats:
 
 
 def _zero(raw: mne.io.BaseRaw, samples: Floats) -> str:
-    """The origin that puts most events on triggers, or else the only one that keeps all inside."""
+    """Choose the zero that puts most events on triggers, or else the one that keeps all inside."""
     if not raw.first_samp:
         return "file"
     options = {"acquisition": samples, "file": samples + raw.first_samp}
@@ -242,10 +242,10 @@ def _zero(raw: mne.io.BaseRaw, samples: Floats) -> str:
     near = numbers(find_triggers(raw), SAMPLE)[:, None] + np.arange(-reach, reach + 1)
     enough = min(len(near), len(samples)) / 2
     for fits in (
-        lambda own: np.isin(np.rint(own), near).sum() > enough,
-        lambda own: _inside(raw, own).all(),
+        lambda at: np.isin(np.rint(at), near).sum() > enough,
+        lambda at: _inside(raw, at).all(),
     ):
-        if len(fitting := [name for name, own in options.items() if fits(own)]) == 1:
+        if len(fitting := [name for name, at in options.items() if fits(at)]) == 1:
             _log.warning("times are taken from the start of the %s", fitting[0])
             return fitting[0]
     raise InputError(

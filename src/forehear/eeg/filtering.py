@@ -107,7 +107,7 @@ def _report(raw: mne.io.BaseRaw, stretches: Stretches) -> None:
 def _projector(
     info: mne.Info, names: list[str], dead: list[str]
 ) -> tuple[Floats | None, list[str]]:
-    """The matrix that gives these channels, and the channels that it needs, with these first."""
+    """Give the matrix that projects these channels, and list its inputs, with these first."""
     waiting = [projector for projector in info["projs"] if not projector["active"]]
     if not waiting:
         return None, names
@@ -115,13 +115,13 @@ def _projector(
     others = mixed - {*names, *info["bads"], *dead}
     sources = names + [name for name in info.ch_names if name in others]
     with mne.use_log_level("error"):
-        own = mne.pick_info(info, [info.ch_names.index(name) for name in sources])
-        matrix = mne.io.RawArray(np.eye(len(sources)), own).apply_proj().get_data()
+        picked = mne.pick_info(info, [info.ch_names.index(name) for name in sources])
+        matrix = mne.io.RawArray(np.eye(len(sources)), picked).apply_proj().get_data()
     return matrix[: len(names)], sources
 
 
 def _response(band_hz: tuple[float, float] | None, info: mne.Info) -> tuple[Floats, Floats, float]:
-    """Frequencies, the filter's gain at each, and the highest frequency that is left."""
+    """Give frequencies, the filter's gain at each, and the highest frequency that is left."""
     if band_hz is None:
         return np.zeros(1), np.ones(1), info["lowpass"]
     rate_hz, highest_hz = info["sfreq"], np.nextafter(info["sfreq"] / 2, 0)
@@ -134,17 +134,17 @@ def _response(band_hz: tuple[float, float] | None, info: mne.Info) -> tuple[Floa
 
 
 def _filter(data: Floats, stretches: Stretches, cycles: Floats, gains: Floats) -> None:
-    """In place, given the gains at so many ``cycles`` a sample. What lies in no stretch becomes 0.
+    """Filter in place, by the gains at so many ``cycles`` a sample. Gaps become 0.
 
     The cosine transform mirrors a stretch at its ends, and costs no more for a short stretch than
     its length, though the filter may last half a minute.
     """
     for start, stop in zip(stretches.starts, stretches.stops, strict=True):
         length, size = stop - start, fft.next_fast_len(stop - start, real=True)
-        own = np.interp(np.arange(size) / (2 * size), cycles, gains)
+        gain = np.interp(np.arange(size) / (2 * size), cycles, gains)
         for rows in np.array_split(data[:, start:stop], min(len(data), 1 + length // 50_000)):
             rows -= rows.mean(axis=1, keepdims=True)
             mirrored = np.pad(rows, [(0, 0), (0, size - length)], "symmetric")
-            rows[:] = fft.idct(fft.dct(mirrored) * own)[:, :length]
+            rows[:] = fft.idct(fft.dct(mirrored) * gain)[:, :length]
     for start, stop in zip([0, *stretches.stops], [*stretches.starts, None], strict=True):
         data[:, start:stop] = 0

@@ -9,16 +9,25 @@ import xarray as xr
 from scipy import stats
 
 from forehear.core.arrays import Floats
+from forehear.core.errors import listing
+from forehear.core.report import Report
 
 
-@dataclass(frozen=True)
-class Gain:
+@dataclass(frozen=True, repr=False)
+class Gain(Report):
     """Held-out correlations between predicted and recorded signals.
 
-    ``r_controls`` is (unit, channel), from the controls alone. ``r_full`` is (predictor, unit,
-    channel), from the controls and that predictor. The units are stretches of one person's
-    recordings, or the people of a group. A channel that a unit lacks is NaN.
-    ``inflation`` widens the standard error, for units that are not independent.
+    Attributes
+    ----------
+    r_controls : (unit, channel)
+        The correlations from the controls alone. The units are stretches of one person's
+        recordings, or the people of a group. A channel that a unit lacks is NaN.
+    r_full : (predictor, unit, channel)
+        Those from the controls and each predictor.
+    predictors, channels
+        Their names.
+    inflation
+        A factor that widens the standard error, for units that are not independent.
 
     Examples
     --------
@@ -27,6 +36,8 @@ class Gain:
     [['surprisal', 0.0, 0.2, 0.037]]
     """
 
+    kind = "gain"
+
     r_controls: Floats
     r_full: Floats
     predictors: Sequence[str]
@@ -34,9 +45,24 @@ class Gain:
     inflation: float = 1.0
 
     def to_frame(self, *, by_channel: bool = False) -> pd.DataFrame:
-        """A row for each predictor, over all channels or ``by_channel``.
+        """Test each predictor's gain over the controls.
 
-        ``p`` is from a one-sided t test of the units' gains. It allows for no other row.
+        Parameters
+        ----------
+        by_channel
+            Test each channel apart, instead of their mean.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each predictor, with ``r_controls``, ``r_full`` and ``p``. That is from a
+            one-sided t test of the units' gains, and allows for no other row.
+
+        Examples
+        --------
+        >>> gain = Gain(np.zeros((3, 1)), np.array([[[0.1], [0.2], [0.3]]]), ["surprisal"], ["Cz"])
+        >>> gain.to_frame(by_channel=True).channel.tolist()
+        ['Cz']
         """
         r = self._labelled() if by_channel else self._labelled().mean("channel")
         gain = r.r_full - r.r_controls
@@ -46,6 +72,9 @@ class Gain:
         p = t.copy(data=stats.t.sf(t, count - 1)).fillna(1.0)
         order = ["predictor", "channel"][: 1 + by_channel]
         return r.mean("unit").assign(p=p).to_dataframe(order).reset_index()
+
+    def _extent(self) -> str:
+        return f"from {listing(self.predictors, most=4)} at {len(self.channels)} channel(s)"
 
     def _labelled(self) -> xr.Dataset:
         return xr.Dataset(
@@ -60,7 +89,7 @@ class Gain:
 def gain_tables(
     people: Mapping[str, Gain], channels: Sequence[str]
 ) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
-    """The verdict, and the same by person, by channel and by both. In a group, people are units."""
+    """Test the gains overall, by person, by channel and by both. In a group, people are units."""
     whole = next(iter(people.values()))
     if len(people) > 1:
         means = [one._labelled().mean("unit").reindex(channel=channels) for one in people.values()]

@@ -20,9 +20,33 @@ from .responses import complete
 def mixed_effects(
     table: pd.DataFrame, predictors: str | Sequence[str], *, by: str = "listener"
 ) -> pd.DataFrame:
-    """Each predictor's mean slope on `amplitudes`, where each listener has their own.
+    """Estimate each predictor's mean slope, with a random intercept and slopes for listeners.
 
-    ``p`` takes one degree of freedom fewer than there are listeners.
+    Parameters
+    ----------
+    table
+        A row for each event, with its ``amplitude``, as `amplitudes` gives.
+    predictors
+        The columns to regress on.
+    by
+        The column that tells three or more listeners apart.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each predictor, with its ``slope``, ``standard_error``, ``t`` and ``p``. The test
+        has one degree of freedom fewer than there are listeners.
+
+    References
+    ----------
+    Skerritt-Davis (2020), section 3.3.3.
+
+    Examples
+    --------
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 200))
+    >>> table = pd.DataFrame({"listener": np.arange(200) % 5, "x": x, "amplitude": 2 * x + noise})
+    >>> round(float(mixed_effects(table, "x").slope["x"]))
+    2
     """
     names = names_in(predictors)
     table = table.dropna(subset=check_choice("by", by, list(table.columns))).reset_index(drop=True)
@@ -33,20 +57,20 @@ def mixed_effects(
     scaled = (known - known.mean()) / sds
     if np.linalg.matrix_rank(scaled, rtol=1e-5) <= len(names):
         raise InputError(f"one of {', '.join(names)} and amplitude follows from the others")
-    columns = (np.column_stack([np.ones(len(own)), own]) for _, own in scaled.groupby(who))
-    slopes, errors = _fitted(np.array([own.T @ own for own in columns]), len(known))
+    columns = (np.column_stack([np.ones(len(rows)), rows]) for _, rows in scaled.groupby(who))
+    slopes, errors = _fitted(np.array([rows.T @ rows for rows in columns]), len(known))
     units, t = sds["amplitude"] / sds[names], slopes[1:] / errors[1:]
-    found = {
+    findings = {
         "slope": slopes[1:] * units,
         "standard_error": errors[1:] * units,
         "t": t,
         "p": 2 * stats.t.sf(np.abs(t), who.nunique() - 1),
     }
-    return pd.DataFrame(found).rename_axis("predictor")
+    return pd.DataFrame(findings).rename_axis("predictor")
 
 
 def _fitted(products: Floats, count: int) -> tuple[Floats, Floats]:
-    """The means and their errors, from each listener's products of [design, amplitude]."""
+    """Estimate the means and their errors, from each listener's products of [design, amplitude]."""
     size = products.shape[1] - 1
     lower = np.tril_indices(size)
 
@@ -56,9 +80,9 @@ def _fitted(products: Floats, count: int) -> tuple[Floats, Floats]:
         shared = factor.T @ products[:, :size]
         inner = np.eye(size) + shared[..., :size] @ factor
         whitened = (products - shared.mT @ np.linalg.solve(inner, shared)).sum(axis=0)
-        precision, pull = whitened[:size, :size], whitened[:size, size]
-        means = np.linalg.solve(precision, pull)
-        variance = (whitened[size, size] - means @ pull) / (count - size)
+        precision, score = whitened[:size, :size], whitened[:size, size]
+        means = np.linalg.solve(precision, score)
+        variance = (whitened[size, size] - means @ score) / (count - size)
         volume = np.linalg.slogdet(inner)[1].sum() + np.linalg.slogdet(precision)[1]
         errors = np.sqrt(variance * np.linalg.inv(precision).diagonal())
         return volume + (count - size) * np.log(variance), means, errors

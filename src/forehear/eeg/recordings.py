@@ -11,14 +11,15 @@ import pandas as pd
 from forehear.core.arrays import Flags, Floats, Ints
 from forehear.core.errors import InputError, concerning
 
-from .channels import kind_of, name_of
+from .artefacts import Screening
+from .channels import kind_of, merged_info, name_of
 
 Raws: TypeAlias = mne.io.BaseRaw | Sequence[mne.io.BaseRaw]
 Tables: TypeAlias = pd.DataFrame | Sequence[pd.DataFrame]
 
 
 def paired(raws: Raws, events: Tables) -> tuple[list[mne.io.BaseRaw], list[pd.DataFrame]]:
-    """Each recording with its projectors applied, and its events."""
+    """Pair each recording, with its projectors applied, with its events."""
     raws = [raws] if isinstance(raws, mne.io.BaseRaw) else raws
     events = [events] * len(raws) if isinstance(events, pd.DataFrame) else events
     if len(raws) != len(events) or not raws:
@@ -36,20 +37,15 @@ def about(raw: mne.io.BaseRaw, number: int) -> AbstractContextManager[None]:
 
 
 def read(raw: mne.io.BaseRaw, channels: list[str], samples: Ints, among: list[str]) -> Floats:
-    """(sample, each channel ``among`` all), which is 0 for those that are not ``channels``."""
+    """Read an array of (sample, channel ``among`` all), which is 0 outside the ``channels``."""
     first, data = samples.min(), np.zeros((len(samples), len(among)))
     span = raw.get_data(channels, first, samples.max() + 1, verbose="error")
     data[:, [among.index(name) for name in channels]] = span[:, samples - first].T
     return data
 
 
-def stretch_counts(sizes: Sequence[int], wanted: int) -> list[int]:
-    """How many parts to cut each recording into, so that there are about so many equal ones."""
-    return [min(max(round(wanted * size / sum(sizes)), 1), size) for size in sizes]
-
-
 def alike_channels(is_good: Flags) -> Iterator[tuple[Flags, Flags]]:
-    """From (part, channel), each set of parts, with the channels that are good in just those."""
+    """Yield each set of parts, with the channels for which (part, channel) flags just those."""
     for parts in np.unique(is_good, axis=1).T:
         yield parts, (is_good == parts[:, None]).all(axis=0)
 
@@ -60,3 +56,19 @@ def projected(raw: mne.io.BaseRaw) -> mne.io.BaseRaw:
         return raw
     with mne.use_log_level("error"):
         return raw.copy().load_data().apply_proj()
+
+
+def divided(
+    screenings: Sequence[Screening], sizes: Sequence[int], wanted: int, channels: list[str]
+) -> tuple[list[int], Flags]:
+    """Cut recordings of these ``sizes`` into about so many equal stretches.
+
+    Return how many each recording has, and whether each (stretch, channel) is good.
+    """
+    counts = [min(max(round(wanted * size / sum(sizes)), 1), size) for size in sizes]
+    return counts, np.repeat([np.isin(channels, each.channels) for each in screenings], counts, 0)
+
+
+def kept_info(raws: Sequence[mne.io.BaseRaw], screenings: Sequence[Screening]) -> mne.Info:
+    """Describe every channel that is kept in any of the recordings."""
+    return merged_info([(raw.info, s.channels) for raw, s in zip(raws, screenings, strict=True)])

@@ -1,12 +1,12 @@
 """Regression ERPs (Smith and Kutas 2015).
 
 MNE's regression of continuous data gives no standard errors, and the usual formula would be wrong
-for noise as correlated as EEG's. So the data are cut into stretches, and each one's pull on the
-estimate is kept. Their spread is a cluster-robust standard error.
+for noise as correlated as EEG's. So the data are cut into stretches, and each one's influence on
+the estimate is kept. Their spread is a cluster-robust standard error.
 
-A predictor's pulls come from what is left of the data when all but that predictor are fitted, as in
-a score test. The full fit would absorb the noise at a predictor's few large values, and so pass it
-off as an effect.
+A predictor's influences come from what is left of the data when all but that predictor are fitted,
+as in a score test. The full fit would absorb the noise at a predictor's few large values, and so
+pass it off as an effect.
 """
 
 from collections.abc import Iterator, Sequence
@@ -23,12 +23,11 @@ from forehear.core.columns import names_in, numbers
 from forehear.core.errors import InputError
 
 from .artefacts import Screening
-from .channels import merged_info
 from .contrasts import with_contrasts
 from .effects import Effects
 from .events import DEFAULT_SPAN_S, SAMPLE, lags_in, placed, screen_events
 from .filtering import thinned_info, thinning
-from .recordings import Raws, Tables, about, alike_channels, paired, read, stretch_counts
+from .recordings import Raws, Tables, about, alike_channels, divided, kept_info, paired, read
 
 INTERCEPT = "intercept"
 _STRETCHES = 50
@@ -114,19 +113,20 @@ def rerp(
             "recording, or shorten the span"
         )
     weights = _weights(tables, [each.kept for each in screenings], names)
-    info = merged_info([(raw.info, s.channels) for raw, s in zip(raws, screenings, strict=True)])
-    counts = stretch_counts([int(each.kept.sum()) for each in screenings], _STRETCHES)
+    info, sizes = kept_info(raws, screenings), [int(each.kept.sum()) for each in screenings]
+    counts, is_good = divided(screenings, sizes, _STRETCHES, info.ch_names)
     stretches = []
-    for raw, table, own, each, count in zip(raws, tables, weights, screenings, counts, strict=True):
+    for raw, table, values, each, count in zip(
+        raws, tables, weights, screenings, counts, strict=True
+    ):
         at = step * np.rint(table[SAMPLE].to_numpy() / step).astype(int) - raw.first_samp
         cells = (_overlapping if overlap else _apart)(at, step * lags, each, count)
-        stretches += _stretches(raw, each.channels, cells, own, len(lags), info.ch_names)
-    is_good = np.repeat([np.isin(info.ch_names, each.channels) for each in screenings], counts, 0)
+        stretches += _stretches(raw, each.channels, cells, values, len(lags), info.ch_names)
     estimates = np.full((len(stretches), unknowns, len(info.ch_names)), np.nan)
     for units, alike in alike_channels(is_good):
         chosen = [_Stretch(s.design, s.cross[:, alike]) for s in compress(stretches, units)]
-        if (pulls := _solved(chosen, len(lags))) is not None:
-            estimates[np.ix_(units, np.arange(unknowns), alike)] = pulls
+        if (influences := _solved(chosen, len(lags))) is not None:
+            estimates[np.ix_(units, np.arange(unknowns), alike)] = influences
     if not (is_known := ~np.isnan(estimates).all(axis=(0, 1))).any():
         raise InputError(
             "the predictors repeat so regularly that overlapping responses cannot be told apart; "
@@ -139,17 +139,17 @@ def rerp(
         [INTERCEPT, *names],
         lags * step / rate_hz,
         thinned_info(info, list(compress(info.ch_names, is_known)), step),
-        sum(int(each.kept.sum()) for each in screenings),
+        sum(sizes),
         pd.concat([each.rejections for each in screenings]),
     )
 
 
 def _weights(tables: list[pd.DataFrame], kept: list[Flags], names: list[str]) -> list[Floats]:
-    """For each recording, (event, intercept and predictors)."""
+    """Give each recording's centred predictors as (event, intercept and predictors)."""
     if not names or len({INTERCEPT, *names}) <= len(names):
         raise InputError(f"give one or more different predictors, none of them named {INTERCEPT}")
     given = [np.column_stack([numbers(table, name) for name in names]) for table in tables]
-    used = pd.DataFrame(np.concatenate([own[rows] for own, rows in zip(given, kept, strict=True)]))
+    used = pd.DataFrame(np.concatenate([x[rows] for x, rows in zip(given, kept, strict=True)]))
     if len(used) < _FEWEST_EVENTS:
         raise InputError(f"only {len(used)} events are left to use; {_FEWEST_EVENTS} are needed")
     for name, count in zip(names, used.nunique(), strict=True):
@@ -157,12 +157,12 @@ def _weights(tables: list[pd.DataFrame], kept: list[Flags], names: list[str]) ->
             raise InputError(f"{name} does not vary over the events that are used")
     if np.linalg.matrix_rank(((used - used.mean()) / used.std()).fillna(0), rtol=1e-5) < len(names):
         raise InputError(f"one of {', '.join(names)} follows from the others; leave it out")
-    centred = (np.nan_to_num(own - used.mean().to_numpy()) for own in given)
-    return [np.column_stack([np.ones(len(own)), own]) for own in centred]
+    centred = (np.nan_to_num(x - used.mean().to_numpy()) for x in given)
+    return [np.column_stack([np.ones(len(x)), x]) for x in centred]
 
 
 def _overlapping(at: Ints, offsets: Ints, screening: Screening, count: int) -> Iterator[_Cells]:
-    """A row for each sample. A rejected event still overlaps others, unless a break is between."""
+    """Make a row for each sample. A rejected event still overlaps others, except over a break."""
     containing, is_used = (
         screening.stretches.containing,
         np.zeros(screening.stretches.stops[-1], bool),
@@ -172,14 +172,16 @@ def _overlapping(at: Ints, offsets: Ints, screening: Screening, count: int) -> I
         is_used[samples[containing(samples) >= 0]] = True
     for used in np.array_split(np.flatnonzero(is_used), count):
         near = np.flatnonzero((at + offsets[-1] >= used[0]) & (at + offsets[0] <= used[-1]))
-        reached, own = at[near, None] + offsets, containing(at[near, None])
+        reached, home = at[near, None] + offsets, containing(at[near, None])
         row = np.searchsorted(used, reached).clip(0, len(used) - 1)
-        event, lag = np.nonzero((used[row] == reached) & ((own == containing(reached)) | (own < 0)))
+        event, lag = np.nonzero(
+            (used[row] == reached) & ((home == containing(reached)) | (home < 0))
+        )
         yield _Cells(used, row[event, lag], near[event], lag)
 
 
 def _apart(at: Ints, offsets: Ints, screening: Screening, count: int) -> Iterator[_Cells]:
-    """A row for each sample of each epoch. Thinning may move an epoch's end out of its stretch."""
+    """Make a row for each sample of each epoch. Thinning may move its end out of its stretch."""
     for kept in np.array_split(np.flatnonzero(screening.kept), count):
         reached = at[kept, None] + offsets
         event, lag = np.nonzero(screening.stretches.containing(reached) >= 0)
@@ -194,11 +196,11 @@ def _stretches(
     lags: int,
     among: list[str],
 ) -> list[_Stretch]:
-    """A recording's, of its data less their mean."""
+    """Reduce each stretch of a recording to what the fit needs, with the data's mean removed."""
     stretches, total, rows = [], np.zeros(len(among)), 0
     for samples, row, event, lag in cells:
         places, shape = (row.astype(np.int32), lag.astype(np.int32)), (len(samples), lags)
-        blocks = [sparse.csr_array((own[event], places), shape) for own in weights.T]
+        blocks = [sparse.csr_array((values[event], places), shape) for values in weights.T]
         design = sparse.csr_array(sparse.hstack(blocks, format="csr"))
         data = read(raw, channels, samples, among)
         stretches.append(_Stretch(design, design.T @ data))
@@ -209,7 +211,7 @@ def _stretches(
 
 
 def _solved(stretches: list[_Stretch], lags: int) -> Floats | None:
-    """(stretch, unknown, channel): pulls, scaled so that their mean is the least-squares fit.
+    """Give each stretch's influence, (stretch, unknown, channel), whose mean is the fit.
 
     It is None if these stretches do not determine the slopes.
     """
@@ -224,9 +226,9 @@ def _solved(stretches: list[_Stretch], lags: int) -> Floats | None:
     if np.einsum("ij,ji->i", inverse, gram)[lags:].min() < 1 - 1e-4:
         return None
     beta = inverse @ sum(each.cross for each in stretches)
-    pulls = np.empty((len(stretches), *beta.shape))
-    for own in (slice(first, first + lags) for first in range(0, len(beta), lags)):
-        without = beta - inverse[:, own] @ (linalg.pinvh(inverse[own, own]) @ beta[own])
-        for pull, (design, cross) in zip(pulls, stretches, strict=True):
-            pull[own] = inverse[own] @ (cross - design.T @ (design @ without))
-    return len(stretches) * pulls
+    influences = np.empty((len(stretches), *beta.shape))
+    for block in (slice(first, first + lags) for first in range(0, len(beta), lags)):
+        without = beta - inverse[:, block] @ (linalg.pinvh(inverse[block, block]) @ beta[block])
+        for influence, (design, cross) in zip(influences, stretches, strict=True):
+            influence[block] = inverse[block] @ (cross - design.T @ (design @ without))
+    return len(stretches) * influences

@@ -16,14 +16,14 @@ from numpy.lib.stride_tricks import sliding_window_view
 from forehear.core.arrays import Floats, Ints
 from forehear.core.columns import names_in, numbers
 from forehear.core.errors import InputError, check_number
+from forehear.core.report import Report
 
 from . import signals
 from .artefacts import Screening, screen
-from .channels import merged_info
 from .effects import Effects
 from .events import lags_in, samples_of
 from .gain import Gain
-from .recordings import Raws, Tables, about, paired, read, stretch_counts
+from .recordings import Raws, Tables, about, divided, kept_info, paired, read
 from .ridge import PENALTIES, Sums, cross_validated
 
 DEFAULT_SPAN_S = (-0.1, 0.4)
@@ -36,17 +36,41 @@ _ROWS_AT_ONCE = 4096
 _INFLATION = 1.6
 
 
-@dataclass(frozen=True)
-class TRF:
+@dataclass(frozen=True, repr=False)
+class TRF(Report):
     """One person's response functions, and the verdict on each predictor.
 
-    ``effects`` are those of all predictors and controls together, in volts or teslas per unit and
-    second. ``penalty`` is theirs, relative to the variance of a regressor.
+    Attributes
+    ----------
+    effects
+        The functions of all predictors and controls together, in volts or teslas per unit and
+        second.
+    gain
+        How much each predictor improves the prediction of held-out data.
+    penalty
+        The ridge penalty of the functions, relative to the variance of a regressor.
+
+    Examples
+    --------
+    >>> from forehear import eeg
+    >>> frames = pd.DataFrame({"time_s": np.arange(3000) / 100, "x": np.sin(np.arange(3000) ** 2)})
+    >>> raw = eeg.simulate(frames, {"x": (0.125, 2)}, rng=0).pick(["FCz"])
+    >>> trf(raw, frames, "x", controls=()).to_frame().predictor.tolist()
+    ['x']
     """
+
+    kind = "trf"
 
     effects: Effects
     gain: Gain
     penalty: float
+
+    def to_frame(self) -> pd.DataFrame:
+        """Give the verdict on each predictor, as `Gain.to_frame` does."""
+        return self.gain.to_frame()
+
+    def _extent(self) -> str:
+        return self.effects._extent()
 
 
 def trf(
@@ -86,6 +110,10 @@ def trf(
     -------
     TRF
         ``gain.to_frame()`` is the verdict, and ``effects`` are the response functions.
+
+    References
+    ----------
+    Crosse et al. (2016).
 
     Examples
     --------
@@ -128,9 +156,7 @@ def trf(
     if constant := [name for name, sd in zip(tested, sds, strict=False) if sd < 1e-12]:
         raise InputError(f"{constant[0]} does not vary over the sounds that are used")
     sds[sds < 1e-12] = np.inf
-    info = merged_info(
-        [(raw.info, each.channels) for raw, each in zip(raws, screenings, strict=True)]
-    )
+    info = kept_info(raws, screenings)
     sums = _sums(raws, [x / sds for x in regressors], used, screenings, lags, info.ch_names)
 
     penalties = PENALTIES if penalty is None else [check_number("penalty", penalty, 1e-12)]
@@ -140,7 +166,8 @@ def trf(
     each = [whole]
     if len(tested) > 1:
         each = [
-            cross_validated(sums, np.append(own, control), penalties) for own in of[: len(tested)]
+            cross_validated(sums, np.append(lagged, control), penalties)
+            for lagged in of[: len(tested)]
         ]
     r_controls = cross_validated(sums, control, penalties).r if controls else 0 * whole.r
     # A channel that is good in one fold alone cannot be tested.
@@ -169,7 +196,7 @@ def _regressors(
     controls: list[str],
     lags: Ints,
 ) -> tuple[list[Floats], list[str], list[Ints]]:
-    """Each recording's (sample, regressor), their names, and the samples that a sound may affect.
+    """Give each recording's (sample, regressor), their names, and the samples a sound may affect.
 
     ``places`` are the samples of each table's rows. Values are centred, and are 0 between sounds.
     The control "playing" makes that choice harmless.
@@ -195,7 +222,7 @@ def _regressors(
 
 
 def _lagged(x: np.ndarray, lags: Ints) -> np.ndarray:
-    """A view, (sample, regressor, lag), in which x is 0 beyond its ends."""
+    """View x as (sample, regressor, lag), with 0 beyond its ends."""
     reach = np.abs(lags).max()
     windows = sliding_window_view(np.pad(x, [(reach, reach), (0, 0)]), len(lags), axis=0)
     return windows[reach - lags[-1] :][: len(x), :, ::-1]
@@ -209,15 +236,14 @@ def _sums(
     lags: Ints,
     channels: list[str],
 ) -> Sums:
-    counts = stretch_counts([*map(len, used)], _STRETCHES)
-    is_good = np.repeat([np.isin(channels, each.channels) for each in screenings], counts, axis=0)
+    counts, is_good = divided(screenings, [*map(len, used)], _STRETCHES, channels)
     sums, stretch = Sums.zeros(is_good, 1 + regressors[0].shape[1] * len(lags)), 0
     for raw, x, samples, each, count in zip(
         raws, regressors, used, screenings, counts, strict=True
     ):
         lagged = _lagged(x, lags)
-        for own in np.array_split(samples, count):
-            for rows in np.array_split(own, 1 + len(own) // _ROWS_AT_ONCE):
+        for part in np.array_split(samples, count):
+            for rows in np.array_split(part, 1 + len(part) // _ROWS_AT_ONCE):
                 design = np.c_[np.ones(len(rows)), lagged[rows].reshape(len(rows), -1)]
                 sums.add(stretch, design, read(raw, each.channels, rows, channels))
             stretch += 1

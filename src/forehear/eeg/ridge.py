@@ -71,17 +71,17 @@ def cross_validated(sums: Sums, unknowns: Ints, penalties: Sequence[float] | Flo
     r = np.full((len(penalties), count, channels), np.nan)
     solved = []
     for stretches, alike in alike_channels(sums.is_good):
-        own, own_folds = sums.of(stretches, unknowns, alike), folds[stretches]
-        if len(set(own_folds)) < 2:
+        part, part_folds = sums.of(stretches, unknowns, alike), folds[stretches]
+        if len(set(part_folds)) < 2:
             continue
-        xx, xy = own.xx.sum(axis=0), own.xy.sum(axis=0)
+        xx, xy = part.xx.sum(axis=0), part.xy.sum(axis=0)
         solutions = {}
-        for fold in np.unique(own_folds):
-            held = np.flatnonzero(own_folds == fold)
-            ridge = _Ridge(xx - own.xx[held].sum(axis=0), xy - own.xy[held].sum(axis=0))
+        for fold in np.unique(part_folds):
+            held = np.flatnonzero(part_folds == fold)
+            ridge = _Ridge(xx - part.xx[held].sum(axis=0), xy - part.xy[held].sum(axis=0))
             solutions[fold] = np.array([ridge.weights(penalty) for penalty in penalties])
             for n in held:
-                scores = _correlations(own.xx[n], own.xy[n], own.yy[n], solutions[fold])
+                scores = _correlations(part.xx[n], part.xy[n], part.yy[n], solutions[fold])
                 r[:, np.flatnonzero(stretches)[n], alike] = scores
         solved.append((alike, _Ridge(xx, xy), solutions))
     totals = np.nansum(r, axis=2)

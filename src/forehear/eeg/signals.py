@@ -23,7 +23,7 @@ def are_frames(table: pd.DataFrame) -> bool:
 def regressor_table(
     table: pd.DataFrame, at: Floats, names: list[str], *, rate_hz: float, length: int, shape: str
 ) -> pd.DataFrame:
-    """A row for each sample, from rows ``at`` these samples. Outside them, and for NaN, it is 0.
+    """Sample the rows, which lie ``at`` these samples. Outside them, and for NaN, a signal is 0.
 
     Events come with the control ``onset``, and frames with ``playing`` and their acoustic controls.
     """
@@ -48,13 +48,13 @@ def are_continuous(at: Floats, rate_hz: float) -> bool:
 
 
 def sound_starts(at: Floats) -> Ints:
-    """The rows at which a sound starts: after a gap, or before the last sound has ended."""
+    """Find the rows at which a sound starts: after a gap, or before the last one has ended."""
     advance = np.diff(at, prepend=-np.inf)
     return np.flatnonzero((advance <= 0) | (advance > 1.5 * _hop(at)))
 
 
 def interpolated(at: Floats, values: Floats, length: int) -> Floats:
-    """(sample, column), from frames (row, column). Where sounds overlap, their signals add."""
+    """Interpolate frames (row, column) to (sample, column). Overlapping sounds add."""
     signals, hop = np.zeros((length, values.shape[1])), _hop(at)
     for rows in np.split(np.arange(len(at)), sound_starts(at)[1:]):
         first, stop = np.ceil(at[rows[[0, -1]]] + [0, hop] - 1e-6).astype(int).clip(0, length)
@@ -64,7 +64,7 @@ def interpolated(at: Floats, values: Floats, length: int) -> Floats:
 
 
 def pulses(starts: Ints, heights: Floats, length: int, lengths: Ints | int = 1) -> Floats:
-    """(sample, column), from events (row, column) that last for so many samples."""
+    """Turn events (row, column) that last for so many samples into (sample, column)."""
     signals = np.zeros((length, heights.shape[1]))
     for start, stop, height in zip(
         starts.clip(0), (starts + lengths).clip(0), heights, strict=True
@@ -88,7 +88,10 @@ def _resampled(values: Floats, at: Floats, samples: Ints, hop: float) -> Floats:
 
 
 def _step_lengths(table: pd.DataFrame, at: Ints, rate_hz: float) -> Ints:
-    """In samples, and at least one, so that no event is lost. A chord's notes end together."""
+    """Count each event's samples, at least one so that none is lost.
+
+    A chord's notes end together.
+    """
     starts, which = np.unique(at, return_inverse=True)
     gaps = np.diff(starts)
     lengths = np.append(gaps, np.median(gaps) if len(gaps) else 1)[which]

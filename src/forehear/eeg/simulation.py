@@ -23,10 +23,32 @@ def simulate(
     rate_hz: float = 128,
     rng: Seed = None,
 ) -> mne.io.RawArray:
-    """64 channels in BioSemi's layout, until two seconds after the last event's ``time_s``.
+    """Simulate EEG in which some columns of a table of events have known effects.
 
-    ``effects`` gives some columns a latency in seconds, and a size at FCz in µV per unit. Each adds
-    a Gaussian wave with an SD of 20 ms. The noise is pink, from 1 to 30 Hz, and smooth in space.
+    Parameters
+    ----------
+    events
+        A row for each event, with its ``time_s``.
+    effects
+        For some columns, a latency in seconds and a size at FCz in µV per unit. Each adds a
+        Gaussian wave with an SD of 20 ms.
+    noise_uv
+        The SD of the noise, in µV. It is pink, from 1 to 30 Hz, and smooth in space.
+    rate_hz
+        The sample rate.
+    rng
+        The seed of the noise.
+
+    Returns
+    -------
+    mne.io.RawArray
+        64 channels in BioSemi's layout, until two seconds after the last event.
+
+    Examples
+    --------
+    >>> events = pd.DataFrame({"time_s": [1, 2], "surprisal": [3, 9]})
+    >>> simulate(events, {"surprisal": (0.12, -1)}, rng=0).get_data().shape
+    (64, 512)
     """
     montage = mne.channels.make_standard_montage("biosemi64")
     places = np.array(list(montage.get_positions()["ch_pos"].values()))
@@ -49,8 +71,10 @@ def simulate(
     for name, (latency_s, size_uv) in effects.items():
         peaks_s = onsets_s[:, None] + check_number("a latency", latency_s, 0, 1.5)
         samples = np.rint(peaks_s * rate_hz).astype(int) + reach
-        heights = check_number("a size", size_uv, -1e6, 1e6) * np.nan_to_num(numbers(events, name))
+        amplitudes = check_number("a size", size_uv, -1e6, 1e6) * np.nan_to_num(
+            numbers(events, name)
+        )
         shapes = np.exp(-0.5 * ((samples / rate_hz - peaks_s) / _WIDTH_S) ** 2)
-        np.add.at(wave, samples.clip(0), heights[:, None] * shapes * (samples >= 0))
+        np.add.at(wave, samples.clip(0), amplitudes[:, None] * shapes * (samples >= 0))
     info = mne.create_info(montage.ch_names, rate_hz, "eeg").set_montage(montage)
     return mne.io.RawArray(1e-6 * (data + np.outer(scalp, wave)), info, verbose="error")

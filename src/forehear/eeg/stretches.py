@@ -28,7 +28,7 @@ class Stretches(NamedTuple):
     missing: int
 
     def containing(self, samples: Ints) -> Ints:
-        """The number of the stretch that each sample lies in, or -1."""
+        """Give the number of the stretch that each sample lies in, or -1."""
         number = np.searchsorted(self.starts, samples, side="right") - 1
         return np.where(samples < np.append(self.stops, 0)[number], number, -1)
 
@@ -55,7 +55,7 @@ def find_stretches(raw: mne.io.BaseRaw, channels: Sequence[str]) -> Stretches:
 
 
 def annotated_samples(raw: mne.io.BaseRaw) -> tuple[Ints, Ints]:
-    """Where each annotation starts and stops. EEGLAB's breaks lie half a sample early."""
+    """Find where each annotation starts and stops. EEGLAB's breaks lie half a sample early."""
     starts_s = raw.annotations.onset - raw.first_time
     times_s = np.array([starts_s, starts_s + raw.annotations.duration])
     starts, stops = np.floor(times_s * raw.info["sfreq"] + 0.51).astype(int).clip(0, raw.n_times)

@@ -47,17 +47,17 @@ def find_triggers(raw: mne.io.BaseRaw, codes: Codes = "all") -> pd.DataFrame:
     given = [codes] if isinstance(codes, str) or not isinstance(codes, Collection) else codes
     wanted = {_spelled(str(one)) for one in given}
     sources = [*([_on_channel(raw)] if "stim" in raw else []), _in_annotations(raw)]
-    for found in sources:
-        is_chosen = found.code.map(_spelled).isin(wanted) | (wanted == {"all"})
+    for triggers in sources:
+        is_chosen = triggers.code.map(_spelled).isin(wanted) | (wanted == {"all"})
         if is_chosen.any():
-            return found[is_chosen].reset_index(drop=True)
+            return triggers[is_chosen].reset_index(drop=True)
     if wanted != {"all"}:
         raise InputError(f"the recording has none of those triggers; it has {tally(*sources)}")
     return sources[-1]
 
 
 def tally(*triggers: pd.DataFrame) -> str:
-    """Each code and how often it comes, for a message."""
+    """List each code and how often it comes, for a message."""
     counts = pd.concat(triggers).code.value_counts().sort_index()
     return listing(f"{name} ({count})" for name, count in counts.items()) or "none"
 
@@ -68,8 +68,10 @@ def _spelled(name: str) -> str:
 
 def _in_annotations(raw: mne.io.BaseRaw) -> pd.DataFrame:
     names = pd.Series(list(raw.annotations.description), dtype=str)
-    found = pd.DataFrame({"code": names, "mne_sample": annotated_samples(raw)[0] + raw.first_samp})
-    return found[~names.str.match(NO_EVENT)]
+    triggers = pd.DataFrame(
+        {"code": names, "mne_sample": annotated_samples(raw)[0] + raw.first_samp}
+    )
+    return triggers[~names.str.match(NO_EVENT)]
 
 
 def _on_channel(raw: mne.io.BaseRaw) -> pd.DataFrame:
@@ -81,13 +83,13 @@ def _on_channel(raw: mne.io.BaseRaw) -> pd.DataFrame:
     # Lines that are never low are unused. The lowest eight may instead be part of every held code.
     idle = np.bitwise_and.reduce(values)
     values &= ~(idle if np.mean(values == idle) > _MOSTLY else idle & ~0xFF)
-    found = list(_pulses(values, settling=max(round(_SETTLING_S * raw.info["sfreq"]), 1)))
-    samples, levels = np.array(found, dtype=np.int64).reshape(-1, 2).T
+    pulses = list(_pulses(values, settling=max(round(_SETTLING_S * raw.info["sfreq"]), 1)))
+    samples, levels = np.array(pulses, dtype=np.int64).reshape(-1, 2).T
     return pd.DataFrame({"code": levels.astype(str), "mne_sample": samples + raw.first_samp})
 
 
 def _pulses(values: Ints, settling: int) -> Iterator[tuple[int, int]]:
-    """The sample and the code of each change to a level other than 0.
+    """Yield the sample and the code of each change to a level other than 0.
 
     A level that lasts only while the port settles belongs to the pulse beside it, if there is one.
     """

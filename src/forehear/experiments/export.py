@@ -4,15 +4,17 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
 from forehear.core.errors import InputError, check_choice, listing
+from forehear.core.report import Report
 from forehear.io.files import PathLike
 from forehear.io.outputs import NamedOutputs
+from forehear.io.results import read_record
 from forehear.io.tables import SEPARATORS, table_text
 from forehear.tasks.tables import TableOptions, open_tables
 
@@ -23,21 +25,55 @@ from .store import History, read_all
 logger = logging.getLogger("forehear")
 
 
-@dataclass(frozen=True)
-class Responses:
-    """``trials`` is what `fit` takes, and ``runs`` has everyone who consented.
+@dataclass(frozen=True, repr=False)
+class Responses(Report):
+    """The result of `forehear.responses`.
 
-    ``scores`` and ``correlation`` are empty where they do not apply.
+    Attributes
+    ----------
+    task
+        The name of the experiment's task.
+    trials
+        A row for each trial, as `fit` takes them.
+    runs
+        A row for everyone who consented.
+    scores, correlation
+        Each participant's score, and its correlation with change detection. They are empty where
+        they do not apply.
+    relative_to
+        The folder from which the paths of the stimuli start.
     """
+
+    kind, main = "responses", "trials"
 
     task: str
     trials: pd.DataFrame
     runs: pd.DataFrame
     scores: pd.DataFrame
     correlation: pd.DataFrame
+    relative_to: Path
+
+    @classmethod
+    def restored(cls, folder: Path, fields: dict[str, Any]) -> Self:
+        return cls(
+            read_record(folder / "task.json")["task"], **fields, relative_to=folder.resolve()
+        )
+
+    def for_folder(self, folder: Path) -> Self:
+        if not len(self.trials):
+            return self
+        paths = (
+            os.path.relpath(self.relative_to / p, folder.resolve()) for p in self.trials.stimulus
+        )
+        trials = self.trials.assign(stimulus=[Path(path).as_posix() for path in paths])
+        return replace(self, trials=trials, relative_to=folder.resolve())
+
+    def shown(self) -> list[pd.DataFrame | str]:
+        brief = "^(run|participant|status|failed|(?!answer_|link_).*_trials)$"
+        return [self.runs.filter(regex=brief), self.scores, self.correlation]
 
     def files(self, output: PathLike) -> dict[Path, pd.DataFrame]:
-        """The tables, each under its name beside ``output``."""
+        """Name a file beside ``output`` for each table."""
         path = Path(output)
         beside = {"runs": self.runs, "scores": self.scores, "correlation": self.correlation}
         named = {path.with_stem(f"{path.stem}_{name}"): table for name, table in beside.items()}
@@ -53,12 +89,12 @@ def responses(
     change: PathLike | None = None,
     force: bool = False,
 ) -> Responses:
-    """What participants have answered so far. The server may still be running.
+    """Read what participants have answered so far. The server may still be running.
 
     Parameters
     ----------
     folder
-        The experiment's, or a copy of its database.
+        The experiment's folder, or a copy of its database.
     output
         A .csv or .tsv file for the trials. The other tables are written beside it.
     all_runs
@@ -70,6 +106,21 @@ def responses(
         trials, to correlate the scores with.
     force
         Replace files that are not unedited tables of an earlier export.
+
+    Returns
+    -------
+    Responses
+        Its ``trials`` are what `fit` takes. It also has the ``runs`` and any ``scores``.
+
+    Examples
+    --------
+    After ``forehear serve study``, this writes the trials for `fit`. Here no one has taken part.
+
+    >>> try:
+    ...     responses("study", "trials.csv")
+    ... except InputError:
+    ...     print("There is nothing to read yet.")
+    There is nothing to read yet.
     """
     if output is not None and Path(output).suffix.lower() not in SEPARATORS:
         raise InputError(f"{output}: responses are written as .csv or .tsv")
@@ -95,7 +146,9 @@ def responses(
     if change is not None:
         scores = _with_change(description, scores, Path(change), all_runs)
         related = correlation(scores, MEMORY_SCORES[description.task])
-    found = Responses(description.task, trials, runs, scores, related)
+    answered = Responses(
+        description.task, trials, runs, scores, related, Path(output or "here").parent.resolve()
+    )
     if output is not None:
         if not len(trials):
             remedy = "" if all_runs else "; --all-runs takes unfinished runs too"
@@ -105,8 +158,8 @@ def responses(
                 f"{output}: participants can fetch what is there; choose another place"
             )
         inputs = [database, database.with_name(DESIGN), *filter(None, [change])]
-        _write(found.files(output), inputs, force)
-    return found
+        _write(answered.files(output), inputs, force)
+    return answered
 
 
 def _database(given: Path) -> Path:
@@ -121,7 +174,7 @@ def _database(given: Path) -> Path:
 
 
 def _listeners(histories: Sequence[History], all_runs: bool) -> dict[int, str]:
-    """The runs that count, with their names. An id goes to its first run that was finished."""
+    """Name the runs that count. An id goes to its first run that was finished."""
     runs = [history.run for history in histories]
     names, taken = {}, set()
     for run in sorted(runs, key=lambda run: run.status != "finished"):
@@ -209,7 +262,7 @@ def _with_change(
 
 
 def _write(tables: Mapping[Path, pd.DataFrame], inputs: Sequence[PathLike], force: bool) -> None:
-    """An earlier export is replaced, and a table of it that no longer applies is removed."""
+    """Replace an earlier export, and remove any table of it that no longer applies."""
     texts = {
         path: table_text(table, separator=SEPARATORS[path.suffix.lower()])
         for path, table in tables.items()

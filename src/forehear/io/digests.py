@@ -11,17 +11,17 @@ _SALT = "0.1.0"  # stored records and the names of some files depend on this, so
 
 
 def digest(*parts: object) -> str:
-    """The SHA-256 of any values that JSON can hold."""
+    """Compute the SHA-256 of any values that JSON can hold."""
     return hashlib.sha256(json.dumps([_SALT, *parts], sort_keys=True).encode()).hexdigest()
 
 
 def cache_key(*parts: object) -> str:
-    """A digest of all that a result depends on, which includes the version that computes it."""
+    """Digest all that a result depends on, which includes the version that computes it."""
     return digest(product_version(), *parts)
 
 
 def file_digest(path: Path) -> str | None:
-    """The SHA-256 of a file's bytes, or None if it cannot be read or, like a pipe, only once."""
+    """Compute a file's SHA-256, or give None if it cannot be read or, like a pipe, only once."""
     try:
         if not path.is_file():
             return None
@@ -32,5 +32,5 @@ def file_digest(path: Path) -> str | None:
 
 
 def place_digest(path: Path) -> str:
-    """The SHA-256 of a file's full path, so that a record does not reveal it."""
+    """Compute the SHA-256 of a file's full path, so that a record does not reveal it."""
     return hashlib.sha256(os.fsencode(path.resolve())).hexdigest()

@@ -77,7 +77,7 @@ def _discard(scratch: Path) -> None:
 
 
 def _roll_back(scratch: Path) -> None:
-    """This may itself be interrupted and repeated. A file that was edited meanwhile stays."""
+    """Put the old files back, except over an edit. This may be interrupted and repeated."""
     journal = [
         (scratch / f"old-{n}", scratch.parent / name, content)
         for n, (name, content) in enumerate(json.loads((scratch / _JOURNAL).read_bytes()))

@@ -32,7 +32,8 @@ def read_text(path: Path, *, encoding: str | None = None) -> str:
 
     Examples
     --------
-    >>> read_text(Path("names.csv"), encoding="mac-roman")  # doctest: +SKIP
+    >>> _ = Path("names.csv").write_text("Müller", "mac-roman")
+    >>> read_text(Path("names.csv"), encoding="mac-roman")
     'Müller'
     """
     data = path.read_bytes()
@@ -72,6 +73,14 @@ def written_whole(path: PathLike) -> Iterator[Path]:
 
 
 _clear_once = cache(clear_abandoned)  # or each file of thousands would list all the others
+
+
+def names_a_folder(path: PathLike) -> bool:
+    """Say whether an output is a folder: it is one, it ends in a slash, or it has no extension."""
+    text = os.fspath(path)
+    return text != "-" and (
+        text.endswith(("/", "\\")) or not Path(text).suffix or Path(text).is_dir()
+    )
 
 
 def refuse_to_replace(inputs: Iterable[PathLike], outputs: Iterable[PathLike]) -> None:

@@ -27,7 +27,10 @@ _idle: dict[int, list[Popen[bytes]]] = defaultdict(list)  # by parent, so that a
 
 
 def read_isolated(read: Callable[[Path], T], path: Path, *, kind: str) -> T:
-    """``read(path)``. If it fails, crashes or hangs, refuse the file as not of that ``kind``."""
+    """Call ``read(path)``.
+
+    If it fails, crashes or hangs, refuse the file as not of that ``kind``.
+    """
     with path.open("rb") as file:  # so that a missing file is not called damaged
         patience_s = _PATIENCE_S + _PATIENCE_S_PER_MB * os.fstat(file.fileno()).st_size / 1e6
     worker = _worker()

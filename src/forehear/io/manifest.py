@@ -1,6 +1,6 @@
 """The record, in ``.forehear/``, of which verb wrote each file of a folder, and from what.
 
-Each file has a small record of its own, so that workers and separate commands can share a folder.
+Each file has a small, separate record, so that workers and separate commands can share a folder.
 A record that is missing or unreadable vouches for nothing.
 """
 
@@ -19,7 +19,7 @@ RECORDS = ".forehear"
 
 
 @dataclass(frozen=True)
-class Origin:
+class SourceId:
     """The data that results came from.
 
     ``files`` has the digest of each input's content, by that of its place. ``parts`` are digests
@@ -35,11 +35,11 @@ class Origin:
 
     @classmethod
     def at(cls, files: Iterable[Path]) -> Self:
-        """By their places alone, which spares reading them."""
+        """Identify files by their places alone, which spares reading them."""
         return cls(dict.fromkeys(map(place_digest, files)))
 
-    def includes(self, earlier: "Origin") -> bool:
-        """Whether all the earlier data are among these, though moved, mended or added to."""
+    def includes(self, earlier: "SourceId") -> bool:
+        """Say whether all the earlier data are among these, though moved, mended or added to."""
         contents = set(self.files.values()) - {None}
         changed = [place for place, content in earlier.files.items() if content not in contents]
         if changed:
@@ -55,28 +55,33 @@ class Record:
     """One file's entry: its name in the folder, the digest of its bytes, and what made it.
 
     ``cache_key`` is a digest of all that the file depends on, if a rerun may skip it.
-    Release 0.1.0 recorded no ``verb``, and kept all the digests of an origin in one list, which
+    Release 0.1.0 recorded no ``verb``, and kept all the digests of the data in one list, which
     is read as its ``parts``.
     """
 
     output: str
     content: str | None
     verb: str | None
-    origin: Origin
+    source_id: SourceId
     cache_key: str
 
     def to_json(self) -> bytes:
-        return json.dumps(vars(self), default=vars).encode()
+        saved = {"origin" if k == "source_id" else k: value for k, value in vars(self).items()}
+        return json.dumps(saved, default=vars).encode()
 
     @classmethod
     def read(cls, path: Path) -> Self | None:
         with suppress(OSError, LookupError, TypeError, ValueError):
             saved = json.loads(path.read_bytes())
             if "verb" in saved:
-                verb, origin, key = saved["verb"], Origin(**saved["origin"]), saved["cache_key"]
+                verb, source_id, key = (
+                    saved["verb"],
+                    SourceId(**saved["origin"]),
+                    saved["cache_key"],
+                )
             else:
-                verb, origin, key = None, Origin(parts=saved["origin"]), saved["cause"]
-            return cls(str(saved["output"]), saved["content"], verb, origin, key)
+                verb, source_id, key = None, SourceId(parts=saved["origin"]), saved["cause"]
+            return cls(str(saved["output"]), saved["content"], verb, source_id, key)
         return None
 
 

@@ -16,7 +16,7 @@ _NUMERIC_CLASSES = (b"double", b"single", b"logical", b"int", b"uint")
 
 
 def read_variables(path: Path) -> dict[str, NDArray[Any] | None]:
-    """Each variable as an array, or None if it is an object, such as a table or a string array.
+    """Read each variable as an array, or as None if it is an object such as a table.
 
     A struct's field is named as in "trials.pitch". In an array of structs, it holds that field of
     each. A vector of cells becomes numbers or text, if each holds one value or none.
@@ -54,7 +54,7 @@ def _flattened(
 
 
 def _column(cells: NDArray[Any]) -> NDArray[Any]:
-    """An empty cell is a missing value. Cells that hold more keep only their shape."""
+    """Turn cells into a column. An empty cell is missing, and larger ones keep only their shape."""
     values = [_single(cell) for cell in cells.flat]
     if cells.ndim != 1 or None in values:
         return np.empty(cells.shape, object)
@@ -80,7 +80,7 @@ def _cells(values: list[Any]) -> NDArray[Any]:
 
 
 def _hdf5_value(item: Any) -> Any:
-    """As SciPy would give it. Arrays are stored column by column, and cells as references."""
+    """Read a value as SciPy would. Arrays are stored by column, and cells as references."""
     kind = np.bytes_(item.attrs.get("MATLAB_class", b""))
     if isinstance(item, h5py.Group):
         return {name: _hdf5_value(item[name]) for name in item} if kind == b"struct" else None

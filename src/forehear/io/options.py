@@ -2,9 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 from forehear.core.settings import About, Settings
+
+if TYPE_CHECKING:
+    from .tables import Table
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +29,16 @@ class ReadOptions(Settings):
     def __post_init__(self) -> None:
         from .tables.selection import Selection  # here, so that help imports nothing numerical
 
+        vars(self)["columns"] = self.columns or {}
         super().__post_init__()
         for rule in self.where:
             Selection.parse(rule)
+
+    def table(self, path: Path, wanted: Sequence[str]) -> "Table":
+        """Read the chosen rows of a table. The ``wanted`` columns help to find its header."""
+        from .tables import read_table
+        from .tables.selection import Selection, selected
+
+        named = [*wanted, *self.columns.values(), *(Selection.parse(r).column for r in self.where)]
+        doubts = {"decimal": self.decimal, "sheet": self.sheet, "encoding": self.encoding}
+        return selected(read_table(path, wanted=named, **doubts), self.where)

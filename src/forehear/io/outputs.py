@@ -20,7 +20,7 @@ from forehear.core.text import legible
 from .digests import file_digest
 from .drafts import clear_abandoned, moved_in, scratch_in
 from .files import PathLike, refuse_to_replace
-from .manifest import Manifest, Origin, Record
+from .manifest import Manifest, Record, SourceId
 
 # Text, bytes, a finished file in a scratch folder, or a function that writes to the path given.
 Draft: TypeAlias = str | bytes | Path | Callable[[Path], None]
@@ -36,25 +36,26 @@ class Outputs:
         Where the files go, the verb that writes them, and whether it may replace any but inputs.
     inputs
         Files that are never replaced.
-    origin, cache_key
+    source_id, cache_key
         The data that the files come from, and a digest of all that they depend on.
     is_named
         Whether the user named each file, and so may put the results of other data in it.
     adopted
-        Digests of contents that the verb knows for its own, in files that have no record.
+        Digests of contents that the verb knows that it wrote, in files that have no record.
 
     Examples
     --------
     >>> outputs = Outputs(folder=Path("results"), verb="fit")
-    >>> outputs.check([Path("results/scores.csv")])  # doctest: +SKIP
-    >>> outputs.write({Path("results/scores.csv"): "model,score"})  # doctest: +SKIP
+    >>> outputs.check([Path("results/scores.csv")])
+    >>> outputs.write({Path("results/scores.csv"): "model,score"})
+    []
     """
 
     folder: Path
     verb: str
     force: bool = False
     inputs: Sequence[PathLike] = ()
-    origin: Origin = field(default_factory=Origin)
+    source_id: SourceId = field(default_factory=SourceId)
     cache_key: str = ""
     is_named: bool = False
     adopted: Collection[str | None] = ()
@@ -69,17 +70,17 @@ class Outputs:
         self._check(dict.fromkeys(paths))
 
     def check_contents(self, contents: Mapping[Path, bytes | Path]) -> None:
-        """As `check`, where the new bytes are known, so that a file that has them may stay."""
+        """Check files whose new bytes are known, so that one that has them may stay."""
         with self._checked_drafts(contents):
             pass
 
     def is_ours(self, path: Path) -> bool:
-        """Whether this verb wrote the file, and it is unedited."""
+        """Say whether this verb wrote the file, and it is unedited."""
         record = self._manifest.get(path)
         return bool(record and self._wrote(record) and record.content == file_digest(path))
 
     def are_current(self, paths: Iterable[Path]) -> bool:
-        """Whether the work can be skipped, since all were made under this ``cache_key``."""
+        """Say whether the work can be skipped, since all were made under this ``cache_key``."""
         records = ((path, self._manifest.get(path)) for path in paths)
         return not self.force and all(
             record and record.cache_key == self.cache_key and self.is_ours(path)
@@ -87,7 +88,7 @@ class Outputs:
         )
 
     def recorded(self) -> set[Path]:
-        """The full path of every file that this verb may have written in the folder."""
+        """List the full path of every file that this verb may have written in the folder."""
         names = [record.output for record in self._manifest if record.verb in (self.verb, None)]
         return {(self.folder / name).resolve() for name in names}
 
@@ -108,7 +109,7 @@ class Outputs:
     def writing(
         self, contents: Mapping[Path, Draft], *, obsolete: Iterable[Path] = ()
     ) -> Iterator[list[Path]]:
-        """As `write`, but all is undone if the block fails."""
+        """Write as `write` does, but undo it all if the block fails."""
         with self._checked_drafts(contents) as (scratch, drafts), ExitStack() as stack:
             removed = [path for path in obsolete if path not in drafts and self.is_ours(path)]
             refuse_to_replace(self.inputs, removed)
@@ -133,7 +134,7 @@ class Outputs:
             drafts = {}
             for n, (path, content) in enumerate(contents.items()):
                 with concerning(path):
-                    drafts[path] = _drafted(content, scratch / f"new-{n}{path.suffix}")
+                    drafts[path] = drafted(content, scratch / f"new-{n}{path.suffix}")
             self._check(drafts)
             yield scratch, drafts
 
@@ -151,7 +152,7 @@ class Outputs:
                 raise InputError(f"{path} {objection}; choose another {other}, or use --force")
 
     def _objection(self, path: Path, draft: Path | None) -> str | None:
-        """Why the file may not be replaced, if it may not."""
+        """Say why the file may not be replaced, if it may not."""
         content, record = file_digest(path), self._manifest.get(path)
         if not path.stat().st_size or (draft and file_digest(draft) == content):
             return None
@@ -165,7 +166,7 @@ class Outputs:
             writer = f"`forehear {record.verb}`" if record.verb else "another verb"
             return f"was written by {writer}"
         is_free = self.is_named and not record.cache_key  # a batch's file stays its input's
-        if is_free or record.verb is None or self.origin.includes(record.origin):
+        if is_free or record.verb is None or self.source_id.includes(record.source_id):
             return None
         return "holds the results of other data"
 
@@ -175,18 +176,18 @@ class Outputs:
         # Without a verb, the data tell an analysis's folder. They cannot tell a batch's, which
         # has a key, as `expect` and `pitch` write files of one name from one sound.
         is_analysis = not record.cache_key and not self.is_named
-        ours = self.origin.digests() | Origin.at(map(Path, self.inputs)).digests()
-        return is_analysis and set(record.origin.parts) <= ours
+        ours = self.source_id.digests() | SourceId.at(map(Path, self.inputs)).digests()
+        return is_analysis and set(record.source_id.parts) <= ours
 
     def _moves(
         self, scratch: Path, drafts: Mapping[Path, Path], removed: Sequence[Path]
     ) -> dict[Path, Path | None]:
-        """Each record comes before its file, so that no file is ever there without one."""
+        """Order the moves with each record before its file, so that no file lacks one."""
         moves: dict[Path, Path | None] = {}
         for n, (path, draft) in enumerate(drafts.items()):
             name, content = self._manifest.name_of(path), file_digest(draft)
-            record = Record(name, content, self.verb, self.origin, self.cache_key)
-            moves[self._manifest.path_for(path)] = _drafted(record.to_json(), scratch / f"{n}.json")
+            record = Record(name, content, self.verb, self.source_id, self.cache_key)
+            moves[self._manifest.path_for(path)] = drafted(record.to_json(), scratch / f"{n}.json")
             if file_digest(path) != content:
                 moves[path] = draft
             else:  # left in place for any server that reads it, and dated for tools like make
@@ -211,8 +212,8 @@ class NamedOutputs:
 
     Examples
     --------
-    >>> outputs = NamedOutputs(["a.csv"], verb="simulate", inputs=["trials.csv"])  # doctest: +SKIP
-    >>> outputs.write({Path("a.csv"): "p,response"})  # doctest: +SKIP
+    >>> outputs = NamedOutputs(["a.csv"], verb="simulate", inputs=["trials.csv"])
+    >>> outputs.write({Path("a.csv"): "p,response"})
     """
 
     def __init__(
@@ -225,9 +226,9 @@ class NamedOutputs:
         source: Path | None = None,
     ) -> None:
         refuse_to_replace(inputs, paths)
-        origin = Origin.at([source] if source else [])
+        source_id = SourceId.at([source] if source else [])
         self._outputs = partial(
-            Outputs, verb=verb, inputs=inputs, force=force, origin=origin, is_named=True
+            Outputs, verb=verb, inputs=inputs, force=force, source_id=source_id, is_named=True
         )
         for path in map(_followed, paths):
             (outputs := self._outputs(folder=path.parent)).recover()
@@ -251,7 +252,8 @@ def _followed(path: PathLike) -> Path:
     return Path(path).resolve() if Path(path).is_symlink() else Path(path)
 
 
-def _drafted(content: Draft, path: Path) -> Path:
+def drafted(content: Draft, path: Path) -> Path:
+    """Write a draft at this path, unless it is a file already. Return the file."""
     if isinstance(content, Path):
         return content
     if isinstance(content, str | bytes):

@@ -30,7 +30,11 @@ _KINDS_BY_VARIABLE = {
 }
 
 
-def write_netcdf(result: xr.Dataset, path: Path) -> None:
+def write_netcdf(result: xr.Dataset | xr.DataTree, path: Path) -> None:
+    """Write a dataset, or a tree of them."""
+    if isinstance(result, xr.DataTree):
+        path.write_bytes(result.to_netcdf(engine="h5netcdf"))
+        return
     # That list is separated by spaces, and a user's column may have one in its name.
     spaced = [name for name in result.coords if len(str(name).split()) > 1]
     marked = {name: result[name].assign_attrs({_SPACED: 1}).variable for name in spaced}
@@ -39,36 +43,27 @@ def write_netcdf(result: xr.Dataset, path: Path) -> None:
     path.write_bytes(stored.to_netcdf(engine="h5netcdf"))
 
 
-def load(path: PathLike) -> xr.Dataset:
-    """Reopen a result that was saved as ``.nc``.
-
-    Parameters
-    ----------
-    path
-        A NetCDF file that forehear wrote.
-
-    Returns
-    -------
-    xarray.Dataset
-        The whole result, in memory, with its settings among its attributes.
-
-    Raises
-    ------
-    InputError
-        If the file is damaged, is another program's, or is in a later format.
-
-    Examples
-    --------
-    >>> forehear.save(result, "melody.nc")  # doctest: +SKIP
-    >>> forehear.load("melody.nc").identical(result)  # doctest: +SKIP
-    True
-    """
+def read_netcdf(path: PathLike) -> xr.Dataset:
+    """Read a result that was saved as NetCDF, and check that this version can use it."""
     with concerning(path):
         result = read_isolated(_read_netcdf, Path(path), kind="NetCDF file")
         if "forehear_version" not in result.attrs:
             raise InputError("this NetCDF file was not written by forehear")
         _check_version(result.attrs)
     return result if "kind" in result.attrs else _with_kind(result)
+
+
+def read_arrays(path: Path) -> xr.Dataset | xr.DataTree:
+    """Read one of the NetCDF files in a folder of results. It is a tree if it has groups."""
+    with concerning(path):
+        arrays = read_isolated(_read_tree, path, kind="NetCDF file")
+    is_result = "forehear_version" in arrays.attrs
+    return arrays if arrays.children else read_netcdf(path) if is_result else arrays.to_dataset()
+
+
+def _read_tree(path: Path) -> xr.DataTree:
+    with path.open("rb") as file:
+        return xr.load_datatree(file, engine="h5netcdf", decode_timedelta=False)
 
 
 def _with_kind(result: xr.Dataset) -> xr.Dataset:
@@ -86,7 +81,7 @@ def _read_netcdf(path: Path) -> xr.Dataset:
 
 
 def write_record(record: Mapping[str, Any], path: Path) -> None:
-    """Settings or findings as JSON, with the versions that wrote them."""
+    """Write settings or findings as JSON, with the versions that wrote them."""
     versions = {"format_version": FORMAT_VERSION, "forehear_version": product_version()}
     path.write_bytes(json.dumps({**versions, **record}, indent=2).encode() + b"\n")
 

@@ -59,7 +59,7 @@ def _read_ring(path: Path) -> Ring:
 
 
 def _from_the_head(file: Any, count: int) -> Floats:
-    """How far each response's source is ahead of the head, to its left, and above it.
+    """Find how far each response's source is ahead of the head, to its left, and above it.
 
     A file places both in the room, and either may move between responses. ReceiverPosition is not
     read: the first receiver is taken for the left ear, wherever the file puts it.
@@ -78,7 +78,7 @@ def _from_the_head(file: Any, count: int) -> Floats:
 
 
 def _points(file: Any, name: str, count: int, default: tuple[float, ...], system: str) -> Floats:
-    """(1 or response, 3), in Cartesian coordinates."""
+    """Read positions in Cartesian coordinates, as (1 or response, 3)."""
     points = np.atleast_2d(np.asarray(file.get(name, default), dtype=np.float64))
     if points.shape not in ((1, 3), (count, 3)) or not np.isfinite(points).all():
         raise InputError(
@@ -100,7 +100,7 @@ def _system(file: Any, name: str, default: str) -> str:
 
 
 def _at_ear_level(sources: Floats) -> tuple[Floats, list[int]]:
-    """The azimuths of the ring nearest to ear level, and their rows: the farthest, if several."""
+    """Find the azimuths of the ring nearest to ear level, and the farthest row for each."""
     ahead, left, up = sources
     azimuth, elevation = np.degrees(np.arctan2([left, up], [ahead, np.hypot(ahead, left)]))
     if not (distance := np.linalg.norm(sources, axis=0).round(6)).all():

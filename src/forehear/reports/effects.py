@@ -1,16 +1,19 @@
 """Regression ERPs and response functions as time courses, scalp maps and a page."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from html import escape
+from typing import Any
 
 import mne
 import numpy as np
 import pandas as pd
+import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from forehear.core.arrays import Floats
+from forehear.core.results import result_attributes, settings_of
 from forehear.eeg.channels import has_positions, kind_of
 from forehear.eeg.effects import Effects
 
@@ -21,7 +24,21 @@ _SIGNIFICANT = 0.05
 _MOST_LISTED = 5
 _MOST_TICKS = 24
 
-Files = dict[str, str | pd.DataFrame | Callable[[], Figure]]
+_CLUSTERS = """<h2>The clusters with the lowest p</h2>
+<p>Each p allows for all channels and times of its predictor.
+Those under {p} are shaded in the figure.</p>
+{table}
+<img src="rerp.png" width="100%" alt="Each predictor's effect over time, and on the scalp">"""
+_GAINS = """<h2>The gain in prediction</h2>
+<p>Each r is the correlation of held-out data with its prediction, from the controls alone or from
+the controls and the predictor. The p is that of a gain over all channels. In the figure, filled
+dots have a p under {p} when tested alone.</p>
+{table}
+<img src="gain.png" width="100%" alt="The gain for each person, and at each channel">
+<h2>The response functions</h2>
+<p>Correlated regressors share a response, so a function that is not flat
+is no evidence by itself.</p>
+<img src="trf.png" width="100%" alt="Each response function, and its map on the scalp">"""
 
 
 def plot_effects(effects: Effects, clusters: pd.DataFrame | None = None) -> Figure:
@@ -37,13 +54,15 @@ def plot_effects(effects: Effects, clusters: pd.DataFrame | None = None) -> Figu
     Returns
     -------
     matplotlib.figure.Figure
-        The map is at the peak of the surest cluster, or else where the effect is largest. Six
-        channels or fewer are too few for one.
+        The map is at the peak of the cluster with the lowest p, or else where the effect is
+        largest. Six channels or fewer are too few for one.
 
     Examples
     --------
-    >>> found = forehear.regress_eeg("run.fif", "events.csv")  # doctest: +SKIP
-    >>> plot_effects(found.effects, found.clusters).savefig("effects.png")  # doctest: +SKIP
+    >>> info = mne.create_info(["Cz"], 100, "eeg")
+    >>> effects = Effects(np.ones((8, 1, 1, 2)), ["surprisal"], np.array([0, 0.01]), info, 80)
+    >>> plot_effects(effects).axes[0].get_ylabel()
+    'µV per unit'
     """
     kind, count = kind_of(effects.info), len(effects.predictors)
     is_mapped = _is_mapped(effects.info)
@@ -64,8 +83,8 @@ def plot_effects(effects: Effects, clusters: pd.DataFrame | None = None) -> Figu
             )
             peak = np.abs(beta).max(axis=0).argmax()
             if clusters is not None:
-                sure = clusters[(clusters.predictor == name) & (clusters.p < _SIGNIFICANT)]
-                for _, cluster in sure[::-1].iterrows():
+                significant = clusters[(clusters.predictor == name) & (clusters.p < _SIGNIFICANT)]
+                for _, cluster in significant[::-1].iterrows():
                     ax.axvspan(cluster.start_s, cluster.end_s, color=ORANGE, alpha=0.2, lw=0)
                     peak = np.abs(effects.time_s - cluster.peak_s).argmin()
             scalp.set_axis_off()
@@ -76,7 +95,7 @@ def plot_effects(effects: Effects, clusters: pd.DataFrame | None = None) -> Figu
 
 
 def plot_gain(by_person: pd.DataFrame, by_channel: pd.DataFrame, info: mne.Info) -> Figure:
-    """For each predictor, each person's gain, and the gain at each channel."""
+    """Draw, for each predictor, each person's gain and the gain at each channel."""
     predictors = by_person.predictor.unique()
     with styled():
         figure = Figure(figsize=(8.5, 2.6 * len(predictors)), layout="constrained")
@@ -93,49 +112,72 @@ def plot_gain(by_person: pd.DataFrame, by_channel: pd.DataFrame, info: mne.Info)
     return figure
 
 
-def erp_files(facts: Mapping[str, object], effects: Effects, clusters: pd.DataFrame) -> Files:
-    """The contents of a folder of regression ERPs, by name."""
-    surest = clusters.groupby("predictor", sort=False).head(_MOST_LISTED)
-    body = f"""<h2>The surest clusters</h2>
-<p>Each p allows for all channels and times of its predictor.
-Those under {_SIGNIFICANT} are shaded in the figure.</p>
-{_html(surest)}
-<img src="rerp.png" width="100%" alt="Each predictor's effect over time, and on the scalp">"""
-    return {
-        "rerp.csv": effects.to_frame(),
-        "rerp.png": partial(plot_effects, effects, clusters),
-        "clusters.csv": clusters,
+def plot_regression(regression: Any) -> Figure:
+    """Draw the effects that `regress_eeg` estimated, with any significant clusters."""
+    return plot_effects(
+        regression.effects, regression.clusters if len(regression.clusters) else None
+    )
+
+
+def plot_trf(trf: Any) -> Figure:
+    """Draw one person's response functions."""
+    return plot_effects(trf.effects)
+
+
+def plot_channel_gains(gain: Any) -> Figure:
+    """Draw each predictor's gain at each channel. Filled dots have a p under 0.05."""
+    tables = gain.to_frame(by_channel=True).groupby("predictor", sort=False)
+    figure = Figure(figsize=(8.5, 2.6 * len(tables)), layout="constrained")
+    for (ax,), (name, table) in zip(
+        figure.subplots(len(tables), squeeze=False), tables, strict=True
+    ):
+        _draw_gains(ax, table, table.channel)
+        ax.set(title=name, ylabel="Gain in held-out r")
+    return figure
+
+
+def files(regression: Any, files: dict[str, Any]) -> dict[str, Any]:
+    """Add the effects, the figures and the page to the ``files`` of `regress_eeg`."""
+    effects, gain_by, name = regression.effects, regression.gain_by, "rerp"
+    if gain_by:
+        name, title = "trf", "Temporal response functions"
+        body = _GAINS.format(p=_SIGNIFICANT, table=_html(regression.gain))
+        files |= {f"gain_by_{by}.csv": table for by, table in gain_by.items()}
+        files["gain.png"] = partial(plot_gain, gain_by["person"], gain_by["channel"], effects.info)
+    else:
+        listed = regression.clusters.groupby("predictor", sort=False).head(_MOST_LISTED)
+        title, body = "Regression ERPs", _CLUSTERS.format(p=_SIGNIFICANT, table=_html(listed))
+        files["clusters.csv"] = regression.clusters  # even if there are none
+    return files | {
+        f"{name}.csv": effects.to_frame(),
+        f"{name}.png": partial(plot_regression, regression),
         "rejected.csv": effects.rejections,
-        "report.html": _page("Regression ERPs", facts, body, effects.rejections),
+        "report.html": _page(title, regression.facts, body, effects.rejections),
     }
 
 
-def trf_files(
-    facts: Mapping[str, object],
-    effects: Effects,
-    gain: pd.DataFrame,
-    gain_by: Mapping[str, pd.DataFrame],
-) -> Files:
-    """The contents of a folder of temporal response functions, by name."""
-    body = f"""<h2>The gain in prediction</h2>
-<p>Each r is the correlation of held-out data with its prediction, from the controls alone or from
-the controls and the predictor. The p is that of a gain over all channels. In the figure, filled
-dots have a p under {_SIGNIFICANT} of their own.</p>
-{_html(gain)}
-<img src="gain.png" width="100%" alt="The gain for each person, and at each channel">
-<h2>The response functions</h2>
-<p>Correlated regressors share a response, so a function that is not flat
-is no evidence by itself.</p>
-<img src="trf.png" width="100%" alt="Each response function, and its map on the scalp">"""
-    return {
-        "gain.csv": gain,
-        **{f"gain_by_{name}.csv": table for name, table in gain_by.items()},
-        "gain.png": partial(plot_gain, gain_by["person"], gain_by["channel"], effects.info),
-        "trf.csv": effects.to_frame(),
-        "trf.png": partial(plot_effects, effects),
-        "rejected.csv": effects.rejections,
-        "report.html": _page("Temporal response functions", facts, body, effects.rejections),
+def as_dataset(effects: Effects) -> xr.Dataset:
+    """Put all of the effects in a dataset, from which `from_dataset` rebuilds them."""
+    coords = {"predictor": list(effects.predictors), "channel": effects.info.ch_names}
+    variables = {"estimates": (("unit", *coords, "time_s"), effects.estimates)}
+    variables |= {} if effects.t is None else {"t": ((*coords, "time_s"), effects.t)}
+    settings = {"events": effects.events, "per": effects.per, "info": effects.info.to_json_dict()}
+    settings["rejections"] = effects.rejections.to_dict("list")
+    attributes = result_attributes("effects", settings)
+    return xr.Dataset(variables, coords | {"time_s": effects.time_s}, attributes)
+
+
+def from_dataset(stored: xr.Dataset) -> Effects:
+    """Rebuild the effects that `as_dataset` stored."""
+    fields = settings_of(stored)
+    fields |= {
+        "info": mne.Info.from_json_dict(fields["info"]),
+        "t": stored.t.values if "t" in stored else None,
     }
+    fields["rejections"] = pd.DataFrame(fields["rejections"])
+    return Effects(
+        stored.estimates.values, stored.predictor.values.tolist(), stored.time_s.values, **fields
+    )
 
 
 def _is_mapped(info: mne.Info) -> bool:
@@ -174,7 +216,11 @@ def _html(table: pd.DataFrame) -> str:
 
 def _page(title: str, facts: Mapping[str, object], body: str, rejections: pd.DataFrame) -> str:
     items = "".join(f"<li>{name}: {escape(str(fact))}</li>\n" for name, fact in facts.items())
-    worst = rejections.groupby("recording", sort=False).head(_MOST_LISTED)
+    worst = (
+        rejections.groupby("recording", sort=False).head(_MOST_LISTED)
+        if len(rejections)
+        else rejections
+    )
     return f"""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">

@@ -97,9 +97,9 @@ def plot_predictions(predictions: pd.DataFrame) -> Figure:
 
 def plot_scores(scores: pd.DataFrame) -> Figure:
     """A baseline that trails every model is given in words, so that it does not squeeze them."""
-    gap = -scores.difference[scores.model == "baseline"].item()
-    title = "No model reliably beats the baseline"
-    if scores.beats_baseline.any():
+    title = "No model reliably beats the baseline" * ("beats_baseline" in scores)
+    if title and scores.beats_baseline.any():
+        gap = -scores.difference[scores.model == "baseline"].item()
         title = f"The baseline is {gap:.3f} below the best model"
         scores = scores[:-1] if scores.model.iloc[-1] == "baseline" else scores
     figure = Figure(figsize=(6, 1.2 + 0.22 * len(scores)), layout="constrained")

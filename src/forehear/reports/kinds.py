@@ -1,7 +1,8 @@
 """Any result as a table, a summary or a figure, by the functions that its kind has for them."""
 
+import os
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
@@ -11,20 +12,26 @@ import xarray as xr
 
 from forehear.core.errors import InputError
 from forehear.core.report import Report
+from forehear.core.settings import Settings
+from forehear.core.sound import Sound
 from forehear.io.digests import digest
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+Result = xr.Dataset | Report | pd.DataFrame
+
 _LONGEST_NAME = 100
 
-# For each kind, "module.function" for its table, its summary, its figure, and the files of its
-# folder. Each is imported when it is needed, since matplotlib is slow to load.
+# For each kind, "module.function" for its table, its summary, its figure, the files of its folder,
+# its listener, and its form as a dataset. Each is imported when it is needed, since matplotlib is
+# slow to load. A `Report` has its table and its summary as methods.
 _KINDS: dict[str, dict[str, str]] = {
     "expectations": {
         "table": "table.to_frame",
         "summary": "summary.summary",
         "figure": "figure.plot",
+        "listener": "save.listener_of_expectations",
     },
     "pitch-track": {
         "table": "pitch.track_table",
@@ -36,22 +43,69 @@ _KINDS: dict[str, dict[str, str]] = {
         "summary": "pitch.evidence_summary",
         "figure": "pitch.plot_evidence",
     },
+    "shepard": {
+        "table": "tracks.tracks_table",
+        "summary": "tracks.tracks_summary",
+        "figure": "tracks.plot_tracks",
+        "listener": "tracks.listener_of",
+    },
+    "gpfa": {
+        "table": "latents.latents_table",
+        "summary": "latents.latents_summary",
+        "figure": "latents.plot_latents",
+        "listener": "latents.model_of",
+    },
     "fit": {"figure": "fits.plot_fits", "files": "fits.fit_files"},
     "recovery": {"figure": "fits.plot_recovery", "files": "fits.recovery_files"},
     "contraction": {"figure": "contraction.plot_contractions", "files": "contraction.files"},
+    "gpfa-fit": {
+        "figure": "latents.plot_analysis",
+        "files": "latents.files",
+        "listener": "latents.model_with_verdict",
+    },
+    "eeg": {"figure": "effects.plot_regression", "files": "effects.files"},
+    "effects": {"figure": "effects.plot_effects", "dataset": "effects.as_dataset"},
+    "trf": {"figure": "effects.plot_trf"},
+    "gain": {"figure": "effects.plot_channel_gains"},
+    "responses": {"files": "save.response_files"},
 }
 
 
 def kind_of(result: object) -> str:
-    """Name the kind of a result, and refuse anything that is not one."""
-    kind = result.attrs.get("kind") if isinstance(result, xr.Dataset) else None
-    kind = result.kind if isinstance(result, Report) else kind
-    if kind not in _KINDS:
-        raise InputError(f"this {type(result).__name__} is not a result of forehear")
-    return str(kind)
+    """Name the kind of a result. Refuse anything else, and say what would work instead."""
+    if isinstance(result, Report):
+        return result.kind
+    if isinstance(result, pd.DataFrame):
+        return "table"
+    if isinstance(result, xr.Dataset) and result.attrs.get("kind") in _KINDS:
+        return str(result.attrs["kind"])
+    raise InputError(f"this {type(result).__name__} is not a result of forehear; {_remedy(result)}")
+
+
+def _remedy(thing: object) -> str:
+    if isinstance(thing, Sound):
+        return "write it with write_sound, or give it to expect or track_pitch for a result"
+    if hasattr(thing, "listen") or hasattr(thing, "infer"):
+        method = "listen" if hasattr(thing, "listen") else "infer"
+        return f"its method {method} gives one, and save writes its settings as .json"
+    if isinstance(thing, Settings):
+        return "save writes its settings as .json"
+    if isinstance(thing, xr.Dataset | xr.DataArray):
+        return "give the whole result with its attributes, or use xarray's to_dataframe or plot"
+    if isinstance(thing, str | os.PathLike):
+        return "open a saved one with load"
+    if isinstance(thing, list | tuple | Mapping):
+        return "give its items one at a time"
+    return "give a DataFrame, or what a function such as expect, fit or track_pitch returns"
+
+
+def purposes_of(kind: str) -> Collection[str]:
+    """List what a kind of result has functions for."""
+    return _KINDS.get(kind, {}).keys()
 
 
 def function_for(kind: str, purpose: str) -> Callable[..., Any]:
+    """Import the function that a kind of result has for a purpose."""
     module, name = _KINDS[kind][purpose].split(".")
     function: Callable[..., Any] = getattr(import_module(f"{__package__}.{module}"), name)
     return function
@@ -59,7 +113,8 @@ def function_for(kind: str, purpose: str) -> Callable[..., Any]:
 
 def files_of(report: Report) -> dict[str, Any]:
     """Give the contents of a report's folder by name: tables, records, and functions that draw."""
-    files: dict[str, Any] = {f"{name}.csv": table for name, table in report.tables().items()}
+    fields = {file: getattr(report, name) for name, file in report.stored().items()}
+    files = {file: value for file, value in fields.items() if value is not None and len(value)}
     files |= _listener_files(getattr(report, "saved", {}))
     return dict(function_for(report.kind, "files")(report, files))
 
@@ -74,7 +129,7 @@ def _listener_files(saved: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
     return {f"listeners/{stem}.json": dict(saved[name]) for name, stem in stems.items()}
 
 
-def to_frame(result: xr.Dataset | Report) -> pd.DataFrame:
+def to_frame(result: Result) -> pd.DataFrame:
     """Give a result's main table.
 
     Parameters
@@ -87,7 +142,7 @@ def to_frame(result: xr.Dataset | Report) -> pd.DataFrame:
     pandas.DataFrame
         For a listener's expectations, a row for each step: its time, each feature's outputs, the
         joint ones, and then a sound's acoustic controls or a table's other columns. For a fit, a
-        row for each listener.
+        row for each listener. The manual's page on results lists the other kinds.
 
     Examples
     --------
@@ -96,11 +151,13 @@ def to_frame(result: xr.Dataset | Report) -> pd.DataFrame:
     ['time_s', 'x', 'x_surprisal', 'x_predicted']
     """
     if isinstance(result, Report):
-        return pd.DataFrame(getattr(result, result.main))
+        return result.to_frame()
+    if isinstance(result, pd.DataFrame):
+        return result.reset_index(drop=not any(result.index.names)).rename(columns=str)
     return pd.DataFrame(function_for(kind_of(result), "table")(result))
 
 
-def summary(result: xr.Dataset | Report) -> str:
+def summary(result: Result) -> str:
     """Describe a result in a few lines of text, as the command does.
 
     Parameters
@@ -120,11 +177,13 @@ def summary(result: xr.Dataset | Report) -> str:
     >>> print(summary(forehear.DREX(order=1).listen([60, 62, 60, 75])).splitlines()[0])
     sequence: 4 steps of x
     """
+    if isinstance(result, pd.DataFrame):
+        return to_frame(result).to_string(index=False, max_rows=40)
     is_report = isinstance(result, Report)
     return str(result if is_report else function_for(kind_of(result), "summary")(result))
 
 
-def plot(result: xr.Dataset | Report) -> "Figure":
+def plot(result: Result) -> "Figure":
     """Draw a result's main figure.
 
     Parameters
@@ -147,6 +206,11 @@ def plot(result: xr.Dataset | Report) -> "Figure":
     """
     from .style import styled
 
+    if "figure" not in purposes_of(kind := kind_of(result)):
+        raise InputError(
+            f"this {type(result).__name__} has no figure; "
+            "draw its columns with pandas, as in to_frame(result).plot(x=..., y=...)"
+        )
     with styled():
-        figure: Figure = function_for(kind_of(result), "figure")(result)
+        figure: Figure = function_for(kind, "figure")(result)
     return figure

@@ -16,7 +16,7 @@ def panels(columns: int = 1, rows: int = 1) -> tuple[Figure, list[Axes]]:
 
 
 def plot_means(ax: Axes, table: pd.DataFrame, *, x: str, y: str, by: str | None = None) -> None:
-    """The mean of ``y`` at each ``x``, with its 95% bootstrap interval over the rows there.
+    """Draw the mean of ``y`` at each ``x``, with its 95% bootstrap interval over the rows there.
 
     Each value of ``by`` has a line of its own.
     """

@@ -16,7 +16,7 @@ _FAINTEST = 1e-4
 
 
 def plot_track(track: xr.Dataset) -> Figure:
-    """The posterior, if the track has it, under the best guess at each voiced frame."""
+    """Draw the best guess at each voiced frame, over the posterior if the track has it."""
     shown = track.isel(time=slice(None, None, 1 + track.sizes["time"] // _MOST_POINTS))
     settings = settings_of(track)
     with styled():

@@ -1,42 +1,124 @@
 """Writing a result in the format that a file's extension names."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
-from forehear.core.errors import InputError, listing
+from forehear.core.errors import InputError, concerning, listing
+from forehear.core.report import Report
 from forehear.core.results import settings_of
+from forehear.core.settings import Settings
 from forehear.features.known import band_names
 from forehear.features.reading import FRAMING_OPTIONS
-from forehear.io.files import PathLike, written_whole
-from forehear.io.results import write_netcdf, write_record
+from forehear.io.digests import file_digest
+from forehear.io.files import PathLike, names_a_folder, written_whole
+from forehear.io.manifest import SourceId
+from forehear.io.outputs import Draft, Outputs, drafted
+from forehear.io.results import saved_model, write_netcdf, write_record
 from forehear.io.tables import SEPARATORS, table_text
 
-from .kinds import kind_of, plot, to_frame
+from .kinds import Result, files_of, function_for, kind_of, plot, purposes_of, to_frame
+from .load import FOLDERS
 from .table import to_bids_events
 
 FIGURES = (".png", ".pdf", ".svg")
 _MATLAB_NAME_LENGTH = 63
 _ROWS_AT_ONCE = 20_000
 
-Writer = Callable[[xr.Dataset, Path], None]
+Writer = Callable[[Any, Path], None]
+# A Path is a finished file in a scratch folder, and a function draws a figure.
+Content = str | bytes | Path | pd.DataFrame | xr.Dataset | dict[str, Any] | Callable[[], Any]
 
 
-def save(result: xr.Dataset, *paths: PathLike) -> None:
-    """Write ``result`` to each path, whole or not at all.
+def save(result: Any, *paths: PathLike, force: bool = False) -> None:
+    """Write a result to files, or to a folder, each of them whole or not at all.
 
-    The extension chooses the format: ``.csv``, ``.tsv`` (BIDS events), ``.nc`` (complete; see
-    `forehear.load`), ``.mat``, ``.json`` (the listener alone), or ``.png``, ``.pdf`` or ``.svg``.
-    Like ``DataFrame.to_csv``, this replaces whatever file is there.
+    Parameters
+    ----------
+    result
+        Any result of forehear, a DataFrame, or a listener or model.
+    *paths
+        The extension chooses the format: ``.csv`` or ``.tsv`` for the main table (of expectations,
+        ``.tsv`` gives BIDS events); ``.png``, ``.pdf`` or ``.svg`` for the main figure; ``.nc`` or
+        ``.mat`` for all of a dataset; or ``.json`` for the listener alone. Like
+        ``DataFrame.to_csv``, this replaces a file that you name. A path with no extension is a
+        folder, for all the files of an analysis, as its command writes them.
+    force
+        In a folder, replace files that hold something else. By default, they stop the saving.
+
+    Raises
+    ------
+    InputError
+        If the result cannot be written in that format. The message lists those that it can.
+
+    Examples
+    --------
+    >>> import forehear
+    >>> save(forehear.DREX().listen([60, 62, 75]), "melody.csv", "melody.nc")
+    >>> forehear.load("melody.nc").sizes["time"]
+    3
     """
-    for path, write in drafts_of(result, paths).items():
+    is_record = isinstance(result, dict) and "model" in result
+    is_model = is_record or isinstance(result, Settings) or hasattr(type(result), "infer")
+    kind = "listener" if is_model else kind_of(result)
+    if not paths:
+        raise InputError("give one or more files or folders to save it in")
+    folders = [path for path in paths if names_a_folder(path) and "files" in purposes_of(kind)]
+    writers = {path: writer_for(path, kind) for path in paths if path not in folders}
+    for path in paths:
+        here = Path(path) if path in folders else Path(path).parent
+        placed: Any = result.for_folder(here) if isinstance(result, Report) else result
+        if path in folders:
+            _save_folder(placed, here, force)
+            continue
         with written_whole(path) as scratch:
-            write(scratch)
+            writers[path](placed, scratch)
+
+
+def _save_folder(report: Report, folder: Path, force: bool) -> None:
+    """Write a folder as its verb does. It then belongs to this result, and to no other."""
+    outputs = Outputs(folder=folder, verb=FOLDERS[report.kind].verb, force=force)
+    outputs.recover()
+    with outputs.scratch() as scratch:
+        drafts = {}
+        for n, (name, content) in enumerate(files_of(report).items()):
+            with concerning(folder / name):
+                drafts[folder / name] = drafted(
+                    draft_of(content), scratch / f"{n}{Path(name).suffix}"
+                )
+        digests = {path: file_digest(draft) or "" for path, draft in drafts.items()}
+        outputs = replace(outputs, source_id=SourceId(parts=sorted(digests.values())))
+        # These would be read back as part of this result.
+        others = {file for glob in report.patterns() for file in folder.glob(glob)} - drafts.keys()
+        outputs.check(sorted(others))
+        changed = {path: drafts[path] for path in drafts if file_digest(path) != digests[path]}
+        outputs.write(changed, obsolete=others)
+
+
+def draft_of(content: Content) -> Draft:
+    """Turn one of the contents of a folder into something that `Outputs` can write."""
+    return content if isinstance(content, str | bytes | Path) else partial(_write_content, content)
+
+
+def _write_content(content: Any, path: Path) -> None:
+    from .style import styled, write_figure
+
+    if isinstance(content, pd.DataFrame):
+        _write_table(content, path)
+    elif isinstance(content, dict):
+        write_record(content, path)
+    elif isinstance(content, xr.Dataset | xr.DataTree):
+        write_netcdf(content, path)
+    else:
+        with styled():
+            write_figure(content(), path)
 
 
 def drafts_of(result: xr.Dataset, paths: Iterable[PathLike]) -> dict[Path, Callable[[Path], None]]:
@@ -46,19 +128,55 @@ def drafts_of(result: xr.Dataset, paths: Iterable[PathLike]) -> dict[Path, Calla
 
 def writer_for(path: PathLike, kind: str) -> Writer:
     """Choose how to write a result of this kind, by the path's extension."""
-    suffix, writers = Path(path).suffix.lower(), _WRITERS | _OWN_WRITERS.get(kind, {})
-    if suffix not in writers:
-        raise InputError(f"{path}: an output's extension must be one of {listing(writers)}")
+    purposes = purposes_of(kind)
+    writers: dict[str, Writer] = dict.fromkeys(SEPARATORS, _write_table)
+    if kind == "expectations":
+        writers = {".csv": _write_in_parts, ".tsv": _write_events}
+    if "table" in purposes or "dataset" in purposes:  # only a dataset needs a function for a table
+        writers |= {".nc": _write_dataset, ".mat": _write_mat}
+    if "figure" in purposes:
+        writers |= dict.fromkeys(FIGURES, _write_figure)
+    if "listener" in purposes:
+        writers[".json"] = _write_listener
+    if kind == "listener":
+        writers = {".json": _write_settings}
+    if (suffix := Path(path).suffix.lower()) not in writers:
+        whole = ", or give a folder for all of it" * ("files" in purposes)
+        raise InputError(f"{path}: an output's extension must be one of {listing(writers)}{whole}")
     return writers[suffix]
 
 
-def _write_table(result: xr.Dataset, path: Path) -> None:
+def response_files(responses: Any, files: dict[str, Any]) -> dict[str, Any]:
+    """Add the name of the experiment's task to the ``files`` of its tables."""
+    return files | {"task.json": {"task": responses.task}}
+
+
+def _as_dataset(result: xr.Dataset | Report) -> xr.Dataset:
+    return (
+        result if isinstance(result, xr.Dataset) else function_for(result.kind, "dataset")(result)
+    )
+
+
+def _write_dataset(result: xr.Dataset | Report, path: Path) -> None:
+    write_netcdf(_as_dataset(result), path)
+
+
+def _write_listener(result: Result, path: Path) -> None:
+    write_record(function_for(kind_of(result), "listener")(result), path)
+
+
+def _write_settings(model: Any, path: Path) -> None:
+    record = saved_model(model if isinstance(model, Settings | Mapping) else model.to_dict())
+    write_record({name: value for name, value in record.items() if value and name != "class"}, path)
+
+
+def _write_table(result: Result, path: Path) -> None:
     text = table_text(to_frame(result), separator=SEPARATORS[path.suffix.lower()])
     path.write_bytes(text.encode())
 
 
 def _write_in_parts(result: xr.Dataset, path: Path) -> None:
-    """As text, an hour of frames is larger than all else, so it is never held whole."""
+    """Write a table in parts, since as text an hour of frames is larger than all else."""
     with path.open("wb") as file:
         for start in range(0, result.sizes["time"], _ROWS_AT_ONCE):
             part = to_frame(result.isel(time=slice(start, start + _ROWS_AT_ONCE)))
@@ -70,7 +188,8 @@ def _write_events(result: xr.Dataset, path: Path) -> None:
     path.write_bytes(table_text(to_bids_events(result), separator="\t", missing="n/a").encode())
 
 
-def _write_listener(result: xr.Dataset, path: Path) -> None:
+def listener_of_expectations(result: xr.Dataset) -> dict[str, Any]:
+    """Give the record of the listener that had these expectations, and of what it heard."""
     settings = settings_of(result)
     record: dict[str, Any] = {
         k: settings[k] for k in ("kind", "features", "scale", "model") if k in settings
@@ -81,12 +200,13 @@ def _write_listener(result: xr.Dataset, path: Path) -> None:
     if settings.get("prior_origin") == "fixed":  # its levels are relative to this
         record["reference_db"] = settings["frames"]["reference_db"]
     reading = settings.get("reading", {})
-    write_record(record | {k: reading[k] for k in FRAMING_OPTIONS if k in reading}, path)
+    return record | {k: reading[k] for k in FRAMING_OPTIONS if k in reading}
 
 
-def _write_mat(result: xr.Dataset, path: Path) -> None:
+def _write_mat(given: xr.Dataset | Report, path: Path) -> None:
     from scipy.io import savemat
 
+    result = _as_dataset(given)
     # MATLAB's arithmetic on integers rounds, and its text columns are cell arrays.
     arrays = {
         str(name): array.values.astype(object if array.dtype.kind in "OU" else np.float64)
@@ -102,18 +222,7 @@ def _write_mat(result: xr.Dataset, path: Path) -> None:
     savemat(path, contents, oned_as="column", long_field_names=True, do_compression=True)
 
 
-def _write_figure(result: xr.Dataset, path: Path) -> None:
+def _write_figure(result: Result, path: Path) -> None:
     from .style import write_figure
 
     write_figure(plot(result), path)
-
-
-_WRITERS: dict[str, Writer] = {
-    **dict.fromkeys((".csv", ".tsv"), _write_table),
-    ".nc": write_netcdf,
-    ".mat": _write_mat,
-    **dict.fromkeys(FIGURES, _write_figure),
-}
-_OWN_WRITERS: dict[str, dict[str, Writer]] = {
-    "expectations": {".csv": _write_in_parts, ".tsv": _write_events, ".json": _write_listener}
-}

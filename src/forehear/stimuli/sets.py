@@ -18,7 +18,7 @@ from forehear.core.sound import Sound
 from forehear.io.audio import write_sound
 from forehear.io.digests import digest
 from forehear.io.files import PathLike
-from forehear.io.manifest import Origin
+from forehear.io.manifest import SourceId
 from forehear.io.outputs import Draft, Outputs
 from forehear.io.results import write_record
 from forehear.io.tables import table_text
@@ -79,8 +79,8 @@ def write(
     table = table_text(trials)
     record, settings = {"paradigm": paradigm.name, "seed": int(seed)}, asdict(paradigm)
     # People may have heard the set that is there, so any other counts as other data.
-    origin = Origin(parts=[digest(product_version(), record, settings, table)])
-    outputs = Outputs(folder=folder, verb="stimuli", force=force, origin=origin)
+    source_id = SourceId(parts=[digest(product_version(), record, settings, table)])
+    outputs = Outputs(folder=folder, verb="stimuli", force=force, source_id=source_id)
     outputs.recover()
     outputs.check_contents({folder / "trials.csv": table.encode()})
     with outputs.scratch() as scratch:

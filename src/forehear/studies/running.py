@@ -42,12 +42,32 @@ def replicate(
     force: bool = False,
     progress: Progress = unreported,
 ) -> pd.DataFrame:
-    """Run studies (by default, all), and return a row for each claim, with its verdict.
+    """Rerun published studies, and say which of their claims hold.
 
-    In the folder ``output``, each writes NAME.png and NAME.csv. Its summary.csv, index.html and
-    gallery.md cover every study that has been run there. A study that is there with this seed is
-    not run again, and a file that was edited, or not written in this way, is not replaced;
-    ``force`` overrides both.
+    Parameters
+    ----------
+    names
+        The studies to run, from ``forehear.studies.NAMES``. By default, all are run.
+    output
+        A folder, in which each study writes NAME.png and NAME.csv. Its summary.csv, index.html and
+        gallery.md cover every study that has been run there.
+    seed
+        For the stimuli. A study that is in the folder with this seed is not run again.
+    force
+        Run every study again, and replace files that were edited or that something else wrote.
+    progress
+        A function that wraps the work as it is done, to show progress.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each claim: its ``study``, the ``claim``, the ``published`` and ``obtained``
+        values, and the ``verdict``.
+
+    Examples
+    --------
+    >>> replicate("oddball").verdict.tolist()
+    ['reproduced']
     """
     chosen = [check_choice("a study", name, NAMES) for name in dict.fromkeys(names_in(names))]
     generator(seed)
@@ -55,8 +75,8 @@ def replicate(
     waiting = chosen.copy()
     if outputs:
         waiting = [name for name in chosen if not _is_done(outputs, name, seed, studies)]
-        own = [outputs.folder / f"{name}{end}" for name in waiting for end in _ENDS]
-        outputs.check([*own, *(outputs.folder / name for name in (*_PAGES, _RECORD) if own)])
+        files = [outputs.folder / f"{name}{end}" for name in waiting for end in _ENDS]
+        outputs.check([*files, *(outputs.folder / name for name in (*_PAGES, _RECORD) if files)])
     for name in progress(iter(waiting), len(waiting), "Replicating"):
         try:
             with styled():
@@ -84,7 +104,7 @@ def _module(name: str) -> Any:
 
 
 def _opened(folder: Path, force: bool) -> tuple[Outputs, dict[str, Any]]:
-    """The folder's outputs, and the studies that have been run there."""
+    """Give the folder's outputs, and the studies that have been run there."""
     outputs = Outputs(folder=folder, verb="replicate", force=force)
     outputs.recover()
     with concerning(folder):

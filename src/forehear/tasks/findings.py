@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -22,6 +23,7 @@ from forehear.fitting.model import Model, Values
 from forehear.fitting.population import Population
 from forehear.fitting.responses import Bernoulli, Response
 from forehear.fitting.running import Runner
+from forehear.io.results import read_record
 
 _SHOWN = ["condition", "signal", "response", "rt_s", "ioi_s", "fold"]
 FEWEST_PAIRS = 10  # for a correlation
@@ -92,7 +94,12 @@ class Findings(Report):
 
     @classmethod
     def patterns(cls) -> list[str]:
-        return [*super().patterns(), "population.png", "checks.png", "posterior.nc", PEOPLE_FILE]
+        return [*super().patterns(), "population.png", "checks.png", PEOPLE_FILE]
+
+    @classmethod
+    def restored(cls, folder: Path, fields: dict[str, Any]) -> Self:
+        file = folder / PEOPLE_FILE
+        return cls(**fields, people=read_record(file).get("people", []) if file.exists() else [])
 
     def populations(self, fitted: Fitted) -> Mapping[str, Population]:
         """Give the populations of any measures that are not a model's parameters, by name."""

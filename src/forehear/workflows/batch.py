@@ -2,7 +2,7 @@
 
 import logging
 from abc import ABC, abstractmethod
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -16,12 +16,13 @@ from threadpoolctl import threadpool_limits
 
 from forehear.core.errors import InputError, concerning
 from forehear.core.parallel import Progress, on_one_core, parallel_map, unreported
+from forehear.core.report import Report
 from forehear.core.results import settings_of
 from forehear.core.sound import Sound
 from forehear.features.extracting import Source, kind_of
 from forehear.io.digests import cache_key
 from forehear.io.files import PathLike, refuse_to_replace
-from forehear.io.manifest import Origin
+from forehear.io.manifest import SourceId
 from forehear.io.outputs import NamedOutputs, Outputs
 from forehear.reports.save import drafts_of, writer_for
 
@@ -43,6 +44,36 @@ class Outcome:
     error: str | None = None
     notices: list[str] = field(default_factory=list)
     result: xr.Dataset | None = field(default=None, repr=False)
+
+
+class Outcomes(Report, list[Outcome]):
+    """A list with an `Outcome` for each input of a batch. As a table, it has a row for each."""
+
+    kind = "batch"
+
+    def to_frame(self) -> pd.DataFrame:
+        rows = [
+            {
+                "source": str(each.source),
+                "status": "failed" if each.error else "skipped" if each.skipped else "done",
+                "outputs": "" if each.error else "; ".join(map(str, each.outputs)),
+                "error": each.error or "",
+                "notices": "; ".join(each.notices),
+            }
+            for each in self
+        ]
+        return pd.DataFrame(rows, columns=["source", "status", "outputs", "error", "notices"])
+
+    def tally(self) -> str:
+        """Count the inputs that were done, were skipped and failed."""
+        n = Counter(self.to_frame().status)
+        return f"{n['done']} done, {n['skipped']} skipped as up to date, {n['failed']} failed"
+
+    def shown(self) -> list[pd.DataFrame | str]:
+        return [self.tally(), self.to_frame()]
+
+    def _extent(self) -> str:
+        return f"of {len(self)} input(s): {self.tally()}"
 
 
 class Job(ABC):
@@ -100,7 +131,7 @@ class Job(ABC):
         jobs: int | None = None,
         scheduler: str | None = None,
         progress: Progress = unreported,
-    ) -> list[Outcome]:
+    ) -> Outcomes:
         """Hear many inputs. A bad one stops nothing, and one that is up to date is skipped."""
         given = as_list(inputs)
         if any(isinstance(source, Sound | pd.DataFrame) for source in given):
@@ -121,7 +152,7 @@ class Job(ABC):
 
         try:
             with threadpool_limits(1), closing(finished()) as results:
-                return list(progress(results, len(outcomes), "Listening"))
+                return Outcomes(progress(results, len(outcomes), "Listening"))
         finally:
             if outputs:  # workers that were stopped have not cleared up after themselves
                 outputs.recover()
@@ -162,9 +193,9 @@ class Job(ABC):
         try:
             with concerning(source := outcome.source), on_one_core():
                 if outputs:
-                    origin = Origin.of([source])
-                    key = cache_key(source.name, *origin.files.values(), settings)
-                    outputs = replace(outputs, origin=origin, cache_key=key)
+                    source_id = SourceId.of([source])
+                    key = cache_key(source.name, *source_id.files.values(), settings)
+                    outputs = replace(outputs, source_id=source_id, cache_key=key)
                     if outputs.are_current(outcome.outputs):
                         return replace(outcome, skipped=True)
                     outputs.check(outcome.outputs)

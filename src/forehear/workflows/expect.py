@@ -13,7 +13,7 @@ from forehear.core.sound import Sound
 from forehear.features.extracting import Source
 from forehear.io.files import PathLike
 
-from .batch import Outcome
+from .batch import Outcomes
 from .listening import Listening
 
 
@@ -108,7 +108,7 @@ def expect_all(
     scheduler: str | None = None,
     progress: Progress = unreported,
     **options: Any,
-) -> list[Outcome]:
+) -> Outcomes:
     """Run `expect` on many files, each on its own. A bad input does not stop the rest.
 
     Parameters

@@ -1,28 +1,18 @@
 """A folder of results that a rerun may replace, and that never costs the user another file."""
 
 import logging
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
-from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import pandas as pd
-import xarray as xr
-from matplotlib.figure import Figure
+from typing import NamedTuple
 
 from forehear.core.errors import concerning, listing
 from forehear.io.files import PathLike, refuse_to_replace
-from forehear.io.manifest import Origin
-from forehear.io.outputs import Draft, Outputs
-from forehear.io.results import write_netcdf, write_record
-from forehear.io.tables import table_text
-from forehear.reports.style import styled, write_figure
+from forehear.io.manifest import SourceId
+from forehear.io.outputs import Outputs
+from forehear.reports.save import Content, draft_of
 
 _log = logging.getLogger(__name__)
-
-_Unwritten = pd.DataFrame | xr.Dataset | dict[str, Any] | Callable[[], Figure]
-Content = str | bytes | Path | _Unwritten  # a Path is a finished file in `Folder.scratch`
 
 
 class Inputs(NamedTuple):
@@ -51,8 +41,8 @@ class Folder:
 
     Examples
     --------
-    >>> folder = Folder("out", ["a.csv"], Inputs([], [], []), False, verb="fit")  # doctest: +SKIP
-    >>> folder.write({"a.csv": pd.DataFrame({"x": [1, 2]})})  # doctest: +SKIP
+    >>> folder = Folder("out", ["a.csv"], Inputs([], [], []), False, verb="fit")
+    >>> folder.write({"a.csv": "x,y"})
     """
 
     def __init__(
@@ -73,7 +63,7 @@ class Folder:
             verb=verb,
             force=force,
             inputs=[*inputs.sources, *inputs.files],
-            origin=Origin.of(inputs.files, inputs.digests),
+            source_id=SourceId.of(inputs.files, inputs.digests),
         )
         self._outputs.recover()
         self._outputs.check(self._present())
@@ -84,32 +74,14 @@ class Folder:
         return self.path / ".forehear" / "fits"
 
     def scratch(self) -> AbstractContextManager[Path]:
-        """A hidden folder for large files, which `write` must be given before the block ends."""
+        """Make a hidden folder for large files, which `write` must be given within the block."""
         return self._outputs.scratch()
 
     def write(self, contents: Mapping[str, Content]) -> None:
-        """All of these files by name, or none. An earlier run's others are removed."""
-        drafts = {self.path / name: _draft(content) for name, content in contents.items()}
+        """Write all of these files by name, or none, and remove an earlier run's others."""
+        drafts = {self.path / name: draft_of(content) for name, content in contents.items()}
         if removed := self._outputs.write(drafts, obsolete=self._present()):
             _log.warning("removed the earlier run's %s", listing(removed, most=5))
 
     def _present(self) -> list[Path]:
         return sorted({file for pattern in self._patterns for file in self.path.glob(pattern)})
-
-
-def _draft(content: Content) -> Draft:
-    if isinstance(content, str | bytes | Path):
-        return content
-    return partial(_write, content)
-
-
-def _write(content: _Unwritten, path: Path) -> None:
-    if isinstance(content, pd.DataFrame):
-        path.write_bytes(table_text(content).encode())
-    elif isinstance(content, dict):
-        write_record(content, path)
-    elif isinstance(content, xr.Dataset):
-        write_netcdf(content, path)
-    else:
-        with styled():
-            write_figure(content(), path)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -13,6 +14,8 @@ from forehear.core.results import with_settings
 from forehear.core.sound import ChosenChannels
 from forehear.core.text import legible
 from forehear.io.audio import AudioFile
+from forehear.io.outputs import NamedOutputs
+from forehear.io.tables import cell_text, table_text
 from forehear.pitch.listener import PitchListener
 from forehear.pitch.tracker import track
 from forehear.reports.save import FIGURES
@@ -60,12 +63,38 @@ class Pitch(Job):
         return with_settings(result, source=legible(source.name))
 
 
-def tones_at(source: Path, at_s: float, tones: int, **options: Any) -> pd.DataFrame:
-    """Find the best readings of a sound's spectral peaks as so many simultaneous tones."""
+def simultaneous_tones(
+    sounds: Sequence[Path],
+    partials_hz: Sequence[float | str],
+    outputs: Sequence[Path],
+    *,
+    tones: int = 1,
+    at_s: float | None = None,
+    force: bool = False,
+    **options: Any,
+) -> pd.DataFrame:
+    """Find and write the best readings of partials, or of a sound's peaks, as so many tones."""
     from forehear.goldstein import OptimumProcessor, spectral_peaks
 
-    with concerning(source):
-        hz = spectral_peaks(AudioFile(source), at_s, **options).round(1)
-        if len(hz) < 2 * tones:
-            raise InputError(f"it has {len(hz)} clear peak(s) there, and a tone needs two")
-        return OptimumProcessor().identify(hz, tones=tones, skip_cost=_SKIP_COST)
+    if any(path.suffix.lower() != ".csv" for path in outputs):
+        raise InputError("readings are written as .csv")
+    source = sounds[0] if sounds else Path("partials")
+    named = NamedOutputs(outputs, verb="pitch", inputs=sounds, force=force, source=source)
+    if partials_hz and not sounds:
+        readings = OptimumProcessor().identify(np.array(partials_hz, dtype=object), tones=tones)
+    elif len(sounds) == 1 and at_s is not None and not partials_hz:
+        with concerning(source):
+            hz = spectral_peaks(AudioFile(source), at_s, **options).round(1)
+            if len(hz) < 2 * tones:
+                raise InputError(f"it has {len(hz)} clear peak(s) there, and a tone needs two")
+            readings = OptimumProcessor().identify(hz, tones=tones, skip_cost=_SKIP_COST)
+    else:
+        raise InputError("give either --partials, or one sound with --at")
+    named.write(dict.fromkeys(outputs, table_text(readings)))
+    return readings
+
+
+def readings_text(readings: pd.DataFrame) -> str:
+    """Lay out the readings for a terminal."""
+    lists = {name: readings[name].map(cell_text) for name in ("harmonics", "partials_hz")}
+    return readings.assign(**lists).round({"f0_hz": 1, "cost": 2}).to_string(index=False)

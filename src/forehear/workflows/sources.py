@@ -28,7 +28,7 @@ def name_of(source: Source) -> str:
 
 
 def content_digest(source: Source) -> str | None:
-    """A digest of an input's content, or None for a file that cannot be read."""
+    """Digest an input's content, or give None for a file that cannot be read."""
     if isinstance(source, Sound):
         return digest(source.rate_hz, hashlib.sha256(source.samples.tobytes()).hexdigest())
     if isinstance(source, pd.DataFrame):
@@ -39,21 +39,21 @@ def content_digest(source: Source) -> str | None:
 def find_sources(
     inputs: Iterable[Source], *, skip: Collection[Path] = ()
 ) -> list[tuple[Source, Path]]:
-    """Each input once, with its name: for a file found in a folder, its path within that."""
-    found: dict[object, tuple[Source, Path]] = {}
+    """List each input once with its name, which for a file in a folder is its path within that."""
+    sources: dict[object, tuple[Source, Path]] = {}
     for source in inputs:
         if isinstance(source, Sound | pd.DataFrame):
-            found[id(source)] = source, Path(name_of(source))
+            sources[id(source)] = source, Path(name_of(source))
         elif (path := Path(source)).is_dir():
             for file in _files_in(path, skip):
-                found.setdefault(os.path.abspath(file), (file, file.relative_to(path)))  # noqa: PTH100
+                sources.setdefault(os.path.abspath(file), (file, file.relative_to(path)))  # noqa: PTH100
         else:
-            found.setdefault(os.path.abspath(path), (path, Path(path.name)))  # noqa: PTH100
-    return list(found.values())
+            sources.setdefault(os.path.abspath(path), (path, Path(path.name)))  # noqa: PTH100
+    return list(sources.values())
 
 
 def output_stems(sources: Sequence[Path], names: Sequence[Path]) -> list[Path]:
-    """The shortest names that tell the inputs apart: "a", else "a.wav", else "folder/a.wav"."""
+    """Choose the shortest names that tell inputs apart: "a", "a.wav" or "folder/a.wav"."""
     root = Path(os.path.commonpath([source.resolve().parent for source in sources]))
     stems = [name.with_suffix("") for name in names]
     for longer in (names, [source.resolve().relative_to(root) for source in sources]):
@@ -68,7 +68,7 @@ def output_stems(sources: Sequence[Path], names: Sequence[Path]) -> list[Path]:
 
 
 def _files_in(folder: Path, skip: Collection[Path]) -> list[Path]:
-    """Its sounds and scores, at any depth. Tables beside those describe them, and are not heard."""
+    """List a folder's sounds and scores at any depth. Tables beside those are not heard."""
     files = [
         file
         for file in sorted(folder.rglob("*"))

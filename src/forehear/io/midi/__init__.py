@@ -38,11 +38,6 @@ class Score:
         also ``velocity``, and ``channel`` and ``track``, which count from 0.
     track_names
         The name of each track, which may be empty.
-
-    Examples
-    --------
-    >>> score = read_score(Path("duet.mid"))  # doctest: +SKIP
-    >>> flute = score.notes[score.notes.track == score.track_names.index("Flute")]  # doctest: +SKIP
     """
 
     notes: pd.DataFrame
@@ -64,8 +59,11 @@ def read_score(path: Path) -> Score:
 
     Examples
     --------
-    >>> read_score(Path("scale.mid")).notes.midi_pitch.tolist()  # doctest: +SKIP
-    [60.0, 62.0, 64.0]
+    >>> from mido import Message, MidiFile
+    >>> notes = [Message("note_on", note=60), Message("note_off", note=60, time=480)]
+    >>> MidiFile(tracks=[notes]).save("note.mid")
+    >>> read_score(Path("note.mid")).notes.duration_s.tolist()
+    [0.5]
     """
     if path.stat().st_size > _MOST_BYTES:
         raise InputError(f"a MIDI file may hold {_MOST_BYTES // 10**6} MB; split it")
@@ -83,7 +81,7 @@ def read_score(path: Path) -> Score:
 
 
 def _channels(tracks: Sequence[Track], clock: Callable[[Floats], Floats]) -> Iterator[list[Event]]:
-    """Each channel's events in order. Tracks on one port share its channels, and so their bends."""
+    """Yield each channel's events in order. Tracks on one port share its channels and bends."""
     channels: dict[tuple[int, int], list[Event]] = defaultdict(list)
     for track in tracks:
         seconds = clock(np.array([message.time for message in track.messages], dtype=np.float64))
@@ -93,7 +91,7 @@ def _channels(tracks: Sequence[Track], clock: Callable[[Floats], Floats]) -> Ite
 
 
 def _clock(tracks: Sequence[Track], division: int, start_s: float) -> Callable[[Floats], Floats]:
-    """From ticks to seconds, by the tempo events of all ``tracks``."""
+    """Make a function from ticks to seconds, by the tempo events of all ``tracks``."""
     if division == 0 or (division < 0 and division & 0xFF == 0):
         raise InputError("the MIDI data are malformed (a tick has no length)")
     if division < 0:  # SMPTE time: frames a second, negated, and ticks a frame

@@ -47,7 +47,7 @@ class _Setting:
         return self._values[bisect_right(self._times_s, time_s) - 1]
 
     def median(self, start_s: float, end_s: float) -> float:
-        """Over that time, so that a scoop or a fall does not move a note. NaN is no time at all."""
+        """Take the median over a time, so that a scoop does not move a note. NaN is no time."""
         first, stop = bisect_right(self._times_s, start_s), bisect_left(self._times_s, end_s)
         if stop <= first:
             return self.at(start_s)
@@ -57,7 +57,7 @@ class _Setting:
 
 
 def notes_of(events: Sequence[Event]) -> Iterator[Note]:
-    """``events`` are those of one channel, in order of time."""
+    """Find the notes that one channel's ``events``, in order of time, play."""
     bend_st, pedal, silencings_s = _controls(events)
     keys: dict[tuple[int, int], list[Event]] = defaultdict(list)
     for event in events:
@@ -73,7 +73,7 @@ def notes_of(events: Sequence[Event]) -> Iterator[Note]:
 
 
 def _controls(events: Sequence[Event]) -> tuple[_Setting, _Setting, list[float]]:
-    """The bend in semitones, the sustain pedal, and the times at which every note is ended."""
+    """Follow the bend in semitones, the sustain pedal, and the times at which all notes end."""
     bend_st, pedal, silencings_s = _Setting(), _Setting(), []
     wheel, range_st, parameter = 0, 2.0, dict[int, int]()
     for time_s, _, message in events:
@@ -104,7 +104,7 @@ def _controls(events: Sequence[Event]) -> tuple[_Setting, _Setting, list[float]]
 def _paired(
     presses: Sequence[Event], silencings_s: Sequence[float]
 ) -> Iterator[tuple[Event, float]]:
-    """Each strike of one key, and when it ends; NaN if it never does.
+    """Pair each strike of one key with the time at which it ends, which is NaN if it never does.
 
     Overlapping strikes are released in the order of striking. Those whose release was lost are set
     aside first, or each would take the release of the next, and so on to the end of the piece.

@@ -34,7 +34,7 @@ class Track:
 
 
 def read_tracks(data: bytes) -> tuple[int, int, list[Track]]:
-    """The file's format, its division of time, and its tracks."""
+    """Read the file's format, its division of time, and its tracks."""
     start = data.find(b"MThd") if data[:4] + data[8:12] == b"RIFFRMID" else 0
     if data[start : start + 4] != b"MThd":
         raise InputError("this is not a standard MIDI file: it does not begin with MThd")

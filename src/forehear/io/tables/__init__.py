@@ -76,9 +76,10 @@ def read_table(
 
     Examples
     --------
-    >>> table = read_table(Path("tones.csv"), wanted=["pitch"])  # doctest: +SKIP
-    >>> table.numbers(table.require("pitch"))  # doctest: +SKIP
-    array([60., 62., 64.])
+    >>> _ = Path("tones.csv").write_text("Time;Pitch\\n0,5;60\\n1;62")
+    >>> table = read_table(Path("tones.csv"), wanted=["pitch"])
+    >>> table.numbers(table.require("pitch")).tolist()
+    [60.0, 62.0]
     """
     if decimal is not None:
         check_choice("decimal", decimal, (".", ","))

@@ -36,7 +36,7 @@ def read_npy(path: Path) -> Table:
 
 
 def read_mat(path: Path, wanted: Collection[str]) -> Table:
-    """Each variable, or field of a struct, gives columns. Only those of one length are kept."""
+    """Read each variable, or field of a struct, as columns. Only those of one length are kept."""
     from forehear.io.matlab import read_variables
 
     variables = read_isolated(read_variables, path, kind="MATLAB file")
@@ -84,7 +84,7 @@ def _table(
 
 
 def _columns(array: NDArray[Any]) -> list[NDArray[Any]]:
-    """Those of a vector or a tall matrix of real numbers, or of a vector of text."""
+    """Give the columns of a vector or a tall matrix of real numbers, or of a vector of text."""
     if not array.size or array.ndim not in (1, 2) or len(array) < array.shape[-1]:
         return []
     if array.dtype.kind in "biuf":

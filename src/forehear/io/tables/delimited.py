@@ -36,7 +36,7 @@ def read_delimited(
 
 
 def _guess(lines: Sequence[str], separator: str, wanted: Collection[str]) -> tuple[Header, int]:
-    """The header under this separator, and the line, from 0, on which the table starts."""
+    """Find the header under this separator, and the line, from 0, on which the table starts."""
     rows: list[Row] = []
     with suppress(InputError):
         filled = (row for row in _rows(lines, separator, start=0, strict=False) if any(row[1]))
@@ -47,7 +47,7 @@ def _guess(lines: Sequence[str], separator: str, wanted: Collection[str]) -> tup
 
 def _merit(header: Header) -> tuple[int, ...]:
     splits = header.columns > 1
-    return header.wanted_found, splits and header.precedes_a_number, splits, header.covers_the_data
+    return header.wanted_count, splits and header.precedes_a_number, splits, header.covers_the_data
 
 
 def _rows(lines: Sequence[str], separator: str, *, start: int, strict: bool) -> Iterator[Row]:

@@ -22,7 +22,7 @@ _TOTALS = re.compile(r"(grand_)?(totals?|sum|mean|average)")
 class Header(NamedTuple):
     """A guess at the header. Guesses compare by how good they are."""
 
-    wanted_found: int
+    wanted_count: int
     columns: int  # that have both a name and data
     covers_the_data: bool
     precedes_a_number: bool
@@ -30,45 +30,45 @@ class Header(NamedTuple):
 
 
 def is_data(cells: Sequence[str]) -> bool:
-    """Whether a row is neither empty nor a comment, nor the fence around pasted Markdown."""
+    """Say whether a row is neither empty nor a comment, nor the fence around pasted Markdown."""
     first = cells[0] if cells else ""
     is_comment = first.startswith(("# ", "```")) and not any(map(is_value, cells[1:]))
     return any(cells) and not is_comment
 
 
 def find_header(rows: Sequence[Row], wanted: Collection[str]) -> Header:
-    """The likeliest header among the first rows of a file, none of which is empty."""
+    """Find the likeliest header among the first rows of a file, none of which is empty."""
     keys, guesses, is_below_numbers = {key(name) for name in wanted}, list[Header](), False
     for position, (_, cells) in enumerate(rows):
         names = [cell for cell in cells if cell]
-        found = len(keys.intersection(map(key, names)))
-        is_below_numbers |= not found and all(map(is_value, names))
+        matches = len(keys.intersection(map(key, names)))
+        is_below_numbers |= not matches and all(map(is_value, names))
         # Numbers may belong to a preamble, as in E-Prime's exports, but only better names show it.
         if is_below_numbers and (
-            found <= max((guess.wanted_found for guess in guesses), default=0)
+            matches <= max((guess.wanted_count for guess in guesses), default=0)
             or any(map(is_value, names))
         ):
             continue
         below = [row for _, row in rows[position + 1 : position + 21] if is_data(row)]
-        if found or not any(map(is_value, names)):
+        if matches or not any(map(is_value, names)):
             row_labels = not cells[0]  # pandas and R leave their column unnamed
             columns = min(len(names) + row_labels, median_high(map(len, below or [cells])))
             covers = all(_width(row) <= len(cells) for row in below)
             precedes = any(map(is_value, below[0] if below else []))
-            guesses.append(Header(found, columns, covers, precedes, position))
+            guesses.append(Header(matches, columns, covers, precedes, position))
     first = rows[0][1] if rows else []
     bare = Header(0, _width(first), True, any(map(is_value, first)), None)
     best = max(guesses, key=lambda guess: guess[:4], default=bare)
     # A row of words among rows like those above it is a faulty row, not a header.
     above = rows[best.position - 1][1] if best.position else []
-    is_amid_data = not best.wanted_found and _width(above) == _width(first) == best.columns
+    is_amid_data = not best.wanted_count and _width(above) == _width(first) == best.columns
     return bare if is_amid_data and bare.precedes_a_number and _alike(above, rows[-1][1]) else best
 
 
 def to_table(
     rows: Iterable[Row], *, named: bool, decimal: str | None, usual_decimal: str | None = "."
 ) -> Table:
-    """``rows`` begin with the header, if the columns are ``named``."""
+    """Make a table from ``rows``, which begin with the header if the columns are ``named``."""
     remaining = iter(rows)
     header = next(remaining)[1] if named else []
     body, gaps = _body(remaining, single_column=len(header) < 2)
@@ -101,7 +101,7 @@ def default_names(stem: str, count: int) -> list[str]:
 
 
 def _body(rows: Iterable[Row], *, single_column: bool) -> tuple[list[Row], int]:
-    """The rows of data, and how many empty ones lie between them."""
+    """Give the rows of data, and count the empty ones between them."""
     body: list[Row] = []
     gaps = pending = 0
     for row in rows:

@@ -16,7 +16,7 @@ _TO_PYTHON = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ".
 
 
 def parse(cell: str, mark: str) -> float | None:
-    """The cell's value if ``mark`` is the decimal mark: NaN if missing, None if not a number."""
+    """Read a cell with ``mark`` as the decimal mark. It is NaN if missing, None if not a number."""
     text = unicodedata.normalize("NFKC", cell).strip().lower().replace("\N{MINUS SIGN}", "-")
     if _SPELLINGS[mark].fullmatch(text):
         return float(text.translate(_TO_PYTHON[mark]))
@@ -24,5 +24,5 @@ def parse(cell: str, mark: str) -> float | None:
 
 
 def is_value(cell: str) -> bool:
-    """Whether the cell holds a number or a word for a missing one."""
+    """Say whether the cell holds a number or a word for a missing one."""
     return bool(cell) and any(parse(cell, mark) is not None for mark in MARKS)

@@ -43,14 +43,14 @@ class Selection:
         return np.asarray(codes(cells).isin(wanted).to_numpy() == (self.relation == "="))
 
     def refusal(self, cells: "pd.Series[Any]") -> InputError:
-        """The error for a rule that keeps none of these cells."""
+        """Make the error for a rule that keeps none of these cells."""
         return InputError(
             f"no row is left after {self}; that column holds {listing(cells.unique())}"
         )
 
 
 def selected(table: Table, where: Iterable[str]) -> Table:
-    """The rows that meet every rule."""
+    """Keep the rows that meet every rule."""
     for rule in map(Selection.parse, where):
         cells = table.cells.iloc[:, table.require(rule.column)]
         if not (kept := rule.keeps(cells)).any():
@@ -60,7 +60,7 @@ def selected(table: Table, where: Iterable[str]) -> Table:
 
 
 def code(text: str) -> str:
-    """One spelling for a code, so that 1.0 is 1, ['Y'] is y, and n/a or [] is empty."""
+    """Spell a code one way, so that 1.0 is 1, ['Y'] is y, and n/a or [] is empty."""
     text = re.sub(r"^\[['\"]?([^,]*?)['\"]?\]$", r"\1", plain_text(text))
     text = unicodedata.normalize("NFKC", text).casefold()
     number = parse(text, ".") if "," not in text else parse(text, ",")
@@ -70,7 +70,7 @@ def code(text: str) -> str:
 
 
 def codes(cells: "pd.Series[Any]") -> "pd.Series[str]":
-    """The `code` of each cell."""
+    """Give the `code` of each cell."""
     texts = {cell: cell_text(cell) for cell in cells.unique()}
     return cells.map(
         {cell: text if len(text) > _LONGEST_CODE else code(text) for cell, text in texts.items()}

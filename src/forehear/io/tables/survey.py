@@ -24,7 +24,7 @@ class Survey(NamedTuple):
 
 
 def survey(path: Path, sheet: str) -> Survey:
-    """A spreadsheet in another format has nothing to report."""
+    """Inspect an Excel sheet before it is loaded. Other formats have nothing to report."""
     if not is_zipfile(path):
         return Survey()
     with ZipFile(path) as archive:
@@ -50,7 +50,7 @@ def survey(path: Path, sheet: str) -> Survey:
 
 
 def _part(archive: ZipFile, sheet: str) -> str:
-    """The name of the sheet's XML in the archive."""
+    """Find the name of the sheet's XML in the archive."""
     book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
     entry = {each.get("name"): each for each in book.iterfind("{*}sheets/{*}sheet")}[sheet]

@@ -21,7 +21,7 @@ _LABEL = re.compile(r"0\d+|\+.*|\d+e\d+|none|-?\d{16,}", re.IGNORECASE)
 
 
 def key(name: str) -> str:
-    """A column's name without case or punctuation, so that "Onset (s)" is "onset_s"."""
+    """Spell a column's name without case or punctuation, so that "Onset (s)" is "onset_s"."""
     return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", name).casefold()).strip("_")
 
 
@@ -44,14 +44,16 @@ class Table:
         return list(self.cells.columns)
 
     def find(self, *names: str) -> int | None:
-        """The position of the first of these columns that is there, spelled exactly or nearly."""
+        """Find the position of the first of these columns that is there, exactly or nearly."""
         for name in names:
             for spelling in (str, key):
-                found = [n for n, own in enumerate(self.names) if spelling(own) == spelling(name)]
-                if len(found) > 1:
-                    raise InputError(f"{len(found)} columns are named {name}; rename all but one")
-                if found:
-                    return found[0]
+                matches = [
+                    n for n, title in enumerate(self.names) if spelling(title) == spelling(name)
+                ]
+                if len(matches) > 1:
+                    raise InputError(f"{len(matches)} columns are named {name}; rename all but one")
+                if matches:
+                    return matches[0]
         return None
 
     def require(self, name: str) -> int:
@@ -60,7 +62,7 @@ class Table:
         return column
 
     def ours(self, name: str, columns: Mapping[str, str], *spellings: str) -> int:
-        """One of our columns: under the table's name for it in ``columns``, or any spelling."""
+        """Find one of our columns, under its name in ``columns`` or under any spelling."""
         if name in columns:
             return self.require(columns[name])
         if (column := self.find(name, *spellings)) is None:
@@ -71,7 +73,7 @@ class Table:
         return column
 
     def numbers(self, column: int, *, complete: bool = False) -> Floats:
-        """The column as numbers, with NaN for missing ones unless it must be ``complete``."""
+        """Read a column as numbers, with NaN for missing ones unless it must be ``complete``."""
         cells = self.cells.iloc[:, column]
         if cells.dtype.kind in "biuf":
             values = cells.to_numpy(dtype=np.float64)
@@ -85,7 +87,7 @@ class Table:
         return values
 
     def values(self, column: int) -> NDArray[Any]:
-        """The column as numbers if that loses nothing, and otherwise as the text that it holds."""
+        """Read a column as numbers if that loses nothing, and otherwise as its text."""
         cells = self.cells.iloc[:, column]
         if cells.dtype.kind in "biuf":
             return cells.to_numpy()
@@ -104,7 +106,7 @@ class Table:
         return numbers.astype(np.int64) if is_whole else numbers
 
     def holds_numbers(self, column: int) -> bool:
-        """Whether most of what the column holds is numbers."""
+        """Say whether most of what the column holds is numbers."""
         cells = self.cells.iloc[:, column]
         if cells.dtype.kind in "biuf":
             return True

@@ -41,7 +41,7 @@ def read_workbook(
         ) from None
     filled = {name: [row for row in sheets[name].rows if row[1]] for name in sheets}
     headers = {name: find_header(rows[:ROWS_TO_SEARCH], wanted) for name, rows in filled.items()}
-    merits = {name: (h.wanted_found, h.precedes_a_number) for name, h in headers.items()}
+    merits = {name: (h.wanted_count, h.precedes_a_number) for name, h in headers.items()}
     name, *rivals = [name for name in sheets if merits[name] == max(merits.values())]
     if rivals and any(merits[name]):
         raise InputError(f"the table could be on {listing([name, *rivals])}; choose with --sheet")
@@ -57,7 +57,7 @@ def read_workbook(
 
 
 def _read_sheets(path: Path, decimal: str | None, sheet: str | None) -> dict[str, _Sheet]:
-    """Only the ``sheet`` named is loaded, if there is one."""
+    """Load the ``sheet`` that is named, or else all of them."""
     with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
         names = [name for name in book.sheet_names if sheet is None or key(name) == key(sheet)]
         if not names:
@@ -80,7 +80,7 @@ def _read_sheets(path: Path, decimal: str | None, sheet: str | None) -> dict[str
 
 
 def _text(cell: object, decimal: str | None) -> str:
-    """A stored number is spelled so that it reads back, whatever mark the cells of text have."""
+    """Spell a cell so that a number reads back, whatever mark the cells of text have."""
     if isinstance(cell, CellError):
         return cell.value
     if not isinstance(cell, float):

@@ -15,7 +15,7 @@ _NEGATIVE_FIRST = re.compile(r"-[\d.e-]+( ([\d.e+-]+|NaN))+")
 
 
 def table_text(frame: pd.DataFrame, *, separator: str = ",", missing: str = "") -> str:
-    """Numbers are written in full, to read back exactly. An array in a cell is space-separated."""
+    """Write a table as text, with numbers in full and an array in a cell separated by spaces."""
     safe = frame.rename(columns=_escaped)
     if len(safe) and safe.shape[1] > 1 and all(_is_plain(cells) for _, cells in safe.items()):
         header = safe.iloc[:0].to_csv(sep=separator, index=False, lineterminator="\n")
@@ -26,12 +26,12 @@ def table_text(frame: pd.DataFrame, *, separator: str = ",", missing: str = "") 
 
 
 def unescaped(text: str) -> str:
-    """A cell as it was before `table_text` wrote it."""
+    """Give a cell as it was before `table_text` wrote it."""
     return text[1:] if text[:1] == "'" and _FORMULA.match(text) else text
 
 
 def cell_text(value: object) -> str:
-    """A value as a cell would hold it. A sequence is space-separated, and a missing value empty."""
+    """Spell a value as a cell. A sequence is separated by spaces, and a missing value is empty."""
     if isinstance(value, np.ndarray | list | tuple):
         return " ".join(cell_text(number) or "NaN" for number in np.asarray(value).tolist())
     if isinstance(value, float):
@@ -44,7 +44,7 @@ def _is_plain(cells: pd.Series) -> bool:
 
 
 def _rows_of_numbers(frame: pd.DataFrame) -> str:
-    """A JSON writer spells a double in full several times as fast as pandas does."""
+    """Write rows by a JSON writer, which spells doubles several times as fast as pandas."""
     from pydantic_core import to_json
 
     rows = list(zip(*(cells.tolist() for _, cells in frame.items()), strict=True))

@@ -52,7 +52,7 @@ class Ratings(Task):
     ] = ()
     ends: Annotated[
         tuple[float, float] | None,
-        About("The lowest and highest response possible (those seen).", unit="low high"),
+        About("The lowest and highest response possible (the extremes seen).", unit="low high"),
     ] = None
     rt_unit: Annotated[str | None, _HEARD["rt_unit"].about] = None
 

@@ -2,10 +2,11 @@
 
 study       which recordings there are, whose they are, and how each is opened
 events      each recording's events, from a table or its triggers
-placing     every recording's events at its own samples
+placing     the samples at which each recording's events happened
 playlist    from the starts of sounds to the steps within them
 person      one person's fit, which is a worker's unit of work
 regress     the verb
+findings    its result
 regressors  signals for other tools, with no recording
 simulate    a BIDS study of simulated people
 """

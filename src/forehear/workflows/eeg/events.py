@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -15,10 +15,11 @@ from forehear.core.listener import chosen_listener
 from forehear.eeg.markers import NO_EVENT
 from forehear.eeg.signals import CONTROLS
 from forehear.io.results import saved_model
-from forehear.io.tables import Table, key, parse, read_table, selected, table_from_frame
-from forehear.io.tables.selection import Selection, code, codes
+from forehear.io.tables import Table, key, parse, selected, table_from_frame
+from forehear.io.tables.selection import code, codes
 from forehear.reports.table import to_frame
 from forehear.workflows.expect import expect
+from forehear.workflows.options import EegOptions
 
 from .playlist import SILENT, predictors_in, values_in
 
@@ -28,71 +29,65 @@ _STIMULI = ("stimulus", "stim_file")
 _OURS = ("time_s", "run", "stimulus")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class EventReader:
-    """With no ``predictors``, the events are a playlist. `forehear.regress_eeg` has the options."""
+    """Reads tables of events. With no ``predictors``, the events are a playlist."""
 
+    options: EegOptions
     predictors: Sequence[str]
-    is_timed: bool = True
-    columns: Mapping[str, str] = field(default_factory=dict)
-    where: Sequence[str] = ()
-    maps: Mapping[str, Mapping[Any, Any]] = field(default_factory=dict)
-    features: Sequence[str] = ()
-    listener: Any = None
-    model: Any = None
-    reading: Mapping[str, Any] = field(default_factory=dict)
+    is_timed: bool
     left_out: Counter[str] = field(default_factory=Counter)  # rows, over all tables, by the reason
 
     def __post_init__(self) -> None:
-        for name in self.columns:
+        for name in self.options.columns:
             check_choice("a column to be mapped", name, _OURS)
-        for name in self.maps:
+        for name in self.options.maps or {}:
             if not all(name.partition(":")):
                 raise InputError(f"a map is named COLUMN:NEW, as in value:frequency_hz; got {name}")
-        if (self.listener or self.model) is not None and not self.features:
+        if (self.options.listener or self.options.model) is not None and not self.options.features:
             raise InputError("say with --feature what the model's listener is to hear")
-        if self.features and not self.predictors:
+        if self.options.features and not self.predictors:
             raise InputError("the results are heard already, so leave --feature out")
 
     def read(self, source: Path | pd.DataFrame, name: object) -> pd.DataFrame:
-        """A row for each event, with its predictors or its stimulus, and any time and run."""
+        """Read a row for each event, with its predictors or stimulus, and any time and run."""
         with concerning(name):
-            table = self._mapped(self._events_in(selected(self._table(source), self.where)))
+            table = self._mapped(self._events_in(self._table(source)))
             read: dict[str, Any] = {}
             if self.is_timed:
                 read["time_s"] = table.numbers(self._time(table))
             for ours in ("run", "mne_sample"):
-                if ours in self.columns or table.find(ours) is not None:
-                    read[ours] = table.numbers(table.ours(ours, self.columns), complete=True)
+                if ours in self.options.columns or table.find(ours) is not None:
+                    read[ours] = table.numbers(
+                        table.ours(ours, self.options.columns), complete=True
+                    )
             if not self.predictors:
                 stimuli = values_in(
-                    table, table.ours("stimulus", self.columns, *_STIMULI), text=True
+                    table, table.ours("stimulus", self.options.columns, *_STIMULI), text=True
                 )
                 return pd.DataFrame(read | {"stimulus": stimuli, SILENT: pd.isna(stimuli)})
-            if self.features:
+            if self.options.features:
                 table = self._heard(table, read.get("run"), read.get("time_s"))
             return pd.DataFrame(read | predictors_in(table, self.predictors))
 
     def _table(self, source: Path | pd.DataFrame) -> Table:
         if isinstance(source, pd.DataFrame):
-            return table_from_frame(source)
-        selecting = [Selection.parse(rule).column for rule in self.where]
-        named = [*self._given, *selecting, *self.columns.values(), *CONTROLS]
-        return read_table(source, wanted=[*named, *_TIMES, *_OURS, *_STIMULI], **self.reading)
+            return selected(table_from_frame(source), self.options.where)
+        return self.options.table(source, [*self._given, *CONTROLS, *_TIMES, *_OURS, *_STIMULI])
 
     @property
     def _given(self) -> list[str]:
         """The columns that say what an event was."""
-        sources = [name.partition(":")[0] for name in self.maps]
-        stimuli = [] if self.predictors else [self.columns.get("stimulus", ""), *_STIMULI]
-        return [*self.predictors, *self.features, *sources, *filter(None, stimuli)]
+        sources = [name.partition(":")[0] for name in self.options.maps or {}]
+        stimuli = [] if self.predictors else [self.options.columns.get("stimulus", ""), *_STIMULI]
+        return [*self.predictors, *self.options.features, *sources, *filter(None, stimuli)]
 
     def _time(self, table: Table) -> int:
         with concerning("without --triggers, the events need times"):
-            return table.ours("time_s", self.columns, *_TIMES)
+            return table.ours("time_s", self.options.columns, *_TIMES)
 
     def _events_in(self, table: Table) -> Table:
-        """Without the rows that have no time, or that are of another kind, such as responses."""
+        """Drop the rows that have no time, or that are of another kind, such as responses."""
         if not self.is_timed:  # the rows must match the triggers one for one
             return table
         is_event = ~np.isnan(table.numbers(self._time(table)))
@@ -110,29 +105,33 @@ class EventReader:
         return replace(table, cells=table.cells[is_event])
 
     def _mapped(self, table: Table) -> Table:
-        for name, pairs in self.maps.items():
+        for name, pairs in (self.options.maps or {}).items():
             source, _, new = name.partition(":")
-            found = codes(table.cells.iloc[:, column := table.require(source)])
+            given = codes(table.cells.iloc[:, column := table.require(source)])
             meanings = {code(str(one)): _value(meaning) for one, meaning in pairs.items()}
-            if (is_unknown := ~found.isin([*meanings, ""])).any():
+            if (is_unknown := ~given.isin([*meanings, ""])).any():
                 problem = "has no value in --map; give it one, or choose rows with --where"
                 raise table.refusal(column, int(is_unknown.argmax()), problem)
-            table = _with_columns(table, pd.DataFrame({new: found.map(meanings).to_numpy()}))
+            table = _with_columns(table, pd.DataFrame({new: given.map(meanings).to_numpy()}))
         return table
 
     def _heard(self, table: Table, runs: Any, times_s: Any) -> Table:
         """Add the columns that `expect` gives, from a listener who starts afresh in each run."""
-        steps = pd.DataFrame({name: table.numbers(table.require(name)) for name in self.features})
+        steps = pd.DataFrame(
+            {name: table.numbers(table.require(name)) for name in self.options.features}
+        )
         steps["run"] = 1 if runs is None else runs
         if times_s is None and (column := table.find(*_TIMES)) is not None:
             times_s = table.numbers(column)
         timing: dict[str, Any] = {}
         if times_s is not None and not np.isnan(times_s).any():
             steps["time_s"] = times_s
-        elif not chosen_listener(self.listener, saved_model(self.model))[0].needs_clock:
+        elif not chosen_listener(self.options.listener, saved_model(self.options.model))[
+            0
+        ].needs_clock:
             timing["frame_s"] = 1  # which spares a note about times that it does not use
-        chosen = {"listener": self.listener, "model": self.model}
-        heard = expect(steps, features=self.features, by="run", **chosen, **timing)
+        chosen = {"listener": self.options.listener, "model": self.options.model}
+        heard = expect(steps, features=self.options.features, by="run", **chosen, **timing)
         return _with_columns(table, to_frame(heard).drop(columns=["time_s", "run"]))
 
 

@@ -3,7 +3,7 @@
 import logging
 import os
 import threading
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -13,20 +13,21 @@ import pandas as pd
 from forehear import eeg
 from forehear.core.errors import concerning
 from forehear.eeg.events import SAMPLE
+from forehear.workflows.options import EegOptions
 
+from .placing import Placed, warn_of_misplaced
 from .playlist import in_samples
-from .study import Recording, open_recording
+from .study import open_recording
 
 # A response function has many more unknowns for each lag than a regression ERP.
 _ENOUGH_HZ = {"erp": 256, "trf": 120}
 
 
 class Person(NamedTuple):
-    """A person's recordings and placed events. With ``steps``, each event starts a sound."""
+    """A person's recordings with their events. With ``steps``, each event starts a sound."""
 
     name: str
-    recordings: Sequence[Recording]
-    events: Sequence[pd.DataFrame]
+    runs: Sequence[Placed]
     steps: pd.DataFrame | None
 
 
@@ -39,50 +40,56 @@ class Fitted(NamedTuple):
     pid: int
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Analysis:
-    """The settings that every person is fitted with. `forehear.regress_eeg` describes each."""
+    """What every person is fitted with: the options, and what the events have settled."""
 
+    options: EegOptions
     method: str
     predictors: Sequence[str]
     controls: Sequence[str]
-    band_hz: tuple[float, float] | None
-    span_s: tuple[float, float]
-    reject: float | bool
-    bads: Collection[str]
-    channel_type: str | None
-    overlap: bool
 
     def fit(self, person: Person) -> Fitted:
+        """Prepare one person's recordings, bring them to one rate, and fit them together."""
         with _notes_kept() as notes:
-            raws, rates_hz = map(list, zip(*map(self._prepared, person.recordings), strict=True))
+            raws = [*map(self._prepared, person.runs)]
             rate_hz, tables = min(raw.info["sfreq"] for raw in raws), []
-            for raw, stored_hz, events in zip(raws, rates_hz, person.events, strict=True):
+            for raw, run in zip(raws, person.runs, strict=True):
                 if raw.info["sfreq"] != rate_hz:
                     raw.resample(rate_hz, verbose="error")
-                table = in_samples(events, person.steps, stored_hz)
-                tables.append(table.assign(**{SAMPLE: table[SAMPLE] / (stored_hz / rate_hz)}))
-            options: dict[str, Any] = {"span_s": self.span_s, "reject": self.reject}
+                table = in_samples(run.events, person.steps, run.rate_hz)
+                warn_of_misplaced(run, table)
+                tables.append(table.assign(**{SAMPLE: table[SAMPLE] / (run.rate_hz / rate_hz)}))
+            given: dict[str, Any] = {"predictors": self.predictors, "reject": self.options.reject}
+            given |= {"span_s": self.options.span_s} if self.options.span_s else {}
             with concerning(person.name):
                 if self.method == "erp":
-                    effects = eeg.rerp(
-                        raws, tables, self.predictors, overlap=self.overlap, **options
-                    )
+                    effects = eeg.rerp(raws, tables, overlap=self.options.overlap, **given)
                     return Fitted(effects, None, notes, os.getpid())
-                found = eeg.trf(raws, tables, self.predictors, controls=self.controls, **options)
-                return Fitted(found.effects, found.gain, notes, os.getpid())
+                trf = eeg.trf(raws, tables, controls=self.controls, **given)
+                return Fitted(trf.effects, trf.gain, notes, os.getpid())
 
-    def _prepared(self, recording: Recording) -> tuple[Any, float]:
-        """Filter and thin a recording. Also return the rate at which it is stored."""
-        with concerning(recording.file):
-            raw = open_recording(recording, self.bads)[0]
-            band_hz, enough_hz = self.band_hz, _ENOUGH_HZ[self.method]
-            if band_hz is None and self.method == "trf" and raw.info["sfreq"] >= 2 * enough_hz:
-                band_hz = 0, enough_hz / 3  # so that it can be thinned
-            ready = eeg.prepare(
-                raw, band_hz=band_hz, channel_type=self.channel_type, enough_hz=enough_hz
+    def filter_at(self, rate_hz: float) -> str:
+        """Describe the filter that a recording with this sample rate is given."""
+        if (band_hz := self._band_at(rate_hz)) is None:
+            return "none"
+        if self.options.band_hz is None:
+            return f"a low-pass at {band_hz[1]:g} Hz, so that the sample rate can be lowered"
+        return f"{band_hz[0]:g} to {band_hz[1]:g} Hz"
+
+    def _band_at(self, rate_hz: float) -> tuple[float, float] | None:
+        """Choose the filter. Response functions need a low rate, even if no filter is asked for."""
+        is_too_fast = self.method == "trf" and rate_hz >= 2 * _ENOUGH_HZ["trf"]
+        return self.options.band_hz or ((0, _ENOUGH_HZ["trf"] / 3) if is_too_fast else None)
+
+    def _prepared(self, run: Placed) -> Any:
+        with concerning(run.recording.file):
+            return eeg.prepare(
+                open_recording(run.recording, self.options.bads)[0],
+                band_hz=self._band_at(run.rate_hz),
+                channel_type=self.options.channel_type,
+                enough_hz=_ENOUGH_HZ[self.method],
             )
-        return ready, raw.info["sfreq"]
 
 
 @contextmanager

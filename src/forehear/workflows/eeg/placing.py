@@ -1,24 +1,24 @@
-"""Every recording's events at its own samples."""
+"""Placing each recording's events at its samples."""
 
 import logging
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import mne
 import numpy as np
 import pandas as pd
 
 from forehear.core.errors import InputError, concerning, listing
-from forehear.eeg.channels import kind_named
+from forehear.eeg.channels import kind_named, site_of
 from forehear.eeg.events import SAMPLE, locate
 from forehear.eeg.signals import regressor_table
 from forehear.eeg.triggers import find_triggers
 
 from .events import EventReader, by_run
 from .playlist import SILENT, in_samples
-from .study import Recording, open_recording, site_of
+from .study import Recording, open_recording
 
 _log = logging.getLogger(__name__)
 
@@ -33,15 +33,9 @@ class Placed(NamedTuple):
     length: int
 
 
-def place_all(
-    study: list[Recording],
-    shared: Path | None,
-    reader: EventReader,
-    timing: Mapping[str, Any],
-    bads: Collection[str],
-    channel_type: str | None,
-) -> list[Placed]:
+def place_all(study: list[Recording], shared: Path | None, reader: EventReader) -> list[Placed]:
     """Place every recording's events, so that a mistake stops the run before the long work."""
+    options = reader.options
     tables: Sequence[pd.DataFrame | None] = [None] * len(study)
     if shared:
         table = reader.read(shared, shared)
@@ -52,15 +46,17 @@ def place_all(
         if events is None and recording.events:
             events = reader.read(recording.events, recording.events)
         with concerning(recording.file):
-            raw, not_eeg = open_recording(recording, bads)
-            kind_named(channel_type, raw.info)
-            own = dict(timing)
-            if recording.bids and not shared:  # BIDS counts from the first stored sample
-                own["time_zero"] = own["time_zero"] or "file"
+            raw, not_eeg = open_recording(recording, options.bads)
+            kind_named(options.channel_type, raw.info)
             if events is None:
-                events = _from_triggers(raw, reader, own)
+                events = _from_triggers(raw, reader)
             else:
-                events = events.assign(**{SAMPLE: locate(raw, events, **own)})
+                is_bids = recording.bids and not shared  # which counts from the first stored sample
+                zero = options.time_zero or ("file" if is_bids else None)
+                at = locate(
+                    raw, events, triggers=options.triggers, time_zero=zero, delay_s=options.delay_s
+                )
+                events = events.assign(**{SAMPLE: at})
         others.update(not_eeg)
         present.update(raw.ch_names)
         sites = {name: site_of(name) for name in raw.ch_names}
@@ -71,7 +67,7 @@ def place_all(
         placed.append(
             Placed(recording, events[~events[SILENT]], rate_hz, raw.first_samp, raw.n_times)
         )
-    if unknown := set(bads) - present:
+    if unknown := set(options.bads) - present:
         raise InputError(
             f"no recording has {listing(sorted(unknown))}, only {listing(sorted(present))}"
         )
@@ -84,20 +80,19 @@ def place_all(
     return placed
 
 
-def _from_triggers(
-    raw: mne.io.BaseRaw, reader: EventReader, timing: Mapping[str, Any]
-) -> pd.DataFrame:
+def _from_triggers(raw: mne.io.BaseRaw, reader: EventReader) -> pd.DataFrame:
     if reader.is_timed:
         raise InputError("it has no table of events, though other recordings have")
-    if (found := find_triggers(raw, timing["triggers"] or "all")).empty:
+    if (triggers := find_triggers(raw, reader.options.triggers or "all")).empty:
         raise InputError("it has no triggers, so give its events with --events")
-    events = reader.read(found, "its triggers")
-    return events.assign(**{SAMPLE: events[SAMPLE] + timing["delay_s"] * raw.info["sfreq"]})
+    events = reader.read(triggers, "its triggers")
+    return events.assign(**{SAMPLE: events[SAMPLE] + reader.options.delay_s * raw.info["sfreq"]})
 
 
-def warn_of_misplaced(placed: Placed, steps: pd.DataFrame | None) -> None:
-    recording, events = placed.recording, in_samples(placed.events, steps, placed.rate_hz)
-    if steps is not None:
+def warn_of_misplaced(placed: Placed, events: pd.DataFrame) -> None:
+    """Warn if the ``events``, with any playlist expanded, overlap or lie outside the recording."""
+    recording = placed.recording
+    if "since_s" in events and "playing" in events:
         spans = events.groupby("playing")[SAMPLE].agg(["min", "max"]).sort_values("min")
         if (spans["min"] <= spans["max"].shift()).any():
             _log.warning("%s: sounds overlap; check the playlist's order and runs", recording.file)

@@ -40,14 +40,18 @@ def played(playlist: pd.DataFrame, results: PathLike, columns: str | Sequence[st
 
     Examples
     --------
-    >>> playlist = pd.DataFrame({"stimulus": ["story.wav"], "time_s": [12.5]})
-    >>> frames = played(playlist, "results/", "joint_surprisal")  # doctest: +SKIP
+    >>> import forehear
+    >>> pd.DataFrame({"time_s": [0, 0.5, 1], "x": [60, 62, 75]}).to_csv("tune.csv", index=False)
+    >>> _ = forehear.expect("tune.csv", "results/tune.csv", features="x")
+    >>> playlist = pd.DataFrame({"stimulus": ["tune"], "time_s": [12]})
+    >>> played(playlist, "results", "joint_surprisal").time_s.tolist()
+    [12.0, 12.5, 13.0]
     """
     return _expanded(playlist, read_steps(column(playlist, "stimulus"), results, names_in(columns)))
 
 
 def read_steps(stimuli: "pd.Series[Any]", results: PathLike, names: Sequence[str]) -> pd.DataFrame:
-    """The steps of each of these sounds, with its name as ``stimulus``."""
+    """Read the steps of each of these sounds, with its name as ``stimulus``."""
     folder = Path(results)
     tables = {_parts(file.relative_to(folder).with_suffix("")): file for file in tables_in(folder)}
     files = {name: _table_for(name, tables, folder) for name in stimuli.unique()}
@@ -66,7 +70,7 @@ def tables_in(folder: Path) -> list[Path]:
 
 
 def steps_in(file: Path, names: Sequence[str]) -> pd.DataFrame:
-    """These columns of a result, with its times as ``since_s``, and without its silences."""
+    """Read these columns of a result, with its times as ``since_s``, and without its silences."""
     with concerning(file):
         table = read_table(file, wanted=["time_s", *names])
         since_s = table.numbers(table.require("time_s"))
@@ -79,7 +83,7 @@ def steps_in(file: Path, names: Sequence[str]) -> pd.DataFrame:
 
 
 def in_samples(events: pd.DataFrame, steps: pd.DataFrame | None, rate_hz: float) -> pd.DataFrame:
-    """Events that have an ``mne_sample``; or with ``steps``, those of the sounds they start."""
+    """Give the placed events, or with ``steps``, the placed steps of the sounds that they start."""
     if steps is None:
         return events
     rows = _expanded(events[["stimulus", "mne_sample"]], steps).drop(columns="stimulus")
@@ -87,7 +91,7 @@ def in_samples(events: pd.DataFrame, steps: pd.DataFrame | None, rate_hz: float)
 
 
 def predictors_in(table: Table, names: Sequence[str]) -> dict[str, Any]:
-    """Those columns and any acoustic controls, and which rows are silences.
+    """Read these columns and any acoustic controls, and flag the rows that are silences.
 
     A silence is a step for which `expect` leaves no joint surprisal. A frame of sound never is one.
     """
@@ -100,15 +104,15 @@ def predictors_in(table: Table, names: Sequence[str]) -> dict[str, Any]:
 
 
 def values_in(table: Table, column: int, *, text: bool = False) -> NDArray[Any]:
-    """A column's numbers, or its text if it is mostly that. What is missing is NaN."""
+    """Read a column's numbers, or its text if it is mostly that. What is missing is NaN."""
     if not text and table.holds_numbers(column):
         return table.numbers(column)
     cells = table.cells.iloc[:, column]
-    found = codes(cells)
-    if (found == "").all():
+    coded = codes(cells)
+    if (coded == "").all():
         return np.full(len(cells), np.nan)
-    spelled = cells if text else cells.groupby(found).transform("first")  # "Tone" is "tone"
-    return np.asarray(spelled.where(found != "").to_numpy(dtype=object))
+    spelled = cells if text else cells.groupby(coded).transform("first")  # "Tone" is "tone"
+    return np.asarray(spelled.where(coded != "").to_numpy(dtype=object))
 
 
 def _expanded(playlist: pd.DataFrame, steps: pd.DataFrame) -> pd.DataFrame:
@@ -126,7 +130,7 @@ def _ends_alike(one: Parts, other: Parts) -> bool:
 
 
 def _table_for(stimulus: object, tables: dict[Parts, Path], folder: Path) -> Path:
-    """A batch drops its inputs' extensions, unless they are needed to tell two apart."""
+    """Find a stimulus's table, whose name has its extension only if another would clash."""
     *folders, name = _parts(stimulus) or [""]
     for spelling in ((*folders, name), (*folders, Path(name).stem)):
         alike = [parts for parts in tables if _ends_alike(parts, spelling)]

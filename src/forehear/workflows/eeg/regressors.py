@@ -13,7 +13,8 @@ from forehear.core.errors import InputError, check_choice, check_number, concern
 from forehear.eeg.contrasts import with_contrasts
 from forehear.eeg.signals import regressor_table
 from forehear.io.files import PathLike
-from forehear.workflows.folder import Content, Folder, Inputs
+from forehear.reports.save import Content
+from forehear.workflows.folder import Folder, Inputs
 from forehear.workflows.sources import as_list, output_stems
 
 from .playlist import steps_in, tables_in
@@ -61,23 +62,27 @@ def write_regressors(
 
     Examples
     --------
-    >>> write_regressors("results/", "regressors/", rate_hz=128)  # doctest: +SKIP
+    >>> import forehear
+    >>> pd.DataFrame({"time_s": [0, 0.5, 1], "x": [60, 62, 75]}).to_csv("tune.csv", index=False)
+    >>> _ = forehear.expect("tune.csv", "results/tune.csv", features="x")
+    >>> write_regressors("results", "regressors", rate_hz=4)["tune"].onset.tolist()
+    [1.0, 0.0, 1.0, 0.0, 1.0, 0.0]
     """
     rate_hz = check_number("the rate in hertz", rate_hz, 1, 100_000)
     formats = [check_choice("each format", name, ("csv", "mat")) for name in names_in(formats)]
-    given, found = [Path(path) for path in as_list(results)], dict[Path, Path]()
+    given, names_by_file = [Path(path) for path in as_list(results)], dict[Path, Path]()
     for path in given:
         if path.is_dir():
-            found |= {file: file.relative_to(path) for file in tables_in(path)}
+            names_by_file |= {file: file.relative_to(path) for file in tables_in(path)}
         else:
-            found[path] = Path(path.name)
-    if not found:
+            names_by_file[path] = Path(path.name)
+    if not names_by_file:
         raise InputError("there are no tables of results; write them with forehear expect")
-    stems = [stem.as_posix() for stem in output_stems([*found], [*found.values()])]
-    steps = [steps_in(file, names_in(predictors)) for file in found]
+    stems = [stem.as_posix() for stem in output_stems([*names_by_file], [*names_by_file.values()])]
+    steps = [steps_in(file, names_in(predictors)) for file in names_by_file]
     steps, names = with_contrasts(steps, names_in(predictors))
     signals = {}
-    for file, stem, table in zip(found, stems, steps, strict=True):
+    for file, stem, table in zip(names_by_file, stems, steps, strict=True):
         with concerning(file):
             signals[stem] = _sampled(table, names, rate_hz, shape)
     if output is not None:
@@ -86,7 +91,7 @@ def write_regressors(
             files |= {f"{stem}.csv": table for stem, table in signals.items()}
         if "mat" in formats:
             files[_MAT_FILE] = _for_matlab(signals, rate_hz)
-        inputs = Inputs(given, [*found], [])
+        inputs = Inputs(given, [*names_by_file], [])
         Folder(output, [*map(glob.escape, files)], inputs, force, verb="regressors").write(files)
     return signals
 

@@ -68,13 +68,18 @@ def simulate_eeg(
 
     Examples
     --------
-    >>> simulate_eeg("sounds/", "study/", people=8, runs=2, seed=1)  # doctest: +SKIP
+    >>> import forehear
+    >>> noise = np.random.default_rng(0).normal(0, 0.1, 16_000)
+    >>> _ = forehear.write_sound(forehear.Sound(noise, 16_000), "noise.wav")
+    >>> study = simulate_eeg("noise.wav", "study", people=1, runs=1, seed=1)
+    >>> [file.name for file in study.rglob("*.vhdr")]
+    ['sub-01_task-listening_run-1_eeg.vhdr']
     """
     people, runs = check_integer("people", people, 1, 999), check_integer("runs", runs, 1, 99)
     root, rng = Path(output), generator(seed)
-    found = [(Path(str(file)), name) for file, name in find_sources(as_list(sounds))]
-    files = {name.as_posix(): file for file, name in found if kind_of(file) == "sound"}
-    if len(files) < len(found):
+    sources = [(Path(str(file)), name) for file, name in find_sources(as_list(sounds))]
+    files = {name.as_posix(): file for file, name in sources if kind_of(file) == "sound"}
+    if len(files) < len(sources):
         raise InputError("give only sound files, with names that differ")
     outputs = Outputs(
         folder=root.resolve(), verb="simulate eeg", force=force, inputs=[*files.values()]

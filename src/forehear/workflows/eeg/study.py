@@ -10,22 +10,22 @@ from typing import Any
 import mne
 
 from forehear.core.errors import InputError, concerning, listing
-from forehear.eeg.channels import has_positions, other_signals
+from forehear.eeg.channels import give_positions, other_signals
 from forehear.eeg.markers import NO_EVENT
 from forehear.io.tables import cell_text, read_table
 from forehear.io.tables.selection import code
+from forehear.workflows.options import EegOptions
 
 _LISTS = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
 _FILE_COLUMNS = ("recording", "file", "filename", "path")
 _PERSON_COLUMNS = ("person", "participant", "subject", "participant_id", "listener")
 _HEADERS = (".vhdr", ".edf", ".bdf", ".set", ".fif", ".ds", ".con", ".sqd", ".cdt")
-_OLD_NAMES = {"t3": "t7", "t4": "t8", "t5": "p7", "t6": "p8"}
 _COMPANIONS = (".eeg", ".vmrk", ".fdt")
 
 
 @dataclass(frozen=True)
 class Recording:
-    """``events`` is its own table of them, if it has one. ``bids`` is its ``BIDSPath``.
+    """A recording's file and person, with any table of ``events`` and its ``BIDSPath``.
 
     ``renames`` gives its channels the names that the study's other recordings have for them.
     """
@@ -39,37 +39,27 @@ class Recording:
 
     @property
     def files(self) -> list[Path]:
-        """All that hold its samples and markers."""
+        """The files that hold its samples and markers."""
         companions = [self.file.with_suffix(suffix) for suffix in _COMPANIONS]
         return [self.file, *(file for file in companions if file != self.file and file.exists())]
 
 
-def find_recordings(
-    given: Sequence[Path],
-    *,
-    task: str | None,
-    subjects: Sequence[str],
-    sessions: Sequence[str],
-    processing: str | None,
-    channel_type: str | None,
-    group: bool,
-    **reading: Any,
-) -> list[Recording]:
-    """List a study's recordings. ``reading`` has the options of `read_table`."""
+def find_recordings(given: Sequence[Path], options: EegOptions) -> list[Recording]:
+    """List a study's recordings."""
     is_bids = len(given) == 1 and given[0].is_dir() and any(given[0].glob("sub-*/"))
-    if (task or subjects or sessions or processing) and not is_bids:
+    if (options.task or options.subjects or options.sessions or options.processing) and not is_bids:
         raise InputError("--task, --subject and the like are for one BIDS folder, with sub-* in it")
     if is_bids:
         with concerning(given[0]):
-            found = _in_bids(given[0], task, subjects, sessions, processing, channel_type)
+            study = _in_bids(given[0], options)
     elif len(given) == 1 and given[0].suffix.lower() in _LISTS:
         with concerning(given[0]):
-            found = _listed(given[0], reading)
+            study = _listed(given[0], options.encoding)
     else:
-        found = [*map(Recording, given, _people(given, group))]
-    if not found or len({each.file.resolve() for each in found}) < len(found):
+        study = [*map(Recording, given, _people(given, options.group))]
+    if not study or len({each.file.resolve() for each in study}) < len(study):
         raise InputError("give one or more recordings, each of them once")
-    return found
+    return study
 
 
 def open_recording(recording: Recording, bads: Collection[str]) -> tuple[mne.io.BaseRaw, list[str]]:
@@ -83,15 +73,14 @@ def open_recording(recording: Recording, bads: Collection[str]) -> tuple[mne.io.
             raise InputError(f"MNE cannot read it as a recording: {error}") from None
         # A space separates names, unless it is part of one, as in "EEG 001".
         listed = [[name] if name in raw.ch_names else name.split() for name in recording.bads]
-        own = set[str]().union(*listed)
-        if unknown := own - set(raw.ch_names):
+        marked = set[str]().union(*listed)
+        if unknown := marked - set(raw.ch_names):
             raise InputError(f"it has no {listing(sorted(unknown))}, only {listing(raw.ch_names)}")
-        raw.info["bads"] = sorted({*raw.info["bads"], *own, *bads} & set(raw.ch_names))
+        raw.info["bads"] = sorted({*raw.info["bads"], *marked, *bads} & set(raw.ch_names))
         raw.rename_channels(dict(recording.renames))
         others = other_signals(raw.info)
         raw.set_channel_types(dict.fromkeys(others, "misc"), on_unit_change="ignore")
-        if "eeg" in raw:
-            _give_positions(raw)
+        give_positions(raw.info)
     return raw, others
 
 
@@ -103,9 +92,9 @@ def _people(files: Sequence[Path], group: bool) -> list[str]:
     return [str(file) if group else "1" for file in files]
 
 
-def _listed(path: Path, reading: dict[str, Any]) -> list[Recording]:
+def _listed(path: Path, encoding: str | None) -> list[Recording]:
     """Read a table of recordings, whose paths are relative to it."""
-    table = read_table(path, wanted=[*_FILE_COLUMNS, *_PERSON_COLUMNS, "events"], **reading)
+    table = read_table(path, wanted=[*_FILE_COLUMNS, *_PERSON_COLUMNS, "events"], encoding=encoding)
 
     def texts(*names: str, needed: bool = False) -> list[str]:
         if (column := table.find(*names)) is None:
@@ -133,14 +122,7 @@ def _names(cell: str) -> list[str]:
     return [name for name in re.split(r"\s*[,;]\s*", cell) if code(name)]
 
 
-def _in_bids(
-    root: Path,
-    task: str | None,
-    subjects: Sequence[str],
-    sessions: Sequence[str],
-    processing: str | None,
-    channel_type: str | None,
-) -> list[Recording]:
+def _in_bids(root: Path, options: EegOptions) -> list[Recording]:
     import mne_bids
 
     kinds = ["eeg", "meg"]
@@ -152,10 +134,10 @@ def _in_bids(
     if not paths:
         raise InputError("the folder holds no EEG or MEG recording that is named as BIDS asks")
     for entity, prefix, asked in [
-        ("task", "task-", [task] if task else []),
-        ("subject", "sub-", subjects),
-        ("session", "ses-", sessions),
-        ("processing", "proc-", [processing] if processing else []),
+        ("task", "task-", [options.task] if options.task else []),
+        ("subject", "sub-", options.subjects),
+        ("session", "ses-", options.sessions),
+        ("processing", "proc-", [options.processing] if options.processing else []),
     ]:
         present = sorted({str(getattr(path, entity)) for path in paths})
         wanted = [str(name).removeprefix(prefix) for name in asked]
@@ -164,16 +146,16 @@ def _in_bids(
         if entity == "task" and not wanted and len(present) > 1:
             raise InputError(f"choose with --task among {listing(present)}")
         paths = [path for path in paths if not wanted or getattr(path, entity) in wanted]
-    paths = _each_once(paths, channel_type)
-    found = []
+    paths = _each_once(paths, options.channel_type)
+    study = []
     for path in sorted(
         paths, key=lambda p: (p.subject, p.session or "", int(p.run or 0), p.basename)
     ):
         events = path.find_matching_sidecar("events", ".tsv", on_error="ignore")
-        found.append(
+        study.append(
             Recording(path.fpath, f"sub-{path.subject}", events and Path(events), bids=path)
         )
-    return found
+    return study
 
 
 def _each_once(paths: list[Any], channel_type: str | None) -> list[Any]:
@@ -196,21 +178,9 @@ def _with_sidecars(plain: mne.io.BaseRaw, path: Any) -> mne.io.BaseRaw:
     """MNE-BIDS replaces the file's annotations with its events, which may lack its bad parts."""
     import mne_bids
 
-    raw, own = mne_bids.read_raw_bids(path), plain.annotations
-    kept = own[[n for n, name in enumerate(own.description) if NO_EVENT.match(name)]]
+    raw, annotations = mne_bids.read_raw_bids(path), plain.annotations
+    kept = annotations[
+        [n for n, name in enumerate(annotations.description) if NO_EVENT.match(name)]
+    ]
     raw.annotations.append(kept.onset, kept.duration, list(kept.description))
     return raw
-
-
-def site_of(channel: str) -> str:
-    """One spelling for an electrode's site, such as "cz" for "EEG CZ-Ref", or "t7" for "T3"."""
-    name = re.sub(r"^eeg\W+(?=[a-z])|-(ref|le|avg)$|\.+$", "", channel.casefold())
-    return _OLD_NAMES.get(name, name)
-
-
-def _give_positions(raw: mne.io.BaseRaw) -> None:
-    """Those of the 10-05 system, for names such as Cz or "EEG Cz-Ref", if the file has none."""
-    picks = mne.pick_types(raw.info, eeg=True)
-    if len(picks) and not has_positions(mne.pick_info(raw.info, picks)):
-        aliases = {name: site_of(name) for name in raw.ch_names}
-        raw.set_montage("standard_1005", match_case=False, match_alias=aliases, on_missing="ignore")
