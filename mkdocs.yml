@@ -14,6 +14,7 @@ nav:
   - Tutorials:
       - From BIDS to a group result: tutorials/eeg.md
       - A new experiment: experiments.md
+      - Two groups' psychometric functions: tutorials/groups.md
       - A PsychoPy export: tutorials/psychopy.md
   - Verbs:
       - expect: expect.md
@@ -21,16 +22,20 @@ nav:
       - pitch: tracking.md
       - stimuli: stimuli.md
       - fit, simulate, recover: fit.md
+      - Groups and power: groups.md
       - eeg: eeg.md
       - replicate: replicate.md
   - Models:
       - D-REX: drex.md
       - Change detection: change.md
+      - Psychometric functions: psychometric.md
+      - Ratings and precision: ratings.md
       - Pitch: pitch.md
       - Shepard and simultaneous tones: chords.md
       - Contraction: contraction.md
       - Additive regression: gp.md
       - GPFA: gpfa.md
+      - Your own: extending.md
   - Evidence:
       - figures.md
       - replications/gallery.md

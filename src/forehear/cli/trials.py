@@ -109,7 +109,8 @@ def _simulate(
         Text, option(_OUT, "A saved listener, or a fit's folder for a group.", metavar="FILE|DIR")
     ] = None,
     listeners: Annotated[
-        int | None, option(_OUT, "How many in each such group (the number that it had).", metavar="N")
+        int | None,
+        option(_OUT, "How many in each group (the number fitted).", metavar="N"),
     ] = None,
     seed: Annotated[int | None, option(_OUT, "For the responses.", metavar="N")] = None,
     force: Force = False,

@@ -5,9 +5,10 @@ comparing the two posterior medians. Those rise with the percept, so the probabi
 higher" is one integral: over the second percept, of the probability that the first passes the
 percept that would tie with it. Pitch is in octaves, log2(Hz).
 
-priors     fixed priors, whose medians are tabulated
-learning   a prior learned from earlier trials
-observer   the public class
+priors         fixed priors, whose medians are tabulated
+learning       a prior learned from earlier trials
+observer       the public class
+hierarchical   our observer in closed form, with habits and a drifting criterion
 """
 
 from .hierarchical import HierarchicalObserver

@@ -32,6 +32,7 @@ NOTHING_FOUND = (
     "No model beats the baseline, which predicts each listener's usual responses\n"
     "without hearing the stimuli. So the estimates mean little, and are not shown."
 )
+_MOST_WITH_INTERVALS = 3  # parameters, in the printed summary
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -173,6 +174,9 @@ class Fits(Findings):
         estimates = [name for name in self.listeners.columns if name.partition("[")[0] in free]
         labels = self.listeners.columns[: self.listeners.columns.get_loc("model") + 1]  # type: ignore[operator]
         names = [*labels, *(n for n in estimates if n[-1] == "]" or "[" not in n)]
+        if len(free) <= _MOST_WITH_INTERVALS:
+            names = [*labels, *estimates]
+            names = [name + end for name in names for end in ("", "_low", "_high")]
         weak = listing(self.listeners.listener[~self.listeners.beats_baseline].unique())
         return [
             weak and f"These listeners' fits do not reliably beat the baseline: {weak}.",

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from forehear.core.errors import InputError
-from forehear.core.settings import About
+from forehear.core.settings import About, Lapse, Setting, Settings
 from forehear.core.units import hz_to_semitones
 from forehear.fitting.magnitudes import Continuous
 from forehear.fitting.model import Model, Values
@@ -19,6 +19,14 @@ from .tables import TrialTable
 from .task import Task
 
 _TARGETS = ("target", "target_f0_hz", "target_azimuth_deg")  # the last two are a design's
+
+
+@dataclass(frozen=True)
+class _Simulated(Settings):
+    sd: Annotated[float | None, About("The SD of a response, with one sound in mind.", 0)] = None
+    load_exponent: Annotated[float, About("The SD grows as the load to this power.")] = 0.0
+    contraction: Annotated[float, About("The pull toward the slider's middle.")] = 0.0
+    lapse: Lapse = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +47,13 @@ class Precision(Task):
 
     def stimulus_columns(self, table: TrialTable) -> Sequence[str]:
         return [next(filter(table.has, _TARGETS), "target")]
+
+    @classmethod
+    def options_of_models(cls, verb: str, **options: Any) -> list[Setting | None]:
+        return [*_Simulated.declared().values()] if verb == "simulate" else []
+
+    def simulated(self, trials: pd.DataFrame, saved: Mapping[str, Any]) -> Response:
+        return super().simulated(trials, {"model": vars(_Simulated()), **saved})
 
     def like(self, saved: Mapping[str, Any]) -> Self:
         return replace(self, ends=self.ends or saved.get("ends"))

@@ -11,7 +11,7 @@ from scipy.special import expit, logit, ndtr, ndtri, softmax
 
 from forehear.core.arrays import Floats, Ints
 from forehear.core.errors import InputError, check_number, listing
-from forehear.core.settings import About
+from forehear.core.settings import About, Lapse, Setting, Settings
 from forehear.fitting.folds import HeldOut
 from forehear.fitting.grid import CrossValidation, Grid, TabulatedGrid, distinct
 from forehear.fitting.model import Model, Values
@@ -57,6 +57,13 @@ _DISPERSIONS = np.geomspace(1, 100, 200)
 _CURVE_POINTS = 100
 
 
+@dataclass(frozen=True)
+class _Simulated(Settings):
+    threshold: Annotated[float | None, About("The stimulus at the sigmoid's midpoint.")] = None
+    width: Annotated[float | None, About("The span of its rise from 5 to 95%.", 0)] = None
+    lapse: Lapse = 0.0
+
+
 @dataclass(frozen=True, kw_only=True)
 class Psychometric(Task):
     """Fit a psychometric function. Response 1 is yes, or with --guess, a right answer."""
@@ -100,6 +107,10 @@ class Psychometric(Task):
                 f"name the stimulus with --x; the columns are {listing(table.raw.names)}"
             )
         return self.x
+
+    @classmethod
+    def options_of_models(cls, verb: str, **options: Any) -> list[Setting | None]:
+        return [*_Simulated.declared().values()] if verb == "simulate" else []
 
     def like(self, saved: Mapping[str, Any]) -> Self:
         return replace(self, **{k: saved[k] for k in ("guess", "falling") if k in saved})

@@ -161,6 +161,7 @@ class Task(Settings, ABC):
             or self.chosen(trials, [saved.get("name", "")], Adjustments(), "simulate")[0]
         )
         values = {p.name: p.plain(p.low) for p in model.parameters if p.is_fixed}
+        values |= {p.name: 0.0 for p in model.free if p.name == "lapse"}
         values |= {**saved.get("model", {}), **self.settings}
         Adjustments(fix={name.partition("[")[0]: 0 for name in values}).check_names(
             model.parameters
