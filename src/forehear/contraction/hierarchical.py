@@ -42,6 +42,10 @@ class HierarchicalObserver(Settings):
     biases
         A leaning toward "first higher" around each of some frequencies, which are the keys.
 
+    References
+    ----------
+    This model is not from a publication. It extends the observer of Adam (2018), section 5.5.
+
     Examples
     --------
     After high tones, the first of two equal low ones is pulled upward.

@@ -35,7 +35,13 @@ class Report:
 
     @classmethod
     def stored(cls) -> dict[str, str]:
-        """Name the file of each field that is stored in one."""
+        """Name the file of each field that is stored in one.
+
+        Returns
+        -------
+        dict
+            Each file's name, by the name of its field.
+        """
         hints = {
             k: str(v) for c in cls.__mro__[::-1] for k, v in inspect.get_annotations(c).items()
         }
@@ -47,29 +53,77 @@ class Report:
 
     @classmethod
     def patterns(cls) -> list[str]:
-        """List globs that match every file which its folder may hold."""
+        """List globs that match every file which its folder may hold.
+
+        Returns
+        -------
+        list of str
+            The globs, relative to the folder.
+        """
         listeners = ["listeners/*.json"] * ("saved" in getattr(cls, "__dataclass_fields__", ()))
         return [*cls.stored().values(), *(f"{name}.png" for name in cls.figures), *listeners]
 
     @classmethod
     def restored(cls, folder: Path, fields: dict[str, Any]) -> Self:
-        """Rebuild a report from its folder, given the ``fields`` that are `stored` there."""
+        """Rebuild a report from the folder that it was saved in.
+
+        Parameters
+        ----------
+        folder
+            Where any further files are read from.
+        fields
+            The contents of the `stored` files and any ``saved`` listeners, by field.
+
+        Returns
+        -------
+        Report
+            A report of this class.
+        """
         return cls(**fields)
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        """Give the tables that are not empty, by name."""
+        """Give the tables that are not empty, by name.
+
+        Returns
+        -------
+        dict of pandas.DataFrame
+            Each table, under the name of its field.
+        """
         return {k: v for k, v in vars(self).items() if isinstance(v, pd.DataFrame) and len(v)}
 
     def to_frame(self) -> pd.DataFrame:
-        """Give the main table. See `forehear.to_frame`."""
+        """Give the main table. See `forehear.to_frame`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The field that ``main`` names.
+        """
         return pd.DataFrame(getattr(self, self.main))
 
     def shown(self) -> list[pd.DataFrame | str]:
-        """List the sentences and tables worth reading first, in order. Some may be empty."""
+        """List the sentences and tables worth reading first, in order. Some may be empty.
+
+        Returns
+        -------
+        list of pandas.DataFrame or str
+            What printing the report shows.
+        """
         return [self.to_frame()]
 
     def for_folder(self, folder: Path) -> Self:
-        """Give the report as it is to be written in a folder, to which its paths are relative."""
+        """Give the report as it is to be written in a folder, to which its paths are relative.
+
+        Parameters
+        ----------
+        folder
+            Where it will be written.
+
+        Returns
+        -------
+        Report
+            By default, this report unchanged.
+        """
         return self
 
     def _parts(self) -> list[pd.DataFrame | str]:

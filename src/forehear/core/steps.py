@@ -149,7 +149,13 @@ class Steps:
         return rows_by_group(self.groups, len(self))
 
     def split(self) -> list[Self]:
-        """Give each group as a sequence of its own."""
+        """Give each group as a sequence of its own.
+
+        Returns
+        -------
+        list of Steps
+            The groups in order of first appearance. Without groups, it holds only these steps.
+        """
         if self.groups is None:
             return [self]
         return [

@@ -61,49 +61,163 @@ class Model(ABC):
 
     @abstractmethod
     def predict(self, trials: pd.DataFrame, values: Values) -> Response:
-        """Give the distribution of each trial's response, with a value for each parameter."""
+        """Give the distribution of each trial's response, with a value for each parameter.
+
+        Parameters
+        ----------
+        trials
+            A row for each trial, as the task read it.
+        values
+            By each parameter's name, a number or an array that broadcasts against the trials.
+
+        Returns
+        -------
+        Response
+            The distributions, with the trials on the last axis.
+        """
 
     def grid(self, trials: pd.DataFrame) -> Grid:
-        """Work out all that the listeners who heard these trials' stimuli have in common."""
+        """Work out all that the listeners who heard these trials' stimuli have in common.
+
+        Parameters
+        ----------
+        trials
+            A row for each trial, as the task read it.
+
+        Returns
+        -------
+        Grid
+            What computes a listener's likelihood in every cell. By default, it calls `predict`.
+        """
         return Grid(self)
 
     def predictor(self, trials: pd.DataFrame) -> Callable[[Values], Response]:
-        """Give `predict` for an optimiser's many calls. It may be a quicker approximation."""
+        """Give `predict` for an optimiser's many calls. It may be a quicker approximation.
+
+        Parameters
+        ----------
+        trials
+            A row for each trial, as the task read it.
+
+        Returns
+        -------
+        callable
+            A function from the parameters' values to a `Response` for these trials.
+        """
         return partial(self.predict, trials)
 
     def blind_to(self, trials: pd.DataFrame, fold: int) -> pd.DataFrame:
-        """Give the trials to fit when a fold is held out."""
+        """Give the trials to fit when a fold is held out.
+
+        Parameters
+        ----------
+        trials
+            A row for each trial, with its ``fold`` and whether it is ``scored``.
+        fold
+            The number of the fold that is held out.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The same trials, with that fold's no longer ``scored``.
+        """
         return trials.assign(scored=trials.scored & (trials.fold != fold))
 
     def refitted(self, trials: pd.DataFrame, fold: int) -> Response | None:
-        """Predict a fold from the other folds, if the model has no parameters and fits itself."""
+        """Predict a fold from the other folds, if the model has no parameters and fits itself.
+
+        Parameters
+        ----------
+        trials
+            A row for each trial, with its ``fold`` and whether it is ``scored``.
+        fold
+            The number of the fold that is held out.
+
+        Returns
+        -------
+        Response or None
+            A prediction for every trial, or None if the parameters are to be fitted as usual.
+        """
         return None
 
     def saved(self, values: Values) -> dict[str, Any]:
-        """Give the record of a fitted listener, from which its task can simulate that listener."""
+        """Give the record of a fitted listener, from which its task can simulate that listener.
+
+        Parameters
+        ----------
+        values
+            A value for each parameter, by name.
+
+        Returns
+        -------
+        dict
+            What can be written as JSON. By default, that is the model's name and the values.
+        """
         return {"name": self.name.partition(":")[0], "model": dict(values)}
 
     def cache_key(self) -> str | None:
-        """Give a text that changes with the model's predictions, or None if none is known."""
+        """Give a text that changes with the model's predictions, or None if none is known.
+
+        Returns
+        -------
+        str or None
+            The key under which finished fits are reused. With None, every fit is made afresh.
+        """
         return repr(self) if type(self).__module__.startswith("forehear.") else None
 
     def overdispersion(self, trials: pd.DataFrame, values: Values) -> float:
-        """Estimate how many times more the responses vary than the model says, on a grid."""
+        """Estimate how many times more the responses vary than the model says, on a grid.
+
+        Parameters
+        ----------
+        trials
+            One listener's trials, with their responses.
+        values
+            The listener's fitted parameters, by name.
+
+        Returns
+        -------
+        float
+            The ratio of the variances. By default it is 1, which leaves the posterior as it is.
+        """
         return 1.0
 
     def together(self) -> Self:
-        """Give the model with its listeners' own parameters pooled, for the Laplace engine."""
+        """Give the model with its listeners' parameters pooled, for the Laplace approximation.
+
+        Returns
+        -------
+        Model
+            A copy in which each parameter that is by listener has a ``spread``.
+        """
         pooled = (
             replace(p, spread=p.spread or 1.0 * ("listener" in p.by)) for p in self.parameters
         )
         return replace(self, parameters=tuple(pooled))
 
     def for_simulation(self, trials: pd.DataFrame) -> Self:
-        """Give the model with any typical ranges that depend on what is heard."""
+        """Give the model with any typical ranges that depend on what is heard.
+
+        Parameters
+        ----------
+        trials
+            The design that will be simulated.
+
+        Returns
+        -------
+        Model
+            By default, this model unchanged.
+        """
         return self
 
     def alone(self) -> Self:
-        """Give the model with one value of every parameter for each listener."""
+        """Give the model with one value of every parameter for each listener.
+
+        Returns
+        -------
+        Model
+            A copy in which nothing is shared or pooled between listeners.
+        """
         return replace(
             self, parameters=tuple(replace(p, by=("listener",), spread=0) for p in self.parameters)
         )
@@ -138,7 +252,18 @@ class Model(ABC):
         return tuple(len(parameter.values) for parameter in self.parameters)
 
     def adjusted(self, *adjustments: Adjustments) -> Self:
-        """Apply a user's changes to the parameters, in order, and settle the size of any grid."""
+        """Apply a user's changes to the parameters, in order, and settle the size of any grid.
+
+        Parameters
+        ----------
+        *adjustments
+            Fixed values, ranges, numbers of cells and true values, by each parameter's name.
+
+        Returns
+        -------
+        Model
+            A copy with those parameters.
+        """
         changed = (reduce(lambda p, adjust: adjust(p), adjustments, p) for p in self.parameters)
         model = replace(self, parameters=tuple(changed))
         if not model.has_grid:

@@ -51,24 +51,73 @@ class Response(ABC):
 
     @abstractmethod
     def log_prob(self, observed: pd.DataFrame) -> Floats:
-        """Give the log probability, or density, of each response: (..., trial), in nats."""
+        """Give the log probability, or log density, of each observed response.
+
+        Parameters
+        ----------
+        observed
+            A row for each trial, with the responses in the ``columns``.
+
+        Returns
+        -------
+        (..., trial)
+            The logarithms, in nats.
+        """
 
     @abstractmethod
     def sample(self, rng: np.random.Generator) -> pd.DataFrame:
-        """Draw a response for each trial, as a table with the ``columns``."""
+        """Draw a response for each trial.
+
+        Parameters
+        ----------
+        rng
+            The source of the random draws.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each trial, with the ``columns``.
+        """
 
     def summary(self) -> Mapping[str, Floats]:
-        """Give any probabilities or means that are worth a column of predictions: (..., trial)."""
+        """Give any probabilities or means that are worth a column of predictions.
+
+        Returns
+        -------
+        dict of (..., trial)
+            The arrays by their columns' names, such as ``p`` or ``mean_response``.
+        """
         return {}
 
     def statistic(self, observed: pd.DataFrame) -> Floats:
-        """Give the number for each trial that Fisher scoring differentiates."""
+        """Give the number for each trial that Fisher scoring differentiates.
+
+        Parameters
+        ----------
+        observed
+            A row for each trial, with the responses in the ``columns``.
+
+        Returns
+        -------
+        (..., trial)
+            By default, the log-likelihood in nats.
+        """
         return np.maximum(self.log_prob(observed), LEAST_NATS)
 
     def fisher(self, observed: pd.DataFrame) -> tuple[Floats | float, Floats | float]:
         """Give the log-likelihood's derivative by that `statistic`, and its expected square.
 
         By default the statistic is the log-likelihood, so squared scores estimate the information.
+
+        Parameters
+        ----------
+        observed
+            A row for each trial, with the responses in the ``columns``.
+
+        Returns
+        -------
+        tuple of (..., trial) or float
+            The derivative and its expected square.
         """
         return 1.0, 1.0
 
@@ -77,6 +126,17 @@ class Response(ABC):
         """Predict each fold from the others, without the stimuli, if it ``has_baseline``.
 
         Otherwise the baseline is the fitted model itself, given the stimuli of other trials.
+
+        Parameters
+        ----------
+        trials
+            A row for each trial, with its ``listener``, its ``fold``, its response, and whether it
+            is ``scored``.
+
+        Returns
+        -------
+        Response
+            The held-out prediction for every trial.
         """
         raise NotImplementedError
 
@@ -126,7 +186,20 @@ class Bernoulli(Response):
         return pd.DataFrame({"response": self.sample_many(1, rng)[0].astype(np.int64)})
 
     def sample_many(self, count: int, rng: np.random.Generator) -> Floats:
-        """Draw so many sets of responses: (count, trial)."""
+        """Draw several sets of responses to the same trials.
+
+        Parameters
+        ----------
+        count
+            How many sets to draw.
+        rng
+            The source of the random draws.
+
+        Returns
+        -------
+        (count, trial)
+            Each response, as 1 or 0.
+        """
         return (rng.random((count, self.p.size)) < self.p).astype(np.float64)
 
     def summary(self) -> Mapping[str, Floats]:

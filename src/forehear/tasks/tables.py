@@ -92,13 +92,24 @@ class TrialTable:
         return len(self.raw.cells)
 
     def named(self) -> AbstractContextManager[None]:
-        """Name its file in any refusal raised within."""
+        """Name the table's file in any refusal that is raised within a ``with`` block.
+
+        Returns
+        -------
+        context manager
+            It does nothing for a table that has no file.
+        """
         return concerning(self.path) if self.path else nullcontext()
 
     def frame(self) -> pd.DataFrame:
         """Give every column, as numbers where that loses nothing.
 
         A file's column is also there under its plain name, as "Level (dB)" is under "level_db".
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each of the table's rows.
         """
         frame = pd.DataFrame({name: self.raw.values(n) for n, name in enumerate(self.raw.names)})
         if self.original is not None and not self.options.row_before:
@@ -108,23 +119,78 @@ class TrialTable:
         return frame.assign(**{name: frame.iloc[:, n] for name, n in aliases.items()})
 
     def has(self, name: str) -> bool:
-        """Say whether the table has a column."""
+        """Say whether the table has a column.
+
+        Parameters
+        ----------
+        name
+            The column's name.
+
+        Returns
+        -------
+        bool
+            True if the column is there, or if ``--column`` maps this name to another.
+        """
         return name in self.options.columns or self.raw.find(name) is not None
 
     def column(self, name: str) -> int:
-        """Find a column's position."""
+        """Find a column's position, or refuse the table if it has no such column.
+
+        Parameters
+        ----------
+        name
+            The column's name.
+
+        Returns
+        -------
+        int
+            The position, from 0.
+        """
         return self.raw.ours(name, self.options.columns)
 
     def text(self, name: str) -> "pd.Series[str]":
-        """Read a column as text."""
+        """Read a column as text.
+
+        Parameters
+        ----------
+        name
+            The column's name.
+
+        Returns
+        -------
+        pandas.Series of str
+            The cells, indexed by the numbers of their rows.
+        """
         return self.raw.cells.iloc[:, self.column(name)]
 
     def numbers(self, name: str) -> Floats:
-        """Read a column of numbers, with NaN for an empty cell."""
+        """Read a column of numbers, with NaN for an empty cell.
+
+        Parameters
+        ----------
+        name
+            The column's name.
+
+        Returns
+        -------
+        (row,)
+            The numbers.
+        """
         return self.raw.numbers(self.column(name))
 
     def times(self, name: str) -> Floats:
-        """Read the first time in each cell, which may list several or hold a code for missed."""
+        """Read the first time in each cell, which may list several or hold a code for missed.
+
+        Parameters
+        ----------
+        name
+            The column's name.
+
+        Returns
+        -------
+        (row,)
+            The times in the table's unit, with NaN where a response was missed.
+        """
         cells = self.text(name).str.replace(r"^\[([^,]*).*\]$", r"\1", regex=True)
         cells = cells.mask(codes(cells).isin([*map(code, self.options.missed)]), "")
         table = self.raw.cells.copy()
@@ -132,7 +198,22 @@ class TrialTable:
         return replace(self.raw, cells=table).numbers(self.column(name))
 
     def within(self, name: str, low: float, high: float, missing: float = np.nan) -> Floats:
-        """Read numbers in a range. An empty cell is refused, unless it stands for ``missing``."""
+        """Read a column of numbers, and refuse any that lies outside a range.
+
+        Parameters
+        ----------
+        name
+            The column's name.
+        low, high
+            The least and the greatest number allowed.
+        missing
+            What an empty cell stands for. By default, an empty cell is refused.
+
+        Returns
+        -------
+        (row,)
+            The numbers.
+        """
         values = np.where(np.isnan(numbers := self.numbers(name)), missing, numbers)
         if (wrong := ~((values >= low) & (values <= high))).any():
             problem = f"must be a number from {low:g} to {high:g}"
@@ -142,7 +223,20 @@ class TrialTable:
         return values
 
     def among(self, name: str, choices: Sequence[str]) -> list[str]:
-        """Read a column in which each cell is one of these lower-case words."""
+        """Read a column in which each cell is one of some words, in any letter case.
+
+        Parameters
+        ----------
+        name
+            The column's name.
+        choices
+            The words that are allowed, in lower case.
+
+        Returns
+        -------
+        list of str
+            Each row's word, in lower case.
+        """
         words = self.text(name).str.casefold()
         if (wrong := ~words.isin(choices)).any():
             problem = f"must be one of {listing(choices)}"
@@ -150,15 +244,48 @@ class TrialTable:
         return words.tolist()
 
     def is_blank(self, name: str) -> Flags:
-        """Say which of a column's cells are empty."""
+        """Say which of a column's cells are empty.
+
+        Parameters
+        ----------
+        name
+            The column's name.
+
+        Returns
+        -------
+        (row,)
+            True for an empty cell.
+        """
         return np.asarray(codes(self.text(name)) == "")
 
     def rows(self, kept: Flags) -> "TrialTable":
-        """Keep some of the rows."""
+        """Keep some of the rows.
+
+        Parameters
+        ----------
+        kept : (row,)
+            True for each row to keep.
+
+        Returns
+        -------
+        TrialTable
+            A table of those rows, which keep their numbers in refusals.
+        """
         return replace(self, raw=replace(self.raw, cells=self.raw.cells[kept]))
 
     def sequences(self, name: str) -> list[Floats]:
-        """Read each cell's numbers, which are separated by spaces or written as a list."""
+        """Read each cell's numbers, which are separated by spaces or written as a list.
+
+        Parameters
+        ----------
+        name
+            The column's name.
+
+        Returns
+        -------
+        list of numpy.ndarray
+            An array for each row. Their lengths may differ.
+        """
         cells = self.text(name)
         words = [_words(cell) for cell in cells]
         counts = [len(each) for each in words]
@@ -167,12 +294,31 @@ class TrialTable:
         return np.split(replace(self.raw, cells=column).numbers(0), np.cumsum(counts)[:-1])
 
     def files(self, name: str, folder: PathLike | None = None) -> list[Path]:
-        """Read paths, which are relative to ``folder``, or else to the table."""
+        """Read a column of paths to files, which need not exist.
+
+        Parameters
+        ----------
+        name
+            The column's name.
+        folder
+            Where relative paths start. By default, that is the table's folder.
+
+        Returns
+        -------
+        list of pathlib.Path
+            A path for each row.
+        """
         folder = Path(folder or (self.path.parent if self.path else ""))
         return [folder / cell.replace("\\", "/") for cell in self.text(name)]
 
     def listeners(self) -> list[str]:
-        """Name each row's listener. With no column for them, the table names its only one."""
+        """Name each row's listener. With no column for them, the table names its only one.
+
+        Returns
+        -------
+        list of str
+            A name for each row.
+        """
         column = self._listener_column()
         if column is None or (unnamed := self.raw.cells.iloc[:, column] == "").all():
             return [self.name] * len(self)
@@ -181,7 +327,13 @@ class TrialTable:
         return self.raw.cells.iloc[:, column].tolist()
 
     def check_listeners(self, columns: Collection[str]) -> None:
-        """Refuse to merge people whom a column seems to tell apart, unless it is in ``columns``."""
+        """Refuse to merge people whom a column seems to tell apart.
+
+        Parameters
+        ----------
+        columns
+            The columns that the task reads, which are never taken to name people.
+        """
         if "listener" not in self.options.columns and self._listener_column() is None:
             ours = filter(self.has, ["response", "condition", *LABELS, *columns])
             check_one_listener(self.raw, self.name, [*map(self.column, ours)])
@@ -192,7 +344,13 @@ class TrialTable:
         return self.column("listener") if self.options.columns["listener"] else None
 
     def responses(self) -> Floats:
-        """Read the column ``response`` as 1, 0, or NaN for a missed one."""
+        """Read the column ``response`` as 1, 0, or NaN for a missed one.
+
+        Returns
+        -------
+        (row,)
+            The responses, by the codes ``yes``, ``no`` and ``missed`` of the ``options``.
+        """
         options, cells = self.options, self.text("response")
         stated = options.yes or options.no
         meanings = {"": np.nan}
@@ -216,7 +374,18 @@ class TrialTable:
         return np.array(given.map(meanings), dtype=np.float64)
 
     def answers(self, name: str) -> "pd.Series[Any]":
-        """Read a column of any other responses, as numbers or labels, with NaN for missed ones."""
+        """Read a column of any other responses, as numbers or labels, with NaN for missed ones.
+
+        Parameters
+        ----------
+        name
+            The column's name.
+
+        Returns
+        -------
+        pandas.Series
+            Numbers if the answers are numbers, and otherwise text.
+        """
         cells = self.text(name).reset_index(drop=True)
         is_missed = codes(cells).isin(["", *map(code, self.options.missed)]).to_numpy()
         answered = self.rows(~is_missed)
@@ -226,7 +395,18 @@ class TrialTable:
         return cells.mask(is_missed)
 
     def labels(self, name: str) -> "pd.Series[Any]":
-        """Read a column that sorts trials into groups. A table's "folder" or "file" is one too."""
+        """Read a column that sorts trials into groups. A table's "folder" or "file" is one too.
+
+        Parameters
+        ----------
+        name
+            The column's name.
+
+        Returns
+        -------
+        pandas.Series
+            Each row's label. An empty cell is refused.
+        """
         if self.path and name in ("folder", "file") and not self.has(name):
             place = self.path.resolve().parent.name if name == "folder" else self.name
             return pd.Series(legible(place), range(len(self)), object)
@@ -237,7 +417,18 @@ class TrialTable:
         return pd.Series(self.raw.values(self.column(name)))
 
     def truths(self, name: str) -> Floats:
-        """Read a column of 1 and 0, or of true and false."""
+        """Read a column of 1 and 0, of true and false, or of yes and no.
+
+        Parameters
+        ----------
+        name
+            The column's name.
+
+        Returns
+        -------
+        (row,)
+            Each cell, as 1 or 0.
+        """
         meanings = dict.fromkeys(_YES, 1.0) | dict.fromkeys(_NO, 0.0)
         if (unknown := ~(given := codes(self.text(name))).isin(meanings)).any():
             raise self.raw.refusal(self.column(name), int(unknown.argmax()), "is not 1 or 0")

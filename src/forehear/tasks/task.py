@@ -74,13 +74,34 @@ class Task(Settings, ABC):
 
     @abstractmethod
     def models(self, trials: pd.DataFrame) -> Mapping[str, Model]:
-        """Give the models by name. Unless a user chooses among them, `usual` says which to fit."""
+        """Give the models by name. Unless a user chooses among them, `usual` says which to fit.
+
+        Parameters
+        ----------
+        trials
+            A row for each trial, as `read` gave it.
+
+        Returns
+        -------
+        dict of Model
+            Every model that the task offers for these trials.
+        """
 
     def read(self, table: TrialTable) -> pd.DataFrame:
         """Give a row for each trial, with what the models need. By default, that is every column.
 
         The listener and the response are read apart from this. A column ``signal``, with 1 where
         response 1 is right and 0 elsewhere, gives each listener a d'.
+
+        Parameters
+        ----------
+        table
+            One table of trials.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each of the table's rows, in their order.
         """
         return table.frame()
 
@@ -90,39 +111,137 @@ class Task(Settings, ABC):
         return ()
 
     def stimulus_columns(self, table: TrialTable) -> Sequence[str]:
-        """Name the columns that say what was heard. A row with all of them empty is no trial."""
+        """Name the columns that say what was heard. A row with all of them empty is no trial.
+
+        Parameters
+        ----------
+        table
+            One table of trials.
+
+        Returns
+        -------
+        sequence of str
+            The columns' names. By default there are none.
+        """
         return ()
 
     def responses(self, table: TrialTable, response: type[Response]) -> pd.DataFrame:
-        """Read the columns of this kind of response, with NaN where one was missed."""
+        """Read the responses, with NaN where one was missed.
+
+        Parameters
+        ----------
+        table
+            One table of trials.
+        response
+            The class of the models' predictions, which says what kind of response to read.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each trial, with that class's ``columns``.
+        """
         if issubclass(response, Bernoulli):
             return pd.DataFrame({"response": table.responses()})
         return pd.DataFrame({name: table.answers(name) for name in response.columns})
 
     def measures(self, table: TrialTable, trials: pd.DataFrame) -> dict[str, Any]:
-        """Read more columns, which come with responses and so are only for a fit."""
+        """Read more columns, which come with responses and so are only for a fit.
+
+        Parameters
+        ----------
+        table
+            One table of trials.
+        trials
+            What has been read of that table so far.
+
+        Returns
+        -------
+        dict
+            The further columns by name, such as reaction times. By default there are none.
+        """
         return {}
 
     def prepared(self, trials: pd.DataFrame) -> pd.DataFrame:
-        """Give the trials to be fitted, with any columns that follow from their responses."""
+        """Give the trials to be fitted, with any columns that follow from their responses.
+
+        Parameters
+        ----------
+        trials
+            Every listener's trials, with their responses and whether each is ``scored``.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The trials, of which some may be left out. By default they are unchanged.
+        """
         return trials
 
     def numbers(self, trials: pd.DataFrame) -> "pd.Series[Any] | None":
-        """Number the trials for their folds, if not by each listener's order."""
+        """Number the trials for their folds, if not by each listener's order.
+
+        Parameters
+        ----------
+        trials
+            The trials, as `prepared` gave them.
+
+        Returns
+        -------
+        pandas.Series or None
+            A number for each trial, or None to count each listener's trials in order.
+        """
         return None
 
     def usual(self, trials: pd.DataFrame, verb: str) -> list[Model]:
-        """List the models that a verb uses by default."""
+        """List the models that a verb uses by default.
+
+        Parameters
+        ----------
+        trials
+            A row for each trial, as `read` gave it.
+        verb
+            "fit", "simulate" or "recover".
+
+        Returns
+        -------
+        list of Model
+            Unless a task says otherwise, all its `models`.
+        """
         return self.named(trials, "all")
 
     def named(self, trials: pd.DataFrame, name: str) -> list[Model]:
-        """List the models that a name stands for."""
+        """List the models that a name stands for.
+
+        Parameters
+        ----------
+        trials
+            A row for each trial, as `read` gave it.
+        name
+            The name of one of the `models`, or "all".
+
+        Returns
+        -------
+        list of Model
+            The models, each under its name in the task.
+        """
         models = self.models(trials)
         names = models if name == "all" else [check_choice("a model", name, models)]
         return [replace(models[each], name=each) for each in names]
 
     def model_of(self, trials: pd.DataFrame, given: object) -> list[Model]:
-        """List the models that an object stands for, such as a listener with its own settings."""
+        """List the models that an object stands for, such as a listener with its settings.
+
+        Parameters
+        ----------
+        trials
+            A row for each trial, as `read` gave it.
+        given
+            What a user gave among the ``models`` in place of a name.
+
+        Returns
+        -------
+        list of Model
+            By default, the object itself, which must be a `Model`.
+        """
         if not isinstance(given, Model):
             raise InputError(f"the task {self.name} cannot fit a {type(given).__name__}")
         return [given]
@@ -130,7 +249,25 @@ class Task(Settings, ABC):
     def chosen(
         self, trials: pd.DataFrame, given: Sequence[Any], adjustments: Adjustments, verb: str
     ) -> list[Model]:
-        """List the models to fit. A name may end in fixed values, as "D2:noise=0" does."""
+        """List the models that a user chose, with any changes to their parameters.
+
+        Parameters
+        ----------
+        trials
+            A row for each trial, as `read` gave it.
+        given
+            Names or objects, or none for the `usual` models. A name may end in fixed values, as
+            "D2:noise=0" does.
+        adjustments
+            The user's fixed values, ranges, numbers of cells and true values.
+        verb
+            "fit", "simulate" or "recover".
+
+        Returns
+        -------
+        list of Model
+            The models, ready to be fitted or simulated.
+        """
         models: dict[str, Model] = {}
         words = [
             w for x in given for w in (x.replace(" ", "").split(",") if isinstance(x, str) else [x])
@@ -155,7 +292,20 @@ class Task(Settings, ABC):
         return list(models.values())
 
     def simulated(self, trials: pd.DataFrame, saved: Mapping[str, Any]) -> Response:
-        """Predict the trials for a ``saved`` listener, whose values the ``settings`` override."""
+        """Predict the trials for a ``saved`` listener, whose values the ``settings`` override.
+
+        Parameters
+        ----------
+        trials
+            A row for each trial, as `read` gave it.
+        saved
+            A listener's record, as `Model.saved` makes it.
+
+        Returns
+        -------
+        Response
+            The distribution from which the responses are drawn.
+        """
         model = (
             saved.get("object")
             or self.chosen(trials, [saved.get("name", "")], Adjustments(), "simulate")[0]
@@ -175,24 +325,86 @@ class Task(Settings, ABC):
         return response
 
     def like(self, saved: Mapping[str, Any]) -> Self:
-        """Give this task as it must be to read what a saved listener heard."""
+        """Give this task as it must be to read what a saved listener heard.
+
+        Parameters
+        ----------
+        saved
+            A listener's record, as `Model.saved` makes it.
+
+        Returns
+        -------
+        Task
+            By default, this task unchanged.
+        """
         return self
 
     def model_settings(self, verb: str) -> dict[str, Setting | None] | None:
-        """List the ``settings`` that a verb takes, with any declarations, if they are known."""
+        """List the ``settings`` that a verb takes, with any declarations, if they are known.
+
+        Parameters
+        ----------
+        verb
+            "fit", "simulate" or "recover".
+
+        Returns
+        -------
+        dict or None
+            Each setting's declaration or None, by name. If the whole result is None, as it is by
+            default, the ``settings`` are the models' parameters.
+        """
         return None
 
     @classmethod
     def options_of_models(cls, verb: str, **options: Any) -> list[Setting | None]:
-        """List the `model_settings` that the command offers as options, besides ``--set``."""
+        """List the `model_settings` that the command offers as options, besides ``--set``.
+
+        Parameters
+        ----------
+        verb
+            "fit", "simulate" or "recover".
+        **options
+            The task's options, on which the models may depend.
+
+        Returns
+        -------
+        list
+            The settings' declarations. By default there are none.
+        """
         return []
 
     def details(self, model: Model, values: Values, trials: pd.DataFrame) -> pd.DataFrame:
-        """Say more about each trial, for a fitted listener."""
+        """Say more about each trial, for a fitted listener.
+
+        Parameters
+        ----------
+        model
+            The listener's best model.
+        values
+            Its fitted parameters, by name.
+        trials
+            The listener's trials.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Further columns for the ``predictions``, with the index of the trials.
+        """
         return pd.DataFrame(index=trials.index)
 
     def report(self, fitted: Fitted) -> Findings:
-        """Make the tables that `fit` returns."""
+        """Make the tables that `fit` returns.
+
+        Parameters
+        ----------
+        fitted
+            The trials, the models, and every listener's fit under each model.
+
+        Returns
+        -------
+        Report
+            An instance of the task's ``result``.
+        """
         return Fits.of(fitted, self.details)
 
     def _fixed(self) -> Mapping[str, Any]:

@@ -48,8 +48,8 @@ def fit(
     Parameters
     ----------
     task
-        "change", "contraction", "octave", "shepard" or "two-notes"; a `Task` of your own; or a
-        model from `forehear.model`, or a list of them.
+        "change", "contraction", "octave", "precision", "psychometric", "ratings", "shepard" or
+        "two-notes"; a `Task` that you wrote; or a model from `forehear.model`, or a list of them.
     trials
         A table, several, a folder of them, or a DataFrame.
     output
@@ -60,14 +60,16 @@ def fit(
     fix, ranges, grid
         By a parameter's name: its value, its (low, high), or its number of cells.
     method
-        "posterior" for its mean and interval, "likelihood" for the peak, or one of the task's own.
-        A model of your own may also be fitted by "laplace", as it is if it has many parameters.
+        "posterior" for its mean and interval, "likelihood" for the peak, or one that the task adds.
+        "psychometric", "precision" and a model that you wrote also take "laplace", the Laplace
+        approximation. That is used anyway for a model with many or shared parameters.
     folds
         How many parts the trials are held out in.
     map
         Two parameters to map the likelihood over.
     by
-        Columns, such as a condition, for whose every value each listener is fitted apart.
+        Columns, such as a condition, for whose every value each listener is fitted apart. The
+        task "contraction" takes only columns that have one value for each listener.
     population
         Fit the listeners together, with partial pooling, and report each parameter's mean and SD.
     compare
@@ -95,7 +97,13 @@ def fit(
     -------
     Fits, or for the task "contraction", Contractions
         Its ``scores`` compare the models with a baseline that does not hear the stimuli. Trust the
-        estimates only if a model ``beats_baseline``.
+        estimates only if a model ``beats_baseline``. The options for groups fill its tables
+        ``population``, ``comparison`` and ``checks``, and its ``posterior``.
+
+    References
+    ----------
+    For "change", Skerritt-Davis (2020), chapter 3. For "octave", "shepard" and "contraction", Adam
+    (2018), section 3.6 and chapters 4 and 5.
 
     Examples
     --------

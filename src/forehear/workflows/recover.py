@@ -35,7 +35,7 @@ _MOST_TRIALS = 5_000_000
 
 @dataclass(frozen=True, repr=False)
 class Recovery(Report):
-    """What `forehear.recover` found.
+    """The result of `forehear.recover`.
 
     Attributes
     ----------
@@ -113,10 +113,11 @@ def recover(
     truth
         By a parameter's name, its true value or the (low, high) to draw it from. By default, each
         is drawn from a typical range.
-    power, repeats
-        By a parameter's name, a difference between two groups' means that a study should find; and
-        how many times its design might be run. The first group has the ``truth``. The first model
-        is used.
+    power
+        By a parameter's name, a difference between two groups' means that a study should find. The
+        first group has the ``truth``, and both are simulated from the first model.
+    repeats
+        The lengths of study for which that power is found, as numbers of runs of the design.
     seed
         For the true values and the responses.
     models, fix, ranges, grid, method, folds, force, jobs, scheduler, progress, **options
@@ -125,7 +126,8 @@ def recover(
     Returns
     -------
     Recovery
-        A verdict on each parameter, and how often each model is mistaken for another.
+        A verdict on each parameter, and how often each model is mistaken for another. With
+        ``power``, it also says how many listeners each group needs.
 
     Examples
     --------

@@ -43,9 +43,9 @@ def simulate(
         A .csv or .tsv file for the result.
     model
         The listener: an object such as a `DREX` or a `ShepardListener`, or the record or the file
-        of one that `fit` saved. For a task of your own, it may be one of its models, or its name.
-        A whole fit, or its folder, gives a group: new people from its population if it has one, and
-        otherwise its own listeners.
+        of one that `fit` saved. It may also be one of the task's models or its name, such as
+        "weibull" for "psychometric". A whole fit, or its folder, gives a group: new people from its
+        population if it has one, and otherwise the listeners who were fitted.
     listeners
         How many people to draw for each group of such a fit. By default, as many as it had.
     seed
@@ -54,13 +54,16 @@ def simulate(
         Replace an ``output`` that is not an unedited file of simulated trials.
     **options
         Those of `fit` for the tables and the task, and the listener's settings or parameters by
-        name, which override those of ``model``.
+        name, which override those of ``model``. With no saved listener, "psychometric" and
+        "precision" need a value for each free parameter.
 
     Returns
     -------
     pandas.DataFrame
-        The trials, with ``p``, the probability of response 1, and a drawn ``response``. Other kinds
-        of response have their own columns. A column that had such a name is kept, as ``input_p``.
+        The trials, with ``p``, the probability of response 1, and a drawn ``response``. A rating or
+        a reproduction has ``mean_response`` in place of ``p``, and a reaction time has
+        ``median_rt_s`` and ``rt_s``. A column that had such a name is kept, as ``input_p``. For a
+        group, the trials are repeated for each ``listener``, with any group or condition.
 
     Examples
     --------

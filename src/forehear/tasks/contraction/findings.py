@@ -17,9 +17,42 @@ from ..findings import NOTHING_FOUND, Findings, Fitted
 
 @dataclass(frozen=True, repr=False)
 class Contractions(Findings):
-    """What `forehear.fit` found for the task ``contraction``. A table not asked for is empty.
+    """The result of `forehear.fit` for the task "contraction". A table not asked for is empty.
 
-    The tables are those of the files with their names. ``saved`` has each listener's best observer.
+    Attributes
+    ----------
+    inclusion
+        Every listener's accuracy, and why any is ``excluded``.
+    listeners
+        Each included listener's slopes and their SDs, in probit units per octave. Contraction is
+        negative.
+    scores
+        A row for each model and for the baseline, the best first.
+    predictions
+        A row for each scored trial, with its held-out probability of response 1 under each model.
+    curves
+        The bias with its 95% band, by ``analysis``. Its ``source`` is the listeners, a part of
+        them, or an observer to whose predictions the same regression was fitted.
+    observers
+        Each observer's estimates, with their intervals from ``low`` to ``high``.
+    bias_driven
+        With ``bias_driven``, the scores on the trials where the bias overrules the tones.
+    variance
+        With ``lags`` above 1, each lag's share of the variance of the bias.
+    history
+        With ``history``, the weights of the last response and feedback.
+    groups
+        With ``by`` or ``compare``, each group's mean slopes, and an analysis of variance.
+    left_out
+        Any input that the design cannot identify, with the ``reason``.
+    population, comparison, checks, posterior, people
+        As in `Fits`. The listeners' slopes are pooled too, under the model "slopes".
+    saved
+        Each listener by name, under the observer with the best score, as `simulate` takes it.
+
+    References
+    ----------
+    Adam (2018), chapter 5.
     """
 
     kind, main = "contraction", "listeners"
