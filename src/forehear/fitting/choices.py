@@ -45,14 +45,12 @@ class Categorical(Response):
         self, p: ArrayLike, labels: Sequence[Any] | None = None, *, lapse: ArrayLike = 0.0
     ) -> None:
         weights = np.atleast_2d(np.asarray(p, dtype=np.float64))
-        self.labels = list(range(weights.shape[-1]) if labels is None else labels)
-        if len(self.labels) != weights.shape[-1]:
-            raise InputError(
-                f"p has {weights.shape[-1]} answers on its last axis, not {len(self.labels)}"
-            )
-        if not (
-            weights.min() >= 0 and 0 < (totals := weights.sum(-1, keepdims=True)).min() < np.inf
-        ):
+        count = weights.shape[-1]
+        self.labels = list(range(count) if labels is None else labels)
+        if len(self.labels) != count:
+            raise InputError(f"p has {count} answers on its last axis, not {len(self.labels)}")
+        totals = weights.sum(-1, keepdims=True)
+        if not (weights.min() >= 0 and 0 < totals.min() < np.inf):
             raise InputError("the probabilities of the answers must be 0 or more, and not all 0")
         self.p = with_lapses(weights / totals, np.asarray(lapse)[..., None], 1 / len(self.labels))
 
@@ -102,15 +100,12 @@ class Ordinal(Categorical):
         p = np.diff(np.stack(np.broadcast_arrays(*below), axis=-1), prepend=0, append=1)
         if p.min() < -1e-12:
             raise InputError("the cuts of a rating must rise, and its sd be above 0")
-        super().__init__(
-            p.clip(0), range(1, len(cuts) + 2) if levels is None else levels, lapse=lapse
-        )
+        labels = range(1, len(cuts) + 2) if levels is None else levels
+        super().__init__(p.clip(0), labels, lapse=lapse)
 
     def summary(self) -> Mapping[str, Floats]:
-        return {
-            "mean_response": self.p @ np.array(self.labels, dtype=np.float64),
-            **super().summary(),
-        }
+        mean = self.p @ np.array(self.labels, dtype=np.float64)
+        return {"mean_response": mean, **super().summary()}
 
 
 def positions(answers: "pd.Series[Any]", labels: Sequence[Any]) -> Ints:

@@ -22,7 +22,8 @@ class Information:
         """Enlarge the diagonal by a share, and cut loose any values that are not free."""
         shared, own = self._split(is_free)
         kept = np.hstack([np.tile(shared, (len(own), 1)), own])
-        blocks, slots = self.blocks * kept[:, :, None] * kept[:, None], np.arange(kept.shape[1])
+        blocks = self.blocks * kept[:, :, None] * kept[:, None]
+        slots = np.arange(kept.shape[1])
         blocks[:, slots, slots] = np.where(kept, blocks[:, slots, slots] * (1 + damping), 1)
         return type(self)(blocks, self._count)
 
@@ -39,8 +40,8 @@ class Information:
         return np.append(self.shared_covariance.diagonal(), own)
 
     def log_determinant(self) -> float:
-        parts = np.linalg.slogdet(self.conditional)[1], np.linalg.slogdet(self.shared_covariance)[1]
-        return -float(np.sum(parts[0]) + parts[1])
+        of_listeners = np.linalg.slogdet(self.conditional)[1].sum()
+        return -float(of_listeners + np.linalg.slogdet(self.shared_covariance)[1])
 
     def sample(self, count: int, rng: np.random.Generator) -> Floats:
         """Draw (count, value) from the normal distribution of which this is the precision."""

@@ -39,7 +39,8 @@ def predict_fold(model: Model, trials: pd.DataFrame, fold: int) -> tuple[int, He
     response, log_evidence = model.refitted(trials, fold), -np.inf
     if response is None:
         blind = model.blind_to(trials, fold)
-        peak = (optimizer := Optimizer(model, blind)).optimize(0)
+        optimizer = Optimizer(model, blind)
+        peak = optimizer.optimize(0)
         response = model.predict(blind, optimizer.values(peak.position))
         log_evidence = peak.log_evidence
     return fold, held_out(response, trials, np.ones((1, len(trials)))), log_evidence
@@ -54,9 +55,12 @@ def fits(
     with_draws: bool,
 ) -> dict[str, Fit]:
     """Give each listener their own estimates, from the highest peak, and held-out predictions."""
-    layout, (predicted, support) = Layout(model.free, trials), _merged(trials, folds)
+    layout = Layout(model.free, trials)
+    predicted, support = _merged(trials, folds)
     peak = max(reversed(peaks), key=lambda each: each.log_posterior, default=None)
-    ends, is_at_bound, positions, population = np.empty((3, 0)), np.empty(0), np.empty(0), None
+    ends = np.empty((3, 0))
+    is_at_bound = positions = np.empty(0)
+    population = None
     if peak:
         ends = peak.position + np.outer([0, -1.96, 1.96], np.sqrt(peak.information.variances()))
         ends = ends.clip(layout.low, layout.high)
@@ -65,7 +69,8 @@ def fits(
     if peak and with_draws:
         positions = peak.position + peak.information.sample(DRAWS, own_generator(trials))
         positions = positions.clip(layout.low, layout.high)
-    labels, results = [labels_of(p, trials) for p in model.free], {}
+    labels = [labels_of(p, trials) for p in model.free]
+    results = {}
     for listener, rows in trials.groupby("listener", sort=False).indices.items():
         places = {
             str(name): (n, place)
@@ -102,10 +107,10 @@ def _predicted(
     """Predict a listener's trials at one draw. ``labels`` name each trial's value of each kind."""
     values: dict[str, Any] = {p.name: p.plain(p.low) for p in model.parameters}
     for p, names in zip(model.free, labels, strict=True):
-        is_one = p.name in drawn
-        values[p.name] = (
-            float(drawn[p.name][row]) if is_one else np.array([drawn[k][row] for k in names])
-        )
+        if p.name in drawn:
+            values[p.name] = float(drawn[p.name][row])
+        else:
+            values[p.name] = np.array([drawn[name][row] for name in names])
     return model.predict(trials, values)
 
 
@@ -119,11 +124,13 @@ def _population(layout: Layout, peak: MAP) -> Population:
     The means have a t distribution, since the spreads are estimated. A spread is as well known as
     it would be from as many exactly measured listeners as the sum of their squared reliabilities.
     """
-    rng, groups = np.random.default_rng(0), len(layout.groups)
+    rng = np.random.default_rng(0)
+    groups = len(layout.groups)
     kinds = layout.own_kinds
     slots = [s for s, n in enumerate(kinds) if layout.free[n].spread and not layout.free[n].group]
     firsts = [np.flatnonzero(layout.group_of == group)[0] for group in range(groups)]
-    places, spreads = layout.parents[firsts][:, slots], peak.spreads[slots]
+    places = layout.parents[firsts][:, slots]
+    spreads = peak.spreads[slots]
     covariance = peak.information.shared_covariance[np.ix_(places.ravel(), places.ravel())]
     errors = rng.multivariate_normal(np.zeros(places.size), covariance, _POPULATION_DRAWS)
     degrees = max(len(layout.listeners) - groups, 1)
@@ -131,14 +138,13 @@ def _population(layout: Layout, peak: MAP) -> Population:
     unexplained = peak.information.conditional.diagonal(axis1=1, axis2=2)[:, slots] / spreads**2
     known = np.maximum(((1 - unexplained) ** 2).mean(axis=0) * degrees, 0.5)
     sds = spreads / np.sqrt(rng.chisquare(known, (_POPULATION_DRAWS, len(slots))) / known)
-    names = []
+    parameters = {}
     for slot in slots:
-        units, name = layout.units[kinds[slot]], layout.free[kinds[slot]].name
-        names.append(f"{name}[{units[np.sum(kinds[:slot] == kinds[slot])]}]" if units[1:] else name)
+        p, units = layout.free[kinds[slot]], layout.units[kinds[slot]]
+        unit = units[np.sum(kinds[:slot] == kinds[slot])]
+        parameters[f"{p.name}[{unit}]" if units[1:] else p.name] = p
     return Population(
-        parameters={
-            name: layout.free[kinds[slot]] for name, slot in zip(names, slots, strict=True)
-        },
+        parameters=parameters,
         to_natural=[partial(_natural, layout, kinds[slot]) for slot in slots],
         groups=layout.groups,
         means=peak.position[places] + errors.reshape(-1, *places.shape),

@@ -32,16 +32,17 @@ class Layout:
     """
 
     def __init__(self, free: Sequence[Parameter], trials: pd.DataFrame) -> None:
-        self.free, (self.listener_of, self.listeners) = free, pd.factorize(trials.listener)
-        groups = trials.groupby("listener", sort=False)[GROUP].first() if GROUP in trials else None
+        self.free = free
+        self.listener_of, self.listeners = pd.factorize(trials.listener)
         self.group_of: Any = np.zeros(len(self.listeners), np.int64)
         self.groups = [""]
-        if groups is not None:
-            self.group_of, self.groups = (
-                groups.cat.codes.to_numpy(np.int64),
-                [*groups.cat.categories],
-            )
-        shared, own, parents, codes, self.units = list[int](), list[int](), [], [], []
+        if GROUP in trials:
+            groups = trials.groupby("listener", sort=False)[GROUP].first()
+            self.group_of = groups.cat.codes.to_numpy(np.int64)
+            self.groups = [*groups.cat.categories]
+        shared: list[int] = []
+        own: list[int] = []
+        parents, codes, self.units = [], [], []
         for n, p in enumerate(free):
             if p.whole:
                 raise InputError(f"{p.name} is a whole number, so it can be fitted only on a grid")
@@ -57,12 +58,12 @@ class Layout:
                 shared += [n] * len(units)
         if (count := len(shared) + len(own)) > _MOST_SLOTS:
             raise InputError(f"{count:,} values are free, over the limit of {_MOST_SLOTS}")
-        self.shared, self.own_kinds = len(shared), np.array(own, dtype=np.int64)
+        self.shared = len(shared)
+        self.own_kinds = np.array(own, dtype=np.int64)
         self.parents: Ints = np.hstack([np.empty((len(self.listeners), 0), np.int64), *parents])
         self.kinds = np.array(shared + own * len(self.listeners), dtype=np.int64)
-        self.slots = [
-            x + self.shared * ("listener" in p.by) for p, x in zip(free, codes, strict=True)
-        ]
+        starts = [self.shared if "listener" in p.by else 0 for p in free]
+        self.slots = [start + code for start, code in zip(starts, codes, strict=True)]
         offsets = self.listener_of * len(own)
         self.places = [slots + offsets * (slots >= self.shared) for slots in self.slots]
         ends = np.reshape([_ends(p) for p in free], (-1, 6))[self.kinds].T
@@ -81,9 +82,8 @@ class Layout:
         """Give each value's distance from the mean of its prior, and the SD of that prior."""
         means, sds = self.centre.copy(), self._sds.copy()
         means[self.is_child] = position[self.parent_of]
-        sds[self.is_child] = np.tile(self.spreads, len(self.listeners))[
-            self.is_child[self.shared :]
-        ]
+        spreads = np.tile(self.spreads, len(self.listeners))
+        sds[self.is_child] = spreads[self.is_child[self.shared :]]
         return position - means, sds
 
     def log_prior(self, position: Floats) -> float:
@@ -95,13 +95,18 @@ class Layout:
     ) -> tuple[Floats, Information]:
         """Add the prior's gradient and information to the likelihood's."""
         deviations, sds = self.deviations(position)
-        pulls, precisions, blocks = deviations / sds**2, sds**-2, blocks.copy()
+        pulls = deviations / sds**2
+        precisions = sds**-2
         gradient = gradient - pulls + np.bincount(self.parent_of, pulls[self.is_child], len(pulls))
-        shared, own = np.arange(self.shared), np.arange(self.shared, blocks.shape[1])
+        shared = np.arange(self.shared)
+        own = np.arange(self.shared, blocks.shape[1])
+        blocks = blocks.copy()
         blocks[0, shared, shared] += precisions[: self.shared]
         blocks[:, own, own] += precisions[self.shared :].reshape(self.parents.shape)
-        (listener, slot), parent = np.nonzero(self.parents >= 0), self.parent_of
-        links, slot = precisions[self.is_child], slot + self.shared
+        listener, slot = np.nonzero(self.parents >= 0)
+        slot = slot + self.shared
+        parent = self.parent_of
+        links = precisions[self.is_child]
         blocks[listener, parent, parent] += links
         blocks[listener, parent, slot] -= links
         blocks[listener, slot, parent] -= links

@@ -47,7 +47,9 @@ class Continuous(Response):
         ends: tuple[float, float] = (-np.inf, np.inf),
         lapse: ArrayLike = 0.0,
     ) -> None:
-        self.mean, self.sd, self.lapse = np.asarray(mean), _positive("sd", sd), np.asarray(lapse)
+        self.mean = np.asarray(mean)
+        self.sd = _positive("sd", sd)
+        self.lapse = np.asarray(lapse)
         self.low, self.high = ends
         if self.lapse.any() and not np.isfinite(self.high - self.low):
             raise InputError("lapses of a continuous response need its ends")
@@ -55,24 +57,23 @@ class Continuous(Response):
     def log_prob(self, observed: pd.DataFrame) -> Floats:
         y = numbers(observed, "response")
         z = (y.clip(self.low, self.high) - self.mean) / self.sd
-        nats, at_end = _log_normal(z) - np.log(self.sd), (y <= self.low) | (y >= self.high)
+        nats = _log_normal(z) - np.log(self.sd)
+        at_end = (y <= self.low) | (y >= self.high)
         nats[..., at_end] = log_ndtr(np.where(y <= self.low, z, -z)[..., at_end])
         return _with_guesses(nats, self.lapse, np.where(at_end, 0, 1 / (self.high - self.low)))
 
     def sample(self, rng: np.random.Generator) -> pd.DataFrame:
         y = np.atleast_1d(rng.normal(self.mean, self.sd)).clip(self.low, self.high)
         if self.lapse.any():
-            y = np.where(
-                rng.random(len(y)) < self.lapse, rng.uniform(self.low, self.high, len(y)), y
-            )
+            is_guess = rng.random(len(y)) < self.lapse
+            y = np.where(is_guess, rng.uniform(self.low, self.high, len(y)), y)
         return pd.DataFrame({"response": y})
 
     def summary(self) -> Mapping[str, Floats]:
         values = np.clip(self.mean[..., None] + self.sd[..., None] * _NODES, self.low, self.high)
         middle = (self.low + self.high) / 2 if self.lapse.any() else 0
-        return {
-            "mean_response": with_lapses(values @ _WEIGHTS / _WEIGHTS.sum(), self.lapse, middle)
-        }
+        mean = values @ _WEIGHTS / _WEIGHTS.sum()
+        return {"mean_response": with_lapses(mean, self.lapse, middle)}
 
 
 class ReactionTime(Response):
@@ -162,16 +163,17 @@ class TimedChoice(Response):
         longest_s: float = 5.0,
     ) -> None:
         self.median_s = np.atleast_2d(_positive("median_s", median_s))
-        self.spread, self.labels = (
-            _positive("spread", spread),
-            list(labels or range(self.median_s.shape[-1])),
-        )
-        self.delay_s, self.lapse, self.longest_s = np.asarray(delay_s), np.asarray(lapse), longest_s
+        self.spread = _positive("spread", spread)
+        self.labels = list(labels or range(self.median_s.shape[-1]))
+        self.delay_s = np.asarray(delay_s)
+        self.lapse = np.asarray(lapse)
+        self.longest_s = longest_s
         if len(self.labels) != self.median_s.shape[-1]:
             raise InputError(f"median_s needs {len(self.labels)} answers on its last axis")
 
     def log_prob(self, observed: pd.DataFrame) -> Floats:
-        rt_s, given = numbers(observed, "rt_s"), positions(observed["response"], self.labels)
+        rt_s = numbers(observed, "rt_s")
+        given = positions(observed["response"], self.labels)
         log_wait = np.log(np.maximum(rt_s - self.delay_s, 1e-30))
         z = (log_wait[..., None] - np.log(self.median_s)) / self.spread[..., None]
         nats = _log_normal(picked(z, given)) - log_wait - np.log(self.spread)
@@ -186,13 +188,11 @@ class TimedChoice(Response):
 
     def sample(self, rng: np.random.Generator) -> pd.DataFrame:
         waits = rng.lognormal(np.log(self.median_s), self.spread[..., None])
-        is_guess = rng.random(count := len(waits)) < self.lapse
-        answers = np.where(
-            is_guess, rng.integers(len(self.labels), size=count), waits.argmin(axis=1)
-        )
-        rt_s = np.where(
-            is_guess, rng.uniform(0, self.longest_s, count), self.delay_s + waits.min(1)
-        )
+        is_guess = rng.random(len(waits)) < self.lapse
+        guesses = rng.integers(len(self.labels), size=len(waits))
+        guess_times_s = rng.uniform(0, self.longest_s, len(waits))
+        answers = np.where(is_guess, guesses, waits.argmin(axis=1))
+        rt_s = np.where(is_guess, guess_times_s, self.delay_s + waits.min(axis=1))
         return pd.DataFrame({"response": pd.Series(self.labels).to_numpy()[answers], "rt_s": rt_s})
 
     def summary(self) -> Mapping[str, Floats]:
@@ -203,14 +203,14 @@ class TimedChoice(Response):
     def _p(self) -> tuple[Floats, Floats]:
         """Give each answer's probability, and the mean log wait, which is near the log median."""
         places = np.log(self.median_s) / self.spread[..., None]
-        leads, is_self = (
-            places[..., None, :] - places[..., None],
-            np.eye(len(self.labels), dtype=bool),
-        )
-        p, mean = np.zeros(places.shape), np.zeros(places.shape[:-1])
+        leads = places[..., None, :] - places[..., None]
+        is_self = np.eye(len(self.labels), dtype=bool)
+        p = np.zeros(places.shape)
+        mean = np.zeros(places.shape[:-1])
         for node, weight in zip(_NODES, _WEIGHTS / _WEIGHTS.sum(), strict=True):
             wins = weight * np.where(is_self, 1, ndtr(leads - node)).prod(axis=-1)
-            p, mean = p + wins, mean + (wins * (places + node)).sum(axis=-1)
+            p += wins
+            mean += (wins * (places + node)).sum(axis=-1)
         total = p.sum(axis=-1, keepdims=True)
         p = with_lapses(p / total, self.lapse[..., None], 1 / len(self.labels))
         return p, mean / total[..., 0] * self.spread

@@ -46,8 +46,10 @@ class Optimizer:
     """Finds the peak of a model's posterior, given the responses on the scored trials."""
 
     def __init__(self, model: Model, trials: pd.DataFrame) -> None:
-        self._model, self._trials, self.layout = model, trials, Layout(model.free, trials)
-        self._predict, self._scored = model.predictor(trials), trials.scored.to_numpy()
+        self._model, self._trials = model, trials
+        self.layout = Layout(model.free, trials)
+        self._predict = model.predictor(trials)
+        self._scored = trials.scored.to_numpy()
         self._observed: pd.DataFrame | None = None
         # Within each of these sets of trials, every parameter has one value.
         keys = [self.layout.listener_of, *(slots for slots in self.layout.slots if np.ptp(slots))]
@@ -61,7 +63,8 @@ class Optimizer:
         position = low + (high - low) * shares[layout.kinds] if start else layout.centre
         position = position.clip(layout.low, layout.high)
         values, response, nats = self._measured(position)
-        most_steps, settled = _TOGETHER if (is_together := layout.is_child.any()) else _ALONE
+        is_together = layout.is_child.any()
+        most_steps, settled = _TOGETHER if is_together else _ALONE
         for number in range(most_steps):
             likelihood = self._derivatives(position, values, response)
             if is_together and number >= _FIRST_EM_STEP:
@@ -75,7 +78,8 @@ class Optimizer:
                 moved = (position + step).clip(layout.low, layout.high)
                 there = self._measured(moved)
                 if (height := there[2] + layout.log_prior(moved)) > log_posterior:
-                    position, (values, response, nats), log_posterior = moved, there, height
+                    position, log_posterior = moved, height
+                    values, response, nats = there
                     damping /= 10
                 else:
                     damping = max(10 * damping, 1e-3)
@@ -97,7 +101,8 @@ class Optimizer:
 
     def _measured(self, position: Floats) -> tuple[dict[str, Any], Response, float]:
         """Give the values at a position, their prediction, and its log-likelihood."""
-        response = self._predict(values := self.values(position))
+        values = self.values(position)
+        response = self._predict(values)
         if self._observed is None:
             self._observed = observed_in(self._trials, response.columns)
         return values, response, float(log_probs(response, self._observed)[self._scored].sum())
@@ -108,18 +113,22 @@ class Optimizer:
         """Give the log-likelihood's gradient, and each listener's block of its information."""
         layout, observed = self.layout, self._observed
         assert observed is not None
-        statistic, (score, information) = response.statistic(observed), response.fisher(observed)
+        statistic = response.statistic(observed)
+        score, information = response.fisher(observed)
         nudge = _NUDGE_OF_P if isinstance(response, Bernoulli) else _NUDGE
         inward = np.where(position + nudge > layout.high, -nudge, nudge)
-        slopes, gradient = np.empty((len(layout.free), len(observed))), np.zeros(len(position))
+        slopes = np.empty((len(layout.free), len(observed)))
+        gradient = np.zeros(len(position))
         for n, (p, places) in enumerate(zip(layout.free, layout.places, strict=True)):
             nudged = self._predict(values | {p.name: self._value(n, position + inward)})
             slopes[n] = self._scored * (nudged.statistic(observed) - statistic) / inward[places]
             gradient += np.bincount(places, slopes[n] * score, len(position))
         size = layout.shared + layout.parents.shape[1]
-        blocks, weighted = np.zeros((len(layout.listeners), size, size)), slopes * information**0.5
+        blocks = np.zeros((len(layout.listeners), size, size))
+        weighted = slopes * information**0.5
         for rows in self._cells:
-            slots, part = [slots[rows[0]] for slots in layout.slots], weighted[:, rows]
+            slots = [each[rows[0]] for each in layout.slots]
+            part = weighted[:, rows]
             blocks[layout.listener_of[rows[0]]][np.ix_(slots, slots)] += part @ part.T
         return gradient, blocks
 

@@ -50,7 +50,8 @@ def pooled(
     fits: dict[str, Fit], listeners: dict[str, pd.DataFrame], parameters: Sequence[Parameter]
 ) -> dict[str, Fit]:
     """Revise fits that have their draws. No fold's population sees that fold's responses."""
-    rng, firsts = np.random.default_rng(0), pd.concat(x.head(1) for x in listeners.values())
+    rng = np.random.default_rng(0)
+    firsts = pd.concat(trials.head(1) for trials in listeners.values())
     whole = [fits[name].draws for name in listeners]
     population, chain = population_of([x.values for x in whole if x], firsts, parameters, rng)
     folds = range(max(len(fit.fold_draws) for fit in fits.values()))
@@ -61,16 +62,17 @@ def pooled(
     ]
     probits = np.array([[_probits(x.values, parameters) for x in each if x] for each in by_fold])
     blind = sample(probits.swapaxes(0, 1), *_indices(firsts), _FOLD_TURNS, rng).kernels
-    revised, thinning = {}, _TURNS * CHAINS // DRAWS
+    revised = {}
+    thinning = _TURNS * CHAINS // DRAWS
     for j, (name, trials) in enumerate(listeners.items()):
-        fit, weights = fits[name], np.full((_FOLD_TURNS, len(trials)), 1 / _FOLD_TURNS)
+        fit = fits[name]
+        weights = np.full((_FOLD_TURNS, len(trials)), 1 / _FOLD_TURNS)
         predictions = [
             held_out(draws.predict(blind[:, n, j]), trials, weights)
             for n, draws in enumerate(fit.fold_draws)
         ]
-        values = {
-            p.name: p.at_probit(chain.listeners[:, :, j, n].T) for n, p in enumerate(parameters)
-        }
+        samples = chain.listeners[:, :, j].T  # (parameter, chain, turn)
+        values = {p.name: p.at_probit(samples[n]) for n, p in enumerate(parameters)}
         spans = {p.name: p.summary_of(values[p.name].ravel()) for p in parameters}
         assert fit.draws is not None
         kept = {key: x[:, ::thinning].ravel() for key, x in values.items()}
@@ -113,27 +115,29 @@ def sample(draws: Floats, group: Ints, person: Ints, turns: int, rng: np.random.
     """Run the Gibbs sampler on draws (batch, listener, draw, parameter) on the probit scale."""
     centres, variance, log_weights = _kernels(draws)
     batch, listeners, count, _ = draws.shape
-    in_group, in_person = (1.0 * (x == np.arange(x.max() + 1)[:, None]) for x in (group, person))
-    is_paired, first = len(in_person) < listeners, count * np.arange(batch * listeners)
-    centres, log_weights = centres.reshape(-1, centres.shape[-1]), log_weights.ravel()
-    chosen = first.reshape(batch, listeners, 1)
+    in_group = 1.0 * (group == np.arange(group.max() + 1)[:, None])
+    in_person = 1.0 * (person == np.arange(person.max() + 1)[:, None])
+    is_paired = len(in_person) < listeners
+    centres = centres.reshape(-1, centres.shape[-1])
+    log_weights = log_weights.ravel()
+    chosen = first = count * np.arange(batch * listeners).reshape(batch, listeners, 1)
     means = in_group @ draws.mean(axis=2) / in_group.sum(axis=1)[:, None]
     sds = np.broadcast_to(draws.mean(axis=2).std(axis=1, keepdims=True) + 0.01, means.shape)
-    offsets, person_sds, samples = np.zeros((batch, len(in_person), 1)), sds[:, :1] * is_paired, []
+    offsets = np.zeros((batch, len(in_person), 1))
+    person_sds = sds[:, :1] * is_paired
+    samples = []
     for _ in range(_WARM_UP + turns):
-        expected, total = means[:, group] + offsets[:, person], sds[:, group] ** 2 + variance
-        others = first.reshape(chosen.shape) + rng.integers(
-            count, size=(batch, listeners, _CANDIDATES)
-        )
+        expected = means[:, group] + offsets[:, person]
+        total = sds[:, group] ** 2 + variance
+        others = first + rng.integers(count, size=(batch, listeners, _CANDIDATES))
         candidates = np.concatenate([chosen, others], axis=2)
         squares = (centres[candidates] - expected[:, :, None]) ** 2
         log_odds = log_weights[candidates] - (squares @ (0.5 / total[..., None]))[..., 0]
         best = (log_odds + rng.gumbel(size=log_odds.shape)).argmax(axis=2)
         chosen = np.take_along_axis(candidates, best[..., None], 2)
         y = centres[chosen[..., 0]]
-        means = _normal(
-            in_group @ ((y - offsets[:, person]) / total), 1 + in_group @ (1 / total), rng
-        )
+        precisions = 1 + in_group @ (1 / total)
+        means = _normal(in_group @ ((y - offsets[:, person]) / total), precisions, rng)
         if is_paired:
             precisions = person_sds**-2 + in_person @ (1 / total)
             offsets = _normal(in_person @ ((y - means[:, group]) / total), precisions, rng)
@@ -152,7 +156,8 @@ def sample(draws: Floats, group: Ints, person: Ints, turns: int, rng: np.random.
 
 def _kernels(draws: Floats) -> tuple[Floats, Floats, Floats]:
     """Turn posterior draws into a likelihood: each kernel's centre, variance and log weight."""
-    mean, spread = draws.mean(axis=2, keepdims=True), draws.std(axis=2, keepdims=True)
+    mean = draws.mean(axis=2, keepdims=True)
+    spread = draws.std(axis=2, keepdims=True)
     shrunk = mean + np.sqrt(1 - _BANDWIDTH**2) * (draws - mean)  # so the variance stays as it was
     width = np.clip(_BANDWIDTH * spread, 1e-6, 0.5) ** 2
     centres, variance = shrunk / (1 - width), width / (1 - width)  # after dividing by the prior

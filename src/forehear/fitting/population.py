@@ -35,7 +35,8 @@ class Population:
 
         For a parameter on the log scale, they are the geometric mean and the SD of its logarithm.
         """
-        moments, weights = {}, _WEIGHTS / _WEIGHTS.sum()
+        moments = {}
+        weights = _WEIGHTS / _WEIGHTS.sum()
         total = np.hypot(self.sds, self.person_sds[:, None])
         for n, (name, p) in enumerate(self.parameters.items()):
             latent = self.means[..., n, None] + total[..., n, None] * _NODES
@@ -68,9 +69,9 @@ class Population:
 
     def people(self, count: int, rng: np.random.Generator) -> dict[str, Floats]:
         """Draw new people from the population as it is estimated: each value is (person, group)."""
-        means, sds, person_sds = (
-            np.median(x, axis=0) for x in (self.means, self.sds, self.person_sds)
-        )
+        means = np.median(self.means, axis=0)
+        sds = np.median(self.sds, axis=0)
+        person_sds = np.median(self.person_sds, axis=0)
         latent = means + sds * rng.standard_normal((count, *means.shape))
         latent += person_sds * rng.standard_normal((count, 1, len(person_sds)))
         return {name: self.to_natural[n](latent[..., n]) for n, name in enumerate(self.parameters)}

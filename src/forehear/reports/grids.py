@@ -11,10 +11,10 @@ _MOST_PANELS = 48
 def grid_of_axes(count: int, what: str, *, shared: bool = False) -> tuple[Figure, list[Axes]]:
     shown = min(count, _MOST_PANELS)
     columns = min(shown, 3 if shown < 7 else 5 if shown < 26 else 6)
-    rows, inches = -(-shown // columns), 2.8 if shown < 7 else 2
-    figure = Figure(
-        figsize=(1.6 + inches * columns, 0.9 + 0.85 * inches * rows), layout="constrained"
-    )
+    rows = -(-shown // columns)
+    inches = 2.8 if shown < 7 else 2
+    size = 1.6 + inches * columns, 0.9 + 0.85 * inches * rows
+    figure = Figure(figsize=size, layout="constrained")
     axes = list(figure.subplots(rows, columns, sharex=shared, sharey=shared, squeeze=False).flat)
     for n in range(shown, len(axes)):
         axes[n].remove()

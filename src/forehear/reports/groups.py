@@ -35,14 +35,12 @@ def plot_population(
 ) -> Figure:
     """Draw each group's mean with its 95% interval, beside its listeners' estimates."""
     columns = _before("parameter", population)
+    keys = [*columns, "model"] if "model" in listeners else columns
     parameters = list(population.groupby("parameter", sort=False))
     figure, axes = grid_of_axes(len(parameters), "parameters")
     for ax, (name, rows) in zip(axes, parameters, strict=False):
         for place, (_, row) in enumerate(rows.iterrows()):
-            colour, keys = (
-                COLOURS[place % len(COLOURS)],
-                [*columns, *["model"] * ("model" in listeners)],
-            )
+            colour = COLOURS[place % len(COLOURS)]
             if name in listeners and {*keys} <= {*listeners}:
                 values = listeners[name][(listeners[keys] == row[keys]).all(axis=1)]
                 jitter = np.random.default_rng(0).uniform(-0.25, -0.05, len(values))
@@ -51,11 +49,8 @@ def plot_population(
             ax.plot(place + 0.1, row["mean"], "o", color=colour, ms=6)
         names = [shortened(", ".join(map(str, row)) or "all") for row in rows[columns].to_numpy()]
         ax.set_xticks(range(len(rows)), names, rotation=90 * (sum(map(len, names)) > 26))
-        ax.set(
-            ylabel=labels.get(str(name), name),
-            xlabel=", ".join(columns),
-            xlim=(-0.6, len(rows) - 0.4),
-        )
+        ax.set(xlabel=", ".join(columns), ylabel=labels.get(str(name), name))
+        ax.set_xlim(-0.6, len(rows) - 0.4)
         if rows.in_logs.all():
             ax.set_yscale("log")
             plain_log_ticks(ax.yaxis)
@@ -71,11 +66,8 @@ def plot_checks(checks: pd.DataFrame) -> Figure:
         numbers = pd.to_numeric(rows.value, errors="coerce")
         is_numeric = numbers.notna().all() and numbers.nunique() > 1
         places, names = pd.factorize(rows.value)
-        groups = list(
-            rows.assign(x=numbers if is_numeric else places).groupby(
-                rows.get("group", rows.column), sort=False, observed=True
-            )
-        )
+        placed = rows.assign(x=numbers if is_numeric else places)
+        groups = list(placed.groupby(rows.get("group", rows.column), sort=False, observed=True))
         for n, (group, part) in enumerate(groups):
             colour = COLOURS[n % len(COLOURS)]
             x = part.x + (0 if is_numeric else 0.5 * (n - (len(groups) - 1) / 2) / len(groups))
@@ -96,49 +88,30 @@ def plot_checks(checks: pd.DataFrame) -> Figure:
 
 def plot_functions(functions: pd.DataFrame, predictions: pd.DataFrame) -> Figure:
     """Draw each listener's psychometric functions. A point's area follows its number of trials."""
-    conditions, listeners = (
-        _before("x", functions)[1:],
-        list(functions.groupby("listener", sort=False)),
-    )
+    conditions = _before("x", functions)[1:]
+    listeners = list(functions.groupby("listener", sort=False))
     figure, axes = grid_of_axes(len(listeners), "listeners")
-    keys = [
-        conditions and table[conditions].astype(str).agg(", ".join, axis=1)
-        for table in (functions, predictions)
-    ]
-    curve_key, trial_key = (
-        key if conditions else pd.Series("", table.index)
-        for key, table in zip(keys, (functions, predictions), strict=True)
-    )
-    colours = {
-        key: COLOURS[n % len(COLOURS)] if key else INK for n, key in enumerate(sorted({*curve_key}))
-    }
+    curve_key = _joined(functions, conditions)
+    trial_key = _joined(predictions, conditions)
+    keys = sorted({*curve_key})
+    colours = {key: COLOURS[n % len(COLOURS)] if key else INK for n, key in enumerate(keys)}
     lines = {}
     for ax, (name, curves) in zip(axes, listeners, strict=False):
         for key, curve in curves.groupby(curve_key):
-            trials = predictions[(predictions.listener == name) & (trial_key == key)].dropna(
-                subset="response"
-            )
-            levels = (
-                trials.x
-                if trials.x.nunique() <= _MOST_LEVELS
-                else np.ceil(trials.x.rank(pct=True) * _BINS)
-            )
-            points = trials.groupby(levels).agg(
-                at=("x", "mean"), rate=("response", "mean"), n=("x", "size")
-            )
+            is_shown = (predictions.listener == name) & (trial_key == key)
+            trials = predictions[is_shown].dropna(subset="response")
+            is_few = trials.x.nunique() <= _MOST_LEVELS
+            bins = trials.x if is_few else np.ceil(trials.x.rank(pct=True) * _BINS)
+            levels = trials.groupby(bins)
+            areas = 25 * levels.size() / levels.size().max()
             (lines[key],) = ax.plot(curve.x, curve.p, color=colours[key], lw=1.2)
-            ax.scatter(
-                points["at"], points.rate, 25 * points.n / points.n.max(), colours[key], lw=0
-            )
+            ax.scatter(levels.x.mean(), levels.response.mean(), areas, colours[key], lw=0)
         ax.set(title=shortened(name), ylim=(-0.05, 1.05))
     if conditions:
         names = sorted(lines, key=str)
-        figure.legend(
-            [lines[k] for k in names],
-            map(shortened, names),
-            title=", ".join(conditions),
-            loc="outside right upper",
-        )
+        handles = [lines[name] for name in names]
+        title = ", ".join(conditions)
+        figure.legend(handles, map(shortened, names), title=title, loc="outside right upper")
     figure.supxlabel(functions.stimulus.iloc[0], size="medium")
     figure.supylabel("Rate of response 1", size="medium")
     return figure
@@ -158,6 +131,13 @@ def plot_power(power: pd.DataFrame) -> Figure:
         plain_log_ticks(ax.xaxis)
         ax.legend()
     return figure
+
+
+def _joined(table: pd.DataFrame, columns: list[str]) -> "pd.Series[str]":
+    """Label each row with its values in these columns, of which there may be none."""
+    if not columns:
+        return pd.Series("", table.index)
+    return table[columns].astype(str).agg(", ".join, axis=1)
 
 
 def _before(name: str, table: pd.DataFrame) -> list[str]:

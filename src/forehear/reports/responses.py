@@ -54,9 +54,11 @@ def _draw_numbers(
     predicted: "pd.Series[float]", observed: "pd.Series[float]", how: str, ax: Axes
 ) -> None:
     """Draw each trial, and the mean or median of bins of them with its middle half."""
-    some, bins = slice(None, None, 1 + len(predicted) // _MOST_POINTS), _binned(predicted, observed)
+    some = slice(None, None, 1 + len(predicted) // _MOST_POINTS)
+    bins = _binned(predicted, observed)
     ax.plot(predicted[some], observed[some], ".", color=GREY, ms=2.5, mew=0, alpha=0.5)
-    middles, quartiles = bins.agg(how), [bins["observed"].quantile(q) for q in (0.25, 0.75)]
+    middles = bins.agg(how)
+    quartiles = [bins["observed"].quantile(q) for q in (0.25, 0.75)]
     ax.vlines(middles.predicted, *quartiles, color=INK, lw=1)
     ax.plot(middles.predicted, middles.observed, "o", color=INK, ms=4, label=f"{how} and quartiles")
     ax.plot(*[[predicted.min(), predicted.max()]] * 2, color=VERMILION, lw=1, label="held-out fit")

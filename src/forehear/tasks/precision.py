@@ -62,9 +62,8 @@ class Precision(Task):
         (name,) = self.stimulus_columns(table)
         target = table.within(name, 1 if name.endswith("_hz") else -1e9, 1e9)
         load = table.within("load", 1, 1000) if table.has("load") else 1.0
-        return pd.DataFrame(
-            {"target": hz_to_semitones(target) if name.endswith("_hz") else target, "load": load}
-        )
+        target = hz_to_semitones(target) if name.endswith("_hz") else target
+        return pd.DataFrame({"target": target, "load": load})
 
     def responses(self, table: TrialTable, response: type[Response]) -> pd.DataFrame:
         return pd.DataFrame({"response": table.times("response")})
@@ -74,20 +73,16 @@ class Precision(Task):
         low, high = sorted(self.ends or (float(np.nanmin(given)), float(np.nanmax(given))))
         if not (span := high - low) > 0:
             raise InputError("the targets and responses are all the same")
+        sd = Parameter("sd", span / 300, span, 28, "log", typical=(span / 30, span / 8))
         growth = Parameter("load_exponent", -0.5, 2, 12, typical=(0.2, 0.8))
         parameters = (
-            Parameter(
-                "sd", span / 300, span, 28, "log", False, (span / 30, span / 8), (1e-300, np.inf)
-            ),
+            replace(sd, limits=(1e-300, np.inf)),
             growth if trials.load.nunique() > 1 else growth.within(0),
             Parameter("contraction", -0.3, 1, 20, typical=(0, 0.4)),
             Parameter("lapse", 0, 0.5, 6, "sqrt", typical=(0, 0.1), limits=(0, 1)),
         )
-        return {
-            "normal": Reproduction(
-                name="normal", parameters=parameters, ends=(float(low), float(high))
-            )
-        }
+        ends = float(low), float(high)
+        return {"normal": Reproduction(name="normal", parameters=parameters, ends=ends)}
 
     def details(self, model: Model, values: Values, trials: pd.DataFrame) -> pd.DataFrame:
         return trials[["target", "load"]]
@@ -100,7 +95,8 @@ class Reproduction(Model):
     ends: tuple[float, float]
 
     def predict(self, trials: pd.DataFrame, values: Values) -> Response:
-        target, middle = trials.target.to_numpy(), np.mean(self.ends)
+        target = trials.target.to_numpy()
+        middle = np.mean(self.ends)
         sd = values["sd"] * trials.load.to_numpy() ** values["load_exponent"]
         mean = target + values["contraction"] * (middle - target)
         return Continuous(mean, sd, ends=self.ends, lapse=values["lapse"])

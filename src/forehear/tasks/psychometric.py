@@ -40,15 +40,8 @@ _SIGMOIDS: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any], bool]] = 
     "weibull": (_gumbel, _gumbel_quantile, True),
     "log-normal": (ndtr, ndtri, True),
 }
-_SIGNS = {
-    "+": 1.0,
-    "-": -1.0,
-    "\N{MINUS SIGN}": -1.0,
-    "up": 1.0,
-    "down": -1.0,
-    "higher": 1.0,
-    "lower": -1.0,
-}
+_SIGNS = dict.fromkeys(["+", "up", "higher"], 1.0)
+_SIGNS |= dict.fromkeys(["-", "\N{MINUS SIGN}", "down", "lower"], -1.0)
 _NUMBERED_FILE = r"^(?:.*[/\\])?[^\d/\\]*?((?:(?<=_)-)?\d+(?:\.\d+)?)[^\d/\\]*\.[a-z]\w{1,3}$"
 _LAPSE = Parameter("lapse", 0, 0.3, 7, "sqrt", typical=(0, 0.06), limits=(0, 1))
 _STRETCH = 20  # trials, over which residuals are summed if no level is repeated
@@ -93,9 +86,8 @@ class Psychometric(Task):
         if isinstance(self.guess, str) and self.guess != "free":
             numerator, _, denominator = self.guess.partition("/")
             is_fraction = numerator == "1" and denominator.isdecimal() and int(denominator) > 1
-            vars(self)["guess"] = check_number(
-                "guess", 1 / int(denominator) if is_fraction else self.guess, 0, 0.99
-            )
+            rate = 1 / int(denominator) if is_fraction else self.guess
+            vars(self)["guess"] = check_number("guess", rate, 0, 0.99)
 
     @property
     def columns(self) -> list[str]:
@@ -103,9 +95,8 @@ class Psychometric(Task):
 
     def stimulus_columns(self, table: TrialTable) -> Sequence[str]:
         if self.x == ("x",) and not table.has("x"):
-            raise InputError(
-                f"name the stimulus with --x; the columns are {listing(table.raw.names)}"
-            )
+            columns = listing(table.raw.names)
+            raise InputError(f"name the stimulus with --x; the columns are {columns}")
         return self.x
 
     @classmethod
@@ -124,9 +115,8 @@ class Psychometric(Task):
     def prepared(self, trials: pd.DataFrame) -> pd.DataFrame:
         scored = trials[trials.scored]
         ranks = scored.x.groupby(scored.listener).rank(pct=True)
-        terms = (ranks - ranks.groupby(scored.listener).transform("mean")) * (
-            2 * scored.response - 1
-        )
+        centred = ranks - ranks.groupby(scored.listener).transform("mean")
+        terms = centred * (2 * scored.response - 1)
         if terms.sum() * (-1 if self.falling else 1) < -4 * np.sqrt((terms**2).sum()):
             remedy = "leave --falling out" if self.falling else "give --falling"
             raise InputError(
@@ -163,20 +153,15 @@ class Psychometric(Task):
         return trials[["x"]]
 
     def report(self, fitted: Fitted) -> Fits:
-        fits, models = Fits.of(fitted, self.details), {m.name: m for m in fitted.models}
-        spans, parts = fitted.trials.groupby("listener").x.agg(["min", "max"]), []
+        fits = Fits.of(fitted, self.details)
+        models = {model.name: model for model in fitted.models}
+        spans = fitted.trials.groupby("listener").x.agg(["min", "max"])
+        parts = []
         for listener, name in zip(fits.listeners.listener, fits.listeners.model, strict=True):
-            curve = pd.DataFrame(
-                {
-                    "listener": listener,
-                    "x": np.linspace(spans["min"][listener], spans["max"][listener], _CURVE_POINTS),
-                }
-            )
-            parts.append(
-                curve.assign(
-                    **models[name].predict(curve, fitted.fits[name, listener].values).summary()
-                )
-            )
+            x = np.linspace(spans["min"][listener], spans["max"][listener], _CURVE_POINTS)
+            curve = pd.DataFrame({"listener": listener, "x": x})
+            predicted = models[name].predict(curve, fitted.fits[name, listener].values)
+            parts.append(curve.assign(**predicted.summary()))
         label = " x ".join(self.x) + f" less {self.minus}" * bool(self.minus)
         return replace(fits, functions=pd.concat(parts, ignore_index=True).assign(stimulus=label))
 
@@ -186,13 +171,14 @@ class Psychometric(Task):
         low, high, *typical = np.interp([-0.5, 1.5, 0.35, 0.65], [-1, 2], 2 * ends - ends[::-1])
         if is_log:
             low, high, *typical = np.exp([low, high, *typical])
-        span, spacing = np.ptp(levels), np.diff(levels).min()
+        span = np.ptp(levels)
+        spacing = np.diff(levels).min()
         narrowest = np.clip(spacing / 2, span / 1000, span / 20)
-        scale, limits = ("log", (1e-300, np.inf)) if is_log else ("linear", (-np.inf, np.inf))
-        threshold = Parameter("threshold", low, high, 80, scale, False, (*typical,), limits)
-        width = Parameter(
-            "width", narrowest, 5 * span, 32, "log", False, (span / 4, span), (1e-300, np.inf)
-        )
+        positive = 1e-300, np.inf
+        scale, limits = ("log", positive) if is_log else ("linear", (-np.inf, np.inf))
+        threshold = Parameter("threshold", low, high, 80, scale, typical=(*typical,), limits=limits)
+        usual = span / 4, span
+        width = Parameter("width", narrowest, 5 * span, 32, "log", typical=usual, limits=positive)
         guess = Parameter("guess", 0, 0.5, 8, "sqrt", typical=(0, 0.1), limits=(0, 0.99))
         # Two rates cannot tell lapses from a shallow slope. Without lapses, this is d' and bias.
         lapse = _LAPSE if len(levels) > 2 else _LAPSE.within(0)
@@ -208,14 +194,14 @@ class Sigmoid(Model):
     falling: bool
 
     def predict(self, trials: pd.DataFrame, values: Values) -> Response:
-        (sigmoid, quantile, is_log), x = _SIGMOIDS[self.shape_name], trials.x.to_numpy()
+        sigmoid, quantile, is_log = _SIGMOIDS[self.shape_name]
+        x = trials.x.to_numpy()
         threshold, width = values["threshold"], values["width"]
         if np.min(width) <= 0:
             raise InputError("width must be above 0")
         if is_log:
-            scale = np.exp(
-                np.interp(np.log(width / threshold), *_log_widths(self.shape_name, self.falling))
-            )
+            log_widths, log_scales = _log_widths(self.shape_name, self.falling)
+            scale = np.exp(np.interp(np.log(width / threshold), log_widths, log_scales))
             z = (np.log(np.maximum(x, 1e-300)) - np.log(threshold)) / scale
         else:
             z = (x - threshold) * ((quantile(0.95) - quantile(0.05)) / width)
@@ -265,18 +251,14 @@ class _SigmoidGrid(TabulatedGrid):
 
     def cross_validate(self, trials: pd.DataFrame) -> CrossValidation:
         """With few levels, every fold's prediction is an exact sum over all the cells."""
-        cells, rows, folds = (
-            np.arange(np.prod(self.model.shape)),
-            self.rows(trials),
-            trials.fold.to_numpy(),
-        )
+        cells = np.arange(np.prod(self.model.shape))
+        rows = self.rows(trials)
+        folds = trials.fold.to_numpy()
         if len(cells) * len(self.stimuli) > _MOST_TABULATED:
             return super().cross_validate(trials)
         subsets = (folds != np.arange(folds.max() + 2)[:, None]) & trials.scored.to_numpy()
-        sums, prior = (
-            self.sums(trials, subsets),
-            joint_prior([p.prior for p in self.model.parameters]),
-        )
+        sums = self.sums(trials, subsets)
+        prior = joint_prior([p.prior for p in self.model.parameters])
         peaks = sums[:-1].max(axis=1)
         weights = np.exp(np.maximum(sums[:-1] - peaks[:, None], -200)) * prior
         p = np.atleast_2d(self.predict(cells, self.stimuli).summary()["p"])
@@ -289,7 +271,8 @@ class _SigmoidGrid(TabulatedGrid):
 @cache
 def _log_widths(name: str, falling: bool) -> tuple[Floats, Floats]:
     """Tabulate, in logarithms, the width over the threshold against the scale in log units."""
-    scales, ends = np.geomspace(1e-6, 30, 4000), _SIGMOIDS[name][1](np.array([0.05, 0.95]))
+    scales = np.geomspace(1e-6, 30, 4000)
+    ends = _SIGMOIDS[name][1](np.array([0.05, 0.95]))
     low, high = -ends[::-1] if falling else ends
     return np.log(np.exp(high * scales) - np.exp(low * scales)), np.log(scales)
 

@@ -41,44 +41,37 @@ class Grouping:
 
     @classmethod
     def of(cls, read: Trials, by: Sequence[str], compare: str | None) -> Self:
-        trials, names = read.frame, list(dict.fromkeys([*by, *filter(None, [compare])]))
+        trials = read.frame
+        names = list(dict.fromkeys([*by, *filter(None, [compare])]))
         labels = pd.DataFrame({name: read.column(name) for name in names}, trials.index)
-        within = [
-            name for name in names if labels[name].groupby(trials.listener).nunique().max() > 1
-        ]
+        people = trials.listener
+        within = [name for name in names if labels[name].groupby(people).nunique().max() > 1]
         if within and not read.task.has_conditions:
             raise InputError(f"to compare listeners, each must have one value of {within[0]}")
-        groups = (
-            labels.drop_duplicates().sort_values(names, ignore_index=True)
-            if names
-            else pd.DataFrame()
-        )
+        groups = pd.DataFrame()
+        if names:
+            groups = labels.drop_duplicates().sort_values(names, ignore_index=True)
         if len(groups) > _MOST_GROUPS:
             raise InputError(
                 f"{listing(names)} has {len(groups):,} values, over the limit of {_MOST_GROUPS}"
             )
         if compare and groups[compare].nunique() < 2:
             raise InputError(f"a comparison needs two groups, but {compare} has one value")
-        people = trials.listener
         if names:
             trials = trials.assign(**{GROUP: pd.Categorical(_joined(labels), _joined(groups))})
         if within:
             split = people + " [" + _joined(labels[within]) + "]"
             trials = trials.assign(listener=split, **{PERSON: people})
-        units = (
-            labels.assign(listener=people)[["listener", *names]]
-            .groupby(trials.listener.to_numpy(), sort=False)
-            .first()
-        )
+        identities = labels.assign(listener=people)[["listener", *names]]
+        units = identities.groupby(trials.listener.to_numpy(), sort=False).first()
         if within:
             trials = answering(trials, read.response.columns[0], quietly=True)
         return cls(trials, units, groups, within, compare)
 
     def check_sizes(self, trials: pd.DataFrame) -> None:
         """Refuse to fit a population to a group of one."""
-        sizes = trials.listener.groupby(
-            trials.get(GROUP, trials.scored | True), observed=False
-        ).nunique()
+        groups = trials.get(GROUP, trials.scored | True)
+        sizes = trials.listener.groupby(groups, observed=False).nunique()
         if sizes.min() < 2:
             which = f"; {sizes.idxmin()} has {sizes.min()}" * (GROUP in trials)
             raise InputError(f"a population needs two or more listeners in each group{which}")
@@ -87,9 +80,8 @@ class Grouping:
         """Add what is known of the groups to the findings, and name people as the input did."""
         models = {model.name: model for model in fitted.models}
         ranked = [models[name] for name in findings.scores.model if name in models]
-        first = {
-            model.name: fitted.fits[model.name, fitted.trials.listener.iloc[0]] for model in ranked
-        }
+        listener = fitted.trials.listener.iloc[0]
+        first = {model.name: fitted.fits[model.name, listener] for model in ranked}
         added: dict[str, Any] = {"scores": _with_frequencies(findings.scores, fitted)}
         populations: dict[str, Any] = dict(findings.populations(fitted))
         if pooled := next((model for model in ranked if first[model.name].population), None):
@@ -103,21 +95,15 @@ class Grouping:
             added["checks"] = checks(fitted, drawn.name, check)
         elif check:
             raise InputError("a check needs a model with parameters, whose posterior it draws from")
-        added["saved"] = {
-            name: record | self._identity(name) for name, record in findings.saved.items()
-        }
+        added["saved"] = {name: x | self._identity(name) for name, x in findings.saved.items()}
         return self._relabelled(replace(findings, **added))
 
     def _population_tables(self, populations: dict[str, Population]) -> dict[str, pd.DataFrame]:
         tables, comparisons = [], []
         for name, population in populations.items():
             table = population.table()
-            tables.append(
-                self.groups.reindex(table.pop("group"))
-                .reset_index(drop=True)
-                .join(table)
-                .assign(model=name)
-            )
+            labels = self.groups.reindex(table.pop("group")).reset_index(drop=True)
+            tables.append(labels.join(table).assign(model=name))
             if self.compare:
                 comparisons.append(self._comparison(population).assign(model=name))
         comparison = pd.concat(comparisons, ignore_index=True) if comparisons else pd.DataFrame()
@@ -125,12 +111,11 @@ class Grouping:
 
     def _comparison(self, population: Population) -> pd.DataFrame:
         """Compare each group with the first that is like it in all other columns."""
-        others, numbers = self.groups.drop(columns=self.compare), self.groups.index.to_series()
-        references = numbers.groupby(_joined(others)).transform("first")
+        others = self.groups.drop(columns=self.compare)
+        references = self.groups.index.to_series().groupby(_joined(others)).transform("first")
         table = population.comparison({g: first for g, first in references.items() if g != first})
-        labels = {
-            end: self.groups[self.compare][table[end]].to_numpy() for end in ("group", "reference")
-        }
+        compared = self.groups[self.compare]
+        labels = {end: compared[table[end]].to_numpy() for end in ("group", "reference")}
         return table.join(others.loc[table.group].reset_index(drop=True)).assign(**labels)
 
     def _people(self, model: Model, population: Population, fitted: Fitted) -> list[dict[str, Any]]:
@@ -138,24 +123,16 @@ class Grouping:
         values = population.people(SIMULATED_PEOPLE, np.random.default_rng(0))
         shared = fitted.fits[model.name, fitted.trials.listener.iloc[0]].values
         shared = shared | {p.name: p.normal[0] for p in model.free if p.group and p.normal}
-        between, records = self.groups.drop(columns=self.within), []
-        for g, name in enumerate(_joined(between) if len(self.groups) else [""]):
-            labels = (
-                {"conditions": self.groups.iloc[[g]].to_dict("records")[0]}
-                if len(self.groups)
-                else {}
-            )
+        between = self.groups.drop(columns=self.within)
+        conditions = self.groups.to_dict("records")
+        records = []
+        for g, name in enumerate(_joined(between) if conditions else [""]):
+            labels = {"conditions": conditions[g]} if conditions else {}
             for n in range(SIMULATED_PEOPLE):
                 person = " ".join(filter(None, ["simulated", name, str(n + 1)]))
                 drawn = {key: float(each[n, g]) for key, each in values.items()}
-                records.append(
-                    {
-                        "task": fitted.task,
-                        "listener": person,
-                        **labels,
-                        **model.saved(shared | drawn),
-                    }
-                )
+                saved = model.saved(shared | drawn)
+                records.append({"task": fitted.task, "listener": person, **labels, **saved})
         return records
 
     def _identity(self, unit: str) -> dict[str, Any]:
@@ -166,19 +143,14 @@ class Grouping:
         """Give each table of listeners the person's own name, and their group and condition."""
         tables: dict[str, Any] = {}
         for name, table in findings.tables().items():
-            if (
-                "listener" in table
-                and len(self.groups)
-                and table.listener.isin(self.units.index).all()
-            ):
+            has_units = "listener" in table and table.listener.isin(self.units.index).all()
+            if has_units and len(self.groups):
                 labels = self.units.loc[table.listener].set_axis(table.index)
                 rest = table.drop(columns=labels.columns, errors="ignore")
                 tables[name] = pd.concat([labels, rest], axis=1)
                 if name in ("listeners", "fits"):  # each person's conditions together, in order
-                    person = pd.factorize(labels.listener)[0]
-                    order = (
-                        labels.assign(listener=person).sort_values([*labels], kind="stable").index
-                    )
+                    numbered = labels.assign(listener=pd.factorize(labels.listener)[0])
+                    order = numbered.sort_values([*labels], kind="stable").index
                     tables[name] = tables[name].loc[order].reset_index(drop=True)
         return replace(findings, **tables)
 
@@ -189,7 +161,8 @@ def _joined(labels: pd.DataFrame) -> "pd.Series[str]":
 
 def _with_frequencies(scores: pd.DataFrame, fitted: Fitted) -> pd.DataFrame:
     """Add random-effects selection, with each person's held-out log-likelihood as the evidence."""
-    trials, names = fitted.trials, [model.name for model in fitted.models]
+    trials = fitted.trials
+    names = [model.name for model in fitted.models]
     people = trials.get(PERSON, trials.listener)
     if len(names) < 2 or people.nunique() < 2:
         return scores

@@ -50,12 +50,12 @@ def _group(
         raise InputError("only a fit with --population can give new listeners")
     chosen: set[str] = set()
     if drawn:
-        pool, sizes = _conditions_by_person(drawn), _conditions_by_person(fitted).value_counts()
+        pool = _conditions_by_person(drawn)
+        sizes = _conditions_by_person(fitted).value_counts()
         for conditions, people in pool.groupby(pool, sort=False):
             usual = min(int(sizes.get(conditions, sizes.max())), len(people))
-            count = check_integer(
-                "listeners", usual if listeners is None else listeners, 1, len(people)
-            )
+            wanted = usual if listeners is None else listeners
+            count = check_integer("listeners", wanted, 1, len(people))
             chosen.update(rng.choice(people.index, count, replace=False))
     records = [record for record in drawn if record["listener"] in chosen] or fitted
     return [record | {"in_group": True} for record in records]

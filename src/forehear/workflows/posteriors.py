@@ -23,17 +23,15 @@ _MOST_VALUES, _BINS = 12, 8
 
 def inference_data(fitted: Fitted, model: str) -> xr.DataTree:
     """Gather a model's draws and pointwise log-likelihoods, in the groups that ArviZ reads."""
-    trials, scored = fitted.trials, fitted.trials.scored.to_numpy()
-    step = next(
-        (n for n in _THINNINGS if DRAWS // n * len(trials) <= _MOST_NUMBERS), _THINNINGS[-1]
-    )
-    kept, nats = np.arange(0, DRAWS, step), np.empty((DRAWS // step, len(trials)), np.float32)
+    trials = fitted.trials
+    scored = trials.scored.to_numpy()
+    small_enough = [n for n in _THINNINGS if DRAWS // n * len(trials) <= _MOST_NUMBERS]
+    kept = np.arange(0, DRAWS, min(small_enough, default=_THINNINGS[-1]))
+    nats = np.empty((len(kept), len(trials)), np.float32)
     values: dict[str, Floats] = {}
     for j, (listener, rows) in enumerate(fitted.rows.items()):
-        draws, observed = (
-            fitted.fits[model, listener].draws,
-            observed_in(trials.iloc[rows], fitted.response.columns),
-        )
+        draws = fitted.fits[model, listener].draws
+        observed = observed_in(trials.iloc[rows], fitted.response.columns)
         assert draws is not None
         nats[:, rows] = log_probs(draws.predict(kept), observed)
         for name, x in draws.values.items():
@@ -50,23 +48,16 @@ def inference_data(fitted: Fitted, model: str) -> xr.DataTree:
     def by_chain(dimension: str, x: Any) -> tuple[tuple[str, ...], Any]:
         return ("chain", "draw", dimension), x.reshape(CHAINS, -1, x.shape[-1])
 
-    each_trial = {
-        "trial": np.arange(scored.sum()),
-        "listener": ("trial", trials.listener[scored].to_numpy(str)),
-    }
-    responses = {name: trials[name][scored].to_numpy() for name in fitted.response.columns}
+    listeners = trials.listener[scored].to_numpy(str)
+    each_trial = {"trial": np.arange(scored.sum()), "listener": ("trial", listeners)}
+    posterior = {name.replace("/", "_"): by_chain(*pair) for name, pair in variables.items()}
+    pointwise = {"response": by_chain("trial", nats[:, scored])}
+    responses = {k: ("trial", trials[k][scored].to_numpy()) for k in fitted.response.columns}
     groups = {
         "/": xr.Dataset(attrs=result_attributes("posterior", {"model": model})),
-        "posterior": xr.Dataset(
-            {name.replace("/", "_"): by_chain(*pair) for name, pair in variables.items()},
-            coords | labels,
-        ),
-        "log_likelihood": xr.Dataset(
-            {"response": by_chain("trial", nats[:, scored])}, coords | each_trial
-        ),
-        "observed_data": xr.Dataset(
-            {name: ("trial", x) for name, x in responses.items()}, each_trial
-        ),
+        "posterior": xr.Dataset(posterior, coords | labels),
+        "log_likelihood": xr.Dataset(pointwise, coords | each_trial),
+        "observed_data": xr.Dataset(responses, each_trial),
     }
     return xr.DataTree.from_dict(groups)
 
@@ -75,38 +66,28 @@ def checks(fitted: Fitted, model: str, columns: Sequence["pd.Series[Any]"]) -> p
     """Set the mean response at each value of each column beside the model's replicates of it."""
     if not columns:
         return pd.DataFrame()
-    trials, rng, parts = fitted.trials, np.random.default_rng(0), []
-    replicates = {
-        name: np.empty((_REPLICATES, len(trials)), object) for name in fitted.response.columns
-    }
+    trials = fitted.trials
+    rng = np.random.default_rng(0)
+    shape = _REPLICATES, len(trials)
+    replicates = {name: np.empty(shape, object) for name in fitted.response.columns}
     for listener, rows in fitted.rows.items():
-        draws, heard = fitted.fits[model, listener].draws, trials.iloc[rows]
+        draws = fitted.fits[model, listener].draws
+        heard = trials.iloc[rows]
         assert draws is not None
         for n in range(_REPLICATES):
             sample = drawn(draws.predict_one(n * (DRAWS // _REPLICATES)), heard, rng)
             for name, table in replicates.items():
                 table[n, rows] = sample[name]
+    groups = trials.get(GROUP, pd.Series("", trials.index)).rename("group")
+    parts = []
     for name, table in replicates.items():
         for measure, values in _measures(name, trials[name].where(trials.scored), table):
             for column in columns:
-                keys = [
-                    trials.get(GROUP, pd.Series("", trials.index)).rename("group"),
-                    _binned(column),
-                ]
-                parts.append(_bands(values, keys).assign(column=str(column.name), measure=measure))
-    bands = pd.concat(parts, ignore_index=True)
-    names = [
-        "column",
-        "value",
-        "group",
-        "measure",
-        "trials",
-        "observed",
-        "predicted",
-        "low",
-        "high",
-    ]
-    return bands[[name for name in names if name != "group" or GROUP in trials]]
+                bands = _bands(values, [groups, _binned(column)])
+                parts.append(bands.assign(column=str(column.name), measure=measure))
+    labels = ["column", "value", "group"] if GROUP in trials else ["column", "value"]
+    names = [*labels, "measure", "trials", "observed", "predicted", "low", "high"]
+    return pd.concat(parts, ignore_index=True)[names]
 
 
 def _measures(
@@ -128,16 +109,15 @@ def _measures(
 def _binned(column: "pd.Series[Any]") -> "pd.Series[Any]":
     """Give a column's values, or if they are many numbers, the means of equally full bins."""
     if pd.api.types.is_numeric_dtype(column) and column.nunique() > _MOST_VALUES:
-        column = column.groupby(pd.qcut(column, _BINS, duplicates="drop"), observed=True).transform(
-            "mean"
-        )
+        bins = pd.qcut(column, _BINS, duplicates="drop")
+        column = column.groupby(bins, observed=True).transform("mean")
     return column.rename("value")
 
 
 def _bands(values: pd.DataFrame, keys: list["pd.Series[Any]"]) -> pd.DataFrame:
-    means = (groups := values.groupby(keys, observed=True)).mean()
-    low, high = np.nanquantile(means.iloc[:, 1:], [0.025, 0.975], axis=1)
-    table = pd.DataFrame(
-        {"trials": groups.size(), "observed": means[0], "predicted": means.iloc[:, 1:].mean(axis=1)}
-    )
-    return table.assign(low=low, high=high).reset_index()
+    groups = values.groupby(keys, observed=True)
+    means = groups.mean()
+    replicated = means.iloc[:, 1:]
+    low, high = np.nanquantile(replicated, [0.025, 0.975], axis=1)
+    table = pd.DataFrame({"trials": groups.size(), "observed": means[0]})
+    return table.assign(predicted=replicated.mean(axis=1), low=low, high=high).reset_index()

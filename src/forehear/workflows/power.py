@@ -35,9 +35,8 @@ def check_differences(
     free = {p.name: p for p in model.free}
     for name, difference in differences.items():
         p = free[check_choice("a parameter for power", name, free)]
-        ends = _shifted(
-            p, np.array(p.typical or (p.low, p.high)), check_number(name, difference, -np.inf)
-        )
+        typical = np.array(p.typical or (p.low, p.high))
+        ends = _shifted(p, typical, check_number(name, difference, -np.inf))
         if not (p.low <= ends[0] and ends[1] <= p.high and difference):
             raise InputError(
                 f"a difference of {difference:g} must keep {name} within {p.low:g} to {p.high:g}, "
@@ -61,47 +60,36 @@ def power_table(
 ) -> pd.DataFrame:
     """Make a row for each difference and length of the design, with the listeners that it needs."""
     # Evenly spread truths, in a random order for each parameter, lower the simulation's error.
-    truths = {
-        p: rng.permutation(p.typical_at((np.arange(count) + 0.5) / count)) for p in model.parameters
-    }
-    seeds, free, rows = rng.integers(2**31, size=count), {p.name: p for p in model.free}, []
+    quantiles = (np.arange(count) + 0.5) / count
+    truths = {p: rng.permutation(p.typical_at(quantiles)) for p in model.parameters}
+    seeds = rng.integers(2**31, size=count)
+    free = {p.name: p for p in model.free}
 
     def estimates(times: int, shifts: Mapping[str, float]) -> pd.DataFrame:
         parts = []
         for n in range(count):
-            values = {
-                p.name: p.plain(_shifted(p, x[n], shifts.get(p.name, 0))) for p, x in truths.items()
-            }
-            design, seeded = (
-                _repeated(designs[n % len(designs)], times),
-                np.random.default_rng(seeds[n]),
-            )
+            shifted = {p: _shifted(p, x[n], shifts.get(p.name, 0)) for p, x in truths.items()}
+            values = {p.name: p.plain(x) for p, x in shifted.items()}
+            design = _repeated(designs[n % len(designs)], times)
+            seeded = np.random.default_rng(seeds[n])
             parts.append(answered(model, design, values, f"simulated {n + 1}", seeded))
         trials = to_be_fitted(task, pd.concat(parts, ignore_index=True), folds=2)
         fits = estimate([model], trials, replace(method, folds=2), runner)
         return pd.DataFrame([fits[model.name, f"simulated {n + 1}"].values for n in range(count)])
 
+    rows = []
     for times in sorted(set(repeats)):
         first = estimates(times, {})
+        length = times * round(np.mean([*map(len, designs)]))
         for name, difference in differences.items():
-            a, b = (
-                free[name].evenly(x[name]) for x in (first, estimates(times, {name: difference}))
-            )
-            effect = (
-                np.sign(difference)
-                * np.mean(b - a)
-                / np.sqrt((a.var(ddof=1) + b.var(ddof=1)) / 2 + 1e-300)
-            )
+            a = free[name].evenly(first[name])
+            b = free[name].evenly(estimates(times, {name: difference})[name])
+            sd = np.sqrt((a.var(ddof=1) + b.var(ddof=1)) / 2 + 1e-300)
+            effect = np.sign(difference) * np.mean(b - a) / sd
             power = power_of(max(effect, 0), _SIZES)
-            row = {
-                "parameter": name,
-                "difference": difference,
-                "trials": times * round(np.mean([*map(len, designs)])),
-            }
-            needs = {
-                f"listeners_for_{p:.0%}"[:-1]: next(iter(_SIZES[power >= p]), np.nan)
-                for p in _POWERS
-            }
+            row = {"parameter": name, "difference": difference, "trials": length}
+            enough = {p: min(_SIZES[power >= p], default=np.nan) for p in _POWERS}
+            needs = {f"listeners_for_{100 * p:.0f}": size for p, size in enough.items()}
             curve = {f"power_with_{size}": power[size - _SIZES[0]] for size in _SHOWN_SIZES}
             rows.append({**row, "effect_size": effect, **needs, **curve})
     return pd.DataFrame(rows)
@@ -109,17 +97,16 @@ def power_table(
 
 def power_of(effect_size: float, sizes: Any) -> Any:
     """Give the probability that two groups of each size differ, the right way, at the 95% level."""
-    degrees, shift = 2 * sizes - 2, np.minimum(effect_size * np.sqrt(sizes / 2), 30)
+    degrees = 2 * sizes - 2
+    shift = np.minimum(effect_size * np.sqrt(sizes / 2), 30)
     return np.asarray(1 - np.nan_to_num(nctdtr(degrees, shift, stdtrit(degrees, 0.975))))
 
 
 def _shifted(p: Parameter, values: Any, difference: float) -> Any:
     """Move values so that their mean, which on the log scale is geometric, rises by so much."""
-    return (
-        values * (1 + difference / p.middle)
-        if p.scale == "log" and difference
-        else values + difference
-    )
+    if p.scale == "log" and difference:
+        return values * (1 + difference / p.middle)
+    return values + difference
 
 
 def _repeated(design: pd.DataFrame, times: int) -> pd.DataFrame:

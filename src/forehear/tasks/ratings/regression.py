@@ -31,18 +31,15 @@ class Scale:
     def of(cls, answers: "pd.Series[float] | None", *, is_time: bool, ends: Any) -> "Scale":
         """Tell from the answers. A few whole numbers are levels, and the extremes are the ends."""
         usual = _USUAL_TIMES_S if is_time else _USUAL_LEVELS
-        low, high = map(
-            float, ends or (usual if answers is None else (answers.min(), answers.max()))
-        )
+        extremes = usual if answers is None else (answers.min(), answers.max())
+        low, high = map(float, ends or extremes)
         if not low < high:
             raise InputError(f"every response is {low:g}, so there is nothing to fit")
         if answers is not None and not answers.dropna().between(low, high).all():
             raise InputError(f"some responses lie outside the ends, {low:g} and {high:g}")
+        if is_time and low <= 0:
+            raise InputError("a reaction time must be above 0; leave such trials out with --where")
         if is_time:
-            if low <= 0:
-                raise InputError(
-                    "a reaction time must be above 0; leave such trials out with --where"
-                )
             return cls("time", low, high)
         given = np.append([low, high], [] if answers is None else answers.dropna())
         is_few = high - low < _MOST_LEVELS and not (given % 1).any()
@@ -51,9 +48,9 @@ class Scale:
     @property
     def span(self) -> tuple[float, float]:
         """The ends, on the scale where the predictors add up."""
-        return (
-            (np.log(self.low), np.log(self.high)) if self.kind == "time" else (self.low, self.high)
-        )
+        if self.kind == "time":
+            return np.log(self.low), np.log(self.high)
+        return self.low, self.high
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,10 +87,8 @@ class Regression(Model):
         return self.predictor(trials)(values)
 
     def predictor(self, trials: pd.DataFrame) -> Callable[[Values], Response]:
-        centred = {
-            name: x.to_numpy() - self.centres[str(name)]
-            for name, x in self.predictors(trials).items()
-        }
+        columns = self.predictors(trials).items()
+        centred = {name: x.to_numpy() - self.centres[str(name)] for name, x in columns}
 
         def predict(values: Values) -> Response:
             effects = sum(values[str(name)] * x for name, x in centred.items())
@@ -102,12 +97,8 @@ class Regression(Model):
         return predict
 
     def saved(self, values: Values) -> dict[str, Any]:
-        fitted = {
-            "response": vars(self.scale),
-            "centres": dict(self.centres),
-            "values": dict(values),
-        }
-        return {**self.record, **fitted}
+        fitted = {"centres": dict(self.centres), "values": dict(values)}
+        return {**self.record, "response": vars(self.scale), **fitted}
 
     def cache_key(self) -> str | None:
         return self.version and repr(self)
@@ -115,15 +106,13 @@ class Regression(Model):
 
 def parameters_for(scale: Scale, sds: Mapping[str, float]) -> tuple[Parameter, ...]:
     """Size each range by the responses' span, and a slope's also by its predictor's SD."""
-    (low, high), width = scale.span, float(np.ptp(scale.span))
-    middle = Parameter(
-        "mean", low - width, high + width, typical=(low + 0.35 * width, low + 0.65 * width)
-    )
+    low, high = scale.span
+    width = float(high - low)
+    typical = low + 0.35 * width, low + 0.65 * width
+    middle = Parameter("mean", low - width, high + width, typical=typical)
     if scale.kind == "time":
-        ends = np.exp([middle.low, middle.high, *(middle.typical or ())]).tolist()
-        middle = Parameter(
-            "median_s", ends[0], ends[1], scale="log", typical=(ends[2], ends[3]), unit="s"
-        )
+        low_s, high_s, *typical_s = np.exp([middle.low, middle.high, *typical]).tolist()
+        middle = Parameter("median_s", low_s, high_s, scale="log", typical=(*typical_s,), unit="s")
     slopes = [
         Parameter(name, -2 * width / sd, 2 * width / sd, typical=(-width / 5 / sd, width / 5 / sd))
         for name, sd in sds.items()

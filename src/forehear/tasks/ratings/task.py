@@ -26,6 +26,7 @@ from .regression import Regression, Scale, parameters_for
 
 _HEARD = Change.declared()
 _OWN_NAMES = ("mean", "median_s", "surprisal", "entropy", "sd", "lapse", "model")
+_MEASURES = ("response", "rt_s")
 _MOST_CATEGORIES = 20
 
 
@@ -44,9 +45,7 @@ class Ratings(Task):
     listener: Annotated[
         Sequence[Any], About("The kinds of listener to compare, or their files.")
     ] = ("drex",)
-    measure: Annotated[str, About("The column to be explained.", choices=("response", "rt_s"))] = (
-        "response"
-    )
+    measure: Annotated[str, About("The column to be explained.", choices=_MEASURES)] = "response"
     covariates: Annotated[
         Sequence[str], About("Other columns that may matter.", unit="column")
     ] = ()
@@ -78,12 +77,10 @@ class Ratings(Task):
     def like(self, saved: Mapping[str, Any]) -> Self:
         if "values" not in saved:
             return self
-        heard: dict[str, Any] = {
-            name: saved.get(name) for name in ("features", "scale", "frame_s", "covariates")
-        }
-        return replace(
-            self, **heard, measure="rt_s" if saved["response"]["kind"] == "time" else "response"
-        )
+        names = ("features", "scale", "frame_s", "covariates")
+        heard: dict[str, Any] = {name: saved.get(name) for name in names}
+        measure = "rt_s" if saved["response"]["kind"] == "time" else "response"
+        return replace(self, **heard, measure=measure)
 
     def stimulus_columns(self, table: TrialTable) -> Sequence[str]:
         return self._sequences.stimulus_columns(table)
@@ -127,21 +124,17 @@ class Ratings(Task):
             model = next(iter(task.models(trials).values()))
             values = {p.name: p.middle for p in model.parameters} | {"lapse": 0.0, "surprisal": 1.0}
         else:
-            listener = (
-                chosen_listener(None, saved)[0].from_dict(saved["model"])
-                if saved["model"]
-                else None
-            )
-            model = self._model(
-                "saved", listener, Scale(**saved["response"]), trials, saved["centres"]
-            )
+            listener = None
+            if saved["model"]:
+                listener = chosen_listener(None, saved)[0].from_dict(saved["model"])
+            scale = Scale(**saved["response"])
+            model = self._model("saved", listener, scale, trials, saved["centres"])
             values = dict(saved["values"])
         known = [*values, *(self.model_settings("fit") or ())]
         for name in self.settings:
             check_choice("each option", name, known)
-        return model.predict(
-            trials, values | {k: v for k, v in self.settings.items() if k in values}
-        )
+        given = {name: value for name, value in self.settings.items() if name in values}
+        return model.predict(trials, values | given)
 
     def details(self, model: Model, values: Values, trials: pd.DataFrame) -> pd.DataFrame:
         assert isinstance(model, Regression)
@@ -175,15 +168,13 @@ class Ratings(Task):
         if listener:
             expectations = at_last_tone(listener, trials)
         hearing = stimuli.hearing_of(trials)
-        record: dict[str, Any] = {
-            "features": [*hearing.names],
-            "scale": hearing.scale,
-            "covariates": [*self.covariates],
-        }
-        record |= {"frame_s": hearing.frame_s} if hearing.frame_s else {}
-        record |= (
-            {"kind": listener.kind, "model": listener.to_dict()} if listener else {"model": {}}
-        )
+        record: dict[str, Any] = {"features": [*hearing.names], "scale": hearing.scale}
+        record["covariates"] = [*self.covariates]
+        if hearing.frame_s:
+            record["frame_s"] = hearing.frame_s
+        if listener:
+            record["kind"] = listener.kind
+        record["model"] = listener.to_dict() if listener else {}
         model = Regression(
             name=name,
             scale=scale,
