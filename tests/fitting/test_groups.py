@@ -104,6 +104,40 @@ def test_like_groups_are_seldom_said_to_differ_and_pooling_lowers_the_error(meth
     assert errors[0] < errors[1]
 
 
+def line(trials, values):
+    return forehear.Continuous(values["level"] + 0 * trials.x.to_numpy(), values["noise"])
+
+
+def reports(levels, rng, **labels):
+    people = pd.DataFrame({"listener": np.arange(len(levels)), "level": levels, **labels})
+    trials = people.merge(pd.DataFrame({"x": X}), how="cross")
+    return trials.assign(response=rng.normal(trials.pop("level")))
+
+
+LINE = forehear.model(line, level=Free(-10, 10), noise=Free(0.2, 5, scale="log"))
+
+
+@pytest.mark.parametrize("method", ["posterior", "laplace"])
+def test_a_paired_difference_has_about_the_interval_of_a_paired_t_test(method):
+    rng = np.random.default_rng(0)
+    levels = rng.normal(0, 2, 14)
+    parts = [reports(levels + rng.normal(0.5 * n, 0.3, 14), rng, ear=n) for n in range(2)]
+    row = forehear.fit(LINE, pd.concat(parts), compare="ear", method=method, **QUICK).comparison
+    test = stats.ttest_rel(*(part.groupby("listener").response.mean() for part in parts[::-1]))
+    assert_allclose([row.low[0], row.high[0]], test.confidence_interval(), atol=0.08)
+
+
+@pytest.mark.parametrize("method", ["posterior", "laplace"])
+def test_each_group_has_its_own_spread_and_far_listeners_keep_their_place(method):
+    levels = np.r_[np.linspace(-0.4, 0.4, 8), np.linspace(-7, 7, 8)]
+    trials = reports(levels, np.random.default_rng(0), sd=np.repeat(["alike", "apart"], 8))
+    fits = forehear.fit(LINE, trials, compare="sd", method=method, **QUICK)
+    assert_allclose(fits.listeners.level, trials.groupby("listener").response.mean(), atol=0.15)
+    assert_allclose(fits.listeners.noise, 1, atol=0.15)
+    table = fits.population.query("parameter == 'level'").set_index("by_sd")
+    assert table.sd_high.alike < 1 < 2 < table.sd_low.apart
+
+
 def test_conditions_of_the_same_people_are_compared_within_them():
     rng = np.random.default_rng(0)
     centres = rng.normal(0, 0.8, 14).clip(-1.2, 1.2)

@@ -6,6 +6,7 @@ import psignifit
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import ndtr
+from scipy.stats import binom
 
 import forehear
 from forehear import InputError
@@ -81,6 +82,31 @@ def test_conditions_are_fitted_apart():
     alone = forehear.fit("psychometric", parts[1]).listeners
     assert listeners.threshold[1] == pytest.approx(alone.threshold[0])
     assert_allclose(listeners.threshold, [2, 4], atol=0.3)
+
+
+def test_a_steep_function_is_found_among_levels_that_span_far_more():
+    x = pd.DataFrame({"x": np.geomspace(0.01, 100, 9).repeat(100)})
+    trials = forehear.simulate("psychometric", x, guess=0.5, threshold=0.1, width=0.2, seed=0)
+    row = forehear.fit("psychometric", trials, guess=0.5, fix={"lapse": 0.01}).listeners.iloc[0]
+    right = trials.groupby("x").response.sum()
+    thresholds, widths = np.meshgrid(np.linspace(-1, 1, 1000), np.geomspace(0.011, 5, 200))
+    z = (right.index.to_numpy() - thresholds[..., None]) * 3.2897 / widths[..., None]
+    weights = binom.pmf(right, 100, 0.5 + 0.495 * ndtr(z)).prod(axis=-1)
+    means = [np.average(x, weights=weights) for x in (thresholds, np.log(widths))]
+    assert_allclose([row.threshold, row.width], [means[0], np.exp(means[1])], rtol=0.05)
+    parts = [
+        forehear.simulate(
+            "psychometric",
+            pd.DataFrame({"x": hz * (1 + np.linspace(-0.006, 0.006, 7).repeat(30)), "hz": hz}),
+            threshold=hz,
+            width=0.006 * hz,
+            seed=hz,
+        )
+        for hz in (500, 4000)
+    ]
+    together = forehear.fit("psychometric", pd.concat(parts), by="hz").listeners
+    apart = pd.concat(forehear.fit("psychometric", part).listeners for part in parts)
+    assert_allclose(together.width, apart.width, rtol=0.1)
 
 
 def test_intervals_widen_when_a_listener_wanders():

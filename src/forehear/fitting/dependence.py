@@ -27,7 +27,7 @@ def design_effects(
 
     ``draws`` are cells that stand for the posterior, and their weights.
     """
-    effects = np.full(len(grid.model.parameters), grid.model.overdispersion(trials, values))
+    effects = np.ones(len(grid.model.parameters))
     if grid.model.is_independent:
         return effects
     response = cast(Bernoulli, grid.model.predict(trials, values))

@@ -61,9 +61,9 @@ def estimate(
             for listener, fit in job.assemble([*islice(results, len(job.parts))]).items():
                 fits[job.model.name, listener] = cache.kept(job.model.name, listener, fit)
     for model in models:
-        if method.population and method.uses_grid(model):
+        if method.population and method.uses_grid(model) and model.free:
             alone = {name: fits[model.name, name] for name in listeners}
-            together = pooling.pooled(alone, listeners, model.free)
+            together = pooling.pooled(model, alone, listeners)
             fits |= {(model.name, name): fit for name, fit in together.items()}
     return fits
 

@@ -36,6 +36,8 @@ def _posterior_mean(grid: Grid, trials: pd.DataFrame, method: Method) -> Fit:
     summaries = [p.summary(masses) for p, masses in pairs]
     values = {p.name: mean for p, (mean, _, _) in zip(parameters, summaries, strict=True)}
     effects = design_effects(grid, coarse.draws, values, trials)
+    if not method.population:  # which estimates it far better, from everyone
+        effects = np.maximum(effects, grid.model.overdispersion(trials, values))
     draws = fine.grid.draws(*fine.draws, trials) if method.keeps_draws else None
     for p, effect in zip(parameters, effects, strict=True):
         if draws and not p.is_fixed:

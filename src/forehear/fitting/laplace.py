@@ -6,6 +6,7 @@ middle of its typical range.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -20,11 +21,12 @@ from .grid import Stacked
 from .layout import Layout, labels_of
 from .model import Model
 from .optimizer import MAP, Optimizer
+from .pooling import Kernels, sampled
 from .population import Population
 from .posterior import DRAWS, Draws
 from .responses import Response
 
-_POPULATION_DRAWS = 4000
+_LEAST_PRECISION = 1e-6  # of a listener's likelihood, over that of the population
 
 
 def optimize(model: Model, trials: pd.DataFrame, start: int) -> MAP:
@@ -65,7 +67,7 @@ def fits(
         ends = peak.position + np.outer([0, -1.96, 1.96], np.sqrt(peak.information.variances()))
         ends = ends.clip(layout.low, layout.high)
         is_at_bound = np.minimum(peak.position - layout.low, layout.high - peak.position) < 0.01
-        population = _population(layout, peak) if layout.is_child.any() else None
+        population = _population(layout, peak, trials) if layout.is_child.any() else None
     if peak and with_draws:
         positions = peak.position + peak.information.sample(DRAWS, own_generator(trials))
         positions = positions.clip(layout.low, layout.high)
@@ -118,44 +120,47 @@ def _stacked(one: Any, rows: Ints) -> Response:
     return Stacked([one(row) for row in rows])
 
 
-def _population(layout: Layout, peak: MAP) -> Population:
-    """Draw each group's mean and SD of the parameters that have a spread.
+def _population(layout: Layout, peak: MAP, trials: pd.DataFrame) -> Population:
+    """Sample each group's mean and SD of the parameters that have a spread.
 
-    The means have a t distribution, since the spreads are estimated. A spread is as well known as
-    it would be from as many exactly measured listeners as the sum of their squared reliabilities.
+    The joint fit has one spread for all groups, and knows nothing of pairing. So each listener's
+    Gaussian likelihood is taken out of it, and given to the sampler that grids use.
     """
-    rng = np.random.default_rng(0)
-    groups = len(layout.groups)
-    kinds = layout.own_kinds
+    rng, kinds = np.random.default_rng(0), layout.own_kinds
     slots = [s for s, n in enumerate(kinds) if layout.free[n].spread and not layout.free[n].group]
-    firsts = [np.flatnonzero(layout.group_of == group)[0] for group in range(groups)]
-    places = layout.parents[firsts][:, slots]
-    spreads = peak.spreads[slots]
-    covariance = peak.information.shared_covariance[np.ix_(places.ravel(), places.ravel())]
-    errors = rng.multivariate_normal(np.zeros(places.size), covariance, _POPULATION_DRAWS)
-    degrees = max(len(layout.listeners) - groups, 1)
-    errors /= np.sqrt(rng.chisquare(degrees, (_POPULATION_DRAWS, 1)) / degrees)
-    unexplained = peak.information.conditional.diagonal(axis1=1, axis2=2)[:, slots] / spreads**2
-    known = np.maximum(((1 - unexplained) ** 2).mean(axis=0) * degrees, 0.5)
-    sds = spreads / np.sqrt(rng.chisquare(known, (_POPULATION_DRAWS, len(slots))) / known)
+    parents = layout.parents[:, slots]
+    centres, units = layout.centre[parents[0]], layout.prior_sds[parents[0]]
+    own = peak.position[layout.shared :].reshape(layout.parents.shape)[:, slots]
+    pulls = peak.spreads[slots] ** -2
+    precisions = 1 / peak.information.conditional.diagonal(axis1=1, axis2=2)[:, slots] - pulls
+    precisions = np.maximum(precisions, _LEAST_PRECISION * pulls)
+    alone = own + (own - peak.position[parents]) * pulls / precisions
+    standard, variances = (alone - centres) / units, 1 / precisions / units**2
+    kernels = Kernels(standard[None, :, None], variances[None], np.zeros((1, len(own), 1)))
     parameters = {}
     for slot in slots:
-        p, units = layout.free[kinds[slot]], layout.units[kinds[slot]]
-        unit = units[np.sum(kinds[:slot] == kinds[slot])]
-        parameters[f"{p.name}[{unit}]" if units[1:] else p.name] = p
-    return Population(
-        parameters=parameters,
-        to_natural=[partial(_natural, layout, kinds[slot]) for slot in slots],
-        groups=layout.groups,
-        means=peak.position[places] + errors.reshape(-1, *places.shape),
-        sds=np.repeat(sds[:, None], groups, axis=1),
-        person_sds=np.zeros_like(sds),
+        p, names = layout.free[kinds[slot]], layout.units[kinds[slot]]
+        name = names[np.sum(kinds[:slot] == kinds[slot])]
+        parameters[f"{p.name}[{name}]" if names[1:] else p.name] = p
+    to_natural = [partial(_natural, layout, place) for place in parents[0]]
+    population, _ = sampled(
+        kernels, trials.drop_duplicates("listener"), parameters, to_natural, rng
     )
+    means, covariance = population.means.copy(), peak.information.shared_covariance
+    errors = rng.multivariate_normal(np.zeros(layout.shared), covariance, len(means))
+    for n, places in enumerate(parents.T):
+        # The sampler held the other shared values still, and a mean moves along with them.
+        by_group = pd.Series(places).groupby(layout.group_of).first().to_numpy()
+        others = np.setdiff1d(np.arange(layout.shared), places)
+        slopes = np.linalg.solve(covariance[others][:, others], covariance[others][:, by_group])
+        means[..., n] += errors[:, others] @ slopes / units[n]
+    return replace(population, means=means)
 
 
-def _natural(layout: Layout, n: int, scaled: Floats) -> Floats:
-    its = np.flatnonzero(layout.kinds == n)[0]
-    return layout.natural(n, scaled.clip(layout.low[its], layout.high[its]))
+def _natural(layout: Layout, place: int, standard: Floats) -> Floats:
+    """Give the values that lie so many SDs from the middle of the prior of a group's mean."""
+    scaled = layout.centre[place] + layout.prior_sds[place] * standard
+    return layout.natural(layout.kinds[place], scaled.clip(layout.low[place], layout.high[place]))
 
 
 def _merged(

@@ -67,7 +67,8 @@ class Layout:
         offsets = self.listener_of * len(own)
         self.places = [slots + offsets * (slots >= self.shared) for slots in self.slots]
         ends = np.reshape([_ends(p) for p in free], (-1, 6))[self.kinds].T
-        self.low, self.high, self.typical_low, self.typical_high, self.centre, self._sds = ends
+        self.low, self.high, self.typical_low, self.typical_high, self.centre = ends[:5]
+        self.prior_sds = ends[5]
         self.is_child = np.append(np.zeros(self.shared, bool), self.parents.ravel() >= 0)
         self.parent_of = self.parents[self.parents >= 0]
         # The SD between listeners of each of their own slots, which the fit revises.
@@ -80,7 +81,7 @@ class Layout:
 
     def deviations(self, position: Floats) -> tuple[Floats, Floats]:
         """Give each value's distance from the mean of its prior, and the SD of that prior."""
-        means, sds = self.centre.copy(), self._sds.copy()
+        means, sds = self.centre.copy(), self.prior_sds.copy()
         means[self.is_child] = position[self.parent_of]
         spreads = np.tile(self.spreads, len(self.listeners))
         sds[self.is_child] = spreads[self.is_child[self.shared :]]

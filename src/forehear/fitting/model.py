@@ -51,6 +51,8 @@ class Model(ABC):
     key: ClassVar[str] = "stimulus_key"
     # Criteria besides likelihood that its grid can minimise.
     losses: ClassVar[tuple[str, ...]] = ()
+    # Whether its parameters trade off so much that a joint fit stops once its predictions settle.
+    has_ridges: ClassVar[bool] = False
     # The cells of a parameter that states none, when 1, 2, 3, or more are free.
     usual_cells: ClassVar[tuple[int, ...]] = (200, 60, 28, 14)
 
@@ -171,9 +173,9 @@ class Model(ABC):
         Parameters
         ----------
         trials
-            One listener's trials, with their responses.
+            One listener's trials with their responses, or in a population, everyone's.
         values
-            The listener's fitted parameters, by name.
+            The fitted parameters by name. In a population, each has a value for every trial.
 
         Returns
         -------

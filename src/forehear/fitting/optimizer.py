@@ -22,9 +22,9 @@ from .responses import Bernoulli, Response
 # so it can be wide enough for models that interpolate.
 _NUDGE, _NUDGE_OF_P = 1e-5, 1e-3
 _LONGEST_STEP = 1.5
-# The most steps, and the gain in nats that ends them. A population's posterior has long, flat
-# ridges, along which further steps change the estimates but not the predictions.
-_ALONE, _TOGETHER = (100, 0.02), (25, 0.2)
+# The most steps, and the gain in nats that ends them. Along a long, flat ridge of a population's
+# posterior, further steps change the estimates but not the predictions.
+_USUAL, _ON_A_RIDGE = (200, 0.02), (25, 0.2)
 _FIRST_EM_STEP, _EM_UPDATES = 2, 5
 
 
@@ -64,7 +64,7 @@ class Optimizer:
         position = position.clip(layout.low, layout.high)
         values, response, nats = self._measured(position)
         is_together = layout.is_child.any()
-        most_steps, settled = _TOGETHER if is_together else _ALONE
+        most_steps, settled = _ON_A_RIDGE if is_together and self._model.has_ridges else _USUAL
         for number in range(most_steps):
             likelihood = self._derivatives(position, values, response)
             if is_together and number >= _FIRST_EM_STEP:

@@ -35,6 +35,7 @@ class Parameter:
     unless they are ``whole`` numbers or ``on_ends``: then the first and last are the ends of the
     range. Where each feature has its own parameter, ``group`` is a name for them all. Each value
     of the columns ``by`` has its own value of the parameter. With 0 cells, its model chooses them.
+    Cells are narrower where any rising ``landmarks`` are close together.
 
     For the Laplace approximation, ``normal`` may state the prior's mean and SD on the scale. With a
     ``spread``, listeners' values are pooled, and that is the first guess at their SD on the scale.
@@ -54,6 +55,7 @@ class Parameter:
     unit: str = ""
     normal: tuple[float, float] | None = None
     spread: float = 0.0
+    landmarks: tuple[float, ...] = ()
     _kept: tuple[float, ...] = field(default=(), repr=False)  # a `part`'s values, if it is whole
 
     @classmethod
@@ -258,7 +260,13 @@ class Parameter:
 
     def _spaced(self, count: int) -> Floats:
         forward, back = SCALES[self.scale]
-        return np.asarray(back(np.linspace(forward(self.low), forward(self.high), count)))
+        inside = [x for x in self.landmarks if self.low < x < self.high]
+        marks = forward([self.low, *inside, self.high])
+        if not inside:
+            return np.asarray(back(np.linspace(marks[0], marks[1], count)))
+        # Two thirds of the cells are shared equally among the gaps, and the rest by their widths.
+        places = 2 * np.linspace(0, 1, len(marks)) + (marks - marks[0]) / np.ptp(marks)
+        return np.asarray(back(np.interp(np.linspace(0, 3, count), places, marks)))
 
     def evenly(self, values: Any) -> Floats:
         """Put values on the scale where the prior is even."""

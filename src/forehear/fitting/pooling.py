@@ -11,7 +11,7 @@ between draws. A Gibbs sampler then takes turns to choose a kernel for each list
 the population. It runs a batch of problems at once, such as several chains or several folds.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ from forehear.core.arrays import Floats, Ints
 
 from .fits import Fit
 from .folds import GROUP, PERSON, held_out, merged
+from .model import Model
 from .parameters import Parameter
 from .population import Population
 from .posterior import CHAINS, DRAWS
@@ -31,6 +32,18 @@ _CANDIDATES = 24  # kernels that a listener may move to in one turn
 _TURNS, _FOLD_TURNS, _WARM_UP = 1000, 150, 150
 _SD_PRIOR = 0.5
 _SDS = np.geomspace(1e-4, 2, 64)  # the cells in which an SD is sampled
+
+
+class Kernels(NamedTuple):
+    """Each listener's likelihood, as a mixture of Gaussians on the standard scale.
+
+    ``centres`` is (batch, listener, kernel, parameter). ``variance`` is the same for all kernels,
+    and ``log_weights`` for all parameters.
+    """
+
+    centres: Floats
+    variance: Floats
+    log_weights: Floats
 
 
 class Chain(NamedTuple):
@@ -47,13 +60,20 @@ class Chain(NamedTuple):
 
 
 def pooled(
-    fits: dict[str, Fit], listeners: dict[str, pd.DataFrame], parameters: Sequence[Parameter]
+    model: Model, fits: dict[str, Fit], listeners: dict[str, pd.DataFrame]
 ) -> dict[str, Fit]:
     """Revise fits that have their draws. No fold's population sees that fold's responses."""
     rng = np.random.default_rng(0)
     firsts = pd.concat(trials.head(1) for trials in listeners.values())
-    whole = [fits[name].draws for name in listeners]
-    population, chain = population_of([x.values for x in whole if x], firsts, parameters, rng)
+    parameters, everyone = model.free, pd.concat(listeners.values(), ignore_index=True)
+    alone = pd.DataFrame([fits[name].values for name in listeners], list(listeners))
+    by_trial = {str(name): x.to_numpy() for name, x in alone.loc[everyone.listener].items()}
+    excess = model.overdispersion(everyone, by_trial)
+    whole = [
+        {p.name: p.tempered(draws.values[p.name], excess) for p in parameters}
+        for draws in filter(None, (fits[name].draws for name in listeners))
+    ]
+    population, chain = population_of(whole, firsts, parameters, rng)
     folds = range(max(len(fit.fold_draws) for fit in fits.values()))
     # A listener with fewer trials than folds has nothing to hold out of the later ones.
     by_fold = [
@@ -61,7 +81,7 @@ def pooled(
         for fit in map(fits.__getitem__, listeners)
     ]
     probits = np.array([[_probits(x.values, parameters) for x in each if x] for each in by_fold])
-    blind = sample(probits.swapaxes(0, 1), *_indices(firsts), _FOLD_TURNS, rng).kernels
+    blind = sample(_kernels(probits.swapaxes(0, 1)), firsts, _FOLD_TURNS, rng).kernels
     revised = {}
     thinning = _TURNS * CHAINS // DRAWS
     for j, (name, trials) in enumerate(listeners.items()):
@@ -97,12 +117,25 @@ def population_of(
 ) -> tuple[Population, Chain]:
     """Sample the population from each listener's draws. ``listeners`` has a row for each."""
     probits = np.array([_probits(values, parameters) for values in draws])
-    batch = np.broadcast_to(probits, (CHAINS, *probits.shape))
-    chain = sample(batch, *_indices(listeners), _TURNS, rng)
+    named = {p.name: p for p in parameters}
+    return sampled(
+        _kernels(probits[None]), listeners, named, [p.at_probit for p in parameters], rng
+    )
+
+
+def sampled(
+    kernels: Kernels,
+    listeners: pd.DataFrame,
+    parameters: Mapping[str, Parameter],
+    to_natural: Sequence[Callable[[Floats], Floats]],
+    rng: np.random.Generator,
+) -> tuple[Population, Chain]:
+    """Run several chains on a batch of one, and gather their samples of the population."""
+    chain = sample(Kernels(*(x.repeat(CHAINS, axis=0) for x in kernels)), listeners, _TURNS, rng)
     means, sds, person_sds = (x.swapaxes(0, 1).reshape(-1, *x.shape[2:]) for x in chain[:3])
     population = Population(
-        parameters={p.name: p for p in parameters},
-        to_natural=[p.at_probit for p in parameters],
+        parameters=parameters,
+        to_natural=to_natural,
         groups=list(listeners[GROUP].cat.categories) if GROUP in listeners else [""],
         means=means,
         sds=sds,
@@ -111,25 +144,27 @@ def population_of(
     return population, chain
 
 
-def sample(draws: Floats, group: Ints, person: Ints, turns: int, rng: np.random.Generator) -> Chain:
-    """Run the Gibbs sampler on draws (batch, listener, draw, parameter) on the probit scale."""
-    centres, variance, log_weights = _kernels(draws)
-    batch, listeners, count, _ = draws.shape
+def sample(kernels: Kernels, firsts: pd.DataFrame, turns: int, rng: np.random.Generator) -> Chain:
+    """Run the Gibbs sampler. ``firsts`` has a trial of each listener."""
+    centres, variance, log_weights = kernels
+    group, person = _indices(firsts)
+    batch, listeners, count, _ = centres.shape
+    middles = centres.mean(axis=2) / (1 + variance)
     in_group = 1.0 * (group == np.arange(group.max() + 1)[:, None])
     in_person = 1.0 * (person == np.arange(person.max() + 1)[:, None])
     is_paired = len(in_person) < listeners
     centres = centres.reshape(-1, centres.shape[-1])
     log_weights = log_weights.ravel()
     chosen = first = count * np.arange(batch * listeners).reshape(batch, listeners, 1)
-    means = in_group @ draws.mean(axis=2) / in_group.sum(axis=1)[:, None]
-    sds = np.broadcast_to(draws.mean(axis=2).std(axis=1, keepdims=True) + 0.01, means.shape)
+    means = in_group @ middles / in_group.sum(axis=1)[:, None]
+    sds = np.broadcast_to(middles.std(axis=1, keepdims=True) + 0.01, means.shape)
     offsets = np.zeros((batch, len(in_person), 1))
     person_sds = sds[:, :1] * is_paired
     samples = []
     for _ in range(_WARM_UP + turns):
         expected = means[:, group] + offsets[:, person]
         total = sds[:, group] ** 2 + variance
-        others = first + rng.integers(count, size=(batch, listeners, _CANDIDATES))
+        others = first + rng.integers(count, size=(batch, listeners, min(count, _CANDIDATES)))
         candidates = np.concatenate([chosen, others], axis=2)
         squares = (centres[candidates] - expected[:, :, None]) ** 2
         log_odds = log_weights[candidates] - (squares @ (0.5 / total[..., None]))[..., 0]
@@ -154,14 +189,14 @@ def sample(draws: Floats, group: Ints, person: Ints, turns: int, rng: np.random.
     return Chain(*map(np.array, zip(*samples[_WARM_UP:], strict=True)))
 
 
-def _kernels(draws: Floats) -> tuple[Floats, Floats, Floats]:
-    """Turn posterior draws into a likelihood: each kernel's centre, variance and log weight."""
+def _kernels(draws: Floats) -> Kernels:
+    """Turn posterior draws (batch, listener, draw, parameter) into likelihoods."""
     mean = draws.mean(axis=2, keepdims=True)
     spread = draws.std(axis=2, keepdims=True)
     shrunk = mean + np.sqrt(1 - _BANDWIDTH**2) * (draws - mean)  # so the variance stays as it was
     width = np.clip(_BANDWIDTH * spread, 1e-6, 0.5) ** 2
     centres, variance = shrunk / (1 - width), width / (1 - width)  # after dividing by the prior
-    return centres, variance[:, :, 0], (shrunk * centres).sum(axis=3) / 2
+    return Kernels(centres, variance[:, :, 0], (shrunk * centres).sum(axis=3) / 2)
 
 
 def _normal(weighted_sum: Floats, precision: Floats, rng: np.random.Generator) -> Floats:

@@ -48,6 +48,7 @@ _STRETCH = 20  # trials, over which residuals are summed if no level is repeated
 _MOST_TABULATED = 4_000_000  # cells times levels
 _DISPERSIONS = np.geomspace(1, 100, 200)
 _CURVE_POINTS = 100
+_MOST_LANDMARKS = 20
 
 
 @dataclass(frozen=True)
@@ -172,13 +173,15 @@ class Psychometric(Task):
         if is_log:
             low, high, *typical = np.exp([low, high, *typical])
         span = np.ptp(levels)
-        spacing = np.diff(levels).min()
-        narrowest = np.clip(spacing / 2, span / 1000, span / 20)
+        steps = 1 + len(levels) // 40  # among very many levels, two are close by accident
+        narrowest = np.clip((levels[steps:] - levels[:-steps]).min() / 2, span / 1e6, span / 20)
         positive = 1e-300, np.inf
         scale, limits = ("log", positive) if is_log else ("linear", (-np.inf, np.inf))
         threshold = Parameter("threshold", low, high, 80, scale, typical=(*typical,), limits=limits)
-        usual = span / 4, span
-        width = Parameter("width", narrowest, 5 * span, 32, "log", typical=usual, limits=positive)
+        marks = np.quantile(levels, np.linspace(0, 1, min(len(levels), _MOST_LANDMARKS)))
+        threshold = replace(threshold, landmarks=tuple(marks.tolist()))
+        usual, cells = (span / 4, span), max(32, round(4 * np.log(5 * span / narrowest)))
+        width = Parameter("width", narrowest, 5 * span, cells, "log", False, usual, positive)
         guess = Parameter("guess", 0, 0.5, 8, "sqrt", typical=(0, 0.1), limits=(0, 0.99))
         # Two rates cannot tell lapses from a shallow slope. Without lapses, this is d' and bias.
         lapse = _LAPSE if len(levels) > 2 else _LAPSE.within(0)
@@ -227,15 +230,14 @@ class Sigmoid(Model):
         There are often few blocks, so this is a posterior mean. The prior gives even odds that
         there is none, and falls with the square of any that there is.
         """
-        scored = trials[trials.scored]
-        p = self.predict(scored, values).summary()["p"]
-        terms = pd.DataFrame({"residual": scored.response.to_numpy() - p, "variance": p * (1 - p)})
-        keys = [scored.sitting.to_numpy(), scored.x.to_numpy()]
-        if len(scored) < 3 * terms.groupby(keys).ngroups:
-            keys = [np.arange(len(scored)) // _STRETCH]
+        p, scored = self.predict(trials, values).summary()["p"], trials.scored.to_numpy()
+        terms = pd.DataFrame({"residual": trials.response - p, "variance": p * (1 - p)})[scored]
+        keys = [trials[name].to_numpy()[scored] for name in ("listener", "sitting", "x")]
+        if len(terms) < 3 * terms.groupby(keys).ngroups:
+            keys = [keys[0], terms.groupby(keys[0]).cumcount().to_numpy() // _STRETCH]
         residuals, variances = terms.groupby(keys).sum().to_numpy().T
         is_telling = variances > 0.5
-        if (degrees := is_telling.sum() - 2) < 1:
+        if (degrees := is_telling.sum() - 2 * trials.listener.nunique()) < 1:
             return 1.0
         statistic = np.sum(residuals[is_telling] ** 2 / variances[is_telling])
         prior = np.append(1, -np.diff(1 / _DISPERSIONS))

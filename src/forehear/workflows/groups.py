@@ -22,6 +22,10 @@ F = TypeVar("F", bound=Findings)
 
 SIMULATED_PEOPLE = 200  # of each group, who are stored for `simulate`
 _MOST_GROUPS = 50
+_OUR_COLUMNS = {
+    *("model", "trials", "missed", "p", "fold", "stimulus", "parameter", "mean", "sd"),
+    *("difference", "low", "high", "differs", "reference"),
+}
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,9 @@ class Grouping:
     @classmethod
     def of(cls, read: Trials, by: Sequence[str], compare: str | None) -> Self:
         trials = read.frame
-        names = list(dict.fromkeys([*by, *filter(None, [compare])]))
+        names = [*dict.fromkeys([*(x for x in by if x != "listener"), *filter(None, [compare])])]
+        if compare == "listener":
+            raise InputError("compare a column of groups or conditions, and not of listeners")
         labels = pd.DataFrame({name: read.column(name) for name in names}, trials.index)
         people = trials.listener
         within = [name for name in names if labels[name].groupby(people).nunique().max() > 1]
@@ -88,15 +94,26 @@ class Grouping:
             populations = {pooled.name: first[pooled.name].population, **populations}
             if fitted.method.population:
                 added["people"] = self._people(pooled, populations[pooled.name], fitted)
+        shown = self._renamed({p.name for model in ranked for p in model.parameters} | _OUR_COLUMNS)
         if populations:
-            added |= self._population_tables(populations)
+            added |= shown._population_tables(populations)
         if drawn := next((model for model in ranked if first[model.name].draws), None):
             added["posterior"] = inference_data(fitted, drawn.name)
             added["checks"] = checks(fitted, drawn.name, check)
         elif check:
             raise InputError("a check needs a model with parameters, whose posterior it draws from")
         added["saved"] = {name: x | self._identity(name) for name, x in findings.saved.items()}
-        return self._relabelled(replace(findings, **added))
+        return shown._relabelled(replace(findings, **added))
+
+    def _renamed(self, taken: set[str]) -> Self:
+        """Call a column "by_NAME" in the tables, if they have a column of their own by its name."""
+        names = {name: f"by_{name}" for name in taken}
+        return replace(
+            self,
+            units=self.units.rename(columns=names),
+            groups=self.groups.rename(columns=names),
+            compare=names.get(self.compare or "", self.compare),
+        )
 
     def _population_tables(self, populations: dict[str, Population]) -> dict[str, pd.DataFrame]:
         tables, comparisons = [], []
@@ -116,7 +133,8 @@ class Grouping:
         table = population.comparison({g: first for g, first in references.items() if g != first})
         compared = self.groups[self.compare]
         labels = {end: compared[table[end]].to_numpy() for end in ("group", "reference")}
-        return table.join(others.loc[table.group].reset_index(drop=True)).assign(**labels)
+        others = others.loc[table.group].rename(columns={"group": "by_group"})
+        return table.join(others.reset_index(drop=True)).assign(**labels)
 
     def _people(self, model: Model, population: Population, fitted: Fitted) -> list[dict[str, Any]]:
         """Draw new people from the population, as the records of listeners."""

@@ -88,6 +88,7 @@ def power_table(
             effect = np.sign(difference) * np.mean(b - a) / sd
             power = power_of(max(effect, 0), _SIZES)
             row = {"parameter": name, "difference": difference, "trials": length}
+            row["true_sd"] = free[name].evenly(truths[free[name]]).std()
             enough = {p: min(_SIZES[power >= p], default=np.nan) for p in _POWERS}
             needs = {f"listeners_for_{100 * p:.0f}": size for p, size in enough.items()}
             curve = {f"power_with_{size}": power[size - _SIZES[0]] for size in _SHOWN_SIZES}

@@ -1,7 +1,7 @@
 """A rating or a reaction time, as a linear function of some predictors."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -119,6 +119,7 @@ def parameters_for(scale: Scale, sds: Mapping[str, float]) -> tuple[Parameter, .
     ]
     noise = Parameter("sd", width / 300, 3 * width, scale="log", typical=(width / 10, width / 4))
     lapse = Parameter("lapse", 1e-4, 0.5, scale="logit", typical=(0.005, 0.05), limits=(0, 1))
+    lapse = replace(lapse, normal=(-4.5, 1.2))  # about 1%, since responses seldom bound it below
     # A level's width is relative to the second's. The two outermost are open.
     widths = [
         Parameter(f"width_of_{level}", 0.02, 50, scale="log", typical=(0.7, 1.4), normal=(0, 1))
