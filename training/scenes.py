@@ -21,7 +21,7 @@ def log_uniform(rng, low, high):
 
 
 def wander(rng, low_s, high_s):
-    """A smooth curve through standard normal points at random times."""
+    """Draw a smooth curve through standard normal points at random times."""
     knots_s = np.cumsum(rng.uniform(low_s, high_s, int(SECONDS / low_s) + 3)) - high_s
     return PchipInterpolator(knots_s, rng.normal(size=len(knots_s)))(TIME_S)
 
@@ -44,7 +44,7 @@ def unit(x):
 
 
 def voice(rng):
-    """Glottal pulses through changing formants, with consonants and pauses. Also f0, or 0."""
+    """Simulate glottal pulses through formants, with consonants and pauses, and give f0 (or 0)."""
     base_hz = log_uniform(rng, 75, 330) if rng.random() < 0.85 else log_uniform(rng, 50, 700)
     semitones = rng.uniform(0.5, 3.5) * wander(rng, 0.07, 0.35)
     semitones += rng.uniform(0, 0.5) * wander(rng, 0.02, 0.06)
@@ -104,7 +104,7 @@ def voice(rng):
 
 
 def instrument(rng):
-    """Notes of any timbre, down to a pure tone or a missing fundamental. Also f0, or 0."""
+    """Simulate notes of any timbre, down to a pure tone or a missing fundamental, and give f0."""
     base_hz = log_uniform(rng, 50, 1600) if rng.random() < 0.75 else log_uniform(rng, 27, 3800)
     ranks = np.arange(1, 41)
     gains_db = rng.normal(0, rng.uniform(0, 9), 40) - rng.uniform(-1, 16) * np.log2(ranks)
@@ -171,7 +171,7 @@ def background(rng, talkers):
 
 
 def scene(rng, talkers):
-    """Samples, and f0 at each frame; 0 where there is none."""
+    """Simulate a scene. Give its samples, and f0 at each frame, which is 0 where there is none."""
     x, f0_hz = voice(rng) if rng.random() < 0.7 else instrument(rng)
     if rng.random() < 0.25:
         tail = rng.normal(size=4000) * np.exp(-TIME_S[:4000] / rng.uniform(0.01, 0.06))

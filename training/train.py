@@ -32,15 +32,15 @@ def example(rng, talkers):
 
 
 def crop(rng, spectrum, level_db, f0_hz):
-    """Some frames, and a range of candidates that holds their pitches."""
+    """Draw some frames, and a range of candidates that holds their pitches."""
     start = rng.integers(len(f0_hz) - FRAMES - 2 * MARGIN)
     rows = slice(start, start + FRAMES + 2 * MARGIN)
-    own = f0_hz[rows][MARGIN:-MARGIN]
-    known = own if own.any() else f0_hz if f0_hz.any() else np.array([200.0])
+    targets_hz = f0_hz[rows][MARGIN:-MARGIN]
+    known = targets_hz if targets_hz.any() else f0_hz if f0_hz.any() else np.array([200.0])
     middle = steps_of(np.median(known[known > 0])) + rng.uniform(-65, 65)
     low = int(np.clip(middle - CANDIDATES / 2, LOWEST, HIGHEST - CANDIDATES))
     wider = range(low - MARGIN, low + CANDIDATES + MARGIN)
-    distances = np.arange(low, low + CANDIDATES) - steps_of(np.maximum(own, 1))[:, None]
+    distances = np.arange(low, low + CANDIDATES) - steps_of(np.maximum(targets_hz, 1))[:, None]
     target = np.exp(-((distances / BLUR_STEPS) ** 2) / 2)
     target /= np.maximum(target.sum(axis=1, keepdims=True), 1)
     x = planes(spectrum[:, rows], level_db[rows], wider).astype(np.float32)
@@ -61,7 +61,7 @@ def network():
 
 
 def loss(scores, target):
-    """The cross-entropy of pitch given voicing, and that of voicing."""
+    """Compute the cross-entropy of pitch given voicing, and that of voicing."""
     voiced, total = target.sum(-1).clamp(max=1), scores.logsumexp(-1)
     pitch = -(target * (scores - total[..., None])).sum(-1)
     return (
@@ -70,7 +70,7 @@ def loss(scores, target):
 
 
 def exported(net):
-    """As `evidence` applies them: (output, tap and input), with the normalisation folded in."""
+    """Arrange the weights for `evidence`: (output, tap and input), normalisation included."""
     net.eval()
     layers = [nn.utils.fuse_conv_bn_eval(net[n], net[n + 1]) for n in (0, 3, 6)] + [net[9]]
     weights = {}

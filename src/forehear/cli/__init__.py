@@ -71,7 +71,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def program() -> None:
-    """`main` in a process of its own, where collecting garbage would mostly scan the imports."""
+    """Run `main` as the whole process, where collecting garbage would mostly scan the imports."""
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     main()

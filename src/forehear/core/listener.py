@@ -161,7 +161,22 @@ class Listener(Settings):
         return self.as_result(steps, runs, surprisal_of=self.surprisal_of)
 
     def check(self, steps: Steps) -> None:
-        """Refuse steps that this listener cannot hear."""
+        """Refuse steps that this listener cannot hear. `listen` calls this first.
+
+        Parameters
+        ----------
+        steps
+            The whole input, with any groups.
+
+        Raises
+        ------
+        InputError
+            By default, only if the listener ``needs_clock`` and the steps have no times.
+
+        Examples
+        --------
+        >>> Listener().check(Steps([60, 62]))
+        """
         if self.needs_clock and not steps.is_timed:
             raise InputError(
                 f"the listener {self.kind} needs the time of each step; give a column time_s, or "
@@ -169,7 +184,26 @@ class Listener(Settings):
             )
 
     def exposed_to(self, material: Sequence[Steps]) -> Self:
-        """Give this listener as it is after hearing other material, such as a corpus."""
+        """Give this listener as it is after hearing other material, such as a corpus.
+
+        A listener that defines this method takes ``prior_from`` in `expect`.
+
+        Parameters
+        ----------
+        material
+            The sequences to learn from. Each may have groups.
+
+        Returns
+        -------
+        Listener
+            A new listener. This one is unchanged.
+
+        Examples
+        --------
+        >>> import forehear
+        >>> forehear.DREX().exposed_to([Steps([60, 62, 65, 61])]).prior is None
+        False
+        """
         raise InputError(f"the listener {self.kind} does not learn from other material")
 
     @property
@@ -179,25 +213,99 @@ class Listener(Settings):
 
     @classmethod
     def stated(cls, settings: Mapping[str, Any], features: Sequence[Feature]) -> Self:
-        """Build the listener with these settings, and with defaults that suit these features."""
+        """Build the listener with these settings, and with defaults that suit these features.
+
+        `expect` calls this before it reads any input, so that a bad setting is refused at once.
+
+        Parameters
+        ----------
+        settings
+            The settings that the user gave, by name.
+        features
+            What will be heard, as far as that is known. It may be empty.
+
+        Returns
+        -------
+        Listener
+            By default, the same as ``from_dict(settings)``.
+
+        Examples
+        --------
+        >>> import forehear
+        >>> forehear.DREX.stated({"order": 1}, [Feature("level_db")]).order
+        1
+        """
         return cls.from_dict(settings)
 
     @classmethod
     def prepared(cls, settings: Mapping[str, Any], setup: Setup) -> Prepared:
-        """Build the listener with these settings, and with all else that it needs for an input."""
+        """Build the listener with these settings, and with all else that it needs for an input.
+
+        Parameters
+        ----------
+        settings
+            The settings that the user gave, by name.
+        setup
+            The ``steps`` that are about to be heard, and any ``exposure`` to learn from first.
+
+        Returns
+        -------
+        Prepared
+            The ``listener``, any ``notices`` for the user, and a ``record`` that joins the result's
+            settings. By default, the listener is that of `stated`, after `exposed_to`.
+
+        Examples
+        --------
+        >>> import forehear
+        >>> forehear.DREX.prepared({}, Setup(Steps([60, 62, 65]))).record["prior_origin"]
+        'input'
+        """
         listener = cls.stated(settings, setup.steps.features)
         return Prepared(listener.exposed_to(setup.exposure) if setup.exposure else listener)
 
     @classmethod
     def remarks(cls, result: xr.Dataset) -> list[str]:
-        """Describe the listener of a result, in lines for its summary."""
+        """Describe the listener of a result, in lines for its summary.
+
+        Parameters
+        ----------
+        result
+            What this kind of listener gave, which may have been saved and loaded since.
+
+        Returns
+        -------
+        list of str
+            The first line names the listener, near the top of the summary. Any others end it.
+
+        Examples
+        --------
+        >>> import forehear
+        >>> forehear.DREX.remarks(forehear.DREX().listen([60, 62, 65]))[0][:25]
+        'Listener: family gaussian'
+        """
         settings = settings_of(result)
         plain = {k: v for k, v in settings["model"].items() if not isinstance(v, dict | None)}
         return [f"Listener: {cls.described({'kind': settings['kind'], **plain})}"]
 
     @staticmethod
     def described(settings: Mapping[str, Any]) -> str:
-        """Put settings into words, as in "order 2, noise 0.5/0.1"."""
+        """Put settings into words, for a summary.
+
+        Parameters
+        ----------
+        settings
+            Numbers, texts or lists of them, by name. None is shown as "unlimited".
+
+        Returns
+        -------
+        str
+            Each name followed by its value.
+
+        Examples
+        --------
+        >>> Listener.described({"order": 2, "noise": [0.5, 0.1]})
+        'order 2, noise 0.5/0.1'
+        """
 
         def shown(value: Any) -> str:
             if not isinstance(value, list):
@@ -210,19 +318,67 @@ class Listener(Settings):
 
     @classmethod
     def panels(cls, result: xr.Dataset, features: Sequence[str]) -> list[Panel]:
-        """Offer pictures for the figure of a result, in which these features are drawn."""
+        """Offer pictures of the listener's predictions or inner state, for a result's figure.
+
+        Parameters
+        ----------
+        result
+            What this kind of listener gave.
+        features
+            The names of the features that the figure draws.
+
+        Returns
+        -------
+        list of Panel
+            By default, none.
+
+        Examples
+        --------
+        >>> import forehear
+        >>> forehear.DREX.panels(forehear.DREX().listen([60, 62, 65]), ["x"])[0].feature
+        'x'
+        """
         return []
 
     @classmethod
     def code_version(cls) -> str | None:
-        """Give what tells this code from its other versions, or None if nothing does."""
+        """Give a text that tells this code from its other versions, so that results can be reused.
+
+        Returns
+        -------
+        str or None
+            The listener's ``version``, or forehear's for one of its listeners. With None, a result
+            is never taken to be up to date.
+
+        Examples
+        --------
+        >>> Listener.code_version() == product_version()
+        True
+        """
         return cls.version or (
             product_version() if cls.__module__.startswith("forehear.") else None
         )
 
     @classmethod
     def checked_extras(cls, extras: Collection[str]) -> list[str]:
-        """Refuse any name that is not among the listener's ``extras``."""
+        """Refuse any name that is not among the listener's ``extras``.
+
+        Parameters
+        ----------
+        extras
+            One name, or several.
+
+        Returns
+        -------
+        list of str
+            The same names.
+
+        Examples
+        --------
+        >>> import forehear
+        >>> forehear.DREX.checked_extras("entropy")
+        ['entropy']
+        """
         names = [extras] if isinstance(extras, str) else list(extras)
         if names and not cls.extras:
             raise InputError(f"the listener {cls.kind} has no extras; got {names[0]!r}")
@@ -231,7 +387,31 @@ class Listener(Settings):
     def as_result(
         self, steps: Steps, runs: Sequence[dict[str, Any]], *, surprisal_of: str, **shared: Floats
     ) -> xr.Dataset:
-        """Assemble the outputs of each group of steps, and any that they share, as a Dataset."""
+        """Assemble a listener's outputs as a Dataset. Only one that overrides `listen` calls this.
+
+        Parameters
+        ----------
+        steps
+            The whole input.
+        runs
+            The outputs of each group by name, in the order of ``steps.split()``. They are emptied.
+        surprisal_of
+            "density" or "probability".
+        **shared
+            Outputs that belong to the whole input, and not to one group.
+
+        Returns
+        -------
+        xarray.Dataset
+            The outputs in the order of the steps, with this listener among the settings.
+
+        Examples
+        --------
+        >>> import forehear
+        >>> run = {"joint_surprisal": np.ones(2)}
+        >>> list(forehear.DREX().as_result(Steps([60, 62]), [run], surprisal_of="density"))
+        ['input', 'joint_surprisal']
+        """
         settings: dict[str, Any] = {
             "kind": self.kind,
             "model": self.to_dict(),

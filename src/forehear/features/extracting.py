@@ -36,7 +36,7 @@ _OPTIONS = {
 
 
 def kind_of(path: Path) -> str | None:
-    """Whether the extension is that of a "sound", a "score" or a "table"."""
+    """Tell whether the extension is that of a "sound", a "score" or a "table"."""
     return next((kind for kind, known in _SUFFIXES.items() if path.suffix.lower() in known), None)
 
 

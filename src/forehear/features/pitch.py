@@ -18,50 +18,51 @@ _SHORTEST_GAP = 3
 _SETTLING = 8  # a note's attack, in which no other starts; and how long a step must last
 _SMALLEST_STEP_ST = 0.65  # under a semitone, but more than vibrato keeps up for that long
 _REMEMBERED = 100
-_BRIEF = 14  # a piece shorter than this is a note only if it is steady, on a pitch of its own
+_BRIEF = 14  # a piece shorter than this is a note only if it is steady, on a distinct pitch
 _NEARBY = 4
 _LEAP_ST, _SLIP_ERROR_ST = 6.0, 1.5
 
 
 def voiced_hz(sound: SoundSource, **limits: float) -> Floats:
-    """For each hop; NaN where it is unvoiced."""
-    found = track(sound, causal=True, **limits)  # type: ignore[arg-type]
-    return np.where(found.voicing.values > 0.5, found.f0_hz.values, np.nan)
+    """Track the pitch in each hop. It is NaN where the sound is unvoiced."""
+    tracked = track(sound, causal=True, **limits)  # type: ignore[arg-type]
+    return np.where(tracked.voicing.values > 0.5, tracked.f0_hz.values, np.nan)
 
 
 def by_frame(hz: Floats, starts_s: Floats, ends_s: Floats) -> Floats:
-    """From each frame's hops, if at least half of them are voiced."""
+    """Give the pitch of each frame from its hops, if at least half of them are voiced."""
     starts, stops = np.ceil(np.array([starts_s, ends_s]) / HOP_S - 1e-6).astype(np.int64)
     starts = starts.clip(0, len(hz) - 1)
     return midmeans(hz, starts, np.maximum(stops, starts + 1))
 
 
 def midmeans(values: Floats, starts: Ints, stops: Ints) -> Floats:
-    """The mean of the middle half of each stretch's values, if at least half are present.
+    """Average the middle half of each stretch's values, if at least half are present.
 
     It resists a scoop or a wrong octave, and is steadier than the median under vibrato.
     """
-    found = np.full(len(starts), np.nan)
+    # This is `scipy.stats.trim_mean`, whose import would add a quarter of a second to every run.
+    means = np.full(len(starts), np.nan)
     for n, (start, stop) in enumerate(zip(starts, stops, strict=True)):
-        own = values[start:stop]
-        if len(present := np.sort(own[~np.isnan(own)])) >= max(len(own) / 2, 1):
-            found[n] = present[len(present) // 4 : len(present) - len(present) // 4].mean()
-    return found
+        stretch = values[start:stop]
+        if len(present := np.sort(stretch[~np.isnan(stretch)])) >= max(len(stretch) / 2, 1):
+            means[n] = present[len(present) // 4 : len(present) - len(present) // 4].mean()
+    return means
 
 
 def notes(hz: Floats, onsets_s: Floats) -> tuple[Ints, Ints, Floats]:
-    """The hops at which notes start and stop, and the pitch in each hop without its octave slips.
+    """Find the hops at which notes start and stop, and each hop's pitch without octave slips.
 
     Notes are split at gaps, at onsets, and at steps that last.
     """
     pitch_st, voiced = hz_to_semitones(hz), np.flatnonzero(~np.isnan(hz))
-    onsets, found = set(np.rint(onsets_s / HOP_S).astype(int).tolist()), []
+    onsets, spans = set(np.rint(onsets_s / HOP_S).astype(int).tolist()), []
     for run in np.split(voiced, 1 + np.flatnonzero(np.diff(voiced) > _SHORTEST_GAP)):
         if len(run) >= _SHORTEST_NOTE:
             _mend_leaps(pitch_st, run, onsets)
             edges = list(_boundaries(pitch_st, run[0], run[-1] + 1, onsets))
-            found += list(pairwise(_without_scoops(pitch_st, edges)))
-    starts, stops = np.array(found, dtype=np.int64).reshape(-1, 2).T
+            spans += list(pairwise(_without_scoops(pitch_st, edges)))
+    starts, stops = np.array(spans, dtype=np.int64).reshape(-1, 2).T
     return starts, stops, semitones_to_hz(pitch_st)
 
 
@@ -101,15 +102,15 @@ def _boundaries(pitch_st: Floats, start: int, stop: int, onsets: set[int]) -> It
 
 
 def _without_scoops(pitch_st: Floats, edges: list[int]) -> list[int]:
-    """A brief piece that is no note joins the neighbour that is nearer in pitch."""
+    """Join each brief piece that is not a note to the neighbour that is nearer in pitch."""
     n = 0
     while n < len(edges) - 1 and len(edges) > 2:
         near = [pitch_st[a:b] for a, b in pairwise(edges[max(n - 1, 0) : n + 3])]
-        own = pitch_st[edges[n] : edges[n + 1]]
-        steps = [abs(np.nanmedian(each) - np.nanmedian(own)) for each in (near[0], near[-1])]
+        piece = pitch_st[edges[n] : edges[n + 1]]
+        steps = [abs(np.nanmedian(each) - np.nanmedian(piece)) for each in (near[0], near[-1])]
         before, after = steps[0] if n else np.inf, steps[1] if n < len(edges) - 2 else np.inf
-        spread = np.ptp(np.nanquantile(own, [0.2, 0.8]))
-        if len(own) < _BRIEF and (
+        spread = np.ptp(np.nanquantile(piece, [0.2, 0.8]))
+        if len(piece) < _BRIEF and (
             spread > _SMALLEST_STEP_ST / 2 or min(before, after) < _SMALLEST_STEP_ST
         ):
             del edges[n if before < after else n + 1]

@@ -72,7 +72,7 @@ def _on_tracks(score: Score, wanted: Sequence[int | str]) -> pd.DataFrame:
 
 
 def _one_of_each_chord(notes: pd.DataFrame, rule: str) -> pd.DataFrame:
-    """The "top" or "bottom" note. A grace note counts only in a chord of nothing else."""
+    """Keep each chord's "top" or "bottom" note. A grace note counts only if all the others are."""
     chords = _chord_numbers(notes)
     eligible = notes.is_main | ~notes.is_main.groupby(chords).transform("any")
     pitches = notes.midi_pitch.where(eligible).groupby(chords)
@@ -80,9 +80,10 @@ def _one_of_each_chord(notes: pd.DataFrame, rule: str) -> pd.DataFrame:
 
 
 def _chord_numbers(notes: pd.DataFrame) -> Floats:
-    """A note joins a chord if it starts with it, or just after and mostly while the chord sounds.
+    """Number the chord that each note belongs to.
 
-    So the notes of a fast run stay apart, even when played legato.
+    A note joins a chord if it starts with it, or just after and mostly while the chord sounds. So
+    the notes of a fast run stay apart, even when played legato.
     """
     numbers, chord, start_s, end_s = [], 0, -np.inf, -np.inf
     for onset_s, duration_s in zip(notes.onset_s, notes.duration_s.fillna(np.inf), strict=True):

@@ -34,7 +34,7 @@ from .sources import as_list, content_digest, find_sources, name_of
 
 _BYTES_WORTH_PROCESSES = 2_000_000  # for less, starting them takes longer than the work
 _OUTPUTS_WORTH_PROCESSES = 50
-_OWN_OPTIONS = ("prior_from", "extras", "threshold", "changepoint_rule")
+_VERB_OPTIONS = ("prior_from", "extras", "threshold", "changepoint_rule")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,7 +66,7 @@ class Listening(Job):
         kind, saved = chosen_listener(listener, saved_model(model))
         of_reading, of_listener = [*Reading.declared()], kind.setting_names()
         for name in options:
-            check_choice("each option", name, [*of_reading, *of_listener, *_OWN_OPTIONS])
+            check_choice("each option", name, [*of_reading, *of_listener, *_VERB_OPTIONS])
         # None means "not given", except to a listener, where it may mean "unlimited".
         given = {name: options.pop(name) for name in of_listener if name in options}
         options = {name: value for name, value in options.items() if value is not None}
