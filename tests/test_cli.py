@@ -127,7 +127,7 @@ def test_one_feature_option_takes_several_names(run):
     )
 
 
-@pytest.mark.parametrize("name", ["melody.krn", "melody.musicxml", "words.TextGrid", "cells.nwb"])
+@pytest.mark.parametrize("name", ["melody.abc", "notes.xml", "words.TextGrid", "cells.nwb"])
 def test_a_format_that_is_not_read_is_not_called_damaged(run, name):
     Path(name).write_text("any content")
     assert ") is not read; " in run(f"expect {name}")[2]

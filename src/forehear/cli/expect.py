@@ -19,6 +19,7 @@ from .settings import Options, listener_named_in
 _USES = (
     "expect trumpet.ogg -o trumpet.csv -o trumpet.png",
     "expect fugue.mid --feature midi_pitch ioi_s --memory 50",
+    "expect song.mid --listener melody -o song.csv -o song.png",
     "expect events.csv --feature frequency_hz --by run -o events_out.tsv",
     "expect recordings/ -o results/ --prior-from exposure/*.wav",
 )
@@ -33,7 +34,8 @@ def expect(context: typer.Context) -> None:
     """Say how surprising each moment of a sound, a score or a table is to a listener."""
     name = listener_named_in(context.args) or "drex"
     kind = DrexSettings if name == "drex" else LISTENERS[name]  # which keeps the usual help quick
-    heard = [s for n, s in Reading.declared().items() if n not in ReadOptions.declared()]
+    left_out = [*ReadOptions.declared(), *getattr(kind, "unused_options", ())]
+    heard = [s for n, s in Reading.declared().items() if n not in left_out]
     groups = (
         Options(heard, "What is heard", paired=False),
         Options(ReadOptions.declared().values(), "Reading tables"),

@@ -51,6 +51,7 @@ def as_dataset(
         coords |= {"group": labels, "group_of_step": ("time", np.repeat(labels, lengths)[position])}
         coords["step_in_group"] = "time", np.concatenate([*map(np.arange, lengths)])[position]
     described = dict(outputs)
+    described |= {k: Output(BY_FEATURE[: v.ndim]) for k, v in shared.items() if k not in outputs}
     for name in list(runs[0]):
         parts = [run.pop(name) for run in runs]  # so that only one output is ever held twice
         dims, unit, meaning = described.setdefault(name, Output(BY_FEATURE[: parts[0].ndim]))

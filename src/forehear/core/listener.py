@@ -48,7 +48,8 @@ class Panel:
     between ``edges`` on a ``scale`` that is "linear", "log" or "counts", and may have ``ticks``.
 
     If a ``feature`` is named, the shades are its prediction, and are drawn behind what was heard,
-    or behind ``heard`` in place of that. Otherwise they are probabilities, in a panel of their own.
+    or behind ``heard`` in place of that. Otherwise they are probabilities, in a separate panel.
+    A prediction that ``is_roll`` is drawn as a piano roll, where each note lasts from its onset.
     """
 
     shades: Floats
@@ -61,6 +62,7 @@ class Panel:
     ticks: Sequence[str] = ()
     edges_s: Floats | None = None
     heard: Floats | None = None
+    is_roll: bool = False
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,10 @@ class Listener(Settings):
         Any text that changes when its code does. Without one, its results are never reused.
     needs_clock
         Whether it refuses steps that have no times.
+    uses_clock
+        Whether times make a difference to it, though it can do without them.
+    hears_groups
+        Whether `hear` takes all the groups at once, which is faster when they are many and short.
     takes_categories
         Whether it can hear a column of labels, such as syllables. See `Feature`.
     surprisal_of
@@ -89,6 +95,13 @@ class Listener(Settings):
         Outputs that it computes only on request. `hear` gets each as a keyword that is True.
     outputs
         The dimensions, unit and meaning of any outputs besides the usual ones.
+    coordinates
+        The values along any further dimensions of those outputs, by name.
+    default_reading
+        For a "sound", a "score" or a "table", the options of `expect` that suit it, such as its
+        ``features``. The user's options override them.
+    unused_options
+        The options of `expect` for reading an input that it refuses, and leaves out of its help.
 
     Examples
     --------
@@ -110,11 +123,16 @@ class Listener(Settings):
     kind: ClassVar[str]
     version: ClassVar[str | None] = None
     needs_clock: ClassVar[bool] = False
+    uses_clock: ClassVar[bool] = False
+    hears_groups: ClassVar[bool] = False
     takes_categories: ClassVar[bool] = False
     surprisal_of: ClassVar[str] = "density"
     signal: ClassVar[str] = "joint_surprisal"
     extras: ClassVar[tuple[str, ...]] = ()
     outputs: ClassVar[Mapping[str, Output]] = {}
+    coordinates: ClassVar[Mapping[str, Sequence[Any]]] = {}
+    default_reading: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    unused_options: ClassVar[tuple[str, ...]] = ()
 
     def __init_subclass__(cls) -> None:
         if "kind" in vars(cls):
@@ -128,14 +146,14 @@ class Listener(Settings):
         Parameters
         ----------
         steps
-            The sequence, which has no groups.
+            The sequence. It has no groups, unless the listener ``hears_groups``.
 
         Returns
         -------
         dict of arrays
             ``surprisal`` in bits, and optionally ``predicted``, each (time, feature) or for one
             feature (time,). ``joint_surprisal`` is by default the sum over the features. Any other
-            array with a value for each step becomes a column of the result.
+            array with a number or a label for each step becomes a column of the result.
         """
         raise NotImplementedError(f"{type(self).__name__} must define hear(self, steps)")
 
@@ -155,10 +173,33 @@ class Listener(Settings):
             ``input``, ``surprisal`` and ``predicted`` (time, feature), ``joint_surprisal`` (time),
             and whatever else `hear` gives. Its ``settings`` attribute holds this listener.
         """
-        steps, wanted = as_steps(x), dict.fromkeys(self.checked_extras(extras), True)
+        steps, wanted = as_steps(x), self.checked_extras(extras)
         self.check(steps)
-        runs = [self._completed(self.hear(part, **wanted), part) for part in steps.split()]
+        if self.hears_groups:
+            outputs = self.checked_outputs(steps, wanted)
+            return self.as_result(steps, [{}], surprisal_of=self.surprisal_of, **outputs)
+        runs = [self.checked_outputs(part, wanted) for part in steps.split()]
         return self.as_result(steps, runs, surprisal_of=self.surprisal_of)
+
+    def with_derived(self, steps: Steps) -> Steps:
+        """Add any features that the listener works out from an input, before `expect` hears it.
+
+        Parameters
+        ----------
+        steps
+            The input as it was read.
+
+        Returns
+        -------
+        Steps
+            The same steps, with any new features after the others. By default there are none.
+
+        Examples
+        --------
+        >>> Listener().with_derived(Steps([60, 62]))
+        <Steps: 2 of x>
+        """
+        return steps
 
     def check(self, steps: Steps) -> None:
         """Refuse steps that this listener cannot hear. `listen` calls this first.
@@ -286,6 +327,28 @@ class Listener(Settings):
         settings = settings_of(result)
         plain = {k: v for k, v in settings["model"].items() if not isinstance(v, dict | None)}
         return [f"Listener: {cls.described({'kind': settings['kind'], **plain})}"]
+
+    @classmethod
+    def recommendation(cls, result: xr.Dataset) -> str | None:
+        """Suggest this listener in the summary of another's result, if it would suit the input.
+
+        Parameters
+        ----------
+        result
+            What another kind of listener gave.
+
+        Returns
+        -------
+        str or None
+            A line for the end of the summary. Only forehear's listeners are asked.
+
+        Examples
+        --------
+        >>> import forehear
+        >>> Listener.recommendation(forehear.DREX().listen([60, 62, 65])) is None
+        True
+        """
+        return None
 
     @staticmethod
     def described(settings: Mapping[str, Any]) -> str:
@@ -419,10 +482,30 @@ class Listener(Settings):
         }
         if labels := {each.name: each.categories for each in steps.features if each.categories}:
             settings["categories"] = labels
-        return as_dataset(steps, runs, shared, {**USUAL_OUTPUTS, **self.outputs}, settings)
+        result = as_dataset(steps, runs, shared, {**USUAL_OUTPUTS, **self.outputs}, settings)
+        along = {dim: list(each) for dim, each in self.coordinates.items() if dim in result.dims}
+        return result.assign_coords(along) if along else result
 
-    def _completed(self, heard: Mapping[str, ArrayLike], steps: Steps) -> dict[str, Any]:
-        """Check what `hear` gave, and add the outputs that it may leave out."""
+    def checked_outputs(self, steps: Steps, extras: Collection[str] = ()) -> dict[str, Any]:
+        """Call `hear`, check what it gives, and add the outputs that it may leave out.
+
+        Parameters
+        ----------
+        steps, extras
+            The sequence for `hear`, and the names of any further outputs.
+
+        Returns
+        -------
+        dict of arrays
+            One of the runs that `as_result` takes.
+
+        Examples
+        --------
+        >>> import forehear
+        >>> forehear.MelodyListener().checked_outputs(Steps([60, 62]))["joint_surprisal"].shape
+        (2,)
+        """
+        heard = self.hear(steps, **dict.fromkeys(extras, True))
         if not isinstance(heard, Mapping) or "surprisal" not in heard:
             raise InputError(f"{self.kind} must hear a dict of arrays, one of them named surprisal")
         shape = steps.values.shape

@@ -1,14 +1,16 @@
 """Choosing the reader that suits an input."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import pandas as pd
 
 from forehear.core.errors import InputError
 from forehear.core.sound import Sound
 from forehear.io.files import PathLike
-from forehear.io.formats import refuse_unread_format
+from forehear.io.formats import NOTATION_SUFFIXES, is_other_xml, refuse_unread_format
 from forehear.io.tables import TABLE_SUFFIXES
 
 from .extraction import Extraction
@@ -18,7 +20,7 @@ Source: TypeAlias = PathLike | Sound | pd.DataFrame
 
 _SUFFIXES = {
     "table": TABLE_SUFFIXES,
-    "score": (".mid", ".midi", ".kar", ".smf", ".rmi"),
+    "score": (".mid", ".midi", ".kar", ".smf", ".rmi", *NOTATION_SUFFIXES),
     "sound": (
         *(".wav", ".w64", ".aif", ".aiff", ".aifc", ".au", ".caf", ".flac", ".wv", ".sph"),
         *(".mp3", ".ogg", ".oga", ".opus", ".m4a", ".aac", ".wma", ".mka"),
@@ -37,19 +39,30 @@ _OPTIONS = {
 
 def kind_of(path: Path) -> str | None:
     """Tell whether the extension is that of a "sound", a "score" or a "table"."""
+    if is_other_xml(path):
+        return None
     return next((kind for kind, known in _SUFFIXES.items() if path.suffix.lower() in known), None)
 
 
-def extract(source: Source, reading: Reading, *, categories: bool = False) -> Extraction:
+def extract(
+    source: Source,
+    reading: Reading,
+    *,
+    categories: bool = False,
+    defaults: Mapping[str, Mapping[str, Any]] = {},
+) -> Extraction:
     """Read ``source``. A file with an unknown extension is tried as a sound.
 
-    With ``categories``, a table's feature may be a column of labels.
+    With ``categories``, a table's feature may be a column of labels. ``defaults`` has, for each
+    kind of input, options to use where the ``reading`` states none.
     """
     if isinstance(source, Sound | pd.DataFrame):
         kind = "sound" if isinstance(source, Sound) else "table"
     else:
-        refuse_unread_format(Path(source))
-        kind = kind_of(Path(source)) or "sound"
+        if (kind := kind_of(Path(source)) or "sound") != "score":
+            refuse_unread_format(Path(source))
+    if usual := {k: v for k, v in defaults.get(kind, {}).items() if k not in reading.stated()}:
+        reading = replace(reading, **usual)
     unused = reading.stated() - _OPTIONS[kind] - {"features", "scale"}
     if unused & {"by", "numbers"}:
         raise InputError(f"a {kind} has no column {[*reading.numbers, *reading.by][0]}")

@@ -8,7 +8,9 @@ import pandas as pd
 
 from forehear.core.arrays import Floats
 from forehear.core.errors import InputError, listing
+from forehear.io.formats import NOTATION_SUFFIXES
 from forehear.io.midi import DRUM_CHANNEL, Score, read_score
+from forehear.io.notation import read_notation
 from forehear.io.tables import plain_text
 
 from .extraction import Extraction
@@ -22,7 +24,8 @@ _DECIMALS = 9  # so that equal lengths in ticks are equal in seconds
 
 def score_steps(path: Path, reading: Reading) -> Extraction:
     names = reading.features_among(FEATURES, ["midi_pitch"], "score")
-    score, notices = read_score(path), []
+    is_notation = path.suffix.lower() in NOTATION_SUFFIXES
+    score, notices = read_notation(path) if is_notation else (read_score(path), [])
     if score.notes.empty:
         raise InputError("the file has no notes")
     notes = _on_tracks(score, reading.track)

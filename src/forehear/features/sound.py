@@ -5,6 +5,7 @@ import numpy as np
 from forehear.core.arrays import Floats
 from forehear.core.errors import InputError
 from forehear.core.sound import ChosenChannels, SoundSource
+from forehear.core.units import hz_to_semitones
 
 from .clock import Clock
 from .controls import acoustic_controls
@@ -17,6 +18,7 @@ from .reading import Reading
 
 FEATURES = ("level_db", "centroid_hz", "spread_hz", "bands", "ild_db", "onsets", "f0_hz")
 _DEFAULT_FEATURES = ("level_db", "centroid_hz")
+_OF_NOTES = ("midi_pitch", "ioi_s")
 _DEFAULT_BANDS = 8
 _NOTE_TICK_S = 0.01  # the tracker's hop
 _LEAST_SHARE_HEARD, _USUAL_SHARE_HEARD = 0.01, 0.5
@@ -24,7 +26,7 @@ _LEAST_SHARE_HEARD, _USUAL_SHARE_HEARD = 0.01, 0.5
 
 def sound_steps(sound: SoundSource, reading: Reading) -> Extraction:
     default = ["bands"] if reading.bands else ["f0_hz"] if reading.notes else _DEFAULT_FEATURES
-    asked = reading.features_among(FEATURES, default, "sound")
+    asked = reading.features_among(FEATURES + _OF_NOTES * bool(reading.notes), default, "sound")
     if reading.channels:
         sound = ChosenChannels(sound, reading.channels)
     _check(asked, reading, sound)
@@ -109,9 +111,11 @@ def _by_note(courses: dict[str, Floats], names: list[str], onsets_s: Floats) -> 
     starts, stops, f0_hz = pitch.notes(courses["f0_hz"], onsets_s)
     if not len(starts):
         raise InputError("no note with a pitch was found")
-    courses = courses | {"f0_hz": f0_hz}
+    courses = courses | {"f0_hz": f0_hz, "midi_pitch": hz_to_semitones(f0_hz)}
+    values = {name: pitch.midmeans(courses[name], starts, stops) for name in courses.keys() & names}
+    values["ioi_s"] = np.round(np.diff(starts, prepend=np.nan) * _NOTE_TICK_S, 9)
     return Extraction(
         time_s=np.round(starts * _NOTE_TICK_S, 9),
-        values={name: pitch.midmeans(courses[name], starts, stops) for name in names},
+        values={name: values[name] for name in names},
         duration_s=np.round(np.multiply(stops - starts, _NOTE_TICK_S, dtype=np.float64), 9),
     )

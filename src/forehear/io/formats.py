@@ -4,14 +4,15 @@ from pathlib import Path
 
 from forehear.core.errors import InputError
 
-_TO_MIDI = "export it as a MIDI file, for example with MuseScore"
+NOTATION_SUFFIXES = (".musicxml", ".mxl", ".xml", ".krn")
+_IS_A_SCORE = "it holds a score, as a MIDI file does, and a table is needed here"
 _TO_MIDI_IN_PYTHON = "convert it to a MIDI file, for example with music21"
 _TO_CSV = "save its table as CSV"
 _UNREAD = {
-    (".musicxml", ".mxl"): ("MusicXML", _TO_MIDI),
-    (".xml",): ("XML", f"if it is a score, {_TO_MIDI}"),
-    (".mscz", ".mscx"): ("MuseScore", "export it as a MIDI file"),
-    (".krn",): ("Humdrum kern", _TO_MIDI_IN_PYTHON),
+    (".musicxml", ".mxl"): ("MusicXML", _IS_A_SCORE),
+    (".xml",): ("XML", "only MusicXML is, as a score"),
+    (".mscz", ".mscx"): ("MuseScore", "export it as MusicXML or as a MIDI file"),
+    (".krn",): ("Humdrum kern", _IS_A_SCORE),
     (".mei",): ("MEI", _TO_MIDI_IN_PYTHON),
     (".abc",): ("ABC", _TO_MIDI_IN_PYTHON),
     (".textgrid",): ("Praat TextGrid", "in Praat, use Down to Table and save the table as CSV"),
@@ -25,6 +26,14 @@ _UNREAD = {
     (".numbers",): ("Apple Numbers", _TO_CSV),
     (".npz",): ("NumPy archive", "save the array alone, with numpy.save"),
 }
+
+
+def is_other_xml(path: Path) -> bool:
+    """Tell whether this is an XML file that is not MusicXML, as may lie among a study's sounds."""
+    if path.suffix.lower() != ".xml" or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return b"score-" not in file.read(8192).replace(b"\0", b"")  # it may be UTF-16
 
 
 def refuse_unread_format(path: Path) -> None:

@@ -1,6 +1,6 @@
 """The figure of a listener's expectations: what it heard, any panels it offers, its surprisal."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import xarray as xr
@@ -22,9 +22,11 @@ from .style import COLOURS, GREY, INK, VERMILION, plain_log_ticks
 
 _UNITS = {"db": "dB", "hz": "Hz", "st": "semitones", "s": "s", "ms": "ms", "deg": "degrees"}
 _MOST_POINTS = 6000
+_MOST_BARS = 500
 _MOST_DIVIDERS = 100
 _MOST_FEATURES = 12
 _MOST_LABELS = 14
+_IN_SECONDS = "Time (s)"
 _FAINTEST = 1e-4
 
 
@@ -53,6 +55,8 @@ def plot(result: xr.Dataset) -> Figure:
     bands = band_names(len(settings.get("band_centres_hz", [])))
     shown = [name for name in result.feature.values.tolist() if name not in bands][:_MOST_FEATURES]
     offered = listener_of(result).panels(result, shown)
+    if has_roll := any(panel.is_roll for panel in offered):  # a column begins at its onset
+        timeline = replace(timeline, lead=0, end=timeline.end + timeline.lead)
     predictions = {panel.feature: panel for panel in offered}
     states = [panel for panel in offered if panel.feature is None]
     figure, axes, bars = _layout(len(shown) + 2 * bool(bands), len(states))
@@ -66,10 +70,12 @@ def plot(result: xr.Dataset) -> Figure:
     _draw_surprisal(axes[-1], result, timeline)
     if len(timeline.group_starts) < _MOST_DIVIDERS:
         for ax in axes:
-            _mark(ax, timeline.steps[timeline.group_starts] - 0.5, color=GREY, linewidth=0.6)
+            _mark(
+                ax, timeline.steps[timeline.group_starts] - timeline.lead, color=GREY, linewidth=0.6
+            )
     axes[0].set_title(legible(settings.get("source", "")), y=1)
-    if shown:
-        axes[0].legend(loc="lower right", bbox_to_anchor=(1, 0.98), ncols=2, borderaxespad=0)
+    for ax in axes[: min(len(shown), 1 + has_roll)]:  # a roll's marks differ from the others'
+        ax.legend(loc="lower right", bbox_to_anchor=(1, 0.98), ncols=2, borderaxespad=0)
     axes[-1].set(xlabel=timeline.label, xlim=(timeline.steps[0] - timeline.lead, timeline.end))
     return figure
 
@@ -101,7 +107,7 @@ def _layout(features: int, states: int) -> tuple[Figure, list[Axes], list[Axes]]
 def _timeline(result: xr.Dataset) -> _Timeline:
     groups = list(rows_by_group(result.get("group_of_step"), result.sizes["time"]).values())
     rows, starts = np.concatenate(groups), np.cumsum([*map(len, groups[:-1])], dtype=np.int64)
-    settings, steps, label = settings_of(result), times_s(result)[rows], "Time (s)"
+    settings, steps, label = settings_of(result), times_s(result)[rows], _IN_SECONDS
     if "step_input" in result:  # overlapping frames are centred on their times
         return _Timeline(label, rows, steps, 0, steps[-1] + settings["frames"]["hop_s"], starts)
     gaps = np.diff(steps)
@@ -121,10 +127,13 @@ def _draw_feature(
     heard = feature.input.values if panel is None or panel.heard is None else panel.heard
     heard, predicted = heard[time.rows], feature.predicted.values[time.rows]
     is_hz = in_semitones(name, settings.get("scale", "linear"))
-    if len(heard) <= _MOST_POINTS and not np.isnan(predicted).all():
-        ax.plot(time.steps, predicted, color=VERMILION, linewidth=0.7, label="predicted")
     rows, size = _extremes(heard), float(np.clip(60 / np.sqrt(len(heard)), 0.8, 4))
-    ax.plot(time.steps[rows], heard[rows], "o", color=INK, ms=size, mew=0, label="heard")
+    if panel and panel.is_roll and len(heard) <= _MOST_BARS:
+        _draw_roll(ax, heard, feature, time, size)
+    else:
+        if len(heard) <= _MOST_POINTS and not np.isnan(predicted).all():
+            ax.plot(time.steps, predicted, color=VERMILION, linewidth=0.7, label="predicted")
+        ax.plot(time.steps[rows], heard[rows], "o", color=INK, ms=size, mew=0, label="heard")
     if is_log := is_hz or (panel is not None and panel.scale == "log"):
         ax.set_yscale("log")
     ax.set_ylabel(f"{_label(name)} {panel.label if panel else ''}".strip())
@@ -145,6 +154,15 @@ def _draw_feature(
         ax.set_yticks(range(len(labels)), labels)
     if is_log:
         plain_log_ticks(ax.yaxis)
+
+
+def _draw_roll(ax: Axes, heard: Floats, feature: xr.Dataset, time: _Timeline, width: float) -> None:
+    """Draw each note as a bar, which stops short of the next so that a repeated note shows."""
+    lengths = 0.85 * np.diff(time.steps, append=time.end)
+    if time.label == _IN_SECONDS and "step_duration_s" in feature.coords:
+        lengths = np.fmin(lengths, feature.step_duration_s.values[time.rows])
+    ends = time.steps + lengths
+    ax.hlines(heard, time.steps, ends, color=VERMILION, linewidth=0.7 * width, label="heard")
 
 
 def _draw_bands(axes: list[Axes], bars: list[Axes], bands: xr.Dataset, time: _Timeline) -> None:

@@ -11,6 +11,7 @@ from forehear.core.arrays import Floats
 from forehear.core.changepoints import changepoint_rows
 from forehear.core.errors import listing
 from forehear.core.expectations import times_s
+from forehear.core.kinds import LISTENERS
 from forehear.core.listener import listener_of
 from forehear.core.results import settings_of
 from forehear.features.known import band_names
@@ -44,6 +45,8 @@ def summary(result: xr.Dataset) -> str:
     peaks = _peaks(
         surprisal, reach=round(2 * frames["step_s"] / frames["hop_s"]) if overlaps else 0
     )
+    others = [LISTENERS[name] for name in LISTENERS.ours if name != settings["kind"]]
+    remarks += filter(None, [other.recommendation(result) for other in others])
     return "\n".join([*lines, "Most surprising moments:", _moments(result, peaks), *remarks])
 
 

@@ -32,7 +32,7 @@ def expect(source: Source, *outputs: PathLike, force: bool = False, **options: A
         Of a sound: "level_db" and "centroid_hz" (the default), "spread_hz", "bands", "ild_db",
         "onsets", "f0_hz".
         Of a score: "midi_pitch" (the default), "interval_st", "ioi_s", "duration_s", "velocity".
-        Of a table: its columns.
+        Of a sound's notes, also "midi_pitch" and "ioi_s". Of a table: its columns.
     scale
         A feature named ``*_hz`` is heard in "semitones" (the default) or as it is ("linear").
     hop_s, frame_s
@@ -61,12 +61,14 @@ def expect(source: Source, *outputs: PathLike, force: bool = False, **options: A
     decimal, sheet, encoding
         A table's decimal mark, worksheet and encoding, where the file leaves them in doubt.
     listener
-        The name of a kind of listener ("drex"), its class, or a `Listener`.
+        The name of a kind of listener ("drex", the default, or "melody"), its class, or a
+        `Listener`.
     model
         A `Listener`, its settings, or the JSON file of a saved one.
     family, order, hazard, memory, noise, prior_kind, ...
-        The listener's settings, which override those of ``model``; see `DREX`. Its hazard may name
-        a table's column, and its noise is by default a known feature's resolution.
+        The listener's settings, which override those of ``model``; see `DREX` and
+        `MelodyListener`. D-REX's hazard may name a table's column, and its noise is by default a
+        known feature's resolution.
     prior_from
         Files or folders for the listener to learn from first. Without them, D-REX has a fixed prior
         for frames of sound, and for notes and tables it takes that of ``source`` itself.

@@ -13,6 +13,7 @@ from forehear.core.changepoints import RULES, with_decision
 from forehear.core.columns import free_name
 from forehear.core.errors import InputError, check_choice, check_number, concerning, listing
 from forehear.core.listener import Listener, Prepared, Setup, chosen_listener
+from forehear.core.notices import collected
 from forehear.core.parallel import parallel_map
 from forehear.core.results import with_settings
 from forehear.core.steps import Feature, Steps
@@ -70,6 +71,8 @@ class Listening(Job):
         # None means "not given", except to a listener, where it may mean "unlimited".
         given = {name: options.pop(name) for name in of_listener if name in options}
         options = {name: value for name, value in options.items() if value is not None}
+        if unused := options.keys() & {*kind.unused_options}:
+            raise InputError(f"{min(unused)} does not apply to the listener {kind.kind}")
         per_step = {
             name: given.pop(name)
             for name, setting in kind.declared().items()
@@ -145,7 +148,9 @@ class Listening(Job):
         extraction, steps = self._read(source, self.reading)
         listener, notices, record = self._prepared(extraction, steps)
         columns = {name: extraction.numbers[column] for name, column in self.per_step.items()}
-        result = replace(listener, **columns).listen(steps, extras=self.extras)
+        listener = replace(listener, **columns) if columns else listener
+        with collected() as remarks:
+            result = listener.listen(listener.with_derived(steps), extras=self.extras)
         if (framing := extraction.framing) and framing.clock.phases > 1:
             result = interleaved(result, framing.clock)
         result = with_decision(result, self.threshold, self.changepoint_rule)
@@ -155,12 +160,13 @@ class Listening(Job):
             source=Path(name_of(source)).name,
             reading={name: getattr(self.reading, name) for name in stated} | {**self.per_step},
             prior_from=[Path(name_of(each)).name for each in self.prior_from],
-            notices=[*extraction.notices, *notices],
+            notices=[*extraction.notices, *notices, *remarks],
             **record,
         )
 
     def _read(self, source: Source, reading: Reading) -> tuple[Extraction, Steps]:
-        extraction = extract(source, reading, categories=self.listener.takes_categories)
+        categories, defaults = self.listener.takes_categories, self.listener.default_reading
+        extraction = extract(source, reading, categories=categories, defaults=defaults)
         steps = extraction.steps(self.scale)
         if np.isnan(steps.values).all():
             raise InputError(f"every value of {listing(steps.names)} is missing")
@@ -186,7 +192,7 @@ class Listening(Job):
         listener = self.listener.stated(self.settings, features)
         by = self.reading.by if listener.learns_order else ()
         names = self.reading.features or (() if self.reading.bands else tuple(extraction.values))
-        needed = (*names, *by, *["time_s"] * listener.needs_clock)
+        needed = (*names, *by, *["time_s"] * (listener.needs_clock or listener.uses_clock))
         columns = {ours: theirs for ours, theirs in self.reading.columns.items() if ours in needed}
         reading = replace(
             self.reading, features=names, by=by, numbers=(), columns=columns, where=()
