@@ -1,7 +1,8 @@
-"""How well does surprisal match people's expectations in real melodies, beside IDyOM's?
+"""How well do the listeners match people's expectations in melodies, beside other models?
 
-Usage: python benchmarks/melodies.py FOLDER, with the public data that docs/drex.md credits.
-Nothing is fitted: the listeners have their default settings, apart from the order.
+Usage: python benchmarks/melodies.py FOLDER, with the public data that docs/melody.md credits.
+Nothing is fitted. Intervals are from resampling notes, contexts' tones or stems, and each lead is
+resampled in pairs. The exit status is 1 if the melody listener misses a target.
 """
 
 import sys
@@ -10,63 +11,82 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from forehear import DREX, detection
+from forehear import DREX, MelodyListener, Steps
 
-ORDERS = (1, 2, 3)
+OURS = "melody"
+LISTENERS = {
+    OURS: MelodyListener(probe=True),
+    "melody, without --probe": MelodyListener(),
+    "melody, without --probe or timing": MelodyListener(timing=False),
+}
+OTHERS = {"idyom": "IDyOM", "transformer": "Transformer", "lstm": "LSTM", "temperley": "Temperley"}
+
+
+def published(table, suffix):
+    return {name: table[f"{column}_{suffix}"] for column, name in OTHERS.items()}
 
 
 def chorale(folder):
-    notes = pd.read_csv(folder / "manzara1992_chorale61.csv")
-    models = {f"order {n}": DREX(order=n).listen(notes.midi_pitch).joint_surprisal for n in ORDERS}
-    others = {"size of the interval": notes.midi_pitch.diff().abs(), "IDyOM": notes.idyom_bits}
-    return notes.human_bits, models | others
+    """Give people's surprise at each note, and each model's. The last note is not a probe."""
+    notes = pd.read_csv(folder / "anchors_chorale61.csv")
+    steps = Steps(notes.midi_pitch, time_s=notes.onset_quarters)
+    listeners = {OURS: MelodyListener(), "melody, without timing": MelodyListener(timing=False)}
+    listeners |= {f"D-REX, order {n}": DREX(order=n) for n in (1, 2, 3)}
+    models = {name: each.listen(steps).joint_surprisal for name, each in listeners.items()}
+    return notes.human_bits, models | published(notes, "bits")
 
 
 def continuations(folder):
-    trials = pd.read_csv(folder / "cuddy_lunney1995.csv")
-    tones = trials[["pitch1", "pitch2", "probe_pitch"]].to_numpy().ravel()
-    groups = trials.index.repeat(3)
-    models = {
-        f"order {n}": DREX(order=n).listen(tones, groups=groups).joint_surprisal[2::3]
-        for n in ORDERS
-    }
-    interval = (trials.probe_pitch - trials.pitch2).abs()
-    return -trials.rating_mean, models | {
-        "size of the interval": interval,
-        "IDyOM": trials.idyom_bits,
-    }
+    """Give how badly each tone continues an interval, whose notes last 3 and 1 units."""
+    trials = pd.read_csv(folder / "anchors_cuddy_lunney.csv")
+    tones = np.column_stack([trials.context_pitches.str.split(expand=True), trials.probe_pitch])
+    times_s, groups = np.tile([0, 3, 4], len(trials)), trials.index.repeat(3)
+    steps = Steps(tones.astype(int).ravel(), time_s=times_s, groups=groups)
+    listeners = LISTENERS | {"D-REX, order 2": DREX(order=2)}
+    models = {name: each.listen(steps).joint_surprisal[2::3] for name, each in listeners.items()}
+    return -trials.rating_mean, models | published(trials, "bits")
 
 
 def sung_endings(folder):
-    """For each stem, how rarely each pitch class is sung next, taken in the nearest octave."""
-    stems = pd.read_csv(folder / "fogel2015_stems.csv")
-    sung = pd.read_csv(folder / "fogel2015_responses.csv").dropna(subset="semitones_above_tonic")
-    shares = pd.crosstab(sung.stem, sung.semitones_above_tonic, normalize="index")
-    rarity, sequences = [], []
-    for stem, notes in stems.groupby("stem"):
-        last, tonic = notes.midi_pitch.iloc[-1], notes.tonic_pitch_class.iloc[0]
-        for degree in range(12):
-            rarity.append(-shares.loc[stem].get(degree, 0))
-            sequences.append(np.r_[notes.midi_pitch, last + (tonic + degree - last + 6) % 12 - 6])
-    models = {
-        f"order {n}": [
-            heard.joint_surprisal.values[-1] for heard in DREX(order=n).listen_all(sequences)
-        ]
-        for n in ORDERS
-    }
-    return rarity, models | {"size of the interval": [abs(x[-1] - x[-2]) for x in sequences]}
+    """Give the share who sang each pitch class after each stem, and each model's probability."""
+    stems = pd.read_csv(folder / "fogel2015_stems.csv").groupby("stem")
+    cells = pd.read_csv(folder / "anchors_fogel.csv").sort_values(["stem", "semitones_above_tonic"])
+    models = {name: [] for name in LISTENERS}
+    for _, notes in stems:
+        times_s = [*notes.onset_s, notes.onset_s.iloc[-1] + notes.duration_s.iloc[-1]]
+        steps = Steps([*notes.midi_pitch, 60], time_s=times_s)  # any last pitch would do
+        degrees = (np.arange(128) - notes.tonic_pitch_class.iloc[0]) % 12
+        for name, listener in LISTENERS.items():
+            p = listener.listen(steps, extras="distribution").distribution.values[-1]
+            models[name].append(np.bincount(degrees, p))
+    # The published IDyOM predictions for these stems look faulty, so a rerun stands for them.
+    models |= published(cells.assign(idyom_p=cells.idyom_rerun_p), "p")
+    sung = cells.sung.to_numpy().reshape(-1, 12)
+    return sung / sung.sum(axis=1, keepdims=True), models
 
 
-def correlation(pairs):
-    return np.corrcoef(pairs.T)[0, 1]
+def correlations(human, predicted, draws):
+    """Compute Pearson's r for all the units, and then for each resampling of them."""
+    x, y = np.asarray(human), np.reshape(np.asarray(predicted), np.shape(human))
+    return np.array([np.corrcoef(x[rows].ravel(), y[rows].ravel())[0, 1] for rows in draws])
 
+
+def with_interval(values):
+    low, high = np.quantile(values[1:], [0.025, 0.975])
+    return f"{values[0]:6.3f} ({low:5.2f} to {high:5.2f})"
+
+
+TARGETS = {chorale: 0.72, continuations: 0.84, sung_endings: 0.75}
 
 if __name__ == "__main__":
-    for study in (chorale, continuations, sung_endings):
+    missed = []
+    for study, target in TARGETS.items():
         human, models = study(Path(sys.argv[1]))
-        print(f"\n{study.__name__}, {len(human)} values: Pearson's r (95% interval)")
-        for name, predicted in models.items():
-            pairs = np.column_stack([human, predicted])
-            pairs = pairs[~np.isnan(pairs).any(axis=1)]
-            low, high = detection.bootstrap(pairs, correlation, rng=0)
-            print(f"  {name:22}{correlation(pairs):5.2f} ({low:.2f} to {high:.2f})")
+        units = np.arange(len(human))
+        draws = [units, *np.random.default_rng(0).choice(units, (2000, len(units)))]
+        r = {name: correlations(human, predicted, draws) for name, predicted in models.items()}
+        print(f"\n{study.__name__}: Pearson's r, and the melody listener's lead (95% intervals)")
+        for name in models:
+            print(f"  {name:35}{with_interval(r[name])}   {with_interval(r[OURS] - r[name])}")
+        missed += [f"{study.__name__} is below {target}"] * bool(r[OURS][0] < target)
+    sys.exit("; ".join(missed) or 0)

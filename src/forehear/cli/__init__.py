@@ -15,7 +15,19 @@ import typer
 from forehear.core.errors import InputError
 from forehear.core.results import product_version
 
-from . import eeg, expect, experiment, gpfa, pitch, replicate, responses, serve, stimuli, trials
+from . import (
+    eeg,
+    expect,
+    experiment,
+    gpfa,
+    learn,
+    pitch,
+    replicate,
+    responses,
+    serve,
+    stimuli,
+    trials,
+)
 from .commands import CONTEXT, Command, Deferred, Group
 from .console import notices_printed, say
 from .options import examples
@@ -30,6 +42,7 @@ app = typer.Typer(
 )
 _verb = partial(app.command, cls=Command, no_args_is_help=True)
 app.command(cls=Deferred)(expect.expect)
+app.command(cls=Deferred)(learn.learn)
 _verb(epilog=pitch.EXAMPLES)(pitch.pitch)
 app.command(cls=Deferred)(stimuli.stimuli)
 app.command(cls=Deferred)(experiment.experiment)

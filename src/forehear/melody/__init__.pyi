@@ -1,0 +1,3 @@
+from .listener import MelodyListener as MelodyListener
+from .stream import Expectation as Expectation
+from .stream import Stream as Stream
