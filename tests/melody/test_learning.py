@@ -41,7 +41,7 @@ def test_the_gradient_is_that_of_the_cross_entropy():
     design, weights = context.design_of(notes, rows, known), rng.normal(0, 0.2, context.LAYOUT.size)
     moments, work = np.zeros((3, len(weights))), linear.Work.like(design)
     spans, ones = np.array([[0, 14]]), np.ones_like(weights)
-    linear._descend(design, spans, 1, np.zeros(1), 0.0, weights, ones, weights, moments, work)
+    linear._descend(design, spans, 1, np.zeros(1), 0.0, 0.0, weights, ones, weights, moments, work)
 
     def loss(weights):
         log_p = log_softmax(linear.scores(design, weights)[1:, :39], axis=1)
@@ -74,6 +74,16 @@ def test_a_melody_has_no_effect_on_the_listener_that_scores_its_fold(start):
     change = np.abs(after.joint_surprisal - before.joint_surprisal).values[24:]
     is_same_fold = (before.fold == before.fold[0]).values[24:]
     assert change[is_same_fold].max() < 1e-9 < change[~is_same_fold].mean()
+
+
+def test_a_few_melodies_in_the_shipped_style_do_little_harm():
+    shipped, rng = MelodyListener(), np.random.default_rng(0)
+    melodies = [shipped.with_derived(shipped.sample(50, rng=rng)) for _ in range(12)]
+    before, after = (
+        np.mean([each.listen(melody).joint_surprisal[1:] for melody in melodies[4:]])
+        for each in (shipped, shipped.exposed_to(melodies[:4]))
+    )
+    assert after < before + 0.12
 
 
 def test_a_transposed_copy_shares_its_originals_fold():

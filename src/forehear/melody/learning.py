@@ -22,7 +22,11 @@ UNTIMED_SHARE = 0.2  # of a timed corpus, so that the listener can also hear mel
 _BELL = np.exp(-(((np.arange(PITCHES) - 67) / 5) ** 2) / 2) + 1e-4
 FIRST_NOTE = _BELL / _BELL.sum()
 _FIRST_NOTE_COUNT = 6
-_SCHEDULE = Schedule(epochs=8, rate=0.03, decay=0.3, batch=12)
+_FROM_NOTHING = Schedule(epochs=8, rate=0.03, decay=0.3, batch=12, precision=1.0)
+_ADAPTING = _FROM_NOTHING._replace(precision=10.0)
+# A few melodies can teach much if their style is foreign, and do harm if it is not. So for fewer
+# notes than this, cross-validation chooses how strongly the weights are held to the shipped ones.
+_FEW_NOTES, _PRECISIONS, _INNER_FOLDS = 4000, (300.0, 30.0, 3.0), 3
 _UNSTEADINESS = 0.1  # the greatest SD of a simulated performer's gaps, in octaves
 
 
@@ -75,18 +79,44 @@ class Corpus:
         return Weights(
             first_note=(first + _FIRST_NOTE_COUNT * FIRST_NOTE) / (first.sum() + _FIRST_NOTE_COUNT),
             keys=keys,
-            pitch=linear.fit(design, spans, start, _SCHEDULE, self._rng, rates),
-            rhythm=self.learn_rhythm(chosen, _SCHEDULE) if self.is_timed else None,
+            pitch=self._fit(design, spans[None], start, rates),
+            rhythm=self.learn_rhythm(chosen) if self.is_timed else None,
             openings=self.openings[chosen],
             base=self._base,
         )
 
-    def learn_rhythm(self, melodies: Flags, schedule: Schedule) -> Floats:
+    def learn_rhythm(self, melodies: Flags, schedule: Schedule | None = None) -> Floats:
         """Learn from these melodies both as they are, and as an unsteady performer plays them."""
-        spans = np.concatenate([self._spans[melodies] + n for n in (0, len(self.notes.pitch))])
+        spans = np.stack([self._spans[melodies] + n for n in (0, len(self.notes.pitch))])
         start = self._base.rhythm if self._base else None
         start = np.zeros(rhythm.LAYOUT.size) if start is None else start
-        return linear.fit(self._rhythms, spans, start, schedule, self._rng)
+        return self._fit(self._rhythms, spans, start, 1.0, schedule)
+
+    def _fit(
+        self,
+        design: Design,
+        spans: Ints,
+        start: Floats,
+        rates: Floats | float,
+        schedule: Schedule | None = None,
+    ) -> Floats:
+        """Fit weights to ``spans``, which are (version of a melody, melody, first row and stop)."""
+        usual = schedule or (_ADAPTING if self._base else _FROM_NOTHING)
+        inner = np.arange(spans.shape[1]) % _INNER_FOLDS
+
+        def fit(chosen: Ints, precision: float) -> Floats:
+            schedule = usual._replace(precision=precision)
+            return linear.fit(design, chosen.reshape(-1, 2), start, schedule, self._rng, rates)
+
+        def held_out_loss(precision: float) -> float:
+            return sum(
+                linear.loss(design, spans[0, inner == n], fit(spans[:, inner != n], precision))
+                for n in np.unique(inner)
+            )
+
+        if not self._base or np.diff(spans[0]).sum() >= _FEW_NOTES:
+            return fit(spans, usual.precision)
+        return fit(spans, min(_PRECISIONS, key=held_out_loss) if inner.any() else _PRECISIONS[0])
 
     @cached_property
     def _adapting(self) -> Design:

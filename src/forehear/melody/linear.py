@@ -58,12 +58,16 @@ class Design(NamedTuple):
 
 
 class Schedule(NamedTuple):
-    """The settings of AdamW. Weights decay towards those that they started from."""
+    """The settings of AdamW. Weights decay towards those that they started from.
+
+    ``precision`` is that of a normal prior around those, which matters most for a small corpus.
+    """
 
     epochs: int
     rate: float
     decay: float
     batch: int
+    precision: float = 0.0
 
 
 class Work(NamedTuple):
@@ -94,6 +98,15 @@ def softmax(scored: Floats, candidates: int) -> Floats:
     return scored[..., :candidates]
 
 
+def loss(design: Design, spans: Ints, weights: Floats) -> float:
+    """Sum the surprisal, in nats, of the melodies whose first rows and stops are in ``spans``."""
+    rows = np.concatenate([np.arange(*span) for span in spans])
+    rows = rows[design.target[rows] >= 0]
+    part = Design._make([*(column[rows] for column in design[:-1]), design.candidates])
+    p = softmax(scores(part, weights), design.candidates)
+    return float(-np.log(p[np.arange(len(rows)), part.target]).sum())
+
+
 def pace(rate: float, steps: int) -> Floats:
     """Give the learning rate of each step. It rises briefly to ``rate``, and then falls to 0."""
     progress = (np.arange(steps) + 0.5) / steps
@@ -117,7 +130,8 @@ def fit(
     paces = pace(schedule.rate, -(-len(order) // batch))
     weights, moments, work = start.copy(), np.zeros((3, len(start))), Work.like(design)
     rates = np.ones_like(start) * rates
-    _descend(design, order, batch, paces, schedule.decay, start, rates, weights, moments, work)
+    shrinkage = schedule.decay, schedule.precision / np.diff(spans).sum()
+    _descend(design, order, batch, paces, *shrinkage, start, rates, weights, moments, work)
     return weights
 
 
@@ -239,6 +253,7 @@ def _descend(
     batch: int,
     paces: Floats,
     decay: float,
+    precision_per_note: float,
     start: Floats,
     rates: Floats,
     weights: Floats,
@@ -260,8 +275,9 @@ def _descend(
         per_note, rate = 1 / max(seen, 1), paces[step]
         of_mean, of_square = 1 / (1 - _MOMENTUM ** (step + 1)), 1 / (1 - _SMOOTHING ** (step + 1))
         for w in range(len(weights)):
-            slope, gradient[w] = gradient[w] * per_note, 0.0
+            moved = weights[w] - start[w]
+            slope, gradient[w] = gradient[w] * per_note + precision_per_note * moved, 0.0
             mean[w] += (1 - _MOMENTUM) * (slope - mean[w])
             square[w] += (1 - _SMOOTHING) * (slope * slope - square[w])
             move = rates[w] * mean[w] * of_mean / (math.sqrt(square[w] * of_square) + 1e-8)
-            weights[w] -= rate * (move + decay * (weights[w] - start[w]))
+            weights[w] -= rate * (move + decay * moved)

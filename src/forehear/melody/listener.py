@@ -9,6 +9,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from forehear.core.arrays import Flags
 from forehear.core.errors import InputError, check_integer, check_number, listing
 from forehear.core.listener import Listener, Panel
 from forehear.core.notices import notify
@@ -185,11 +186,7 @@ class MelodyListener(Listener):
         if self.learned:
             raise InputError("this listener has learned a corpus already; give both to learn")
         notes = joined(heard_in(steps, timing=self.timing).notes for steps in material)
-        return self.knowing(Corpus(notes, shipped(), generator(0)).learn())
-
-    def knowing(self, weights: Weights) -> Self:
-        """Give a listener with these settings and with weights that were just learned."""
-        return replace(self, learned=weights.record(), timing=weights.rhythm is not None)
+        return replace(self, **settings_for(Corpus(notes, shipped(), generator(0)).learn()))
 
     def stream(self) -> Stream:
         """Start hearing a melody live, a note at a time.
@@ -203,7 +200,7 @@ class MelodyListener(Listener):
         --------
         >>> stream = MelodyListener().stream()
         >>> [round(stream.step(pitch).surprisal) for pitch in (67, 65)]
-        [4, 3]
+        [4, 4]
         """
         return Stream(self.weights, self.memory, timing=self.timing)
 
@@ -290,7 +287,12 @@ class MelodyListener(Listener):
         notify_if_known(steps, heard, np.isin(openings(heard.notes), known))
 
 
-def notify_if_known(steps: Steps, heard: Heard, is_known: Any) -> None:
+def settings_for(weights: Weights) -> dict[str, Any]:
+    """Give the settings of a listener that has these learned weights."""
+    return {"learned": weights.record(), "timing": weights.rhythm is not None}
+
+
+def notify_if_known(steps: Steps, heard: Heard, is_known: Flags) -> None:
     """Tell the user which melodies the listener was trained on, if any are marked."""
     if not is_known.any():
         return

@@ -58,11 +58,14 @@ def outputs_of(
     interval, length, ratio, numbers = inputs_of(notes, rows, context)
     outputs = np.empty((len(state), len(numbers), OUTPUTS))
     both = allocate(len(numbers), HIDDEN + EMBEDDING)
+    recurrent = allocate(_VECTORS, HIDDEN, 3, WIDTH)
     for n, network in enumerate(map(Networks._make, zip(*networks, strict=True))):
         embedded = np.matmul(numbers, network.context, out=both[:, HIDDEN:])
         _embed((network.interval, network.length, network.ratio), (interval, length, ratio), both)
         gates, biases = embedded @ network.gates, (network.gates_bias, network.recurrent_bias)
-        _recur(gates, network.recurrent, *biases, notes.position[rows], state[n], both)
+        # Reordered so that the kernel reads straight through it, which is what bounds its speed.
+        recurrent[:] = network.recurrent.reshape(HIDDEN, 3, _VECTORS, WIDTH).transpose(2, 0, 1, 3)
+        _recur(gates, recurrent, *biases, notes.position[rows], state[n], both)
         _activate(hidden := both @ network.hidden, network.coming, coming)
         np.matmul(hidden, network.output, out=outputs[n])
         outputs[n] += network.output_bias
@@ -108,8 +111,8 @@ def _recur(
             z, c = r + _VECTORS, r + 2 * _VECTORS
             reset, update, new = view(bias)[r], view(bias)[z], view(bias)[c]
             for unit in range(HIDDEN):
-                row, h = view(recurrent, unit), state[unit]
-                reset, update, new = reset + row[r] * h, update + row[z] * h, new + row[c] * h
+                row, h = view(recurrent[r], unit), state[unit]
+                reset, update, new = reset + row[0] * h, update + row[1] * h, new + row[2] * h
             given, shift = view(gates, n), view(gates_bias)
             reset = _logistic(reset + given[r] + shift[r])
             update = _logistic(update + given[z] + shift[z])

@@ -5,6 +5,7 @@ from copy import deepcopy
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from forehear.core.arrays import Flags, Floats, Ints
 
@@ -12,7 +13,7 @@ from . import context, linear, networks, rhythm
 from .context import FEATURES, LAYOUT, SHIPPED_FEATURE, Context, Memory
 from .keys import KEYS, by_tonic
 from .linear import Design
-from .notes import CANDIDATES, INTERVALS, LONGEST, PITCHES, REACH, UNKNOWN_LENGTH, Notes
+from .notes import CANDIDATES, LONGEST, PITCHES, REACH, UNKNOWN_LENGTH, Notes
 from .weights import Weights
 
 TERMS = ("interval", "degree", "key", "range", "repetition")
@@ -147,7 +148,8 @@ def _term(term: str, weights: Weights, design: Design, outputs: Floats) -> Float
 def _over_pitches(by_interval: Floats, last_pitch: Ints) -> Floats:
     """Place each distribution on MIDI's pitches, and make none of those impossible."""
     wide = np.zeros((len(last_pitch), PITCHES + 2 * REACH))
-    np.put_along_axis(wide, last_pitch[:, None] + INTERVALS + REACH, by_interval, axis=1)
+    windows = sliding_window_view(wide, CANDIDATES, axis=1, writeable=True)
+    windows[np.arange(len(wide)), last_pitch] = by_interval
     p: Floats = wide[:, REACH:-REACH]
     p = p * ((1 - LAPSE) / p.sum(axis=1, keepdims=True))
     p += LAPSE / PITCHES

@@ -26,7 +26,7 @@ from forehear.io.results import write_record
 from forehear.melody import MelodyListener
 from forehear.melody.hearing import heard_in, pitch_column
 from forehear.melody.learning import Corpus
-from forehear.melody.listener import notify_if_known
+from forehear.melody.listener import notify_if_known, settings_for
 from forehear.melody.weights import shipped
 from forehear.reports.save import FIGURES, drafts_of, writer_for
 
@@ -148,7 +148,7 @@ def learn(
     lengths = heard.notes.stops - heard.notes.starts
     melodies = pd.DataFrame({"melody": list(steps.rows_by_group), "notes": lengths})
     dealt = None if count is None else material.folds(count)
-    listener, held_out = listener.knowing(material.learn()), None
+    listener, held_out = MelodyListener(**settings_for(material.learn())), None
     if dealt is not None:
         steps = listener.with_derived(steps)
         with collected() as notices:
@@ -244,7 +244,7 @@ def _held_out(
         times_s = None if steps.time_s is None else steps.time_s[rows]
         part = replace(steps, values=steps.values[rows], time_s=times_s, groups=groups[rows])
         with collected():  # the caller has said which melodies the shipped listener knows
-            heard = listener.knowing(weights).checked_outputs(part)
+            heard = MelodyListener(**settings_for(weights)).checked_outputs(part)
         heard["fold"] = np.full(len(part), folds[melodies][0] + 1)
         for name, values in heard.items():
             outputs.setdefault(name, np.empty((len(steps), *values.shape[1:]), values.dtype))
