@@ -196,6 +196,14 @@ def test_a_long_piece_is_predicted_as_well_late_as_early():
     assert bits[-1] == pytest.approx(bits[1], abs=1e-3)
 
 
+@pytest.mark.parametrize("memory", [512, 3000])
+def test_a_long_steady_drone_stays_unsurprising_until_it_changes(memory):
+    pitches, times_s = [*[60] * 2000, 61], [*range(2000), 2002]
+    bits = heard(pitches, times_s, listener=MelodyListener(memory=memory), extras=()).surprisal
+    assert (bits[100:-1] < 0.3).all()
+    assert (bits[-1] > 6).all()
+
+
 def test_a_sample_is_as_surprising_as_its_entropy_says_and_survives_midi(tmp_path):
     melody = LISTENER.sample(300, tmp_path / "tune.mid", rng=0, opening=TUNE[:4] + 0.25)
     notes, result = read_score(tmp_path / "tune.mid").notes, LISTENER.listen(melody)

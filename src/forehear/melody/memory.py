@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from forehear.core.arrays import Floats, Ints
-from forehear.core.simd import WIDTH, inline, log2, view
+from forehear.core.simd import WIDTH, inline, log2, maximum, view
 
 from .linear import Singles
 
@@ -18,6 +18,7 @@ FADING = 0.8
 SAME_LENGTH = 0.25  # two lengths agree if their log2 differ by less
 RECENCY = FADING ** np.arange(TRAINED_LENGTH)
 _LN2 = math.log(2)
+_LEAST = 1e-13  # under any probability in training; a long, steady piece would round some to 0
 
 
 def maturity(position: Ints) -> Floats:
@@ -58,7 +59,9 @@ def compress(raw: Floats, is_logged: Floats, scales: Floats, features: Singles) 
     for f in range(len(scales)):
         row = view(raw, f)
         for i in range(raw.shape[1] // WIDTH):
-            row[i] = (log2(row[i] + 1.0) * _LN2 if is_logged[f] else row[i]) * scales[f]
+            if is_logged[f]:
+                row[i] = log2(maximum(row[i] + 1.0, _LEAST)) * _LN2
+            row[i] = row[i] * scales[f]
     for f in range(len(raw)):
         for i in range(raw.shape[1]):
             features[f, i] = raw[f, i]

@@ -64,7 +64,7 @@ def notes_of(pitch: Ints, gap: Floats, position: Ints, *, after: Notes | None = 
     """Describe these notes. With ``after``, they continue it, and its rows come first."""
     whole, real = np.zeros_like(pitch), np.zeros_like(gap)
     columns: tuple[Any, ...] = (pitch, gap, position, whole, whole, real, real, whole, whole)
-    before = after or [column[:0] for column in columns]
+    before: Any = after or [column[:0] for column in columns]
     notes = Notes(*map(np.concatenate, zip(before, columns, strict=True)))
     _describe(notes, len(before[0]))
     return notes

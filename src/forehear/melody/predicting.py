@@ -150,8 +150,8 @@ def _over_pitches(by_interval: Floats, last_pitch: Ints) -> Floats:
     wide = np.zeros((len(last_pitch), PITCHES + 2 * REACH))
     windows = sliding_window_view(wide, CANDIDATES, axis=1, writeable=True)
     windows[np.arange(len(wide)), last_pitch] = by_interval
-    p: Floats = wide[:, REACH:-REACH]
-    p = p * ((1 - LAPSE) / p.sum(axis=1, keepdims=True))
+    inside = wide[:, REACH:-REACH]
+    p: Floats = inside * ((1 - LAPSE) / inside.sum(axis=1, keepdims=True))
     p += LAPSE / PITCHES
     return p
 

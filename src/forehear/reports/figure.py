@@ -128,10 +128,11 @@ def _draw_feature(
     heard, predicted = heard[time.rows], feature.predicted.values[time.rows]
     is_hz = in_semitones(name, settings.get("scale", "linear"))
     rows, size = _extremes(heard), float(np.clip(60 / np.sqrt(len(heard)), 0.8, 4))
-    if panel and panel.is_roll and len(heard) <= _MOST_BARS:
+    is_roll = panel is not None and panel.is_roll
+    if is_roll and len(heard) <= _MOST_BARS:
         _draw_roll(ax, heard, feature, time, size)
     else:
-        if len(heard) <= _MOST_POINTS and not np.isnan(predicted).all():
+        if len(heard) <= _MOST_POINTS and not (is_roll or np.isnan(predicted).all()):
             ax.plot(time.steps, predicted, color=VERMILION, linewidth=0.7, label="predicted")
         ax.plot(time.steps[rows], heard[rows], "o", color=INK, ms=size, mew=0, label="heard")
     if is_log := is_hz or (panel is not None and panel.scale == "log"):
@@ -139,6 +140,9 @@ def _draw_feature(
     ax.set_ylabel(f"{_label(name)} {panel.label if panel else ''}".strip())
     if panel is None:
         bar.remove()
+        low, high = ax.get_ylim()
+        if high - low < 1e-6 * abs(high):  # a steady value, whose rounding should not fill the axis
+            ax.set_ylim(low - abs(low) / 10, high + abs(high) / 10)
     else:
         edges = semitones_to_hz(panel.edges) if is_hz else panel.edges
         # Each column is shaded on its own scale, or one sharp prediction would bleach the rest.
