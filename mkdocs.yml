@@ -13,6 +13,7 @@ nav:
   - index.md
   - Tutorials:
       - From BIDS to a group result: tutorials/eeg.md
+      - From MIDI files to regressors: tutorials/melodies.md
       - A new experiment: experiments.md
       - A PsychoPy export: tutorials/psychopy.md
   - Verbs:
@@ -25,6 +26,7 @@ nav:
       - replicate: replicate.md
   - Models:
       - D-REX: drex.md
+      - Melody: melody.md
       - Change detection: change.md
       - Pitch: pitch.md
       - Shepard and simultaneous tones: chords.md
@@ -38,6 +40,7 @@ nav:
       - reference.md
       - api.md
       - matlab.md
+      - idyom.md
       - architecture.md
 
 markdown_extensions:

@@ -31,6 +31,7 @@ from .gpfa import GPFA as GPFA
 from .io.audio import read_sound as read_sound
 from .io.audio import write_sound as write_sound
 from .io.results import load as load
+from .melody import MelodyListener as MelodyListener
 from .pitch.listener import PitchListener as PitchListener
 from .pitch.tracker import track_pitch as track_pitch
 from .reports.effects import plot_effects as plot_effects
@@ -52,5 +53,6 @@ from .workflows.expect import expect as expect
 from .workflows.expect import expect_all as expect_all
 from .workflows.fit import fit as fit
 from .workflows.gpfa import fit_gpfa as fit_gpfa
+from .workflows.learn import learn as learn
 from .workflows.recover import recover as recover
 from .workflows.simulate import simulate as simulate

@@ -35,7 +35,9 @@ class Registry:
         return self._classes.get(name) or EntryPoint(name, self.ours[name], self._group).load()
 
 
-LISTENERS = Registry("listener", {"drex": "forehear.drex:DREX"})
+LISTENERS = Registry(
+    "listener", {"drex": "forehear.drex:DREX", "melody": "forehear.melody:MelodyListener"}
+)
 TASKS = Registry(
     "task",
     {
