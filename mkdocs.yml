@@ -13,6 +13,7 @@ nav:
   - index.md
   - Tutorials:
       - From BIDS to a group result: tutorials/eeg.md
+      - From MIDI files to regressors: tutorials/melodies.md
       - A new experiment: experiments.md
       - Two groups' psychometric functions: tutorials/groups.md
       - A PsychoPy export: tutorials/psychopy.md
@@ -27,6 +28,7 @@ nav:
       - replicate: replicate.md
   - Models:
       - D-REX: drex.md
+      - Melody: melody.md
       - Change detection: change.md
       - Psychometric functions: psychometric.md
       - Ratings and precision: ratings.md
@@ -44,6 +46,7 @@ nav:
       - reference.md
       - api.md
       - matlab.md
+      - idyom.md
       - architecture.md
 
 markdown_extensions:

@@ -15,7 +15,19 @@ import typer
 from forehear.core.errors import InputError
 from forehear.core.results import product_version
 
-from . import eeg, expect, experiment, gpfa, pitch, replicate, responses, serve, stimuli, trials
+from . import (
+    eeg,
+    expect,
+    experiment,
+    gpfa,
+    learn,
+    pitch,
+    replicate,
+    responses,
+    serve,
+    stimuli,
+    trials,
+)
 from .commands import CONTEXT, Command, Deferred, Group
 from .console import notices_printed, say
 from .options import examples
@@ -30,6 +42,7 @@ app = typer.Typer(
 )
 _verb = partial(app.command, cls=Command, no_args_is_help=True)
 app.command(cls=Deferred)(expect.expect)
+app.command(cls=Deferred)(learn.learn)
 _verb(epilog=pitch.EXAMPLES)(pitch.pitch)
 app.command(cls=Deferred)(stimuli.stimuli)
 app.command(cls=Deferred)(experiment.experiment)
@@ -71,7 +84,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def program() -> None:
-    """`main` in a process of its own, where collecting garbage would mostly scan the imports."""
+    """Run `main` as the whole process, where collecting garbage would mostly scan the imports."""
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     main()

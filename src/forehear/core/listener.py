@@ -48,7 +48,8 @@ class Panel:
     between ``edges`` on a ``scale`` that is "linear", "log" or "counts", and may have ``ticks``.
 
     If a ``feature`` is named, the shades are its prediction, and are drawn behind what was heard,
-    or behind ``heard`` in place of that. Otherwise they are probabilities, in a panel of their own.
+    or behind ``heard`` in place of that. Otherwise they are probabilities, in a separate panel.
+    A prediction that ``is_roll`` is drawn as a piano roll, where each note lasts from its onset.
     """
 
     shades: Floats
@@ -61,6 +62,7 @@ class Panel:
     ticks: Sequence[str] = ()
     edges_s: Floats | None = None
     heard: Floats | None = None
+    is_roll: bool = False
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,10 @@ class Listener(Settings):
         Any text that changes when its code does. Without one, its results are never reused.
     needs_clock
         Whether it refuses steps that have no times.
+    uses_clock
+        Whether times make a difference to it, though it can do without them.
+    hears_groups
+        Whether `hear` takes all the groups at once, which is faster when they are many and short.
     takes_categories
         Whether it can hear a column of labels, such as syllables. See `Feature`.
     surprisal_of
@@ -89,6 +95,13 @@ class Listener(Settings):
         Outputs that it computes only on request. `hear` gets each as a keyword that is True.
     outputs
         The dimensions, unit and meaning of any outputs besides the usual ones.
+    coordinates
+        The values along any further dimensions of those outputs, by name.
+    default_reading
+        For a "sound", a "score" or a "table", the options of `expect` that suit it, such as its
+        ``features``. The user's options override them.
+    unused_options
+        The options of `expect` for reading an input that it refuses, and leaves out of its help.
 
     Examples
     --------
@@ -110,11 +123,16 @@ class Listener(Settings):
     kind: ClassVar[str]
     version: ClassVar[str | None] = None
     needs_clock: ClassVar[bool] = False
+    uses_clock: ClassVar[bool] = False
+    hears_groups: ClassVar[bool] = False
     takes_categories: ClassVar[bool] = False
     surprisal_of: ClassVar[str] = "density"
     signal: ClassVar[str] = "joint_surprisal"
     extras: ClassVar[tuple[str, ...]] = ()
     outputs: ClassVar[Mapping[str, Output]] = {}
+    coordinates: ClassVar[Mapping[str, Sequence[Any]]] = {}
+    default_reading: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    unused_options: ClassVar[tuple[str, ...]] = ()
 
     def __init_subclass__(cls) -> None:
         if "kind" in vars(cls):
@@ -128,14 +146,14 @@ class Listener(Settings):
         Parameters
         ----------
         steps
-            The sequence, which has no groups.
+            The sequence. It has no groups, unless the listener ``hears_groups``.
 
         Returns
         -------
         dict of arrays
             ``surprisal`` in bits, and optionally ``predicted``, each (time, feature) or for one
             feature (time,). ``joint_surprisal`` is by default the sum over the features. Any other
-            array with a value for each step becomes a column of the result.
+            array with a number or a label for each step becomes a column of the result.
         """
         raise NotImplementedError(f"{type(self).__name__} must define hear(self, steps)")
 
@@ -155,13 +173,51 @@ class Listener(Settings):
             ``input``, ``surprisal`` and ``predicted`` (time, feature), ``joint_surprisal`` (time),
             and whatever else `hear` gives. Its ``settings`` attribute holds this listener.
         """
-        steps, wanted = as_steps(x), dict.fromkeys(self.checked_extras(extras), True)
+        steps, wanted = as_steps(x), self.checked_extras(extras)
         self.check(steps)
-        runs = [self._completed(self.hear(part, **wanted), part) for part in steps.split()]
+        if self.hears_groups:
+            outputs = self.checked_outputs(steps, wanted)
+            return self.as_result(steps, [{}], surprisal_of=self.surprisal_of, **outputs)
+        runs = [self.checked_outputs(part, wanted) for part in steps.split()]
         return self.as_result(steps, runs, surprisal_of=self.surprisal_of)
 
+    def with_derived(self, steps: Steps) -> Steps:
+        """Add any features that the listener works out from an input, before `expect` hears it.
+
+        Parameters
+        ----------
+        steps
+            The input as it was read.
+
+        Returns
+        -------
+        Steps
+            The same steps, with any new features after the others. By default there are none.
+
+        Examples
+        --------
+        >>> Listener().with_derived(Steps([60, 62]))
+        <Steps: 2 of x>
+        """
+        return steps
+
     def check(self, steps: Steps) -> None:
-        """Refuse steps that this listener cannot hear."""
+        """Refuse steps that this listener cannot hear. `listen` calls this first.
+
+        Parameters
+        ----------
+        steps
+            The whole input, with any groups.
+
+        Raises
+        ------
+        InputError
+            By default, only if the listener ``needs_clock`` and the steps have no times.
+
+        Examples
+        --------
+        >>> Listener().check(Steps([60, 62]))
+        """
         if self.needs_clock and not steps.is_timed:
             raise InputError(
                 f"the listener {self.kind} needs the time of each step; give a column time_s, or "
@@ -169,7 +225,26 @@ class Listener(Settings):
             )
 
     def exposed_to(self, material: Sequence[Steps]) -> Self:
-        """Give this listener as it is after hearing other material, such as a corpus."""
+        """Give this listener as it is after hearing other material, such as a corpus.
+
+        A listener that defines this method takes ``prior_from`` in `expect`.
+
+        Parameters
+        ----------
+        material
+            The sequences to learn from. Each may have groups.
+
+        Returns
+        -------
+        Listener
+            A new listener. This one is unchanged.
+
+        Examples
+        --------
+        >>> import forehear
+        >>> forehear.DREX().exposed_to([Steps([60, 62, 65, 61])]).prior is None
+        False
+        """
         raise InputError(f"the listener {self.kind} does not learn from other material")
 
     @property
@@ -179,25 +254,121 @@ class Listener(Settings):
 
     @classmethod
     def stated(cls, settings: Mapping[str, Any], features: Sequence[Feature]) -> Self:
-        """Build the listener with these settings, and with defaults that suit these features."""
+        """Build the listener with these settings, and with defaults that suit these features.
+
+        `expect` calls this before it reads any input, so that a bad setting is refused at once.
+
+        Parameters
+        ----------
+        settings
+            The settings that the user gave, by name.
+        features
+            What will be heard, as far as that is known. It may be empty.
+
+        Returns
+        -------
+        Listener
+            By default, the same as ``from_dict(settings)``.
+
+        Examples
+        --------
+        >>> import forehear
+        >>> forehear.DREX.stated({"order": 1}, [Feature("level_db")]).order
+        1
+        """
         return cls.from_dict(settings)
 
     @classmethod
     def prepared(cls, settings: Mapping[str, Any], setup: Setup) -> Prepared:
-        """Build the listener with these settings, and with all else that it needs for an input."""
+        """Build the listener with these settings, and with all else that it needs for an input.
+
+        Parameters
+        ----------
+        settings
+            The settings that the user gave, by name.
+        setup
+            The ``steps`` that are about to be heard, and any ``exposure`` to learn from first.
+
+        Returns
+        -------
+        Prepared
+            The ``listener``, any ``notices`` for the user, and a ``record`` that joins the result's
+            settings. By default, the listener is that of `stated`, after `exposed_to`.
+
+        Examples
+        --------
+        >>> import forehear
+        >>> forehear.DREX.prepared({}, Setup(Steps([60, 62, 65]))).record["prior_origin"]
+        'input'
+        """
         listener = cls.stated(settings, setup.steps.features)
         return Prepared(listener.exposed_to(setup.exposure) if setup.exposure else listener)
 
     @classmethod
     def remarks(cls, result: xr.Dataset) -> list[str]:
-        """Describe the listener of a result, in lines for its summary."""
+        """Describe the listener of a result, in lines for its summary.
+
+        Parameters
+        ----------
+        result
+            What this kind of listener gave, which may have been saved and loaded since.
+
+        Returns
+        -------
+        list of str
+            The first line names the listener, near the top of the summary. Any others end it.
+
+        Examples
+        --------
+        >>> import forehear
+        >>> forehear.DREX.remarks(forehear.DREX().listen([60, 62, 65]))[0][:25]
+        'Listener: family gaussian'
+        """
         settings = settings_of(result)
         plain = {k: v for k, v in settings["model"].items() if not isinstance(v, dict | None)}
         return [f"Listener: {cls.described({'kind': settings['kind'], **plain})}"]
 
+    @classmethod
+    def recommendation(cls, result: xr.Dataset) -> str | None:
+        """Suggest this listener in the summary of another's result, if it would suit the input.
+
+        Parameters
+        ----------
+        result
+            What another kind of listener gave.
+
+        Returns
+        -------
+        str or None
+            A line for the end of the summary. Only forehear's listeners are asked.
+
+        Examples
+        --------
+        >>> import forehear
+        >>> Listener.recommendation(forehear.DREX().listen([60, 62, 65])) is None
+        True
+        """
+        return None
+
     @staticmethod
     def described(settings: Mapping[str, Any]) -> str:
-        """Put settings into words, as in "order 2, noise 0.5/0.1"."""
+        """Put settings into words, for a summary.
+
+        Parameters
+        ----------
+        settings
+            Numbers, texts or lists of them, by name. None is shown as "unlimited".
+
+        Returns
+        -------
+        str
+            Each name followed by its value.
+
+        Examples
+        --------
+        >>> Listener.described({"order": 2, "noise": [0.5, 0.1]})
+        'order 2, noise 0.5/0.1'
+        """
 
         def shown(value: Any) -> str:
             if not isinstance(value, list):
@@ -210,19 +381,67 @@ class Listener(Settings):
 
     @classmethod
     def panels(cls, result: xr.Dataset, features: Sequence[str]) -> list[Panel]:
-        """Offer pictures for the figure of a result, in which these features are drawn."""
+        """Offer pictures of the listener's predictions or inner state, for a result's figure.
+
+        Parameters
+        ----------
+        result
+            What this kind of listener gave.
+        features
+            The names of the features that the figure draws.
+
+        Returns
+        -------
+        list of Panel
+            By default, none.
+
+        Examples
+        --------
+        >>> import forehear
+        >>> forehear.DREX.panels(forehear.DREX().listen([60, 62, 65]), ["x"])[0].feature
+        'x'
+        """
         return []
 
     @classmethod
     def code_version(cls) -> str | None:
-        """Give what tells this code from its other versions, or None if nothing does."""
+        """Give a text that tells this code from its other versions, so that results can be reused.
+
+        Returns
+        -------
+        str or None
+            The listener's ``version``, or forehear's for one of its listeners. With None, a result
+            is never taken to be up to date.
+
+        Examples
+        --------
+        >>> Listener.code_version() == product_version()
+        True
+        """
         return cls.version or (
             product_version() if cls.__module__.startswith("forehear.") else None
         )
 
     @classmethod
     def checked_extras(cls, extras: Collection[str]) -> list[str]:
-        """Refuse any name that is not among the listener's ``extras``."""
+        """Refuse any name that is not among the listener's ``extras``.
+
+        Parameters
+        ----------
+        extras
+            One name, or several.
+
+        Returns
+        -------
+        list of str
+            The same names.
+
+        Examples
+        --------
+        >>> import forehear
+        >>> forehear.DREX.checked_extras("entropy")
+        ['entropy']
+        """
         names = [extras] if isinstance(extras, str) else list(extras)
         if names and not cls.extras:
             raise InputError(f"the listener {cls.kind} has no extras; got {names[0]!r}")
@@ -231,7 +450,31 @@ class Listener(Settings):
     def as_result(
         self, steps: Steps, runs: Sequence[dict[str, Any]], *, surprisal_of: str, **shared: Floats
     ) -> xr.Dataset:
-        """Assemble the outputs of each group of steps, and any that they share, as a Dataset."""
+        """Assemble a listener's outputs as a Dataset. Only one that overrides `listen` calls this.
+
+        Parameters
+        ----------
+        steps
+            The whole input.
+        runs
+            The outputs of each group by name, in the order of ``steps.split()``. They are emptied.
+        surprisal_of
+            "density" or "probability".
+        **shared
+            Outputs that belong to the whole input, and not to one group.
+
+        Returns
+        -------
+        xarray.Dataset
+            The outputs in the order of the steps, with this listener among the settings.
+
+        Examples
+        --------
+        >>> import forehear
+        >>> run = {"joint_surprisal": np.ones(2)}
+        >>> list(forehear.DREX().as_result(Steps([60, 62]), [run], surprisal_of="density"))
+        ['input', 'joint_surprisal']
+        """
         settings: dict[str, Any] = {
             "kind": self.kind,
             "model": self.to_dict(),
@@ -239,10 +482,30 @@ class Listener(Settings):
         }
         if labels := {each.name: each.categories for each in steps.features if each.categories}:
             settings["categories"] = labels
-        return as_dataset(steps, runs, shared, {**USUAL_OUTPUTS, **self.outputs}, settings)
+        result = as_dataset(steps, runs, shared, {**USUAL_OUTPUTS, **self.outputs}, settings)
+        along = {dim: list(each) for dim, each in self.coordinates.items() if dim in result.dims}
+        return result.assign_coords(along) if along else result
 
-    def _completed(self, heard: Mapping[str, ArrayLike], steps: Steps) -> dict[str, Any]:
-        """Check what `hear` gave, and add the outputs that it may leave out."""
+    def checked_outputs(self, steps: Steps, extras: Collection[str] = ()) -> dict[str, Any]:
+        """Call `hear`, check what it gives, and add the outputs that it may leave out.
+
+        Parameters
+        ----------
+        steps, extras
+            The sequence for `hear`, and the names of any further outputs.
+
+        Returns
+        -------
+        dict of arrays
+            One of the runs that `as_result` takes.
+
+        Examples
+        --------
+        >>> import forehear
+        >>> forehear.MelodyListener().checked_outputs(Steps([60, 62]))["joint_surprisal"].shape
+        (2,)
+        """
+        heard = self.hear(steps, **dict.fromkeys(extras, True))
         if not isinstance(heard, Mapping) or "surprisal" not in heard:
             raise InputError(f"{self.kind} must hear a dict of arrays, one of them named surprisal")
         shape = steps.values.shape

@@ -8,7 +8,9 @@ import pandas as pd
 
 from forehear.core.arrays import Floats
 from forehear.core.errors import InputError, listing
+from forehear.io.formats import NOTATION_SUFFIXES
 from forehear.io.midi import DRUM_CHANNEL, Score, read_score
+from forehear.io.notation import read_notation
 from forehear.io.tables import plain_text
 
 from .extraction import Extraction
@@ -22,7 +24,8 @@ _DECIMALS = 9  # so that equal lengths in ticks are equal in seconds
 
 def score_steps(path: Path, reading: Reading) -> Extraction:
     names = reading.features_among(FEATURES, ["midi_pitch"], "score")
-    score, notices = read_score(path), []
+    is_notation = path.suffix.lower() in NOTATION_SUFFIXES
+    score, notices = read_notation(path) if is_notation else (read_score(path), [])
     if score.notes.empty:
         raise InputError("the file has no notes")
     notes = _on_tracks(score, reading.track)
@@ -72,7 +75,7 @@ def _on_tracks(score: Score, wanted: Sequence[int | str]) -> pd.DataFrame:
 
 
 def _one_of_each_chord(notes: pd.DataFrame, rule: str) -> pd.DataFrame:
-    """The "top" or "bottom" note. A grace note counts only in a chord of nothing else."""
+    """Keep each chord's "top" or "bottom" note. A grace note counts only if all the others are."""
     chords = _chord_numbers(notes)
     eligible = notes.is_main | ~notes.is_main.groupby(chords).transform("any")
     pitches = notes.midi_pitch.where(eligible).groupby(chords)
@@ -80,9 +83,10 @@ def _one_of_each_chord(notes: pd.DataFrame, rule: str) -> pd.DataFrame:
 
 
 def _chord_numbers(notes: pd.DataFrame) -> Floats:
-    """A note joins a chord if it starts with it, or just after and mostly while the chord sounds.
+    """Number the chord that each note belongs to.
 
-    So the notes of a fast run stay apart, even when played legato.
+    A note joins a chord if it starts with it, or just after and mostly while the chord sounds. So
+    the notes of a fast run stay apart, even when played legato.
     """
     numbers, chord, start_s, end_s = [], 0, -np.inf, -np.inf
     for onset_s, duration_s in zip(notes.onset_s, notes.duration_s.fillna(np.inf), strict=True):
