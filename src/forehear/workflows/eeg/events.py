@@ -124,11 +124,10 @@ class EventReader:
         if times_s is None and (column := table.find(*_TIMES)) is not None:
             times_s = table.numbers(column)
         timing: dict[str, Any] = {}
+        kind, _ = chosen_listener(self.options.listener, saved_model(self.options.model))
         if times_s is not None and not np.isnan(times_s).any():
             steps["time_s"] = times_s
-        elif not chosen_listener(self.options.listener, saved_model(self.options.model))[
-            0
-        ].needs_clock:
+        elif not (kind.needs_clock or kind.uses_clock):
             timing["frame_s"] = 1  # which spares a note about times that it does not use
         chosen = {"listener": self.options.listener, "model": self.options.model}
         heard = expect(steps, features=self.options.features, by="run", **chosen, **timing)
