@@ -126,6 +126,10 @@ class Steps:
             groups=per_step("groups", groups),
             columns={name: per_step(name, column) for name, column in (columns or {}).items()},
         )
+        for feature, codes in zip(self.features, x.T, strict=True):
+            count = len(feature.categories)
+            if count and not np.isin(np.nan_to_num(codes, nan=0), range(count)).all():
+                raise InputError(f"{feature.name} has {count} labels, numbered 0 to {count - 1}")
 
     def __len__(self) -> int:
         return len(self.values)
@@ -148,6 +152,91 @@ class Steps:
         """The rows of each group, in order of first appearance. Without groups, the key is None."""
         return rows_by_group(self.groups, len(self))
 
+    @cached_property
+    def in_order(self) -> tuple[Ints, Ints]:
+        """The rows, group after group, and the position among them at which each group ends."""
+        groups = list(self.rows_by_group.values())
+        return np.concatenate(groups), np.cumsum([len(rows) for rows in groups])
+
+    def symbols(self, feature: int) -> NDArray[Any]:
+        """Give one feature's values, as its labels if it has categories.
+
+        Parameters
+        ----------
+        feature
+            Its position, from 0.
+
+        Returns
+        -------
+        (time,)
+            NaN is missing.
+
+        Examples
+        --------
+        >>> syllable = Feature("syllable", kind="categories", categories=("ba", "ku"))
+        >>> Steps([1, 0, 1], [syllable]).symbols(0).tolist()
+        ['ku', 'ba', 'ku']
+        """
+        values, labels = self.values[:, feature], self.features[feature].categories
+        if not labels:
+            return values
+        return np.array([*labels, np.nan], object)[np.nan_to_num(values, nan=-1).astype(np.int64)]
+
+    def relabelled(self, known: Sequence[Sequence[str]]) -> Self:
+        """Number each feature's categories so that some that are already known come first.
+
+        Parameters
+        ----------
+        known
+            For each feature, labels in the order wanted. A feature of numbers stays as it is.
+
+        Returns
+        -------
+        Steps
+
+        Examples
+        --------
+        >>> Steps.of_labels(["ku", "ba"]).relabelled([["ti", "ku"]]).features[0].categories
+        ('ti', 'ku', 'ba')
+        """
+        if not any(feature.categories for feature in self.features):
+            return self
+        values, features = self.values.copy(), list(self.features)
+        for f, (feature, first) in enumerate(zip(self.features, known, strict=True)):
+            if feature.categories:
+                labels = tuple(dict.fromkeys([*first, *feature.categories]))
+                values[:, f] = numbered(self.symbols(f), labels)
+                features[f] = replace(feature, categories=labels)
+        return replace(self, values=values, features=tuple(features))
+
+    @classmethod
+    def of_labels(cls, labels: Iterable[str | None], name: str = "x", **options: Any) -> Self:
+        """Make steps from a sequence of labels, such as syllables.
+
+        Parameters
+        ----------
+        labels
+            A text for each step, or None for a silence.
+        name
+            The feature's name.
+        **options
+            ``time_s``, ``duration_s``, ``groups`` and ``columns``.
+
+        Returns
+        -------
+        Steps
+
+        Examples
+        --------
+        >>> Steps.of_labels("ABAB").values[:, 0].tolist()
+        [0.0, 1.0, 0.0, 1.0]
+        """
+        texts = pd.Series(list(labels), dtype=object).map(str, na_action="ignore")
+        feature = Feature(
+            name, kind="categories", categories=tuple(sorted(texts.dropna().unique()))
+        )
+        return cls(numbered(texts, feature.categories), [feature], **options)
+
     def split(self) -> list[Self]:
         """Give each group as a sequence of its own."""
         if self.groups is None:
@@ -163,6 +252,12 @@ class Steps:
             )
             for rows in self.rows_by_group.values()
         ]
+
+
+def numbered(symbols: Any, known: Sequence[Any]) -> Floats:
+    """Give each symbol's position among those ``known``, or NaN if it is not there."""
+    positions = pd.Index(known).get_indexer(symbols)
+    return np.where(positions < 0, np.nan, positions)
 
 
 def as_steps(x: Steps | ArrayLike, features: Any = None, groups: ArrayLike | None = None) -> Steps:

@@ -1,6 +1,7 @@
 """Features that are a table's columns, row by row."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from .reading import Reading
 
 _TIME_COLUMNS = ("time_s", "onset_s", "onset")
 _DURATION_COLUMNS = ("duration_s", "duration")
+LABELS_HINT = "; to hear a column of labels, give --listener ppm"
 
 
 def table_steps(source: Path | pd.DataFrame, reading: Reading, *, categories: bool) -> Extraction:
@@ -32,14 +34,14 @@ def table_steps(source: Path | pd.DataFrame, reading: Reading, *, categories: bo
     features = _feature_columns(table, reading.features, theirs, {time, *numbers.values(), *by})
     groups = _groups(table, by) if by else None
     labelled = {
-        name: _categories(table, column)
+        name: categories_in(table, column)
         for name, column in features.items()
-        if categories and not table.holds_numbers(column)
+        if categories and holds_labels(table, column)
     }
     steps = Extraction(
         time_s=_times(table, time, groups, reading.frame_s),
         values={
-            name: labelled[name][0] if name in labelled else table.numbers(column)
+            name: labelled[name][0] if name in labelled else _numbers(table, column)
             for name, column in features.items()
         },
         categories={name: labels for name, (_, labels) in labelled.items()},
@@ -92,10 +94,25 @@ def _feature_columns(
     raise InputError(f"choose what to hear with --feature; the columns are {choices}{doubt}")
 
 
-def _categories(table: Table, column: int) -> tuple[Floats, tuple[str, ...]]:
+def holds_labels(table: Table, column: int) -> bool:
+    """Whether a column is mostly text. One with a stray word among numbers is refused instead."""
+    with suppress(InputError):
+        table.numbers(column)  # which also reads a column that is all "NaN"
+        return False
+    return not table.holds_numbers(column)
+
+
+def _numbers(table: Table, column: int) -> Floats:
+    try:
+        return table.numbers(column)
+    except InputError as error:
+        raise InputError(f"{error}{LABELS_HINT * holds_labels(table, column)}") from None
+
+
+def categories_in(table: Table, column: int) -> tuple[Floats, tuple[str, ...]]:
     """Number a column's labels in the order that they first appear. An empty cell is missing."""
-    cells = table.cells.iloc[:, column]
-    numbers, labels = pd.factorize(cells.mask(cells.isin(["", "n/a"])))
+    cells = table.cells.iloc[:, column].fillna("").astype(str)
+    numbers, labels = pd.factorize(cells.mask(cells.str.casefold().isin(["", "n/a", "nan"])))
     return np.where(numbers < 0, np.nan, numbers), tuple(labels)
 
 
