@@ -3,12 +3,15 @@
 import inspect
 import json
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from types import NoneType
 from typing import Annotated, Any
 
+from forehear.core.kinds import LISTENERS
 from forehear.core.settings import Setting
 
 from .commands import value_after
@@ -44,6 +47,16 @@ def listener_named_in(words: Sequence[str]) -> str | None:
             "kind"
         )
     return None
+
+
+def listeners_named_in(words: Sequence[str]) -> list[str] | None:
+    """Read every kind that follows --listener, with any settings that are written after it."""
+    parts = [part for word in words for part in re.split(r"(?<=^--listener)=", word)]
+    known, named = LISTENERS.names(), []
+    for n in (n for n, part in enumerate(parts) if part == "--listener"):
+        further = takewhile(lambda word: word.partition(":")[0] in known, parts[n + 2 :])
+        named += [*parts[n + 1 : n + 2], *further]
+    return named or ([kind] if (kind := listener_named_in(words)) else None)
 
 
 def _parameter(setting: Setting, panel: str, paired: bool) -> inspect.Parameter:

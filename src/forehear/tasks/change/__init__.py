@@ -7,8 +7,16 @@ decision     from any listener's signal to a response
 models       any listener with that rule, as a model
 variants     the variants of D-REX, whose signals come from one sweep: see signals
 likelihood   from signals to the likelihood of responses, by the compiled pass in search
+
+For speeded detection:
+
+press        the distribution of a press and its time, by the compiled passes in hazards
+speeded      any listener with that rule, as a model, whose signals come from hearings
+baseline     each listener's usual rates and times
+findings     the tables of such a fit
 """
 
+from .findings import SpeededFits
 from .task import Change
 
-__all__ = ["Change"]
+__all__ = ["Change", "SpeededFits"]

@@ -12,6 +12,7 @@ from forehear.core.arrays import Floats
 from forehear.core.changepoints import changepoint
 from forehear.core.errors import check_number
 from forehear.core.settings import About, Lapse, Settings
+from forehear.fitting.parameters import SCALES
 from forehear.fitting.responses import Bernoulli
 
 _MARGIN = 1e-9  # signals are kept this far from 0 and 1, where rounding would decide them
@@ -28,6 +29,10 @@ def on_decision_scale(values: ArrayLike, signal: str) -> Floats:
     if (scale := scale_of(signal)) == "logit":
         return np.asarray(logit(np.clip(values, _MARGIN, 1 - _MARGIN)))
     return np.asarray(np.log(np.maximum(values, _MARGIN)) if scale == "log" else values)
+
+
+def from_decision_scale(values: ArrayLike, signal: str) -> Floats:
+    return np.asarray(SCALES[scale_of(signal)][1](values), np.float64)
 
 
 def decisive(courses: Sequence[Floats], signal: str) -> Floats:
@@ -47,15 +52,17 @@ class Decision(Settings):
     softness: Annotated[float, About("Of the threshold; 0 is hard.", 0)] = 0.5
     lapse: Lapse = 0.0
 
+    def threshold_for(self, courses: Sequence[Floats], signal: str) -> float:
+        """Check the threshold, or give the one that is usual for this signal."""
+        threshold = self.threshold
+        if scale_of(signal) == "linear":
+            return float(np.median(decisive(courses, signal))) if threshold is None else threshold
+        threshold = _USUAL_THRESHOLDS.get(signal, 0.5) if threshold is None else threshold
+        return check_number("threshold", threshold, 0, np.inf if "kl" in signal else 1)
+
     def respond(self, courses: Sequence[Floats], signal: str) -> Bernoulli:
         """Predict the response to each trial, from the course of the signal through it."""
-        values, scale, threshold = decisive(courses, signal), scale_of(signal), self.threshold
-        if threshold is None:
-            threshold = (
-                np.median(values) if scale == "linear" else _USUAL_THRESHOLDS.get(signal, 0.5)
-            )
-        if scale != "linear":
-            check_number("threshold", threshold, 0, np.inf if "kl" in signal else 1)
+        values, threshold = decisive(courses, signal), self.threshold_for(courses, signal)
         margin = on_decision_scale(values, signal) - on_decision_scale(threshold, signal)
         p = expit(margin / self.softness) if self.softness else margin >= 0
         return Bernoulli(p, lapse=self.lapse)

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from forehear.fitting.responses import Response
 
 from .decision import Decision, decisive, on_decision_scale, scale_of
 from .likelihood import SOFTEST, ChangeGrid, SignalGrid
-from .stimuli import Hearing, courses
+from .stimuli import Hearing, carries, courses
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,13 +27,26 @@ class ChangeModel(Model):
 
     losses = ("rates", "hinge")
     has_grid = True
-    key: ClassVar[str] = "timed_key"
     # Each setting of the listener hears every stimulus, so those have few cells.
     usual_cells = (24, 24, 24, 24, 12, 6, 4)
 
     hearing: Hearing
     base: Listener
     signal: str
+
+    @property
+    def key(self) -> str:  # type: ignore[override]
+        """The column that tells stimuli apart, with what came before them if that is carried."""
+        return "history_key" if self.carries else "timed_key"
+
+    @property
+    def carries(self) -> bool:
+        """Whether its listener carries anything from trial to trial."""
+        return carries(self.listener({p.name: p.high for p in self.parameters}))
+
+    def stimuli(self, trials: pd.DataFrame) -> pd.DataFrame:
+        """Take the trials that need to be heard: one of each stimulus, or all of them in order."""
+        return trials if self.carries else distinct(trials, self.key)
 
     def listener(self, values: Values) -> Listener:
         """Build the listener that has these values."""
@@ -54,16 +67,19 @@ class ChangeModel(Model):
         return decision.respond(courses(self.listener(values), self.signal, trials), self.signal)
 
     def grid(self, trials: pd.DataFrame) -> Grid:
-        signals = self.signals(stimuli := distinct(trials, self.key)).reshape(-1, len(stimuli))
+        signals = self.signals(stimuli := self.stimuli(trials)).reshape(-1, len(stimuli))
         kind = SignalGrid if scale_of(self.signal) == "linear" else ChangeGrid
         return kind(self, stimuli, on_decision_scale(signals, self.signal), self.signal)
 
     def saved(self, values: Values) -> dict[str, Any]:
+        return self.record(values, {name: values[name] for name in Decision.declared()})
+
+    def record(self, values: Values, decision: Values) -> dict[str, Any]:
+        """Give the record of the listener that has these values, and makes this decision."""
         hearing = {"features": [*self.hearing.names], "scale": self.hearing.scale}
         frames = {"frame_s": self.hearing.frame_s} if self.hearing.frame_s else {}
-        decision = {"signal": self.signal} | {name: values[name] for name in Decision.declared()}
         model = {"kind": self.base.kind, "model": self.listener(values).to_dict()}
-        return {**hearing, **frames, **model, "decision": decision}
+        return {**hearing, **frames, **model, "decision": {"signal": self.signal, **decision}}
 
     def cache_key(self) -> str | None:
         return (version := self.base.code_version()) and repr((self, self.base.to_dict(), version))
@@ -77,7 +93,7 @@ class ChangeModel(Model):
         if threshold.typical or scale_of(self.signal) == "logit":
             return self
         middling = {p.name: np.mean(p.typical or (p.low, p.high)) for p in others}
-        signals = self.decisive(trials.drop_duplicates(self.key), middling)
+        signals = self.decisive(self.stimuli(trials), middling)
         low, high = np.quantile(signals, [0.25, 0.75]).clip(threshold.low, threshold.high).tolist()
         return replace(self, parameters=(*others, replace(threshold, typical=(low, high))))
 
@@ -95,7 +111,7 @@ def decision_parameters(
         low, high, limit = (0.001, 30, math.inf) if "kl" in model.signal else (0.0002, 1, 1)
         return softness, lapse, Parameter("threshold", low, high, 64, scale, limits=(0, limit))
     # Any other signal is sized by trying the listener in the middle, and at each end, of its range.
-    middle, stimuli = {p.name: p.middle for p in model.parameters}, distinct(trials, model.key)
+    middle, stimuli = {p.name: p.middle for p in model.parameters}, model.stimuli(trials)
     ends = [middle | {p.name: end} for p in model.free for end in (p.low, p.high)]
     signals = np.array([model.decisive(stimuli, values) for values in [middle, *ends]])
     if not (sd := float(np.median(signals.std(axis=1)))) > 1e-9:

@@ -1,40 +1,55 @@
 """The options of the task ``change``, and the models that they ask for."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+import json
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
 
-from forehear.core.errors import InputError, concerning, listing
+from forehear.core.errors import InputError, check_choice, concerning, listing
 from forehear.core.listener import Listener, chosen_listener
 from forehear.core.settings import About, Setting
-from forehear.core.units import as_heard
 from forehear.drex import DREX
 from forehear.features.reading import Reading, Scale
 from forehear.fitting.model import Model, Values
 from forehear.fitting.parameters import Adjustments, parameters_of
 from forehear.fitting.responses import Bernoulli, Response
+from forehear.io.digests import digest
 from forehear.io.files import PathLike
 from forehear.io.tables import key
 
+from ..findings import Findings, Fits, Fitted
 from ..tables import TrialTable
 from ..task import Task
 from . import stimuli, timing, variants
 from .decision import Decision, changepoints
+from .findings import SpeededFits, speeded_fits
 from .models import ChangeModel, decision_parameters
+from .press import Press, SpeededDecision
 from .signals import SingleRuns
+from .speeded import speeded_model
 from .stimuli import Hearing, hearing_of
 
 _SEQUENCE = r"(-?[\d.,]+ ){3}"
+_USUALLY_LATE = 0.75
 _FITTING = ("fit", "recover")
 _FEATURES = "One or two: columns of sequences, or features of the files in the column stimulus."
 _SIGNAL = (
     "The output that decides. For drex it is change_probability, or with two features "
     "belief_change; belief_change_kl is another."
 )
+_LISTENER = (
+    "The kind of listener (drex), whose options follow. A fit may compare several, each with its "
+    "settings, as in: memory ppm:preset=human drex:order=11."
+)
+_WINDOW = "Speeded: how long after the sound a press counts (0.7, or until the latest)."
+_LATE = "Speeded: the share of a trial by which a change is expected (0.75)."
 _RT_FROM = "The tone that rt_s counts from: from 1, or in *_step from 0."
 
 
@@ -43,7 +58,6 @@ class Change(Task):
     """Did the sequence change? Response 1 is yes."""
 
     name = "change"
-    response = Bernoulli
     methods = ("posterior", "likelihood", *ChangeModel.losses)
 
     features: Annotated[Sequence[str], About(_FEATURES, flag="feature")] = ()
@@ -58,15 +72,18 @@ class Change(Task):
         float | str | None, About("The time from tone to tone.", 1e-4, unit="seconds|column")
     ] = None
     listener: Annotated[
-        str | Listener | type | None, About("The kind of listener (drex), whose options follow.")
+        str | Listener | type | Sequence[str | Listener | type] | None, About(_LISTENER)
     ] = None
+    speeded: Annotated[bool, About("Model the press together with its time, rt_s.")] = False
+    window_s: Annotated[float | None, About(_WINDOW, 0, 3600, unit="s", flag="window")] = None
+    late: Annotated[float | None, About(_LATE, 0, 1)] = None
     signal: Annotated[str | None, About(_SIGNAL)] = None
     fit_hazard: Annotated[bool, About("Fit D-REX's hazard too.", verbs=_FITTING)] = False
     no_change: Annotated[
         Sequence[str],
         About("For d', if there is no column change.", unit="condition", verbs=_FITTING),
     ] = ()
-    rt_from: Annotated[str | None, About(_RT_FROM, unit="column", verbs=("fit",))] = None
+    rt_from: Annotated[str | None, About(_RT_FROM, unit="column", verbs=("fit", "simulate"))] = None
     rt_unit: Annotated[
         str | None, About("The unit of rt_s.", choices=("s", "ms"), verbs=("fit",))
     ] = None
@@ -77,22 +94,40 @@ class Change(Task):
         Reading(features=self.features)
         if len(self.features) > 2:
             raise InputError(f"this task takes one or two features; got {listing(self.features)}")
-        if clash := Decision.declared().keys() & self.kind.setting_names():
-            raise InputError(f"{listing(clash)} belongs to the decision; rename the listener's")
+        for kind, _ in self._listeners:
+            if clash := self._decision.declared().keys() & kind.setting_names():
+                raise InputError(f"{listing(clash)} belongs to the decision; rename the listener's")
+
+    @property
+    def response(self) -> type[Response]:  # type: ignore[override]
+        """The class of its models' predictions."""
+        return Press if self.speeded else Bernoulli
+
+    @property
+    def result(self) -> type[Findings]:  # type: ignore[override]
+        """The class of what `fit` returns."""
+        return SpeededFits if self.speeded else Fits
 
     @property
     def kind(self) -> type[Listener]:
-        """The class of the listener."""
-        return chosen_listener(self.listener, {})[0]
+        """The class of the listener, or of the first if there are several."""
+        return self._listeners[0][0]
 
     @property
     def columns(self) -> list[str]:
-        return [*self.features, "stimulus", "onsets_s", "change", "rt_s"]
+        return [*self.features, "stimulus", "onsets_s", "change", "change_s", "rt_s"]
 
     def model_settings(self, verb: str) -> dict[str, Setting | None]:
-        declared = dict.fromkeys(self.kind.setting_names()) | self.kind.declared()
-        offered = {k: s for k, s in declared.items() if not s or verb in (s.about.verbs or [verb])}
-        return {**offered, **(Decision.declared() if verb == "simulate" else {})}
+        settings: dict[str, Setting | None] = {}
+        for kind, _ in self._listeners[::-1]:
+            declared = dict.fromkeys(kind.setting_names()) | kind.declared()
+            settings |= {
+                k: s for k, s in declared.items() if not s or verb in (s.about.verbs or [verb])
+            }
+        if verb == "simulate":
+            decisions = SpeededDecision.declared() | self._decision.declared()
+            settings |= {name: each for name, each in decisions.items() if name not in settings}
+        return settings
 
     @classmethod
     def options_of_models(cls, verb: str, **options: Any) -> list[Setting | None]:
@@ -108,10 +143,21 @@ class Change(Task):
             )
         if self.scale not in (None, scale):
             raise InputError(f"the model's prior is on the scale {scale}; leave --scale out")
-        kind, _ = chosen_listener(self.listener, saved)
-        listener = self.listener if isinstance(self.listener, Listener) else kind
-        frame_s = self.frame_s or saved.get("frame_s")
-        return replace(self, features=features, scale=scale, frame_s=frame_s, listener=listener)
+        decided = saved.get("decision")
+        late = decided.get("late") if isinstance(decided, Mapping) else None
+        if not (speeded := self.speeded or late is not None) and {self.window_s, self.late} != {
+            None
+        }:
+            raise InputError("--window and --late are for --speeded")
+        return replace(
+            self,
+            features=features,
+            scale=scale,
+            frame_s=self.frame_s or saved.get("frame_s"),
+            listener=self.listener or chosen_listener(None, saved)[0],
+            speeded=speeded,
+            late=late if self.late is None else self.late,
+        )
 
     def stimulus_columns(self, table: TrialTable) -> Sequence[str]:
         if self.features and (any(map(table.has, self.features)) or not table.has("stimulus")):
@@ -130,9 +176,7 @@ class Change(Task):
         heard = []
         for row, x in zip(table.raw.cells.index, sequences, strict=True):
             with concerning(f"row {row}"):
-                if np.isnan(x).all():
-                    raise InputError("the trial has no value to hear")
-                heard.append(as_heard(x, hearing.names, hearing.scale))
+                heard.append(stimuli.heard(x, hearing))
         trials = pd.DataFrame({"sequence": pd.Series(heard), "hearing": hearing})
         trials["stimulus_key"] = trials["timed_key"] = trials.sequence.map(_digest)
         if onsets_s:
@@ -143,10 +187,19 @@ class Change(Task):
             trials["signal"] = 1.0 - table.text("condition").str.casefold().isin(named).to_numpy()
         elif table.has("change"):
             trials["signal"] = table.truths("change")
-        return trials
+        return trials.assign(**self._clock(table, hearing, onsets_s)) if self.speeded else trials
+
+    def prepared(self, trials: pd.DataFrame) -> pd.DataFrame:
+        """Add a key for each stimulus together with all that its listener heard before it."""
+        keys = trials.groupby("listener").timed_key
+        return trials.assign(history_key=keys.transform(lambda x: [*accumulate(x, digest)]))
 
     def measures(self, table: TrialTable, trials: pd.DataFrame) -> dict[str, Any]:
         """Read the reaction times, and what puts the listener's changepoint on their clock."""
+        if self.speeded:
+            return timing.presses(
+                table, trials, self.rt_unit, is_window_stated=self.window_s is not None
+            )
         if not table.has("rt_s"):
             if self.rt_from:
                 raise InputError("there is no column rt_s; name yours with --column rt_s=...")
@@ -157,9 +210,7 @@ class Change(Task):
             if self.rt_from:
                 raise InputError("to count from a tone, give the time between tones with --ioi")
             return times
-        first: Any = 0
-        if self.rt_from:  # steps count from 0, and tones from 1
-            first = table.numbers(self.rt_from) - (not key(self.rt_from).endswith("step"))
+        first: Any = timing.steps_named(table, self.rt_from) if self.rt_from else 0
         if frame_s and ioi_s is not None:  # the listener's steps are frames, not tones
             first = first * ioi_s / frame_s
         return times | {"ioi_s": step_s, "first_step": first}
@@ -167,42 +218,35 @@ class Change(Task):
     def simulated(self, trials: pd.DataFrame, saved: Mapping[str, Any]) -> Response:
         if "object" in saved:
             return super().simulated(trials, saved)
-        decided, names = saved.get("decision", {}), Decision.declared()
-        if not isinstance(decided, Mapping) or not {*decided} <= {"signal", *names}:
-            raise InputError(f"a decision holds signal, {listing(names)}; got {decided}")
-        signal = self.signal or decided.get("signal") or self._signal(trials)
-        settings = self._listener_settings(saved)
-        if decided.get("signal", signal) == signal:
-            settings = {name: decided[name] for name in names if name in decided} | settings
-        decision = Decision(**{name: settings.pop(name) for name in names if name in settings})
-        if self.kind is DREX and not saved and len(hearing_of(trials).names) == 2:
-            settings.setdefault("integration", "late")
-        listener = stimuli.prepared(self.kind, settings, trials)
-        return decision.respond(stimuli.courses(listener, signal, trials), signal)
+        if len(self._listeners) > 1:
+            raise InputError("simulate takes one listener; only fit and recover compare several")
+        return self._each()[0][0]._simulated(trials, saved)
 
     def models(self, trials: pd.DataFrame) -> Mapping[str, Model]:
-        base = stimuli.prepared(self.kind, self._listener_settings({}), trials)
-        model = ChangeModel(
-            name=base.kind,
-            parameters=parameters_of(base, fixed=self.settings),
-            hearing=hearing_of(trials),
-            base=base,
-            signal=self._signal(trials),
-        )
-        parameters = (*model.parameters, *decision_parameters(model, trials))
-        return {model.name: replace(model, parameters=parameters)}
+        return {model.name: model for model in self.usual(trials, "fit")}
 
     def usual(self, trials: pd.DataFrame, verb: str) -> list[Model]:
-        if self.kind is not DREX:
-            return super().usual(trials, verb)
-        return self._of_drex(variants.usual_variants(self._listener_settings({}), trials), trials)
+        return self.named(trials, "")
 
     def named(self, trials: pd.DataFrame, name: str) -> list[Model]:
-        if self.kind is not DREX:
-            return super().named(trials, name)
-        if self.settings.get("order"):
-            raise InputError("a model's name gives its order; leave out --order")
-        return self._of_drex(variants.variants_named(name, len(hearing_of(trials).names)), trials)
+        """List the listeners' usual models, or all, or one listener's, or a variant of D-REX."""
+        each = self._each()
+        kinds = [task.kind.kind for task, _ in each]
+        if name not in ("", "all") and (name in kinds or "drex" not in kinds):
+            check_choice("a model", name, dict.fromkeys(kinds))
+            each, name = [pair for pair in each if pair[0].kind.kind == name], ""
+        elif name not in ("", "all"):
+            each = [pair for pair in each if pair[0].kind is DREX]
+        models = [
+            replace(task._completed(model, trials), name=model.name + suffix)
+            for task, suffix in each
+            for model in task._listening(trials, name)
+        ]
+        if twice := [
+            n for n, count in Counter(model.name for model in models).items() if count > 1
+        ]:
+            raise InputError(f"two models are named {twice[0]}; write each as NAME:SETTING=VALUE")
+        return models
 
     def model_of(self, trials: pd.DataFrame, given: object) -> list[Model]:
         if not isinstance(given, Listener):
@@ -217,7 +261,7 @@ class Change(Task):
             if condition.casefold() not in set(trials.condition.str.casefold()):
                 known = listing(trials.condition.unique())
                 raise InputError(f"no condition is {condition}; they are {known}")
-        if self.fit_hazard and self.kind is not DREX:
+        if self.fit_hazard and DREX not in dict(self._listeners):
             raise InputError("--fit-hazard is for the listener drex")
         return super().chosen(trials, given, adjustments, verb)
 
@@ -230,30 +274,174 @@ class Change(Task):
                 details["model_rt_s"] = (details.changepoint - trials.first_step) * trials.ioi_s
         return details
 
+    def report(self, fitted: Fitted) -> Findings:
+        fits = Fits.of(fitted, self.details)
+        return speeded_fits(fitted, fits) if self.speeded else fits
+
+    @property
+    def _decision(self) -> type[Decision]:
+        return SpeededDecision if self.speeded else Decision
+
+    @property
+    def _late(self) -> float:
+        return _USUALLY_LATE if self.late is None else self.late
+
+    @property
+    def _listeners(self) -> list[tuple[type[Listener], Any]]:
+        """The class of each listener, and the listener as it was given."""
+        given: Any = self.listener if isinstance(self.listener, tuple) else [self.listener]
+        stems = [x.partition(":")[0] if isinstance(x, str) else x for x in given or [None]]
+        return [
+            (chosen_listener(stem, {})[0], x)
+            for stem, x in zip(stems, given or [None], strict=True)
+        ]
+
+    def _each(self) -> list[tuple[Self, str]]:
+        """Give the task for each listener alone, with what its models' names end in.
+
+        A setting goes to every listener that has it, unless it is written after one's name.
+        """
+        tasks, decisions = [], SpeededDecision.declared()
+        for kind, given in self._listeners:
+            written = (
+                written_settings(given, kind, self._decision) if isinstance(given, str) else {}
+            )
+            suffix = "".join(
+                f":{name}={value}"
+                for name, value in written.items()
+                if (kind, name) != (DREX, "order")
+            )
+            settings = {
+                name: value[0]
+                if kind is not DREX and np.shape(value) == (1,) and name == "order"
+                else value
+                for name, value in self.settings.items()
+                if name in kind.setting_names() or name in decisions
+            }
+            signal = written.pop("signal", self.signal)
+            listener = given if isinstance(given, Listener) else kind
+            tasks.append(
+                (
+                    replace(self, listener=listener, signal=signal, settings=settings | written),
+                    suffix,
+                )
+            )
+        return tasks
+
+    def _listening(self, trials: pd.DataFrame, name: str) -> list[ChangeModel]:
+        """List this task's only listener's models. Only D-REX's yet have a decision."""
+        names, signal = self.kind.setting_names(), self._signal(trials)
+        settings = {k: v for k, v in self._listener_settings({}).items() if k in names}
+        if self.kind is not DREX:
+            base = stimuli.prepared(self.kind, settings, trials)
+            heard: dict[str, Any] = {"hearing": hearing_of(trials), "base": base, "signal": signal}
+            return [
+                ChangeModel(name=base.kind, parameters=parameters_of(base, self._stated), **heard)
+            ]
+        if name and self.settings.get("order"):
+            raise InputError("a model's name gives its order; leave out --order")
+        count = len(hearing_of(trials).names)
+        chosen = (
+            variants.variants_named(name, count)
+            if name
+            else variants.usual_variants(settings, trials)
+        )
+        options: dict[str, Any] = {"fit_hazard": self.fit_hazard, "runs": self._runs}
+        return [variants.model_for(v, settings, trials, signal=signal, **options) for v in chosen]
+
+    @property
+    def _stated(self) -> Collection[str]:
+        """The listener's settings that a fit leaves alone. A preset states them all."""
+        return self.kind.setting_names() if "preset" in self.settings else self.settings
+
+    def _completed(self, model: ChangeModel, trials: pd.DataFrame) -> Model:
+        """Give a listener's model its decision, and fix any parameter that the settings state."""
+        whole: Model = model
+        if self.speeded:
+            whole = speeded_model(model, trials, late=self._late, fixed=self._stated)
+        elif self.kind is not DREX:
+            whole = replace(
+                model, parameters=(*model.parameters, *decision_parameters(model, trials))
+            )
+        fixed = {k: v for k, v in self.settings.items() if k not in self.model_settings("fit")}
+        return replace(whole, parameters=tuple(map(Adjustments(fix=fixed), whole.parameters)))
+
+    def _simulated(self, trials: pd.DataFrame, saved: Mapping[str, Any]) -> Response:
+        decided, names = saved.get("decision", {}), self._decision.declared()
+        if not isinstance(decided, Mapping) or not {*decided} <= {"signal", "late", *names}:
+            raise InputError(f"a decision holds signal, {listing(names)}; got {decided}")
+        if others := self.settings.keys() - {*names, *self.kind.setting_names()}:
+            raise InputError(f"{listing(others)} is for --speeded")
+        signal = self.signal or decided.get("signal") or self._signal(trials)
+        settings = self._listener_settings(saved)
+        if decided.get("signal", signal) == signal:
+            settings = {name: decided[name] for name in names if name in decided} | settings
+        decision = self._decision(
+            **{name: settings.pop(name) for name in names if name in settings}
+        )
+        if self.kind is DREX and not saved and len(hearing_of(trials).names) == 2:
+            settings.setdefault("integration", "late")
+        courses = stimuli.courses(stimuli.prepared(self.kind, settings, trials), signal, trials)
+        if isinstance(decision, SpeededDecision):
+            return decision.press(courses, signal, trials, self._late)
+        return decision.respond(courses, signal)
+
+    def _ioi(self, table: TrialTable) -> float | str | None:
+        """Give --ioi, or if the time matters, a column ioi_s that is not itself heard."""
+        is_timed = self.speeded or any(kind is not DREX for kind, _ in self._listeners)
+        has_column = table.raw.find("ioi_s") is not None and "ioi_s" not in map(key, self.features)
+        return self.ioi or ("ioi_s" if is_timed and has_column else None)
+
     def _heard(self, table: TrialTable) -> tuple[Hearing, list[Any], list[Any] | None]:
         """Read each trial's values, and their times if those are known."""
-        scale = self.scale or "semitones"
+        labels = all(kind.takes_categories for kind, _ in self._listeners)
+        names, frame_s = tuple(self.features), None
         if self.stimulus_columns(table) != ["stimulus"]:
-            values = stimuli.from_cells(table, self.features)
-            times = timing.onsets_s(table, [*map(len, values)], self.ioi)
-            return Hearing(tuple(self.features), scale), values, times
-        files = stimuli.from_files(table, self.features, self.frame_s, self.stimuli)
-        frame_s = files[0].framing.clock.step_s if files[0].framing else None
-        times = [each.time_s for each in files]
-        return Hearing(tuple(files[0].values), scale, frame_s), [x.matrix for x in files], times
+            values = stimuli.from_cells(table, self.features, labels=labels)
+            times = timing.onsets_s(table, [*map(len, values)], self._ioi(table))
+        else:
+            files = stimuli.from_files(table, names, self.frame_s, self.stimuli, labels=labels)
+            frame_s = files[0].framing.clock.step_s if files[0].framing else None
+            values = [stimuli.symbols_of(x) if x.categories else x.matrix for x in files]
+            names, times = tuple(files[0].values), [each.time_s for each in files]
+        labelled = stimuli.labelled_in(values, names)
+        return Hearing(names, self.scale or "semitones", frame_s, labelled), values, times
+
+    def _clock(
+        self, table: TrialTable, hearing: Hearing, onsets_s: list[Any] | None
+    ) -> dict[str, Any]:
+        """Read what speeded detection needs to know of each trial's times."""
+        ioi_s = timing.intervals_s(table, self._ioi(table)) if hearing.frame_s else None
+        if self.rt_from and hearing.frame_s and ioi_s is None:
+            raise InputError("to count from a tone, give the time between tones with --ioi")
+        return timing.clock(table, onsets_s, self.rt_from, ioi_s, self.window_s)
 
     def _listener_settings(self, saved: Mapping[str, Any]) -> dict[str, Any]:
-        return {**chosen_listener(self.listener, saved)[1].get("model", {}), **self.settings}
+        given: Any = self.listener
+        return {**chosen_listener(given, saved)[1].get("model", {}), **self.settings}
 
     def _signal(self, trials: pd.DataFrame) -> str:
         is_two = self.kind is DREX and len(hearing_of(trials).names) == 2
         return self.signal or ("belief_change" if is_two else self.kind.signal)
 
-    def _of_drex(self, chosen: Sequence[variants.Variant], trials: pd.DataFrame) -> list[Model]:
-        settings, signal = self._listener_settings({}), self._signal(trials)
-        options: dict[str, Any] = {"fit_hazard": self.fit_hazard, "runs": self._runs}
-        return [variants.model_for(v, settings, trials, signal=signal, **options) for v in chosen]
+
+def written_settings(word: str, kind: type[Listener], decision: type[Decision]) -> dict[str, Any]:
+    """Read the settings in a word such as "ppm:preset=human:order=2"."""
+    settings: dict[str, Any] = {}
+    for pair in word.split(":")[1:]:
+        name, _, text = pair.partition("=")
+        known = [*kind.declared(), *decision.declared(), "signal"]
+        name = check_choice(f"a setting of {kind.kind}", name.replace("-", "_"), known)
+        if not text:
+            raise InputError(f"after a listener's name and a colon, write NAME=VALUE; got {pair}")
+        try:
+            settings[name] = json.loads(re.sub("^(inf|unlimited)$", "Infinity", text.lower()))
+        except ValueError:
+            settings[name] = text
+    return settings
 
 
 def _digest(values: Any) -> str:
-    return hashlib.sha256(np.asarray(values).tobytes()).hexdigest()[:24]
+    array = np.asarray(values)
+    content = repr(array.tolist()).encode() if array.dtype == object else array.tobytes()
+    return hashlib.sha256(content).hexdigest()[:24]

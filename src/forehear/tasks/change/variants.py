@@ -85,6 +85,7 @@ def usual_variants(settings: Mapping[str, Any], trials: pd.DataFrame) -> list[Va
 @dataclass(frozen=True, kw_only=True)
 class DrexModel(ChangeModel):
     key = "stimulus_key"  # with no clock, it hears a sequence alike at any tempo
+    carries = False
 
     base: DREX
     runs: SingleRuns = field(repr=False, compare=False)
