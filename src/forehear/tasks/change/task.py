@@ -48,7 +48,7 @@ _LISTENER = (
     "The kind of listener (drex), whose options follow. A fit may compare several, each with its "
     "settings, as in: memory ppm:preset=human drex:order=11."
 )
-_WINDOW = "Speeded: how long after the sound a press counts (0.7, or until the latest)."
+_WINDOW = "Speeded: how long after the sound a press counts (0.7; 0 for our experiments)."
 _LATE = "Speeded: the share of a trial by which a change is expected (0.75)."
 _RT_FROM = "The tone that rt_s counts from: from 1, or in *_step from 0."
 

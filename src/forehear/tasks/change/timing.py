@@ -14,7 +14,7 @@ from ..tables import TrialTable, in_milliseconds
 
 logger = logging.getLogger("forehear")
 
-WINDOW_S = 0.7  # after the sound, in which a press still counts
+_WINDOW_S = 0.7  # after the sound, in which a press still counts
 _LONGEST_RT_S, _LONGEST_IOI_S = 100, 10  # any longer, and they are probably in milliseconds
 
 
@@ -108,9 +108,14 @@ def clock(
     elif not rt_from and table.has("change_step"):
         change_s = onsets_named(table, "change_step", onsets, ioi_s)
     columns["change_s"] = change_s
-    columns["deadline_s"] = last_s + interval_s + (WINDOW_S if window_s is None else window_s)
+    columns["deadline_s"] = last_s + interval_s + (_usual_window_s(table) if window_s is None else window_s)
     columns |= {"block": table.text("block").to_numpy()} if table.has("block") else {}
     return columns | ({"early": table.truths("early")} if table.has("early") else {})
+
+
+def _usual_window_s(table: TrialTable) -> float:
+    """Our own experiments, whose tables have these columns, take no press after the sound."""
+    return 0.0 if table.has("early") and table.has("design_trial") else _WINDOW_S
 
 
 def presses(
@@ -139,7 +144,7 @@ def presses(
         longer_s = np.nanmax(press_s - deadline_s) + 1e-3
         logger.warning(
             "%s: presses count until %.2f s after the sound, as one came that late; see --window",
-            *(table.name, WINDOW_S + longer_s),
+            *(table.name, _usual_window_s(table) + longer_s),
         )
         deadline_s = deadline_s + longer_s
     return {"response": response, "rt_s": rt_s, "deadline_s": deadline_s}
