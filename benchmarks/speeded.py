@@ -23,7 +23,8 @@ TABLE = {
     "rt_from": "transition_tone",
     "speeded": True,
 }
-RESPONSES = {
+FITTING = {
+    "folds": 5,
     "no_change": "rand",
     "columns": {"response": "outcome"},
     "yes": ["hit", "too_early", "false_alarm"],
@@ -134,9 +135,9 @@ if __name__ == "__main__":
     for name in sys.argv[2:] or LISTENERS:
         start = time.process_time()
         ranges = {"smoothing": (0.02, 0.8)} if "surprisal_drop" in name else {}
-        fits = forehear.fit("change", trials, listener=name, ranges=ranges, **TABLE, **RESPONSES)
-        print(f"\n{name}: {time.process_time() - start:.0f} s of CPU, with ten folds")
-        print(fits.group.round(4).to_string(index=False))
+        fits = forehear.fit("change", trials, listener=name, ranges=ranges, **TABLE, **FITTING)
+        print(f"\n{name}: {time.process_time() - start:.0f} s of CPU, with five folds")
+        print(fits.shared.round(4).to_string(index=False))
         for first, last in (1, 25), (1, 18), (19, 25):
             if len(some := trials[trials.listener.between(first, last)]):
                 print(f"Listeners {first} to {last}\n{measures(fits, some)}", flush=True)

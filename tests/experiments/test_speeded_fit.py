@@ -1,15 +1,15 @@
 import pandas as pd
+from experiments.participants import Caller
 from numpy.testing import assert_allclose
-from participants import Caller
 
 from forehear.workflows.trials import Trials
 
 
 def test_a_speeded_experiment_goes_straight_into_a_fit(make, served, run):
-    folder = make("change", paradigm="rand-reg", kinds=["rand", "rand-reg"], speeded=True)
+    folder = make("change", speeded=True)
 
     def press(_, trial):
-        return {"times_s": [trial["change_s"] + 0.3] if trial["change"] else []}
+        return {"times_s": [trial["change_s"] + 0.02] if trial["change"] else []}
 
     Caller(served(folder), folder).finish(press)
     assert run("responses study -o trials.csv")[0] == 0

@@ -113,4 +113,7 @@ def test_the_command_hears_syllables_and_points_to_ppm_without_it(run):
     status, _, _ = run("expect test.csv --listener ppm --prior-from heard.csv -o a.csv -o a.png")
     table = pd.read_csv("a.csv")
     assert (status, table.syllable_predicted[1:].tolist()) == (0, ["tu", "pi"])
+    assert table.syllable.tolist() == ["ro", "tu", "ro"]
+    Path("test.csv").write_text("syllable\ntu\nro\n")
+    assert forehear.to_frame(forehear.expect("test.csv", listener="ppm")).syllable[0] == "tu"
     assert table.joint_surprisal[1] < 0.1 < 5 < table.joint_surprisal[2]

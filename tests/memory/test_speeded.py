@@ -145,8 +145,9 @@ def test_the_command_compares_listeners_and_simulates_a_saved_one(run, presses):
     scores = pd.read_csv("fit/scores.csv").set_index("model")
     assert (status, len(scores), scores.index[-1]) == (0, 4, "D3"), printed
     assert scores.log_likelihood.idxmax() == "memory:preset=human"
-    assert "threshold" not in {*pd.read_csv("fit/group.csv").query("model > 'p'").parameter}
+    assert "threshold" not in {*pd.read_csv("fit/shared.csv").query("model > 'p'").parameter}
     assert Path("fit/reaction_times.png").exists()
+    assert str(forehear.load("fit")).split() == printed.split()
     saved = next(Path("fit/listeners").iterdir())
     assert json.loads(saved.read_text())["decision"]["late"] == 0.75
     assert run("simulate change presses.csv --seed 0 -o again.csv --model", saved)[0] == 0

@@ -238,7 +238,18 @@ class Steps:
         return cls(numbered(texts, feature.categories), [feature], **options)
 
     def split(self) -> list[Self]:
-        """Give each group as a sequence of its own."""
+        """Give each group as a separate sequence.
+
+        Returns
+        -------
+        list of Steps
+            In the order in which the groups first appear.
+
+        Examples
+        --------
+        >>> [len(part) for part in Steps([60, 62, 64], groups=["a", "b", "b"]).split()]
+        [1, 2]
+        """
         if self.groups is None:
             return [self]
         return [

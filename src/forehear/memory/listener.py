@@ -264,7 +264,7 @@ class MemoryListener(WithPresets, Listener):
         for steps in material:
             listener.check(steps)
             stream.trials(
-                *onsets_in_order(listener.recoded(steps), USUAL_INTERVAL_S), is_full=False
+                *onsets_in_order(listener._recoded(steps), USUAL_INTERVAL_S), is_full=False
             )
         return replace(listener, learned=stream.learned)
 
@@ -297,7 +297,25 @@ class MemoryListener(WithPresets, Listener):
         return listener.as_result(steps, by_group(outputs._asdict(), steps), surprisal_of=of)
 
     def course(self, steps: Steps, signal: str) -> Floats | None:
-        """Give one probability for the steps, group after group, in less time than `listen`."""
+        """Give one probability alone, in less time than `listen` takes. A fit uses this.
+
+        Parameters
+        ----------
+        steps
+            What is heard.
+        signal
+            The name of an output.
+
+        Returns
+        -------
+        (time,) or None
+            Its values, group after group, or None if it is not one of the two probabilities.
+
+        Examples
+        --------
+        >>> MemoryListener().course(Steps([60, 75, 66] * 6), "regular_probability").shape
+        (18,)
+        """
         if signal not in ("regular_probability", "ended_probability"):
             return None
         return np.asarray(getattr(self._heard(steps, is_full=False)[2], signal))
@@ -329,15 +347,9 @@ class MemoryListener(WithPresets, Listener):
                 f"the prior has {' and '.join(known)}, but the input has {' and '.join(sorts)}"
             )
 
-    def recoded(self, steps: Steps) -> Steps:
+    def _recoded(self, steps: Steps) -> Steps:
         """Number any labels as the prior does."""
         return steps.relabelled([pool.get("labels", ()) for pool in self.pools])
-
-    def units_for(self, features: int) -> Floats:
-        """Give the ``units`` of so many features."""
-        if np.size(self.units) not in (1, features):  # type: ignore[arg-type]
-            raise InputError(f"units needs one value, or one for each of {features} feature(s)")
-        return np.ones(features) * (self.units or 1)
 
     @classmethod
     def prepared(cls, settings: Mapping[str, Any], setup: Setup) -> Prepared:
@@ -363,7 +375,7 @@ class MemoryListener(WithPresets, Listener):
         if is_regular.any():
             period = np.bincount(result.period.values[is_regular].astype(np.int64)).argmax()
             regular += f", most often with a period of {period}"
-        return [f"Listener: {cls.described({'kind': cls.kind, **cls.departures(model)})}", regular]
+        return [f"Listener: {cls.described({'kind': cls.kind, **cls._departures(model)})}", regular]
 
     @classmethod
     def panels(cls, result: xr.Dataset, features: Sequence[str]) -> list[Panel]:
@@ -374,7 +386,7 @@ class MemoryListener(WithPresets, Listener):
         """Give the listener with its prior, the steps with its labels, and the outputs."""
         listener = self if self.prior else self.with_prior_from([steps])
         listener.check(steps)
-        steps = listener.recoded(steps)
+        steps = listener._recoded(steps)
         stream = Stream(listener, [len(feature.categories) for feature in steps.features])
         outputs = stream.trials(*onsets_in_order(steps, USUAL_INTERVAL_S), is_full=is_full)
         return listener, steps, outputs

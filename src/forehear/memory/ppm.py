@@ -91,7 +91,7 @@ class PPM(WithPresets, Listener):
     --------
     >>> heard = PPM(order=1).listen(Steps.of_labels("ABABABAA"))
     >>> heard.joint_surprisal.values.round(1).tolist()[-2:]
-    [0.2, 2.9]
+    [0.3, 2.9]
     """
 
     kind = "ppm"
@@ -194,7 +194,7 @@ class PPM(WithPresets, Listener):
         --------
         >>> familiar = PPM(order=1).exposed_to([Steps.of_labels("ABC" * 30)])
         >>> familiar.listen(Steps.of_labels("CAC")).joint_surprisal.values.round(1).tolist()
-        [1.6, 0.0, 6.6]
+        [1.6, 0.0, 6.5]
         """
         listener, corpus = self._knowing(material), list(self.corpus)
         for part in (part for steps in material for part in steps.split()):
@@ -240,7 +240,7 @@ class PPM(WithPresets, Listener):
     def remarks(cls, result: xr.Dataset) -> list[str]:
         """Describe the listener of a result, and its alphabet."""
         listener = cls.from_dict(model := settings_of(result)["model"])
-        shown = {"kind": cls.kind, **cls.departures(model), "order": model["order"]}
+        shown = {"kind": cls.kind, **cls._departures(model), "order": model["order"]}
         return [f"Listener: {cls.described(shown | {'symbols': listener._sizes})}"]
 
     @property

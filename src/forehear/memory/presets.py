@@ -13,12 +13,18 @@ FOREVER_S = 1e9  # stands for an infinite time, which JSON cannot hold
 
 @dataclass(frozen=True, kw_only=True)
 class WithPresets(Settings):
-    """Settings that, if they are None, take their values from the ``preset``."""
+    """Settings that, if they are None, take their values from the ``preset``.
+
+    Parameters
+    ----------
+    filled_from
+        The preset that has already given its values. It is recorded so that another preset, given
+        to a saved listener, replaces those values and no others.
+    """
 
     presets: ClassVar[Mapping[str, Mapping[str, Any]]]
 
     preset: str = "ideal"
-    # So that another preset, given to a saved listener, replaces the values that this one gave.
     filled_from: Annotated[str | None, About(verbs=("none",))] = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
@@ -34,7 +40,7 @@ class WithPresets(Settings):
         super().__post_init__()
 
     @classmethod
-    def departures(cls, model: Mapping[str, Any]) -> dict[str, Any]:
+    def _departures(cls, model: Mapping[str, Any]) -> dict[str, Any]:
         """Name a listener's preset, and each of its numbers and flags that differs from that."""
         usual = cls(preset=model["preset"]).to_dict()
         changed = {k: v for k, v in model.items() if v != usual[k] and k in cls.declared()}

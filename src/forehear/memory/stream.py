@@ -42,9 +42,11 @@ class Stream:
     def __init__(self, listener: "MemoryListener", label_counts: Sequence[int]) -> None:
         self._listener, features = listener, len(label_counts)
         lags, learned = padded(listener.longest_period), listener.learned or {}
+        if np.size(units := listener.units or 1) not in (1, features):
+            raise InputError(f"units needs one value, or one for each of {features} feature(s)")
         settings: Any = [getattr(listener, name) for name in filtering.Constants._fields[:-2]]
         self._constants = filtering.Constants._make(
-            [*settings, listener.units_for(features), np.array(label_counts) > 0]
+            [*settings, np.ones(features) * units, np.array(label_counts) > 0]
         )
         self._pool = background_of(listener.pools, label_counts)
         numbers = np.arange(1.0, lags + 1) ** np.array([[1], [0.5]])

@@ -19,7 +19,7 @@ _FARTHEST = 2  # SDs from the mean, for a reaction time to enter a correlation
 _KNOWS = "The baseline hears no tones, but is told whether and when each trial changes."
 _NO_BETTER = (
     "No model beats the baseline, so the tones are not shown to explain more than the design\n"
-    "does. The estimates are in the table group, but may mean little."
+    "does. The estimates are in the table shared, but may mean little."
 )
 
 
@@ -29,7 +29,7 @@ class SpeededFits(Fits):
 
     Attributes
     ----------
-    group
+    shared
         Each model's shared parameters, with their 95% intervals.
     listeners, fits
         Besides the shared parameters and the z scores, a column such as ``listener_threshold``
@@ -45,14 +45,12 @@ class SpeededFits(Fits):
         The best model's correlation for each listener.
     """
 
-    kind = "speeded-fit"
-
-    group: pd.DataFrame
+    shared: pd.DataFrame
 
     def shown(self) -> list[pd.DataFrame | str]:
         if not self.scores.beats_baseline.any():
             return [_KNOWS, _NO_BETTER, self.scores]
-        best = self.group[self.group.model == self.scores.model[0]]
+        best = self.shared[self.shared.model == self.scores.model[0]]
         people = self.listeners.filter(regex="^(listener.*|model|d_prime|beats_baseline)$")
         return [_KNOWS, self.scores, best, people, *self.shown_of_groups()]
 
@@ -95,7 +93,7 @@ def speeded_fits(fitted: Fitted, fits: Fits) -> SpeededFits:
             rows, columns=["listener", "trials", *Correlation._fields]
         )
     tables |= {name: _with_people(getattr(fits, name), fitted) for name in ("listeners", "fits")}
-    return SpeededFits(**vars(replace(fits, **tables)), group=_group(fitted, first))
+    return SpeededFits(**vars(replace(fits, **tables)), shared=_shared(fitted, first))
 
 
 def standardised(trials: pd.DataFrame, model_rt_s: Floats) -> pd.DataFrame:
@@ -128,7 +126,7 @@ def _with_people(table: pd.DataFrame, fitted: Fitted) -> pd.DataFrame:
     return pd.concat([table.iloc[:, :2], pd.DataFrame(rows), table.iloc[:, 2:]], axis=1)
 
 
-def _group(fitted: Fitted, listener: str) -> pd.DataFrame:
+def _shared(fitted: Fitted, listener: str) -> pd.DataFrame:
     rows = [
         (model.name, p.name, fit.values[p.name], *fit.intervals[p.name], p.name in fit.at_bound)
         for model, fit in ((model, fitted.fits[model.name, listener]) for model in fitted.models)

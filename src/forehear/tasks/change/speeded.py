@@ -228,7 +228,9 @@ def _decision_parameters(
         "tempo": (tempo * np.array([-5, 5, -0.3, 0.3]), "linear"),
         "urgency": (unit * np.array([-10, 20, 0.3, 1.5]), "linear"),
         "patience": (unit * np.array([-10, 30, 1.5, 3.5]), "linear"),
-        "guess_rate": ([1e-5, 0.5, 2e-4, 2e-3], "log"),
+        # People's guesses differ by their z scores. If the group's were as free, the fit would
+        # swing between guessing and impatience, which both explain the few early presses.
+        "guess_rate": ([1e-5, 0.5, 4e-4, 6e-4], "log"),
         "lapse": ([1e-4, 0.5, 1e-3, 1e-2], "logit"),
         "delay_s": ([0.05, 3, 0.3, 0.45], "log"),
         "delay_spread": ([0.03, 1.5, 0.15, 0.3], "log"),

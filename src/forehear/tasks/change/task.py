@@ -58,6 +58,7 @@ class Change(Task):
     """Did the sequence change? Response 1 is yes."""
 
     name = "change"
+    result = SpeededFits  # whose files include those of any other fit of this task
     methods = ("posterior", "likelihood", *ChangeModel.losses)
 
     features: Annotated[Sequence[str], About(_FEATURES, flag="feature")] = ()
@@ -102,11 +103,6 @@ class Change(Task):
     def response(self) -> type[Response]:  # type: ignore[override]
         """The class of its models' predictions."""
         return Press if self.speeded else Bernoulli
-
-    @property
-    def result(self) -> type[Findings]:  # type: ignore[override]
-        """The class of what `fit` returns."""
-        return SpeededFits if self.speeded else Fits
 
     @property
     def kind(self) -> type[Listener]:
@@ -387,10 +383,9 @@ class Change(Task):
         return decision.respond(courses, signal)
 
     def _ioi(self, table: TrialTable) -> float | str | None:
-        """Give --ioi, or if the time matters, a column ioi_s that is not itself heard."""
-        is_timed = self.speeded or any(kind is not DREX for kind, _ in self._listeners)
+        """Give --ioi, or for speeded detection, a column ioi_s that is not itself heard."""
         has_column = table.raw.find("ioi_s") is not None and "ioi_s" not in map(key, self.features)
-        return self.ioi or ("ioi_s" if is_timed and has_column else None)
+        return self.ioi or ("ioi_s" if self.speeded and has_column else None)
 
     def _heard(self, table: TrialTable) -> tuple[Hearing, list[Any], list[Any] | None]:
         """Read each trial's values, and their times if those are known."""

@@ -108,7 +108,9 @@ def clock(
     elif not rt_from and table.has("change_step"):
         change_s = onsets_named(table, "change_step", onsets, ioi_s)
     columns["change_s"] = change_s
-    columns["deadline_s"] = last_s + interval_s + (_usual_window_s(table) if window_s is None else window_s)
+    columns["deadline_s"] = (
+        last_s + interval_s + (_usual_window_s(table) if window_s is None else window_s)
+    )
     columns |= {"block": table.text("block").to_numpy()} if table.has("block") else {}
     return columns | ({"early": table.truths("early")} if table.has("early") else {})
 
