@@ -169,6 +169,14 @@ def test_a_feature_that_is_no_pitch_is_heard_alike_in_any_unit():
     assert a.regular_probability[-1] > 0.99
 
 
+def test_overlapping_frames_teach_each_other_nothing_and_are_heard_in_semitones():
+    hz = np.repeat(222 * 2 ** (np.array(CYCLE * 4) / 12), 800)
+    sound = forehear.Sound(0.1 * np.sin(2 * np.pi * hz.cumsum() / 16_000), 16_000)
+    a, b = (forehear.expect(sound, listener="memory", preset="human", learn=x) for x in (0, 5))
+    assert a.regular_probability.equals(b.regular_probability)
+    assert a.step_input.sel(feature="centroid_hz").max() < 128
+
+
 def test_another_preset_replaces_only_what_the_first_one_gave():
     changed = replace(MemoryListener(leave=0.3), preset="human")
     assert (changed.leave, changed.decay_s) == (0.3, 2.4)

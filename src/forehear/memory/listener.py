@@ -22,7 +22,7 @@ from .panels import panels
 from .presets import FOREVER_S, WithPresets
 from .store import checked_learning
 from .stream import Stream
-from .trials import by_group, onsets_in_order
+from .trials import are_frames, by_group, onsets_in_order
 
 _NAMES = [
     "noise",
@@ -364,6 +364,10 @@ class MemoryListener(WithPresets, Listener):
             pairs = zip(features, sds.tolist(), strict=True)
             listener = replace(listener, units=[_unit(*pair) for pair in pairs])
         listener = listener.exposed_to(setup.exposure) if setup.exposure else listener
+        if are_frames(setup.steps):
+            if listener.store:
+                raise InputError("the store is for trials of tones; a recording is only one trial")
+            listener = replace(listener, learn=0, retain=1)
         return Prepared(listener, record={"prior_origin": origin})
 
     @classmethod
@@ -393,7 +397,10 @@ class MemoryListener(WithPresets, Listener):
 
 
 def _unit(feature: Feature, by_sd: float) -> float:
-    """Size a feature so that its SD is that of the presets' tones, unless it is in semitones."""
+    """Size a feature so that its SD is that of the presets' tones, unless it is in semitones.
+
+    The ideal listener's noise is never less than a known feature's resolution.
+    """
     name = feature.name.casefold()
     is_pitch = feature.scale == "semitones" or name.endswith(("_st", "pitch"))
-    return 1.0 if is_pitch or feature.categories or by_sd < 1e-12 else by_sd
+    return 1.0 if is_pitch or feature.categories else max(by_sd, 2 * feature.least_sd) or 1.0

@@ -21,7 +21,7 @@ from forehear.core.steps import Steps, as_steps, numbered
 
 from . import ngrams
 from .presets import FOREVER_S, WithPresets
-from .trials import by_group, onsets_in_order
+from .trials import are_frames, by_group, onsets_in_order
 
 _NAMES = ["short_s", "long_weight", "half_life_s", "noise", "carries"]
 PRESETS = {
@@ -234,6 +234,7 @@ class PPM(WithPresets, Listener):
         """Build the listener with the alphabet of the input, and of any material it learns from."""
         listener = cls.from_dict(settings)
         listener = listener.exposed_to(setup.exposure) if setup.exposure else listener
+        listener = replace(listener, carries=False) if are_frames(setup.steps) else listener
         return Prepared(listener._knowing([setup.steps]))
 
     @classmethod

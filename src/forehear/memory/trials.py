@@ -29,6 +29,11 @@ def onsets_in_order(steps: Steps, interval_s: float) -> tuple[Floats, Floats, Fl
     return steps.values.take(rows, axis=0), np.asarray(onsets_s, np.float64), is_last
 
 
+def are_frames(steps: Steps) -> bool:
+    """Whether these are frames of sound, whose groups overlap and must not teach each other."""
+    return any(feature.usual for feature in steps.features)
+
+
 def by_group(outputs: Mapping[str, Floats], steps: Steps) -> list[dict[str, Any]]:
     """Cut outputs that run group after group into those of each group."""
     ends = steps.in_order[1].tolist()

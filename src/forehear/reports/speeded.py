@@ -24,8 +24,8 @@ def plot_hits(predictions: pd.DataFrame) -> Figure:
         xlabel="Predicted for a typical listener (s)",
         ylabel="Observed time from the change (s)",
     )
-    bins = hits.groupby(np.ceil(_BINS * hits.model_rt_z.rank(method="first", pct=True)).to_numpy())
-    errors = 1.96 * bins.rt_z.std() / np.sqrt(bins.size())
+    bins = hits.groupby((_BINS * hits.model_rt_z.rank(method="first", pct=True)).apply(np.ceil))
+    errors = 1.96 * bins.rt_z.sem()
     within.axhline(0, color=GREY, lw=0.8)
     within.errorbar(
         bins.model_rt_z.mean(), bins.rt_z.mean(), errors, fmt="o", color=VERMILION, ms=4, lw=1

@@ -86,7 +86,7 @@ def cells(trials: pd.DataFrame) -> Ints:
 
 def _crossed(*factors: Any) -> Ints:
     table = pd.DataFrame({n: np.asarray(x) if np.ndim(x) else x for n, x in enumerate(factors)})
-    return table.groupby(list(table.columns), dropna=False).ngroup().to_numpy(np.int64)
+    return np.asarray(table.groupby(list(table.columns), dropna=False).ngroup(), np.int64)
 
 
 def _sums(values: Any, is_known: Flags, level: Ints) -> Floats:
