@@ -22,7 +22,7 @@ _USUAL_INTERVAL_S = 0.05  # at which the threshold is stated
 
 
 class Timeline(NamedTuple):
-    """The trials' ``onsets_s`` end to end, where each trial ``starts``, and each one's own times.
+    """The trials' ``onsets_s`` end to end, where each trial ``starts``, and each one's times.
 
     A reaction time counts from ``zero_s``, and a press counts until ``deadline_s``.
     """

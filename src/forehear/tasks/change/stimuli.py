@@ -175,7 +175,7 @@ def carries(listener: Listener) -> bool:
 
 
 def course(listener: Listener, signal: str, steps: Steps) -> Floats:
-    """Give the listener's signal at each step, by its own quick ``course`` if it has one."""
+    """Give the listener's signal at each step, by its quick ``course`` if it has one."""
     values = listener.course(steps, signal) if hasattr(listener, "course") else None
     if values is not None:
         return np.asarray(values, np.float64)

@@ -49,7 +49,7 @@ _LISTENER = (
     "settings, as in: memory ppm:preset=human drex:order=11."
 )
 _WINDOW = "Speeded: how long after the sound a press counts (0.7; 0 for our experiments)."
-_LATE = "Speeded: the share of a trial by which a change is expected (0.75)."
+_LATE = "Speeded: the share of a trial by which a change is expected: a saved listener's, or 0.75."
 _RT_FROM = "The tone that rt_s counts from: from 1, or in *_step from 0."
 
 

@@ -116,7 +116,7 @@ def clock(
 
 
 def _usual_window_s(table: TrialTable) -> float:
-    """Our own experiments, whose tables have these columns, take no press after the sound."""
+    """Our experiments, whose tables have these columns, take no press after the sound."""
     return 0.0 if table.has("early") and table.has("design_trial") else _WINDOW_S
 
 
