@@ -25,7 +25,7 @@ _NO_BETTER = (
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class SpeededFits(Fits):
-    """What `forehear.fit` found in speeded detection. It has the tables of `Fits`, and more.
+    """The results of a fit of speeded detection, which are the tables of `Fits` and one more.
 
     Attributes
     ----------
