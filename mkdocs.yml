@@ -26,8 +26,12 @@ nav:
       - eeg: eeg.md
       - replicate: replicate.md
   - Models:
+      - Choosing a listener: listeners.md
       - D-REX: drex.md
+      - The memory listener: memory.md
+      - PPM: ppm.md
       - Change detection: change.md
+      - Speeded detection: speeded.md
       - Psychometric functions: psychometric.md
       - Ratings and precision: ratings.md
       - Pitch: pitch.md

@@ -35,6 +35,8 @@ from .goldstein import OptimumProcessor as OptimumProcessor
 from .gpfa import GPFA as GPFA
 from .io.audio import read_sound as read_sound
 from .io.audio import write_sound as write_sound
+from .memory import PPM as PPM
+from .memory import MemoryListener as MemoryListener
 from .pitch.listener import PitchListener as PitchListener
 from .pitch.tracker import track_pitch as track_pitch
 from .reports.effects import plot_effects as plot_effects

@@ -12,7 +12,7 @@ from forehear.core.kinds import TASKS
 from .commands import Deferred, Group, parameters_in, run
 from .console import print_table, printable, progress_bar, say
 from .options import Force, Jobs, Scheduler, Text, Texts, assignments, examples, given, option
-from .settings import Options, listener_named_in
+from .settings import Options, listeners_named_in
 
 _FIT, _GROUPS, _OUT = "The fit", "Groups and conditions", "Output"
 _NEEDED = {
@@ -166,7 +166,7 @@ def _run(verb: str, work: Callable[..., None], name: str, words: list[str], use:
     from forehear.tasks.tables import TableOptions
 
     kind = TASKS[name]
-    listener = given(listener=listener_named_in(words)) if "listener" in kind.declared() else {}
+    listener = given(listener=listeners_named_in(words)) if "listener" in kind.declared() else {}
     groups = [
         Options(kind.declared().values(), "The task", verb, paired=False),
         Options(kind.options_of_models(verb, **listener), "The listener", verb),

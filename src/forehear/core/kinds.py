@@ -35,7 +35,14 @@ class Registry:
         return self._classes.get(name) or EntryPoint(name, self.ours[name], self._group).load()
 
 
-LISTENERS = Registry("listener", {"drex": "forehear.drex:DREX"})
+LISTENERS = Registry(
+    "listener",
+    {
+        "drex": "forehear.drex:DREX",
+        "memory": "forehear.memory:MemoryListener",
+        "ppm": "forehear.memory:PPM",
+    },
+)
 TASKS = Registry(
     "task",
     {

@@ -65,6 +65,7 @@ class Optimizer:
         values, response, nats = self._measured(position)
         is_together = layout.is_child.any()
         most_steps, settled = _TOGETHER if is_together else _ALONE
+        settled = max(settled, 2e-5 * len(self._trials))  # less is lost in the noise of a trial
         for number in range(most_steps):
             likelihood = self._derivatives(position, values, response)
             if is_together and number >= _FIRST_EM_STEP:

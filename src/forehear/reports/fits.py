@@ -12,6 +12,7 @@ from scipy.stats import binomtest
 from . import groups
 from .grids import grid_of_axes, shortened
 from .responses import plot_responses
+from .speeded import plot_hits
 from .style import BLUE, GREY, INK, VERMILION, plain_log_ticks
 
 _MOST_CONDITIONS = 16
@@ -134,6 +135,8 @@ def plot_relations(relations: pd.DataFrame, fits: pd.DataFrame, labels: dict[str
 
 
 def plot_reaction_times(predictions: pd.DataFrame) -> Figure:
+    if "rt_z" in predictions:
+        return plot_hits(predictions)
     timed = "model_rt_s" in predictions
     hits = predictions[(predictions.response == 1) & (predictions.get("signal", 1) != 0)]
     figure = Figure(figsize=(4.6, 4), layout="constrained")

@@ -135,6 +135,8 @@ def _from_folder(folder: Path, kind: str | None) -> Any:
     if kind == "replications":
         return read_frame(folder / "summary.csv", ("published", "obtained"))
     report, fields = _named(FOLDERS[kind].report), dict[str, Any]()
+    if kind == "fit" and "shared.csv" in names:
+        report = _named("tasks.change.SpeededFits")
     for name, file in report.stored().items():
         if not (path := folder / file).is_file():
             fields[name] = pd.DataFrame() if path.suffix == ".csv" else None

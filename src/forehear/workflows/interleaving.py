@@ -27,5 +27,5 @@ def interleaved(result: xr.Dataset, clock: Clock) -> xr.Dataset:
             result = result.dropna(variable.dims[0], subset=[name])
     result = result.isel(time=clock.reported)
     return result.assign(
-        step_input=(("step", "feature"), first.input.values, meaning)
+        step_input=(("step", "feature"), first.input.values.copy(), meaning)
     ).assign_coords(time=np.arange(result.sizes["time"]), step_time_s=("step", first.time_s.values))

@@ -226,7 +226,7 @@ def _in_context(result: xr.Dataset, extraction: Extraction, scale: str) -> xr.Da
     rows = framing.clock.reported if framing else slice(None)
     result.predicted.values = in_own_units(result.predicted.values, names, scale)
     for f, name in enumerate(names):
-        if name in extraction.values:
+        if name in extraction.values and name not in extraction.categories:  # may be renumbered
             result.input.values[:, f] = extraction.values[name][rows]
     coords, carried = {"time_s": extraction.time_s[rows]}, list[str]()
     if extraction.duration_s is not None:
