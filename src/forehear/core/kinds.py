@@ -36,7 +36,13 @@ class Registry:
 
 
 LISTENERS = Registry(
-    "listener", {"drex": "forehear.drex:DREX", "melody": "forehear.melody:MelodyListener"}
+    "listener",
+    {
+        "drex": "forehear.drex:DREX",
+        "melody": "forehear.melody:MelodyListener",
+        "memory": "forehear.memory:MemoryListener",
+        "ppm": "forehear.memory:PPM",
+    },
 )
 TASKS = Registry(
     "task",

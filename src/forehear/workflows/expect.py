@@ -61,19 +61,19 @@ def expect(source: Source, *outputs: PathLike, force: bool = False, **options: A
     decimal, sheet, encoding
         A table's decimal mark, worksheet and encoding, where the file leaves them in doubt.
     listener
-        The name of a kind of listener ("drex", the default, or "melody"), its class, or a
-        `Listener`.
+        The name of a kind of listener ("drex", the default, "melody", "memory" or "ppm"), its
+        class, or a `Listener`.
     model
         A `Listener`, its settings, or the JSON file of a saved one.
-    family, order, hazard, memory, noise, prior_kind, ...
-        The listener's settings, which override those of ``model``; see `DREX` and
-        `MelodyListener`. D-REX's hazard may name a table's column, and its noise is by default a
-        known feature's resolution.
     prior_from
         Files or folders for the listener to learn from first. Without them, D-REX has a fixed prior
         for frames of sound, and for notes and tables it takes that of ``source`` itself.
     extras, threshold, changepoint_rule
         As for `DREX.listen`.
+    **options
+        The listener's settings, such as ``order``, which override those of ``model``. See `DREX`,
+        `MelodyListener`, `MemoryListener` and `PPM`. D-REX's hazard may name a table's column, and
+        its noise is by default a known feature's resolution.
 
     Returns
     -------
