@@ -106,3 +106,17 @@ def test_the_extra_is_named_if_it_is_missing(tmp_path, monkeypatch):
     (tmp_path / "a.krn").write_text(KERN, "utf-8")
     with pytest.raises(InputError, match=r"forehear\[scores\]"):
         forehear.expect(tmp_path / "a.krn")
+
+
+def test_a_kern_token_that_cannot_be_read_is_refused_and_not_dropped(tmp_path, capsys):
+    (path := tmp_path / "a.krn").write_text("**kern\n4c\n4x\n4e\n*-\n")
+    with pytest.raises(InputError, match="'4x' in line 3 cannot be read"):
+        notes_in(path)
+    assert not capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("ending", "is_cut"), [("", True), ("*-\n!!!ENC: us\n\n", False)])
+def test_kern_that_was_cut_short_is_noticed(tmp_path, caplog, ending, is_cut):
+    (path := tmp_path / "a.krn").write_text(f"**kern\n4c\n4d\n{ending}")
+    notes_in(path)
+    assert ("cut short" in caplog.text) == is_cut

@@ -219,3 +219,26 @@ def test_eeg_finds_a_response_to_pitch_surprisal(run):
     assert status == 0, error
     clusters = pd.read_csv("out/clusters.csv").query("p < 0.01")
     assert set(clusters.predictor) - {"intercept"} == {"midi_pitch_surprisal"}
+
+
+def test_a_variant_in_another_fold_is_noticed(caplog):
+    table = corpus(melodies=4, steps=(-5, -3, -2, -1, 1, 2, 3, 5))
+    forehear.learn(table, by="tune", folds=4, start="nothing")
+    assert "other folds" not in caplog.text
+    variant = table[1:24].assign(tune="no upbeat", midi_pitch=lambda notes: notes.midi_pitch + 2)
+    forehear.learn(pd.concat([table, variant]), by="tune", folds=5, start="nothing")
+    assert "2 melodies (tune 0, no upbeat) share half or more" in caplog.text
+
+
+def test_a_probe_that_changes_nothing_is_noticed(caplog):
+    learned = forehear.learn(corpus(melodies=2), by="tune", start="nothing").listener.learned
+    plain, probed = (MelodyListener(learned=learned, probe=p).listen(TUNE) for p in (False, True))
+    assert_allclose(plain.surprisal, probed.surprisal)
+    assert caplog.text.count("--probe changes nothing") == 1
+
+
+def test_learning_refuses_a_figure_and_an_empty_corpus():
+    with pytest.raises(InputError, match="draws no figure"):
+        forehear.learn(corpus(melodies=2), "a.png", by="tune", folds=2)
+    with pytest.raises(InputError, match="no melodies"):
+        MelodyListener().exposed_to([])

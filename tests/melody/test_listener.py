@@ -221,6 +221,7 @@ def test_a_sample_is_as_surprising_as_its_entropy_says_and_survives_midi(tmp_pat
     ("steps", "message"),
     [
         (Steps([440, 494]), "number 1 is 440; the name of a column of frequencies must end in _hz"),
+        (Steps([110, 98], "f0_hz"), "f0_hz is in hertz, but .* heard as MIDI numbers"),
         (Steps([60, 62], "level_db"), "hears one pitch.*got level_db"),
         (Steps([[60, 61]], ["a", "b"]), "hears one pitch"),
         (Steps([60, 62, 64], time_s=[0, 1, 1]), "note number 3 does not start after"),
@@ -245,3 +246,15 @@ def test_a_melody_of_the_training_corpus_is_noticed_and_others_are_predicted_wel
         bits = LISTENER.listen(Steps(notes + 1, groups=notes.index)).joint_surprisal.mean()
         assert ("40 of 40 melodies" in caplog.text) == (split == "train")
         assert bits < 2.5
+
+
+def test_a_frequency_beyond_midi_is_refused_in_hertz():
+    with pytest.raises(InputError, match="12,543 Hz, but number 2 is 16000"):
+        forehear.expect(pd.DataFrame({"f0_hz": [440, 16000]}), listener="melody", features="f0_hz")
+
+
+def test_a_rest_that_is_written_as_zero_is_noticed(caplog):
+    LISTENER.listen([60, np.nan, 62])
+    assert not caplog.text
+    LISTENER.listen([60, 0, 62])
+    assert "such as number 2, are below 16 Hz" in caplog.text

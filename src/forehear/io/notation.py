@@ -1,7 +1,10 @@
 """MusicXML and Humdrum kern, read through music21 as the notes that a MIDI file would hold."""
 
+import re
 import warnings
 from collections.abc import Iterator
+from contextlib import redirect_stderr
+from io import StringIO
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +37,7 @@ def read_notation(path: Path) -> tuple[Score, list[str]]:
     try:
         with warnings.catch_warnings(action="ignore"):  # they are about the layout of the page
             if is_kern:
-                score = converter.parseData(text, format="humdrum")
+                score = _parsed_kern(text)
             else:  # music21 would otherwise keep a pickle of the score, and trust it next time
                 score = converter.parseFile(
                     path, format="musicxml", forceSource=True, storePickle=False
@@ -56,7 +59,20 @@ def read_notation(path: Path) -> tuple[Score, list[str]]:
     notes = notes.sort_values(["onset_s", "midi_pitch", "track"], kind="stable", ignore_index=True)
     has_repeats = score.recurse().getElementsByClass("RepeatMark").first() is not None
     notices = ["its repeats are not played, so each bar is heard once"] * has_repeats
+    if is_kern and not re.search(r"^\*-(\t\*-)*\s*(^!.*\s*)*\Z", text, re.MULTILINE):
+        notices.append("it does not end with *-, so it may have been cut short")
     return Score(notes, [part.partName or "" for part in parts]), notices
+
+
+def _parsed_kern(text: str) -> Any:
+    """Refuse a token that music21 would drop, since every later note would then come early."""
+    from music21 import converter
+
+    with redirect_stderr(StringIO()) as complaints:  # music21 reports those nowhere else
+        score = converter.parseData(text, format="humdrum")
+    if dropped := re.search(r"parsing event \((.*?)\) at line (\d+)", complaints.getvalue()):
+        raise InputError(f"it is not valid kern: {dropped[1]} in line {dropped[2]} cannot be read")
+    return score
 
 
 def _notes(part: Any, track: int) -> Iterator[Note]:

@@ -8,14 +8,16 @@ import numpy as np
 
 from forehear.core.arrays import Floats, Ints
 from forehear.core.errors import InputError, listing
+from forehear.core.notices import notify
 from forehear.core.simd import kernel
 from forehear.core.steps import Steps
-from forehear.core.units import is_frequency
+from forehear.core.units import is_frequency, semitones_to_hz
 
 from .notes import PITCHES, Notes, notes_of
 
 IOI = "ioi_s"
 _NOT_PITCHES = ("_s", "_ms", "_db", "velocity", "interval_st")
+_LOWEST_AUDIBLE = 12  # as a MIDI number
 _TUNING_MEMORY = 0.85  # for each note, so that the tuning follows a singer who drifts
 
 
@@ -42,6 +44,11 @@ def pitch_column(steps: Steps) -> int:
         raise InputError(
             f"the listener melody hears one pitch, such as midi_pitch or f0_hz, and may also hear "
             f"{IOI}; got {listing(steps.names)}"
+        )
+    if is_frequency(name := others[0].name) and others[0].scale != "semitones":
+        raise InputError(
+            f"{name} is in hertz, but these steps would be heard as MIDI numbers; give "
+            "forehear.expect the table, or convert them with 69 + 12 * log2(hz / 440)"
         )
     return steps.features.index(others[0])
 
@@ -85,9 +92,24 @@ def heard_in(steps: Steps, *, timing: bool) -> Heard:
     given = steps.values[rows, pitch_column(steps)]
     if not len(rows):
         raise InputError("every pitch is missing")
+    feature = steps.features[pitch_column(steps)]
+    if feature.scale == "semitones" and (wrong := rows[(given < 0) | (given > PITCHES - 1)]).size:
+        raise InputError(
+            f"{feature.name} must be within MIDI's range, from 8.2 to 12,543 Hz, but number "
+            f"{wrong[0] + 1} is {semitones_to_hz(steps.values[wrong[0], pitch_column(steps)]):g}"
+        )
     pitch, tuning = tuned(given, rows, position, np.zeros(3))
     gaps = gaps_s(steps, rows, position) if timing else np.full(len(rows), np.nan)
     return Heard(notes_of(pitch, np.log2(gaps), position), rows, tuning)
+
+
+def notify_if_inaudible(heard: Heard) -> None:
+    """Tell the user of pitches so low that they are probably rests, or counted from a tonic."""
+    if (low := heard.rows[heard.notes.pitch < _LOWEST_AUDIBLE]).size:
+        notify(
+            f"{len(low)} pitch(es), such as number {low[0] + 1}, are below 16 Hz and were heard as "
+            "notes; middle C is 60, and a rest is NaN or an empty cell, not 0"
+        )
 
 
 def tuned(given: Floats, rows: Ints, position: Ints, state: Floats) -> tuple[Ints, Tuning]:

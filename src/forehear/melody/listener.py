@@ -22,7 +22,7 @@ from forehear.io.midi_writing import write_midi
 from forehear.io.results import saved_model
 
 from . import result as results
-from .hearing import IOI, Heard, gaps_s, heard_in, note_rows, pitch_column
+from .hearing import IOI, Heard, gaps_s, heard_in, note_rows, notify_if_inaudible, pitch_column
 from .learning import Corpus
 from .memory import USUAL_MEMORY
 from .notes import joined, openings
@@ -128,6 +128,9 @@ class MelodyListener(Listener):
         """Hear every melody among the steps. Call `listen`, which makes a Dataset of this."""
         heard = heard_in(steps, timing=self.timing)
         self._notify_if_trained_on(steps, heard)
+        notify_if_inaudible(heard)
+        if self.probe and not (self.weights.base or self.weights).networks:
+            notify("--probe changes nothing for a listener that learned from nothing")
         return self._outputs(steps, heard, extras)
 
     def check(self, steps: Steps) -> None:
@@ -185,6 +188,8 @@ class MelodyListener(Listener):
         """
         if self.learned:
             raise InputError("this listener has learned a corpus already; give both to learn")
+        if not material:
+            raise InputError("there are no melodies to learn from")
         notes = joined(heard_in(steps, timing=self.timing).notes for steps in material)
         return replace(self, **settings_for(Corpus(notes, shipped(), generator(0)).learn()))
 
@@ -194,7 +199,8 @@ class MelodyListener(Listener):
         Returns
         -------
         Stream
-            It gives the same numbers as `listen`, and its memory does not grow.
+            It gives the same numbers as `listen`, and its memory does not grow. It cannot know
+            which note is the last, so mark a probe in `Stream.step`.
 
         Examples
         --------

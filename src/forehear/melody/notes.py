@@ -20,6 +20,7 @@ INTERVALS = np.arange(-REACH, REACH + 1)
 CANDIDATES = NO_INTERVAL = len(INTERVALS)
 LONGEST, UNKNOWN_LENGTH, UNKNOWN_RATIO = 8, 9, 7
 OPENING = 16  # the notes by which a melody is recognised
+PASSAGE = 10  # the notes by which a part of one is
 
 # Intervals of one size in a scale, such as major and minor thirds, are the same step.
 _SIZES = np.searchsorted([1, 3, 5, 7, 8, 10, 12, 13, 15, 17, 19], np.abs(INTERVALS), side="right")
@@ -86,6 +87,19 @@ def openings(notes: Notes) -> NDArray[np.uint32]:
     intervals = notes.interval.astype(np.uint8).tobytes()
     spans = zip(notes.starts.tolist(), notes.stops.tolist(), strict=True)
     return np.array([zlib.crc32(intervals[a : min(b, a + OPENING)]) for a, b in spans], np.uint32)
+
+
+def share_in_other_folds(notes: Notes, folds: Ints) -> Floats:
+    """Give the share of each melody's passages that another fold has too, in any key."""
+    codes = np.zeros(len(notes.pitch), np.int64)
+    for back in range(PASSAGE - 1):
+        codes = codes * CANDIDATES + np.roll(notes.interval, back)
+    ends = notes.position >= PASSAGE - 1
+    melody = np.cumsum(notes.position == 0)[ends] - 1
+    _, first, passage = np.unique(codes[ends], return_index=True, return_inverse=True)
+    is_shared = np.bincount(passage, folds[melody] != folds[melody[first]][passage]) > 0
+    shared = np.bincount(melody, is_shared[passage], len(folds))
+    return np.asarray(shared / np.bincount(melody, minlength=len(folds)).clip(1))
 
 
 @inline

@@ -12,8 +12,8 @@ import pandas as pd
 import xarray as xr
 
 from forehear.core.arrays import Ints
-from forehear.core.errors import InputError, check_choice, check_integer, concerning
-from forehear.core.notices import collected
+from forehear.core.errors import InputError, check_choice, check_integer, concerning, listing
+from forehear.core.notices import collected, notify
 from forehear.core.parallel import Progress, parallel_map, unreported
 from forehear.core.results import with_settings
 from forehear.core.rng import Seed, generator
@@ -24,9 +24,10 @@ from forehear.io.files import PathLike
 from forehear.io.outputs import Draft, NamedOutputs, Outputs
 from forehear.io.results import write_record
 from forehear.melody import MelodyListener
-from forehear.melody.hearing import heard_in, pitch_column
+from forehear.melody.hearing import heard_in, notify_if_inaudible, pitch_column
 from forehear.melody.learning import Corpus
 from forehear.melody.listener import notify_if_known, settings_for
+from forehear.melody.notes import share_in_other_folds
 from forehear.melody.weights import shipped
 from forehear.reports.save import FIGURES, drafts_of, writer_for
 
@@ -133,7 +134,9 @@ def learn(
     paths, listener = [*map(Path, outputs)], MelodyListener(timing=timing)
     tables = [path for path in paths if path.suffix.lower() != ".json"]
     for path in tables:
-        if count is None or path.suffix.lower() in FIGURES:
+        if path.suffix.lower() in FIGURES:
+            raise InputError(f"{path}: learn draws no figure; give the listener to expect for one")
+        if count is None:
             raise InputError(
                 f"{path}: the listener is a .json file; a held-out table needs --folds"
             )
@@ -153,6 +156,7 @@ def learn(
         steps = listener.with_derived(steps)
         with collected() as notices:
             notify_if_known(steps, heard, np.isin(material.openings, base.openings if base else []))
+            _notify_of_variants(melodies.melody[share_in_other_folds(heard.notes, dealt) >= 0.5])
         for notice in notices:
             _log.warning("%s", notice)
         held_out = _held_out(listener, steps, material, dealt, progress)
@@ -219,13 +223,23 @@ def _melodies_in(
         steps = extraction.steps("semitones")
         if len(steps.features) > 1:
             raise InputError("name one feature, the pitch; the onsets are taken from the times")
-        rows = heard_in(steps, timing=listener.timing).rows
+        rows = (heard := heard_in(steps, timing=listener.timing)).rows
+    with collected() as notices:
+        notify_if_inaudible(heard)
     notes = Steps(
         steps.values[rows, pitch_column(steps)],
         time_s=None if steps.time_s is None else steps.time_s[rows],
         groups=None if steps.groups is None else steps.groups[rows],
     )
-    return notes, extraction.notices
+    return notes, [*extraction.notices, *notices]
+
+
+def _notify_of_variants(names: "pd.Series[Any]") -> None:
+    if len(names):
+        notify(
+            f"{len(names)} melodies ({listing(names, most=3)}) share half or more of their "
+            "passages with other folds, so their surprisal may be too low; keep one of each variant"
+        )
 
 
 def _labels(part: Steps, name: str, is_alone: bool) -> Any:
