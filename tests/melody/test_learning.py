@@ -237,7 +237,15 @@ def test_a_probe_that_changes_nothing_is_noticed(caplog):
     assert caplog.text.count("--probe changes nothing") == 1
 
 
-def test_learning_refuses_a_figure_and_an_empty_corpus():
+def test_melodies_shorter_than_a_passage_can_be_held_out():
+    learned = forehear.learn(corpus(melodies=3, notes=5), by="tune", folds=2, start="nothing")
+    assert learned.melodies.midi_pitch_surprisal.notna().all()
+
+
+def test_learning_refuses_a_figure_bare_pitches_and_an_empty_corpus():
+    for bare in (Steps(TUNE), [TUNE, TUNE]):
+        with pytest.raises(InputError, match="takes files, folders, Sounds or DataFrames"):
+            forehear.learn(bare)
     with pytest.raises(InputError, match="draws no figure"):
         forehear.learn(corpus(melodies=2), "a.png", by="tune", folds=2)
     with pytest.raises(InputError, match="no melodies"):

@@ -1,6 +1,7 @@
 """``forehear learn``: a melody listener who knows your corpus, and its held-out surprisal."""
 
 import logging
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,6 +18,7 @@ from forehear.core.notices import collected, notify
 from forehear.core.parallel import Progress, parallel_map, unreported
 from forehear.core.results import with_settings
 from forehear.core.rng import Seed, generator
+from forehear.core.sound import Sound
 from forehear.core.steps import Steps
 from forehear.features.extracting import Source, extract
 from forehear.features.reading import Reading
@@ -142,7 +144,10 @@ def learn(
             )
         writer_for(path, "expectations")
     earlier = [Outputs(folder=path.parent, verb="learn").recorded() for path in paths]
-    sources = find_sources(as_list(corpus), skip=set[Path]().union(*earlier))
+    given = as_list(corpus)
+    if not all(isinstance(each, str | os.PathLike | Sound | pd.DataFrame) for each in given):
+        raise InputError("learn takes files, folders, Sounds or DataFrames of notes")
+    sources = find_sources(given, skip=set[Path]().union(*earlier))
     files = [source for source, _ in sources if isinstance(source, Path)]
     named = NamedOutputs(paths, verb="learn", inputs=files, force=force)
     steps = _read(sources, reading, listener, jobs, progress)
