@@ -16,6 +16,7 @@ from scipy.special import expit
 import forehear
 from forehear import InputError, stimuli
 from forehear.fitting.parameters import Adjustments
+from forehear.tasks.change.findings import standardised, within_groups
 from forehear.tasks.change.press import Press, SpeededDecision
 from forehear.workflows.trials import Trials, to_be_fitted
 
@@ -164,6 +165,34 @@ def test_times_may_count_from_a_tone(presses):
     assert_allclose(*scores, atol=1e-9)
 
 
+@pytest.mark.parametrize("speeded", [True, False])
+def test_times_may_count_from_a_time(presses, speeded):
+    table = presses[:20].assign(at_s=presses.change_step * 0.05, at_ms=presses.change_step * 50)
+    zeros = [
+        frame(table, rt_from=name, speeded=speeded)[1]["zero_s" if speeded else "first_step"]
+        for name in ("change_step", "at_s", "at_ms")
+    ]
+    assert_allclose(zeros[1:], [zeros[0]] * 2)
+
+
+def test_the_fit_says_if_the_baseline_is_not_told_when_trials_change(presses, fits):
+    untimed = presses[:30].drop(columns="change_step")
+    assert "not told" in str(forehear.fit("change", untimed, preset="human", **SPEEDED, **QUICKLY))
+    assert "not told" not in str(fits)
+
+
+def test_the_correlations_p_allows_for_small_blocks(presses):
+    rng, hits = np.random.default_rng(0), frame(presses)[1].query("signal == 1")[:60]
+    hits = hits.assign(listener="a", block=np.arange(60) // 2, rt_s=rng.normal(3, 0.1, 60))
+    z = standardised(hits, rng.normal(3, 0.1, 60))
+    signs = rng.choice([-1, 1], (200, 30)).repeat(2, axis=1)  # swaps within blocks: no effect
+    p = [within_groups(z.assign(model_rt_s=z.model_rt_s * each)).p for each in signs]
+    assert np.mean(np.less(p, 0.05)) < 0.09  # Pearson's p, with all 60 trials, gives 0.2
+    z = standardised(hits.assign(block=0), rng.normal(3, 0.1, 60))
+    plain = stats.pearsonr(z.rt_s, z.model_rt_s)
+    assert_allclose(within_groups(z), [plain.statistic, *plain.confidence_interval(), plain.pvalue])
+
+
 def test_late_and_untimed_presses_are_kept_unless_a_window_is_stated(presses, caplog):
     odd = presses[:20].assign(response=1, rt_s=[6.0, np.nan, *[2.0] * 18])
     with caplog.at_level(logging.WARNING):
@@ -188,6 +217,8 @@ def test_an_early_press_in_an_experiments_table_does_not_tell_the_baseline(press
     [
         ({}, {"ioi": None}, "give --ioi, or a column onsets_s"),
         ({"rt_s": -1}, {}, "before the sound began"),
+        ({"rt_s": 0}, {}, "just as the sound began"),
+        ({"rt_s": 0.9}, {}, "before their trial's change. If rt_s counts from the change"),
         ({"tone": 99}, {"rt_from": "tone"}, "not one of the trial's tones"),
         ({}, {"speeded": False, "late": 0.5}, "are for --speeded"),
         ({}, {"listener": "memory:decay=1"}, "Did you mean decay_s"),

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri, stdtr
 
 from forehear.core.arrays import Floats
 from forehear.fitting.compare import BASELINE
@@ -17,9 +18,13 @@ from .speeded import SpeededModel
 
 _FARTHEST = 2  # SDs from the mean, for a reaction time to enter a correlation
 _KNOWS = "The baseline hears no tones, but is told whether and when each trial changes."
+_UNTOLD = (
+    "The baseline hears no tones, and is not told when trials change, as there is no column\n"
+    "change_s or change_step. So it is easier to beat, and rt_r includes when the change came."
+)
 _NO_BETTER = (
-    "No model beats the baseline, so the tones are not shown to explain more than the design\n"
-    "does. The estimates are in the table shared, but may mean little."
+    "No model beats the baseline reliably, so the tones are not shown to explain more than the\n"
+    "design does. The estimates are in the table shared, but may mean little."
 )
 
 
@@ -48,11 +53,12 @@ class SpeededFits(Fits):
     shared: pd.DataFrame
 
     def shown(self) -> list[pd.DataFrame | str]:
+        baseline = _KNOWS if self.predictions.change_rt_s.notna().any() else _UNTOLD
         if not self.scores.beats_baseline.any():
-            return [_KNOWS, _NO_BETTER, self.scores]
+            return [baseline, _NO_BETTER, self.scores, *self.shown_of_groups()]
         best = self.shared[self.shared.model == self.scores.model[0]]
         people = self.listeners.filter(regex="^(listener.*|model|d_prime|beats_baseline)$")
-        return [_KNOWS, self.scores, best, people, *self.shown_of_groups()]
+        return [baseline, self.scores, best, people, *self.shown_of_groups()]
 
 
 def speeded_fits(fitted: Fitted, fits: Fits) -> SpeededFits:
@@ -86,7 +92,7 @@ def speeded_fits(fitted: Fitted, fits: Fits) -> SpeededFits:
         z = pairs[ranked[0]].rename(columns={"rt_s": "rt_z", "model_rt_s": "model_rt_z"})
         tables["predictions"] = predictions.assign(model_rt_s=times_s[ranked[0]]).join(z)
         rows = [
-            (name, len(each), *correlation(each.rt_s, each.model_rt_s))
+            (name, len(each), *within_groups(each))
             for name, each in pairs[ranked[0]].groupby(trials.listener, sort=False)
         ]
         tables["reaction_times"] = pd.DataFrame(
@@ -114,6 +120,16 @@ def standardised(trials: pd.DataFrame, model_rt_s: Floats) -> pd.DataFrame:
         return pd.DataFrame((table - groups.transform("mean")) / sds.where(sds > 1e-9, np.inf))
 
     return z_scores(times[z_scores(times).rt_s.abs() < _FARTHEST])
+
+
+def within_groups(z: pd.DataFrame) -> Correlation:
+    """Correlate `standardised` times. Each group's mean has taken a degree of freedom from them."""
+    r = correlation(z.rt_s, z.model_rt_s).r
+    degrees = round((z.rt_s**2).sum()) - 1  # a group of n has z scores whose squares sum to n - 1
+    if degrees < 2 or not abs(r) < 1:
+        return Correlation(r)
+    low, high = np.tanh(np.arctanh(r) + ndtri([0.025, 0.975]) / np.sqrt(degrees - 1))
+    return Correlation(r, low, high, 2 * stdtr(degrees, -abs(r) * np.sqrt(degrees / (1 - r**2))))
 
 
 def _with_people(table: pd.DataFrame, fitted: Fitted) -> pd.DataFrame:

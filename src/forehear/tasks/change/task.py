@@ -50,7 +50,7 @@ _LISTENER = (
 )
 _WINDOW = "Speeded: how long after the sound a press counts (0.7; 0 for our experiments)."
 _LATE = "Speeded: the share of a trial by which a change is expected: a saved listener's, or 0.75."
-_RT_FROM = "The tone that rt_s counts from: from 1, or in *_step from 0."
+_RT_FROM = "The tone that rt_s counts from: from 1, in *_step from 0, or in *_s its time."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -206,6 +206,8 @@ class Change(Task):
             if self.rt_from:
                 raise InputError("to count from a tone, give the time between tones with --ioi")
             return times
+        if self.rt_from and (zero_s := timing.seconds_named(table, self.rt_from)) is not None:
+            return times | {"ioi_s": step_s, "first_step": zero_s / step_s}
         first: Any = timing.steps_named(table, self.rt_from) if self.rt_from else 0
         if frame_s and ioi_s is not None:  # the listener's steps are frames, not tones
             first = first * ioi_s / frame_s
@@ -259,6 +261,9 @@ class Change(Task):
                 raise InputError(f"no condition is {condition}; they are {known}")
         if self.fit_hazard and DREX not in dict(self._listeners):
             raise InputError("--fit-hazard is for the listener drex")
+        # The tables of our experiments, which mark early presses, always count from the onset.
+        if self.speeded and verb == "fit" and not self.rt_from and "early" not in trials:
+            timing.check_zero(trials)
         return super().chosen(trials, given, adjustments, verb)
 
     def details(self, model: Model, values: Values, trials: pd.DataFrame) -> pd.DataFrame:
@@ -407,7 +412,8 @@ class Change(Task):
     ) -> dict[str, Any]:
         """Read what speeded detection needs to know of each trial's times."""
         ioi_s = timing.intervals_s(table, self._ioi(table)) if hearing.frame_s else None
-        if self.rt_from and hearing.frame_s and ioi_s is None:
+        is_tone = self.rt_from and timing.seconds_named(table, self.rt_from) is None
+        if is_tone and hearing.frame_s and ioi_s is None:
             raise InputError("to count from a tone, give the time between tones with --ioi")
         return timing.clock(table, onsets_s, self.rt_from, ioi_s, self.window_s)
 

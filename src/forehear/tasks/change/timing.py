@@ -16,6 +16,7 @@ logger = logging.getLogger("forehear")
 
 _WINDOW_S = 0.7  # after the sound, in which a press still counts
 _LONGEST_RT_S, _LONGEST_IOI_S = 100, 10  # any longer, and they are probably in milliseconds
+_MOST_EARLY, _FEWEST_EARLY = 0.75, 5  # the share and number of presses that show a wrong clock
 
 
 def reaction_times_s(table: TrialTable, unit: str | None) -> Floats:
@@ -61,11 +62,20 @@ def steps_named(table: TrialTable, column: str) -> Floats:
     return table.numbers(column) - (not key(column).endswith("step"))
 
 
+def seconds_named(table: TrialTable, column: str) -> Floats | None:
+    """Read a column of times if it is called *_s or *_ms. Any other names tones, and gives None."""
+    if in_milliseconds(column):
+        return table.numbers(column) / 1000
+    return table.numbers(column) if key(column).endswith("_s") else None
+
+
 def onsets_named(table: TrialTable, column: str, onsets: list[Floats], ioi_s: Any = None) -> Floats:
     """Give the onset of the tone that a column names in each trial, or NaN if its cell is empty.
 
     ``ioi_s`` is the time between tones, if the ``onsets`` are of frames and not of tones.
     """
+    if (times_s := seconds_named(table, column)) is not None:
+        return times_s
     steps = steps_named(table, column)
     lengths = np.array([*map(len, onsets)]) if ioi_s is None else np.inf
     if (wrong := (steps < 0) | (steps >= lengths) | (steps % 1 > 0)).any():
@@ -133,6 +143,9 @@ def presses(
     if (press_s < 0).any():
         problem = "is before the sound began; if it counts from a tone, name that with --rt-from"
         raise table.raw.refusal(table.column("rt_s"), int((press_s < 0).argmax()), problem)
+    if (press_s == 0).any():
+        problem = "is a press just as the sound began; if there was none, leave the cell empty"
+        raise table.raw.refusal(table.column("rt_s"), int((press_s == 0).argmax()), problem)
     if (untimed := (response == 1) & np.isnan(rt_s)).any():
         logger.warning(
             "%s: %d press(es) have no time, and count as a yes", table.name, untimed.sum()
@@ -150,3 +163,15 @@ def presses(
         )
         deadline_s = deadline_s + longer_s
     return {"response": response, "rt_s": rt_s, "deadline_s": deadline_s}
+
+
+def check_zero(trials: pd.DataFrame) -> None:
+    """Refuse reaction times that were read as from the sound's onset, but count from the change."""
+    timed = trials[trials.rt_s.notna() & trials.change_s.notna()]
+    early = int((timed.rt_s < timed.change_s).sum())
+    if early >= _FEWEST_EARLY and early > _MOST_EARLY * len(timed):
+        raise InputError(
+            f"{early:,} of {len(timed):,} presses come before their trial's change. If rt_s counts "
+            "from the change, give --rt-from change_step or --rt-from change_s; if people did "
+            "press so early, leave that column out"
+        )
