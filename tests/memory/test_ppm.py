@@ -117,3 +117,19 @@ def test_the_command_hears_syllables_and_points_to_ppm_without_it(run):
     Path("test.csv").write_text("syllable\ntu\nro\n")
     assert forehear.to_frame(forehear.expect("test.csv", listener="ppm")).syllable[0] == "tu"
     assert table.joint_surprisal[1] < 0.1 < 5 < table.joint_surprisal[2]
+
+
+@pytest.mark.parametrize("listener", [forehear.PPM(), forehear.MemoryListener(learn=1)])
+def test_material_may_be_given_as_listen_takes_it(listener):
+    tones = [60, 75, 66] * 4
+    expected = listener.exposed_to([forehear.Steps(tones)])
+    assert listener.exposed_to([tones]) == listener.exposed_to(forehear.Steps(tones)) == expected
+    with pytest.raises(forehear.InputError, match="a list of sequences"):
+        listener.exposed_to([])
+
+
+def test_measurements_that_never_recur_are_noted(caplog):
+    forehear.expect(pd.DataFrame({"x": np.tile(np.arange(40), 2)}), listener="ppm")
+    assert "occur once" not in caplog.text
+    forehear.expect(pd.DataFrame({"x": np.arange(80)}), listener="ppm")
+    assert "occur once" in caplog.text

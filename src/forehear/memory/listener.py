@@ -238,7 +238,7 @@ class MemoryListener(WithPresets, Listener):
         pools = pools_of([as_steps(x) for x in as_sequences(sequences)])
         return replace(self, prior=pools, learned=None)
 
-    def exposed_to(self, material: Sequence[Steps]) -> Self:
+    def exposed_to(self, material: Iterable[Steps | ArrayLike]) -> Self:
         """Give this listener with the pool of some material, and whatever it carries from that.
 
         Parameters
@@ -257,11 +257,12 @@ class MemoryListener(WithPresets, Listener):
         >>> int(np.argmax(counts)) + 1
         3
         """
-        listener = self.with_prior_from(material)
+        sequences = [as_steps(x) for x in as_sequences(material)]
+        listener = self.with_prior_from(sequences)
         if not self.carries:
             return listener
         stream = listener.stream()
-        for steps in material:
+        for steps in sequences:
             listener.check(steps)
             stream.trials(
                 *onsets_in_order(listener._recoded(steps), USUAL_INTERVAL_S), is_full=False

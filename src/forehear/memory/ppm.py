@@ -1,7 +1,8 @@
 """Prediction by partial matching, with the decay of Harrison, Bianco, Chait and Pearce (2020)."""
 
+import logging
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Annotated, Any, ClassVar, Self
@@ -17,11 +18,13 @@ from forehear.core.expectations import BY_TIME, Output
 from forehear.core.listener import Listener, Prepared, Setup
 from forehear.core.results import settings_of
 from forehear.core.settings import About, Free
-from forehear.core.steps import Steps, as_steps, numbered
+from forehear.core.steps import Steps, as_sequences, as_steps, numbered
 
 from . import ngrams
 from .presets import FOREVER_S, WithPresets
 from .trials import are_frames, by_group, onsets_in_order
+
+logger = logging.getLogger("forehear")
 
 _NAMES = ["short_s", "long_weight", "half_life_s", "noise", "carries"]
 PRESETS = {
@@ -30,6 +33,7 @@ PRESETS = {
     "long-term": dict(zip(_NAMES, [15, 0.02, 500, 1.3, True], strict=True)),
 }
 _MOST_NUMBERS = 500  # distinct values of a feature; any more, and they are measurements
+_MANY_NUMBERS = 30  # so are this many, if most of them occur only once
 _MOST_SYMBOLS = 100_000
 _DECIMALS = 6
 _RANKED = 256  # the latest surprisals, over which a change is sought
@@ -177,7 +181,7 @@ class PPM(WithPresets, Listener):
         """Whether any weight depends on time."""
         return bool(self.short_s) or min(self.half_life_s, self.buffer_s) < FOREVER_S
 
-    def exposed_to(self, material: Sequence[Steps]) -> Self:
+    def exposed_to(self, material: Iterable[Steps | ArrayLike]) -> Self:
         """Give this listener as it is after hearing other material, such as a familiarisation.
 
         Parameters
@@ -196,8 +200,9 @@ class PPM(WithPresets, Listener):
         >>> familiar.listen(Steps.of_labels("CAC")).joint_surprisal.values.round(1).tolist()
         [1.6, 0.0, 6.5]
         """
-        listener, corpus = self._knowing(material), list(self.corpus)
-        for part in (part for steps in material for part in steps.split()):
+        sequences = [as_steps(x) for x in as_sequences(material)]
+        listener, corpus = self._knowing(sequences), list(self.corpus)
+        for part in (part for steps in sequences for part in steps.split()):
             times_s = onsets_in_order(part, 1.0)[1]
             corpus.append({"symbols": listener._codes(part).tolist(), "time_s": times_s.tolist()})
         return replace(listener, corpus=corpus)
@@ -235,7 +240,16 @@ class PPM(WithPresets, Listener):
         listener = cls.from_dict(settings)
         listener = listener.exposed_to(setup.exposure) if setup.exposure else listener
         listener = replace(listener, carries=False) if are_frames(setup.steps) else listener
-        return Prepared(listener._knowing([setup.steps]))
+        listener = listener._knowing([setup.steps])
+        for f, feature in enumerate(setup.steps.features):
+            counts = pd.Series(_symbols(setup.steps, f)).value_counts()
+            if not feature.categories and len(counts) > _MANY_NUMBERS and counts.median() == 1:
+                logger.warning(
+                    "most values of %s occur once, and ppm cannot tell that two are alike; round "
+                    "them, or use the listener memory or drex",
+                    feature.name,
+                )
+        return Prepared(listener)
 
     @classmethod
     def remarks(cls, result: xr.Dataset) -> list[str]:
