@@ -237,7 +237,11 @@ class Sigmoid(Model):
             keys = [keys[0], terms.groupby(keys[0]).cumcount().to_numpy() // _STRETCH]
         residuals, variances = terms.groupby(keys).sum().to_numpy().T
         is_telling = variances > 0.5
-        if (degrees := is_telling.sum() - 2 * trials.listener.nunique()) < 1:
+        # Two parameters take up freedom. For one listener, it is safer to charge all of that to the
+        # telling blocks. Summed over many listeners, that bias would swamp the estimate.
+        listeners = trials.listener.nunique()
+        used = 2 if listeners == 1 else 2 * listeners * is_telling.mean()
+        if (degrees := is_telling.sum() - used) < 1:
             return 1.0
         statistic = np.sum(residuals[is_telling] ** 2 / variances[is_telling])
         prior = np.append(1, -np.diff(1 / _DISPERSIONS))
