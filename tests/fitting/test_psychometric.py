@@ -127,6 +127,8 @@ def test_intervals_widen_when_a_listener_wanders():
         assert np.mean((fits.threshold_low < 0) & (fits.threshold_high > 0)) > 0.85
         widths[wander] = np.median(fits.threshold_high - fits.threshold_low)
     assert widths[0.7] > 2 * widths[0]
+    pooled = forehear.fit("psychometric", trials, population=True, folds=2, jobs=1).population
+    assert pooled.sd_low[0] < 0.05  # the wandering is not taken for differences between people
 
 
 def test_responses_that_ignore_the_stimulus_are_not_said_to_follow_it():

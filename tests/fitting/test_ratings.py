@@ -87,6 +87,23 @@ def test_ratings_that_cannot_be_fitted_are_explained(melodies, columns, options,
         forehear.fit("ratings", melodies.assign(**columns), **options, **HEARD)
 
 
+def test_listeners_of_labels_are_named_with_their_settings_or_by_their_files(run):
+    rng = np.random.default_rng(0)
+    words = rng.choice(["tu pi ro", "go la bu"], (60, 6))
+    is_odd = rng.random(60) < 0.5
+    syllables = [
+        " ".join([*x, "tu", "la" if odd else "pi"]) for x, odd in zip(words, is_odd, strict=True)
+    ]
+    rated = rng.normal(3 + 2 * is_odd, 0.5)
+    pd.DataFrame({"syllable": syllables, "response": rated}).to_csv("rated.csv", index=False)
+    forehear.save(forehear.PPM(order=0), "counts.json")
+    command = "fit ratings rated.csv --feature syllable --listener ppm:order=1 counts.json"
+    status, _, error = run(f"{command} --folds 3 --jobs 1 -o fit")
+    assert status == 0, error
+    scores = pd.read_csv("fit/scores.csv", index_col="model").log_likelihood
+    assert scores["ppm"] > scores["ppm-2"] + 0.3
+
+
 def test_the_precision_of_a_reproduced_sound_is_recovered():
     design = stimuli.Precision(repeats=60).design(rng=0)
     truth = {"sd": 1.0, "load_exponent": 0.5, "contraction": 0.2, "lapse": 0.05}

@@ -72,7 +72,7 @@ def _continues(option: Any, word: str) -> bool:
         return False
     if "=" in option.metavar:
         return "=" in word
-    if option.metavar.startswith("FILE"):
+    if option.metavar.startswith("FILE") or (option.name == "listener" and word.endswith(".json")):
         return True
     if option.metavar.removesuffix("...").partition("|")[0] in _NUMBERS:
         return bool(re.fullmatch(rf"-?[\d.]+(e[+-]?\d+)?|auto|{'|'.join(UNLIMITED)}", word.lower()))

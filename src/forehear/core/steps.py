@@ -230,7 +230,11 @@ class Steps:
         --------
         >>> Steps.of_labels("ABAB").values[:, 0].tolist()
         [0.0, 1.0, 0.0, 1.0]
+        >>> len(Steps.of_labels("tu pi ro"))
+        3
         """
+        if isinstance(labels, str) and len(labels.split()) > 1:  # "A B A B" has four steps
+            labels = labels.split()
         texts = pd.Series(list(labels), dtype=object).map(str, na_action="ignore")
         feature = Feature(
             name, kind="categories", categories=tuple(sorted(texts.dropna().unique()))
@@ -287,7 +291,10 @@ def as_matrix(x: ArrayLike) -> Floats:
             raise TypeError("it is complex")
         steps = np.array(x, dtype=np.float64, order="C")
     except (TypeError, ValueError) as error:
-        raise InputError(f"the input must be an array of real numbers: {error}") from None
+        remedy = "for labels, use Steps.of_labels"
+        raise InputError(
+            f"the input must be an array of real numbers ({remedy}): {error}"
+        ) from None
     if np.ma.isMaskedArray(x):
         steps[np.ma.getmaskarray(x)] = np.nan
     if steps.ndim not in (1, 2):

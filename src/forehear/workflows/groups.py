@@ -71,7 +71,7 @@ class Grouping:
         identities = labels.assign(listener=people)[["listener", *names]]
         units = identities.groupby(trials.listener.to_numpy(), sort=False).first()
         if within:
-            trials = answering(trials, read.response.columns[0], quietly=True)
+            trials = answering(trials, read.response.columns, quietly=True)
         return cls(trials, units, groups, within, compare)
 
     def check_sizes(self, trials: pd.DataFrame) -> None:

@@ -110,7 +110,7 @@ class Trials:
         if response is not task.response or not issubclass(response, Bernoulli):
             answers = pd.concat([_responses(table, task, response) for table in tables])
             frame = frame.assign(**{name: answers[name].to_numpy() for name in response.columns})
-        return cls(task, tables, answering(frame, response.columns[0]), paths, response)
+        return cls(task, tables, answering(frame, response.columns), paths, response)
 
     def labels(self, trials: pd.DataFrame) -> pd.DataFrame:
         """Identify each of these trials in the input, so that results can be joined to it.
@@ -215,8 +215,11 @@ def _responses(table: TrialTable, task: Task, response: type[Response]) -> pd.Da
         return task.responses(table, response)
 
 
-def answering(trials: pd.DataFrame, column: str, *, quietly: bool = False) -> pd.DataFrame:
+def answering(
+    trials: pd.DataFrame, columns: Sequence[str], *, quietly: bool = False
+) -> pd.DataFrame:
     """Mark the trials to be scored, and drop listeners with too few responses to hold one out."""
+    column, is_timed = columns[0], "rt_s" in columns[1:]
     trials = trials.assign(scored=trials[column].notna())
     if (missed := (~trials.scored).sum()) and not quietly:
         logger.warning("%d of %d trials have no response, and are not scored", missed, len(trials))
@@ -226,6 +229,6 @@ def answering(trials: pd.DataFrame, column: str, *, quietly: bool = False) -> pd
     for listener in trials.listener[~enough].unique():
         logger.warning("left out listener %s, who has fewer than two responses", listener)
     kinds = trials[enough].groupby("listener", sort=False)[column].nunique()
-    if len(constant := kinds.index[kinds == 1]):
+    if len(constant := kinds.index[kinds == 1]) and not is_timed:
         logger.warning("only one kind of response, so little to fit, from %s", listing(constant))
     return trials[enough].reset_index(drop=True)

@@ -19,6 +19,8 @@ from forehear.io.results import saved_model
 from forehear.io.tables import key
 
 from ..change import Change, stimuli, timing
+from ..change.decision import Decision
+from ..change.task import written_settings
 from ..tables import TrialTable
 from ..task import Task
 from .predictors import at_last_tone
@@ -144,17 +146,12 @@ class Ratings(Task):
     def _sequences(self) -> Change:
         """The task whose stimuli are read in the same way."""
         names = ("features", "stimuli", "scale", "frame_s", "ioi")
-        return Change(**{name: getattr(self, name) for name in names})
+        kinds = [kind for kind, _ in self._listeners()]
+        return Change(listener=kinds, **{name: getattr(self, name) for name in names})
 
     def _listeners(self) -> list[tuple[type[Listener], dict[str, Any]]]:
-        """List each listener's class, with any settings that its object or its file has."""
-        pairs = [
-            chosen_listener(None, saved_model(each))
-            if isinstance(each, Mapping) or str(each).lower().endswith(".json")
-            else chosen_listener(each, {})
-            for each in self.listener
-        ]
-        return [(kind, dict(saved.get("model", {}))) for kind, saved in pairs]
+        """List each listener's class, with any settings that came with it."""
+        return [_with_settings(each) for each in self.listener]
 
     def _model(
         self,
@@ -206,3 +203,15 @@ def _independent(predictors: pd.DataFrame, model: str) -> pd.DataFrame:
                 f"the surprisal of {model} never varies, or follows from the covariates"
             )
     return predictors[[name for name in predictors if name in kept]]
+
+
+def _with_settings(given: Any) -> tuple[type[Listener], dict[str, Any]]:
+    """Read a listener's object, its record or file, or a name such as "ppm:order=1"."""
+    if isinstance(given, Mapping) or str(given).lower().endswith(".json"):
+        kind, saved = chosen_listener(None, saved_model(given))
+    elif isinstance(given, str):
+        kind, _ = chosen_listener(given.partition(":")[0], {})
+        return kind, written_settings(given, kind, Decision)
+    else:
+        kind, saved = chosen_listener(given, {})
+    return kind, dict(saved.get("model", {}))
