@@ -65,8 +65,7 @@ class Optimizer:
         values, response, nats = self._measured(position)
         is_together = layout.is_child.any()
         most_steps, settled = _ON_A_RIDGE if is_together and self._model.has_ridges else _USUAL
-        if self._model.has_ridges:  # a smaller gain is lost in the noise of so many trials
-            settled = max(settled, 2e-5 * len(self._trials))
+        settled = max(settled, self._model.negligible_gain * len(self._trials))
         for number in range(most_steps):
             likelihood = self._derivatives(position, values, response)
             if is_together and number >= _FIRST_EM_STEP:

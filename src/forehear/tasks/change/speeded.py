@@ -46,6 +46,7 @@ class SpeededModel(Model):
 
     has_grid = False
     has_ridges = True
+    negligible_gain = 2e-5
 
     heard_by: ChangeModel
     late: float
