@@ -33,7 +33,8 @@ def inference_data(fitted: Fitted, model: str) -> xr.DataTree:
         draws = fitted.fits[model, listener].draws
         observed = observed_in(trials.iloc[rows], fitted.response.columns)
         assert draws is not None
-        nats[:, rows] = log_probs(draws.predict(kept), observed)
+        # Differences that single precision cannot resolve make ArviZ's tail fit divide by zero.
+        nats[:, rows] = log_probs(draws.predict(kept), observed).round(5)
         for name, x in draws.values.items():
             values.setdefault(name, np.full((len(kept), len(fitted.rows)), np.nan))[:, j] = x[kept]
     variables = {name: ("listener", x) for name, x in values.items()}
