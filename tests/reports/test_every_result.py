@@ -152,7 +152,16 @@ def test_a_result_is_tabulated_summarised_drawn_and_saved(made, name, tmp_path):
 def test_a_folder_is_the_verbs_and_gives_the_report_back(made, name, tmp_path):
     report, verbs = made(name)
     forehear.save(report, tmp_path / "saved")
-    assert name == "responses" or files_in(tmp_path / "saved") == files_in(verbs)
+    if name != "responses":
+        saved, written = files_in(tmp_path / "saved"), files_in(verbs)
+        assert saved.keys() == written.keys()
+        for file in saved:
+            if str(file).endswith(".nc"):  # some versions of HDF5 store the time of writing
+                assert forehear.load(tmp_path / "saved" / file).identical(
+                    forehear.load(verbs / file)
+                )
+            else:
+                assert saved[file] == written[file], file
     loaded, report = forehear.load(tmp_path / "saved"), report.for_folder(tmp_path / "saved")
     assert type(loaded) is type(report)
     for field in dataclasses.fields(report):

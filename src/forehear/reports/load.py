@@ -104,7 +104,7 @@ def _typed(table: Table, column: int, is_text: bool) -> Any:
     if (values := table.values(column)).dtype != object:
         return values
     if (lowered := cells.str.lower()).isin(_TRUTHS).all():
-        return lowered.map(_TRUTHS)
+        return lowered.map(_TRUTHS).infer_objects()
     cells = cells.where(cells != "")
     if lowered.isin(["inf", "-inf"]).any():  # such as an unlimited memory
         with suppress(ValueError):
