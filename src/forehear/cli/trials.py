@@ -15,6 +15,7 @@ from .options import Force, Jobs, Scheduler, Text, Texts, assignments, examples,
 from .settings import Options, listeners_named_in
 
 _FIT, _GROUPS, _OUT = "The fit", "Groups and conditions", "Output"
+_CHOICE = "Chosen trials, against random ones"
 _NEEDED = {
     **dict.fromkeys(("change", "ratings"), "--feature pitch_st "),
     "psychometric": "--x level_db ",
@@ -137,6 +138,15 @@ def _recover(
     repeats: Annotated[
         list[int] | None, option(_GROUPS, "With the design run so often (1 2 4).", metavar="N...")
     ] = None,
+    adaptive: Annotated[
+        bool, option(_CHOICE, "Choose the most informative of the trials.", "--adaptive")
+    ] = False,
+    staircase: Annotated[
+        Text, option(_CHOICE, "Run a two-down, one-up staircase on it.", metavar="COLUMN")
+    ] = None,
+    n_trials: Annotated[
+        int | None, option(_CHOICE, "The length of such a session (50).", metavar="N")
+    ] = None,
     seed: Annotated[int, option(_OUT, "For the simulated listeners (0).", metavar="N")] = 0,
     **options: Any,
 ) -> None:
@@ -144,6 +154,7 @@ def _recover(
 
     options |= {"listeners": listeners, "truth": _numbers("--truth", truth), "seed": seed}
     options |= given(power=_numbers("--power", power), repeats=repeats)
+    options |= {"adaptive": adaptive, "staircase": staircase, "n_trials": n_trials}
     print(printable(forehear.summary(forehear.recover(trials=trials, output=output, **options))))
 
 

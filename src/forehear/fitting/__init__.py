@@ -16,6 +16,7 @@ laplace      the second engine, for many or shared parameters: see optimizer, la
 pooling      listeners on a grid, fitted together by reweighting their draws
 population   what either engine finds of a group
 selection    how common each model is among the listeners
+adaptive     choosing each trial from the responses so far
 running      sharing the work among cores or a cluster, and keeping finished fits
 compare      models' scores on the same held-out trials
 """

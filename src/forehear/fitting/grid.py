@@ -165,7 +165,12 @@ class Grid:
         """
         cells = np.random.default_rng(0).integers(math.prod(self.model.shape), size=5)
         alone = self._one_by_one(cells, trials)
-        expected = log_probs(alone, observed := observed_in(trials, alone.columns))
+        if set(alone.columns) <= set(trials):
+            observed = observed_in(trials, alone.columns)
+        else:  # trials that are yet to be presented
+            observed = alone.sample(np.random.default_rng(0))
+            observed = observed.iloc[np.arange(len(trials)) % len(observed)]
+        expected = log_probs(alone, observed)
         try:
             together = log_probs(self._together(cells, trials), observed)
             return np.allclose(np.broadcast_to(together, expected.shape), expected, 1e-9, 1e-12)
@@ -177,17 +182,17 @@ class Stacked(Response):
     """The predictions for several settings, each of which was made alone."""
 
     def __init__(self, responses: Sequence[Response]) -> None:
-        self._responses = responses
+        self.responses = responses
         vars(self).update(columns=responses[0].columns, has_baseline=responses[0].has_baseline)
 
     def log_prob(self, observed: pd.DataFrame) -> Floats:
-        return np.array([response.log_prob(observed) for response in self._responses])
+        return np.array([response.log_prob(observed) for response in self.responses])
 
     def sample(self, rng: np.random.Generator) -> pd.DataFrame:
-        return self._responses[int(rng.integers(len(self._responses)))].sample(rng)
+        return self.responses[int(rng.integers(len(self.responses)))].sample(rng)
 
     def summary(self) -> Mapping[str, Floats]:
-        each = [response.summary() for response in self._responses]
+        each = [response.summary() for response in self.responses]
         return {name: np.array([np.atleast_1d(one[name]) for one in each]) for name in each[0]}
 
 

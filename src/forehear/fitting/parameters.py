@@ -179,6 +179,12 @@ class Parameter:
         mean, low, high = np.clip(self.unevenly(even), self.low, self.high).tolist()
         return mean, low, high
 
+    def sd(self, posterior: Floats) -> float:
+        """Give the SD where the prior is even, with the spread within each cell."""
+        values, widths = self.evenly(self.values), np.diff(self.evenly(self._edges))
+        within = 0 if self.is_exhaustive else widths**2 / 12
+        return float(np.sqrt(posterior @ ((values - posterior @ values) ** 2 + within)))
+
     def widened(self, mean: float, values: Any, variance_factor: float) -> Floats:
         """Stretch the ends of an interval about the mean, and within the range."""
         if variance_factor == 1 or self.is_fixed:
@@ -204,6 +210,13 @@ class Parameter:
 
     def is_at_bound(self, cell: int) -> bool:
         return not self.is_fixed and cell in (0, len(self.values) - 1)
+
+    def is_pressed(self, posterior: Floats) -> bool:
+        """Say whether the likeliest cell is at an end of the range, and the model allows more."""
+        cell = int(np.argmax((posterior / self.prior).round(9)))
+        is_flat = np.allclose(posterior, self.prior)
+        is_limit = self.low == self.limits[0] if cell == 0 else self.high == self.limits[1]
+        return self.is_at_bound(cell) and not (is_flat or is_limit)
 
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
         """Draw simulated listeners' values from the prior over the typical range."""

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from scipy.stats import binomtest
 
 from . import groups
+from .gain import plot_gain
 from .grids import grid_of_axes, shortened
 from .responses import plot_responses
 from .speeded import plot_hits
@@ -43,6 +44,8 @@ def recovery_files(recovery: Any, files: dict[str, Any]) -> dict[str, Any]:
         files["recovery.png"] = partial(plot_recovery, recovery)
     if len(recovery.power):
         files["power.png"] = partial(groups.plot_power, recovery.power)
+    if len(recovery.gain):
+        files["gain.png"] = partial(plot_gain, recovery.gain)
     if len(recovery.confusion) == 1:
         del files["confusion.csv"]
         return files
@@ -169,6 +172,11 @@ def plot_maps(maps: pd.DataFrame, fits: pd.DataFrame, labels: dict[str, str]) ->
     figure.supxlabel(labels[x], size="medium")
     figure.supylabel(labels[y], size="medium")
     return figure
+
+
+def plot_design(recovery: Any) -> Figure:
+    """Draw what chosen trials gain, if they were tried, and else the recovered values."""
+    return plot_gain(recovery.gain) if len(recovery.gain) else plot_recovery(recovery)
 
 
 def plot_recovery(recovery: Any) -> Figure:

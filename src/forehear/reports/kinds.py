@@ -56,7 +56,7 @@ _KINDS: dict[str, dict[str, str]] = {
         "listener": "latents.model_of",
     },
     "fit": {"figure": "fits.plot_fits", "files": "fits.fit_files"},
-    "recovery": {"figure": "fits.plot_recovery", "files": "fits.recovery_files"},
+    "recovery": {"figure": "fits.plot_design", "files": "fits.recovery_files"},
     "contraction": {"figure": "contraction.plot_contractions", "files": "contraction.files"},
     "gpfa-fit": {
         "figure": "latents.plot_analysis",

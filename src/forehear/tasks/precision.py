@@ -65,6 +65,9 @@ class Precision(Task):
         target = hz_to_semitones(target) if name.endswith("_hz") else target
         return pd.DataFrame({"target": target, "load": load})
 
+    def may_repeat(self, trials: pd.DataFrame) -> bool:
+        return False  # a target that keeps coming back need not be held in mind
+
     def responses(self, table: TrialTable, response: type[Response]) -> pd.DataFrame:
         return pd.DataFrame({"response": table.times("response")})
 

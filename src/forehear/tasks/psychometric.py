@@ -126,6 +126,11 @@ class Psychometric(Task):
             )
         return trials
 
+    def right_answers(self, trials: pd.DataFrame) -> "pd.Series[Any] | None":
+        """If the stimulus is a signed difference, its sign is the right answer."""
+        is_signed = (self.minus or len(self.x) > 1) and trials.x.min() < 0 < trials.x.max()
+        return (trials.x > 0).where(trials.x != 0) if is_signed and self.guess is None else None
+
     def models(self, trials: pd.DataFrame) -> Mapping[str, Model]:
         levels = np.unique(trials.x)
         if len(levels) < 2:

@@ -191,6 +191,37 @@ class Task(Settings, ABC):
         """
         return None
 
+    def may_repeat(self, trials: pd.DataFrame) -> bool:
+        """Say whether an adaptive session may present the same trial again, unless a user says.
+
+        Parameters
+        ----------
+        trials
+            A row for each candidate trial, as `read` gave it.
+
+        Returns
+        -------
+        bool
+            By default, True unless a trial holds an array or an object, such as a melody, which a
+            person could come to know.
+        """
+        return all(pd.api.types.is_scalar(x) or isinstance(x, tuple) for x in trials.iloc[0])
+
+    def right_answers(self, trials: pd.DataFrame) -> "pd.Series[Any] | None":
+        """Give the right answers, which an adaptive session keeps about equally common.
+
+        Parameters
+        ----------
+        trials
+            A row for each candidate trial, as `read` gave it.
+
+        Returns
+        -------
+        pandas.Series or None
+            Each trial's, or NaN if it has none. By default they are any column ``signal``.
+        """
+        return trials.get("signal")
+
     def usual(self, trials: pd.DataFrame, verb: str) -> list[Model]:
         """List the models that a verb uses by default.
 

@@ -1,6 +1,6 @@
 """Can a design identify the parameters, and tell the models apart? Simulate listeners, and fit."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from forehear.core.errors import check_integer
+from forehear.core.errors import InputError, check_integer
 from forehear.core.parallel import Progress, unreported
 from forehear.core.report import Report
 from forehear.core.rng import Seed, generator
+from forehear.fitting.adaptive.tabulating import on_a_grid
 from forehear.fitting.estimate import estimate
 from forehear.fitting.fits import Method
-from forehear.fitting.model import Model
+from forehear.fitting.model import Model, Values
 from forehear.fitting.parameters import Adjustments, Parameter
 from forehear.fitting.running import Runner
 from forehear.io.files import PathLike
@@ -23,6 +24,7 @@ from forehear.tasks.findings import FEWEST_PAIRS, Correlation, best_of, correlat
 from forehear.tasks.tables import TrialSource
 
 from .folder import Folder
+from .gain import Comparison, shown_of_gain
 from .power import check_differences, power_table
 from .simulate import answered
 from .sources import as_list
@@ -52,15 +54,20 @@ class Recovery(Report):
     power
         For each stated difference and number of ``trials``: its ``effect_size``, the listeners that
         each group needs for 80% and for 90% power, and the power with groups of some sizes.
+    gain
+        For each ``design`` (adaptive, staircase or random), number of ``trials``, true model and
+        parameter: the ``rmse`` and its ``standard_error``. With several models, ``chosen`` is the
+        share of listeners whose true model is the most probable.
     """
 
     kind, main = "recovery", "parameters"
-    figures = ("recovery", "confusion", "power")
+    figures = ("recovery", "confusion", "power", "gain")
 
     parameters: pd.DataFrame
     simulated: pd.DataFrame
     confusion: pd.DataFrame
     power: pd.DataFrame = field(default_factory=pd.DataFrame)
+    gain: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def shown(self) -> list[pd.DataFrame | str]:
         is_few = len(self.simulated) < FEWEST_PAIRS * len(self.parameters)
@@ -75,6 +82,7 @@ class Recovery(Report):
                 if len(right) > 1
             ),
             self.power.filter(regex="^(?!power_with)"),
+            *shown_of_gain(self.gain),
         ]
 
 
@@ -87,6 +95,9 @@ def recover(
     truth: Mapping[str, float | Sequence[float]] | None = None,
     power: Mapping[str, float] | None = None,
     repeats: int | Sequence[int] = (1, 2, 4),
+    adaptive: bool | Mapping[str, Any] = False,
+    staircase: str | Mapping[str, Any] | None = None,
+    n_trials: int | None = None,
     seed: Seed = 0,
     models: Any = (),
     fix: Mapping[str, float] | None = None,
@@ -118,6 +129,14 @@ def recover(
         first group has the ``truth``, and both are simulated from the first model.
     repeats
         The lengths of study for which that power is found, as numbers of runs of the design.
+    adaptive
+        Take the table as a pool, from which `Adaptive` chooses each listener's trials, and compare
+        that with random trials from the pool. It is True, or options such as ``{"reuse": True}``.
+    staircase
+        The same for a `Staircase`. It is the name of the column of levels, or options such as
+        ``{"column": "level_db", "down": 3}``. With both, the verdicts are on the adaptive trials.
+    n_trials
+        The length of such a session. By default it is 50.
     seed
         For the true values and the responses.
     models, fix, ranges, grid, method, folds, force, jobs, scheduler, progress, **options
@@ -127,7 +146,8 @@ def recover(
     -------
     Recovery
         A verdict on each parameter, and how often each model is mistaken for another. With
-        ``power``, it also says how many listeners each group needs.
+        ``power``, it also says how many listeners each group needs. With ``adaptive`` or
+        ``staircase``, it says what they gain over random trials.
 
     Examples
     --------
@@ -138,10 +158,15 @@ def recover(
     'identified'
     """
     read, how = Trials.open(task, trials, options, "recover"), Method(method, folds)
-    task, rng = read.task, generator(seed)
+    given, task, rng = task, read.task, generator(seed)
+    is_chosen = bool(adaptive or staircase)
+    if is_chosen and power:
+        raise InputError("--power is for a fixed design; leave out --adaptive and --staircase")
+    if n_trials is not None and not is_chosen:
+        raise InputError("--n-trials is for --adaptive or --staircase")
     adjustments = Adjustments(fix or {}, ranges or {}, grid or {}, truth or {})
     chosen = task.chosen(read.frame, as_list(models), adjustments, "recover")
-    how.check(chosen := [model.alone().adjusted() for model in chosen])
+    how.check(chosen := [on_a_grid(m) if is_chosen else m.alone().adjusted() for m in chosen])
     designs = [design for _, design in read.frame.groupby("listener", sort=False)]
     most = _MOST_TRIALS // (len(chosen) * max(map(len, designs)))
     count = check_integer("listeners", listeners, _FEWEST_LISTENERS, most)
@@ -154,12 +179,22 @@ def recover(
     cache = folder.cache if folder else None
     runner = Runner(jobs=jobs, scheduler=scheduler, progress=progress, cache=cache, redo=force)
 
+    choosing: dict[str, Any] = {"adaptive": adaptive, "staircase": staircase, "n_trials": n_trials}
+    comparison = is_chosen and Comparison.of(given, trials, read, chosen, options, **choosing)
+
+    def answer(model: Model, n: int, values: Values, name: str) -> pd.DataFrame:
+        if comparison:
+            return comparison.answered(model, values, name, rng)
+        return answered(model, designs[n % len(designs)], values, name, rng)
+
     sources = (model.for_simulation(read.frame) for model in chosen)
-    people = (each for model in sources for each in _simulated(model, designs, count, rng))
+    people = (each for model in sources for each in _simulated(model, answer, count, rng))
     truths, parts = zip(*progress(people, count * len(chosen), "Simulating"), strict=True)
     frame = to_be_fitted(task, pd.concat(parts, ignore_index=True), folds)
     fits = table_of_fits(frame, chosen, estimate(chosen, frame, how, runner))
     recovery = _judged(pd.DataFrame(truths), fits, chosen)
+    if comparison:
+        recovery = replace(recovery, gain=comparison.table())
     if power:
         running: dict[str, Any] = {"count": count, "method": how, "runner": runner, "rng": rng}
         model = chosen[0].for_simulation(read.frame)
@@ -171,14 +206,13 @@ def recover(
 
 
 def _simulated(
-    model: Model, designs: Sequence[pd.DataFrame], count: int, rng: np.random.Generator
+    model: Model, answer: Callable[..., pd.DataFrame], count: int, rng: np.random.Generator
 ) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
     """Yield each listener's true values, which need not lie on the grid, and their trials."""
     truths = [(p, p.draw(count, rng)) for p in model.parameters]
     for n in range(count):
         values, name = {p.name: p.plain(x[n]) for p, x in truths}, f"simulated {model.name} {n + 1}"
-        trials = answered(model, designs[n % len(designs)], values, name, rng)
-        yield {"listener": name, "model": model.name, **values}, trials
+        yield {"listener": name, "model": model.name, **values}, answer(model, n, values, name)
 
 
 def _judged(truths: pd.DataFrame, fits: pd.DataFrame, models: Sequence[Model]) -> Recovery:
