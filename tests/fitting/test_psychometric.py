@@ -87,19 +87,13 @@ def test_conditions_are_fitted_apart():
 def test_a_steep_function_is_found_among_levels_that_span_far_more():
     x = pd.DataFrame({"x": np.geomspace(0.01, 100, 9).repeat(100)})
     trials = forehear.simulate("psychometric", x, guess=0.5, threshold=0.1, width=0.2, seed=0)
-    row, finer = (
-        forehear.fit("psychometric", trials, guess=0.5, fix={"lapse": 0.01}, grid=cells).listeners
-        for cells in ({}, {"threshold": 400})
-    )
+    row = forehear.fit("psychometric", trials, guess=0.5, fix={"lapse": 0.01}).listeners
     right = trials.groupby("x").response.sum()
     thresholds, widths = np.meshgrid(np.linspace(-1, 1, 1000), np.geomspace(0.011, 5, 200))
     z = (right.index.to_numpy() - thresholds[..., None]) * 3.2897 / widths[..., None]
     weights = binom.pmf(right, 100, 0.5 + 0.495 * ndtr(z)).prod(axis=-1)
     means = [np.average(x, weights=weights) for x in (thresholds, np.log(widths))]
-    assert_allclose([finer.threshold[0], finer.width[0]], [means[0], np.exp(means[1])], rtol=0.05)
-    assert row.threshold[0] == pytest.approx(means[0], rel=0.05)
-    # The usual cells are coarser, but their error is small beside the interval.
-    assert abs(np.log(row.width[0]) - means[1]) < np.log(row.width_high / row.width_low)[0] / 10
+    assert_allclose([row.threshold[0], row.width[0]], [means[0], np.exp(means[1])], rtol=0.05)
     parts = [
         forehear.simulate(
             "psychometric",
@@ -113,6 +107,13 @@ def test_a_steep_function_is_found_among_levels_that_span_far_more():
     together = forehear.fit("psychometric", pd.concat(parts), by="hz").listeners
     apart = pd.concat(forehear.fit("psychometric", part).listeners for part in parts)
     assert_allclose(together.width, apart.width, rtol=0.1)
+
+
+def test_a_listener_who_never_lapses_is_not_at_a_bound():
+    x = pd.DataFrame({"x": np.linspace(-3, 3, 7).repeat(50)})
+    trials = forehear.simulate("psychometric", x, threshold=0, width=3, seed=0)
+    row = forehear.fit("psychometric", trials.drop(columns="p")).listeners.iloc[0]
+    assert (row.lapse_low, row.at_bound) == (0, "")
 
 
 def test_intervals_widen_when_a_listener_wanders():

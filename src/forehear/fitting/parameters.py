@@ -35,7 +35,8 @@ class Parameter:
     unless they are ``whole`` numbers or ``on_ends``: then the first and last are the ends of the
     range. Where each feature has its own parameter, ``group`` is a name for them all. Each value
     of the columns ``by`` has its own value of the parameter. With 0 cells, its model chooses them.
-    Cells are narrower where any rising ``landmarks`` are close together.
+    Cells are narrower where any rising ``landmarks`` are close together. If it is ``often_zero``,
+    as a rate of lapses is, an estimate near 0 is not flagged as being at a bound.
 
     For the Laplace approximation, ``normal`` may state the prior's mean and SD on the scale. With a
     ``spread``, listeners' values are pooled, and that is the first guess at their SD on the scale.
@@ -56,6 +57,7 @@ class Parameter:
     normal: tuple[float, float] | None = None
     spread: float = 0.0
     landmarks: tuple[float, ...] = ()
+    often_zero: bool = False
     _kept: tuple[float, ...] = field(default=(), repr=False)  # a `part`'s values, if it is whole
 
     @classmethod
@@ -209,7 +211,9 @@ class Parameter:
         return self.at_probit(mean * growth / variance_factor + np.sqrt(growth) * (probits - mean))
 
     def is_at_bound(self, cell: int) -> bool:
-        return not self.is_fixed and cell in (0, len(self.values) - 1)
+        return not self.is_fixed and (
+            cell == len(self.values) - 1 or (cell == 0 and not (self.often_zero and self.low == 0))
+        )
 
     def is_pressed(self, posterior: Floats) -> bool:
         """Say whether the likeliest cell is at an end of the range, and the model allows more."""

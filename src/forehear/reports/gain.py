@@ -16,8 +16,8 @@ def plot_gain(gain: pd.DataFrame) -> Figure:
     figure, axes = grid_of_axes(has_rivals + len(panels), "panels")
     if has_rivals:
         shares = gain.groupby(["design", "trials", "model"], sort=False).chosen.first()
-        for design, rows in shares.groupby("design", sort=False):
-            means = rows.groupby("trials").mean()
+        for design, share in shares.groupby("design", sort=False):
+            means = share.groupby("trials").mean()
             axes[0].plot(means, "o-", color=_COLOURS[str(design)], ms=3, label=design)
         axes[0].set(title="The true model", ylabel="Share of listeners", ylim=(0, 1.03))
     for ax, ((model, parameter), panel) in zip(axes[has_rivals:], panels, strict=False):

@@ -43,12 +43,13 @@ _SIGMOIDS: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any], bool]] = 
 _SIGNS = dict.fromkeys(["+", "up", "higher"], 1.0)
 _SIGNS |= dict.fromkeys(["-", "\N{MINUS SIGN}", "down", "lower"], -1.0)
 _NUMBERED_FILE = r"^(?:.*[/\\])?[^\d/\\]*?((?:(?<=_)-)?\d+(?:\.\d+)?)[^\d/\\]*\.[a-z]\w{1,3}$"
-_LAPSE = Parameter("lapse", 0, 0.3, 7, "sqrt", typical=(0, 0.06), limits=(0, 1))
+_LAPSE = Parameter("lapse", 0, 0.3, 7, "sqrt", typical=(0, 0.06), limits=(0, 1), often_zero=True)
 _STRETCH = 20  # trials, over which residuals are summed if no level is repeated
 _MOST_TABULATED = 4_000_000  # cells times levels
 _DISPERSIONS = np.geomspace(1, 100, 200)
 _CURVE_POINTS = 100
 _MOST_LANDMARKS = 20
+_UNEVEN, _MANY_CELLS = 20, 320  # the widest gap between levels over the narrowest; of the threshold
 
 
 @dataclass(frozen=True)
@@ -184,10 +185,12 @@ class Psychometric(Task):
         scale, limits = ("log", positive) if is_log else ("linear", (-np.inf, np.inf))
         threshold = Parameter("threshold", low, high, 80, scale, typical=(*typical,), limits=limits)
         marks = np.quantile(levels, np.linspace(0, 1, min(len(levels), _MOST_LANDMARKS)))
+        if np.ptp(np.log(np.diff(marks))) > np.log(_UNEVEN) and not is_log:
+            threshold, marks = replace(threshold, cells=_MANY_CELLS), _graded(marks, low, high)
         threshold = replace(threshold, landmarks=tuple(marks.tolist()))
         usual, cells = (span / 4, span), max(32, round(4 * np.log(5 * span / narrowest)))
         width = Parameter("width", narrowest, 5 * span, cells, "log", False, usual, positive)
-        guess = Parameter("guess", 0, 0.5, 8, "sqrt", typical=(0, 0.1), limits=(0, 0.99))
+        guess = replace(_LAPSE, name="guess", high=0.5, cells=8, typical=(0, 0.1), limits=(0, 0.99))
         # Two rates cannot tell lapses from a shallow slope. Without lapses, this is d' and bias.
         lapse = _LAPSE if len(levels) > 2 else _LAPSE.within(0)
         return threshold, width, lapse, *[guess] * (self.guess == "free")
@@ -277,6 +280,15 @@ class _SigmoidGrid(TabulatedGrid):
         held_out = HeldOut(predicted.log_prob(trials), {"p": predicted.p})
         log_evidences = peaks + np.log(weights.sum(axis=1))
         return CrossValidation(sums[-1].reshape(self.model.shape), held_out, log_evidences)
+
+
+def _graded(levels: Floats, low: float, high: float) -> Floats:
+    """Add landmarks that close in on each level, where a steep function's likelihood has a peak."""
+    gaps = np.diff(levels)
+    between = levels[:-1, None] + np.outer(gaps, [0, 1 / 32, 1 / 8, 7 / 8, 31 / 32])
+    below = levels[0] - np.geomspace(gaps[0] / 8, levels[0] - low, 8)[:-1]
+    above = levels[-1] + np.geomspace(gaps[-1] / 8, high - levels[-1], 3)[:-1]
+    return np.unique([*below, *between.flat, levels[-1], *above])
 
 
 @cache

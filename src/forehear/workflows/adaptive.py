@@ -112,10 +112,10 @@ class Adaptive(Session):
             raise InputError(
                 f"{models[0].name} has no free parameter, so there is nothing to learn"
             )
-        pool, task = Pool.of(read.tables, read.task.columns), read.task
+        rows, task = Pool.of(read.tables, read.task.columns), read.task
         trials = read.frame.assign(listener="listener")
         reuse = task.may_repeat(trials) if reuse is None else reuse
-        candidates = pool.candidates(balance, reuse, task.right_answers(trials))
+        candidates = rows.candidates(balance, reuse, task.right_answers(trials))
         # Rows with the same stimulus are tabulated once.
         keys = sorted({model.key for model in models})
         keys = keys if set(keys) <= set(trials) else ["input_row"]
@@ -128,12 +128,12 @@ class Adaptive(Session):
             candidates=candidates,
             tables=tables,
             outcomes=outcomes,
-            stimuli=pool.spread(numbers, 0),
+            stimuli=rows.spread(numbers, 0),
             n_trials=n_trials,
             precision=precision or {},
             certainty=certainty,
         )
-        super().__init__(rule, pool.frame, seed)
+        super().__init__(rule, rows.frame, seed)
 
     def estimate(self) -> dict[str, float]:
         """Give the posterior mean of each free parameter of the most probable model, by name."""
@@ -180,9 +180,7 @@ class Adaptive(Session):
         if outcomes.labels == BINARY.labels:
             return numbers
         pairs = zip(numbers, self.history, strict=True)
-        if outcomes.edges is not None:
-            return [n if np.isnan(n) else float(response) for n, (_, response) in pairs]
-        return [n if np.isnan(n) else outcomes.labels[n] for n in numbers]
+        return [number if np.isnan(number) else response for number, (_, response) in pairs]
 
 
 def _posterior(grid: Grid, trials: pd.DataFrame) -> Marginals:

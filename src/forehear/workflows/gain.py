@@ -109,7 +109,7 @@ class Comparison:
     def _judged(
         self, design: str, history: History, model: Model, values: Values
     ) -> Iterator[dict[str, Any]]:
-        """Yield the error of each of the true model's parameters, at several points in a session."""
+        """Yield the error of each of the true model's parameters, at several lengths."""
         session = self.judge.restarted(0)
         lengths = np.ceil(np.multiply([*_LENGTHS, *_LONGER], self.n_trials)).astype(np.int64)
         for length in np.unique(lengths.clip(1, len(history))).tolist():

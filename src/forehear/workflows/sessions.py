@@ -135,7 +135,11 @@ class Session:
             ``response``. A column of the pool that had such a name is kept, as ``input_trial``.
         """
         rows = [row for row, _ in self.history]
-        added = {"trial": np.arange(len(rows)) + 1, "pool_row": rows, "response": self._responses()}
+        added: dict[str, Any] = {
+            "trial": np.arange(len(rows)) + 1,
+            "pool_row": rows,
+            "response": self._responses(),
+        }
         names = [*self.pool.columns]
         clashes = {name: free_name(name, names) for name in names if key(str(name)) in added}
         return self.pool.iloc[rows].rename(columns=clashes).reset_index(drop=True).assign(**added)

@@ -47,7 +47,7 @@ class Staircase(Session):
         End sooner, once the estimate has at most this standard error, as in ``{"threshold": 1}``.
         If there are also ``reversals``, both must be reached.
     reuse
-        Whether a row may be presented more than once. If not, the nearest level that is left is used.
+        Whether a row may be presented more than once. If not, the nearest level left is used.
     balance, seed
         As for `Adaptive`.
     **options

@@ -1,6 +1,7 @@
 """The table of each outcome's probability, for every stimulus, in some cells of a model's grid."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,9 +47,9 @@ class CellTable:
             total += (
                 self.surprisal[place] * np.uint32(count) if count > 1 else self.surprisal[place]
             )
-        return total * -UNIT_NATS
+        return np.asarray(total * -UNIT_NATS)
 
-    def marginals(self, weights: Floats) -> list[Floats]:
+    def marginals(self, weights: Floats) -> list[Any]:
         """Sum the cells' weights over each value of each parameter."""
         places = np.unravel_index(self.cells, self.shape or 1)
         return [np.bincount(x, weights, n) for x, n in zip(places, self.shape, strict=False)]

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ from ..responses import Bernoulli, Response
 
 _BINS = 16
 _SYNONYMS = {"false": 0, "no": 0, "n": 0, "true": 1, "yes": 1, "y": 1}
+_code = lru_cache(1024)(code)  # every choice reads the whole history again
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Outcomes:
             return int(
                 self.edges[stimulus].searchsorted(check_number("a response", response, -math.inf))
             )
-        if (number := self._numbers.get(code(str(response)))) is None:
+        if (number := self._numbers.get(_code(str(response)))) is None:
             raise InputError(
                 f"a response must be one of {listing(self.labels)}, or None if missed; "
                 f"got {response!r}"
@@ -65,7 +66,7 @@ class Outcomes:
         elif isinstance(response, Bernoulli):
             p = np.stack([1 - response.p, response.p], axis=-1)
         else:
-            p = response.p[..., np.argsort([self.number(label) for label in response.labels])]
+            p = response.p[..., np.argsort([self._numbers[_code(str(x))] for x in response.labels])]
         return np.broadcast_to(p, (*p.shape[:-2], stimuli, len(self)))
 
 

@@ -59,7 +59,8 @@ class Candidates:
                 f"the pool has {len(answers)} rows for {n_trials} trials, and each is used once; "
                 "add rows, or allow reuse"
             )
-        if not self.reuse and len(counts) and n_trials > len(counts) * counts.min():
+        balanced = len(answers) - (counts - min(counts, default=0)).sum()
+        if not self.reuse and n_trials > balanced:
             raise InputError(
                 f"one right answer has only {counts.min()} rows, so {n_trials} trials cannot be "
                 "balanced; add rows, allow reuse, or turn balance off"

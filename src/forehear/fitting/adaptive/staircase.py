@@ -23,7 +23,8 @@ _PRESSED = 0.1  # the share of moves that an end of the pool stops, if the estim
 class Track(NamedTuple):
     """The number of the ``level`` that is due, and the rows of the trials that were ``reversals``.
 
-    ``is_stopped`` says for each move since the first reversal whether an end of the pool stopped it.
+    ``is_stopped`` says for each move, but those of the first approach, whether an end of the pool
+    stopped it.
     """
 
     level: int
@@ -90,7 +91,8 @@ class UpDown(Rule):
         """Follow the rule through a history. A missed trial changes nothing."""
         start = self._levels[0 if self.falling else -1] if self.start is None else self.start
         level = int(np.abs(self._levels - start).argmin())
-        reversals, is_stopped, streak, previous, direction = [], [], 0, None, None
+        reversals, is_stopped = list[int](), list[bool]()
+        streak, previous, direction = 0, None, None
         for row, response in history:
             if (outcome := self.outcome(row, response)) is None:
                 continue
@@ -116,14 +118,11 @@ class UpDown(Rule):
             mean = (middles := forward(levels).reshape(-1, 2).mean(axis=1)).mean()
             if len(middles) >= _FEWEST_RUNS:
                 sd = _standard_error(middles, np.abs(np.diff(forward(levels))).mean())
-                margin = sd * stdtrit(len(middles) - 1, 0.975)
-        ends = back([mean, mean - margin, mean + margin]).clip(*self._levels[[0, -1]]).tolist()
+                margin = sd * float(stdtrit(len(middles) - 1, 0.975))
+        ends = back([mean, mean - margin, mean + margin]).clip(*self._levels[[0, -1]])
+        (level, low, high), in_logs = ends.tolist(), self.scale == "log"
         is_pressed = sum(track.is_stopped) > _PRESSED * len(track.is_stopped)
-        return [
-            Estimate(
-                "staircase", "threshold", ends[0], sd, *ends[1:], self.scale == "log", is_pressed
-            )
-        ]
+        return [Estimate("staircase", "threshold", level, sd, low, high, in_logs, is_pressed)]
 
     def _goals(self, history: History) -> list[bool]:
         enough = [len(self.track(history).reversals) >= self.reversals] if self.reversals else []
@@ -141,5 +140,5 @@ def _standard_error(middles: Floats, run: float) -> float:
     """
     count, deviations = len(middles), middles - middles.mean()
     squares = deviations @ deviations + run**2
-    r = np.clip(deviations[1:] @ deviations[:-1] / squares + 3 / count, 0, 0.7)  # less its bias
-    return float(np.sqrt(squares / count**2 * (1 + r) / (1 - r)))
+    r = np.clip(deviations[1:] @ deviations[:-1] / squares + 4 / count, 0, 0.85)  # less its bias
+    return float(np.sqrt(squares / count / (count - 1) * (1 + r) / (1 - r)))

@@ -13,6 +13,7 @@ from forehear.core.lapses import with_lapses
 
 from ..grid import Grid, TabulatedGrid
 from ..model import Model
+from ..parameters import Parameter
 from ..posterior import joint_prior
 from .cells import UNIT_NATS, CellTable
 from .outcomes import Outcomes, outcomes_of
@@ -71,7 +72,10 @@ def _table(grid: Grid, stimuli: pd.DataFrame, outcomes: Outcomes, most: int) -> 
         cells = np.arange(len(prior))
     else:
         cells, counts = np.unique(_sample(model, most), return_counts=True)
-        prior = counts / most
+        prior = counts.astype(np.float64)
+        for each, at in zip(model.parameters, np.unravel_index(cells, model.shape), strict=True):
+            prior *= (each.prior / _proposal(each))[at]
+        prior /= prior.sum()
     surprisal = np.empty((len(stimuli), len(outcomes), len(cells)), np.uint16)
     size = max(_NUMBERS_AT_ONCE // (len(stimuli) * len(outcomes)), 1)
     for start in range(0, len(cells), size):
@@ -86,18 +90,24 @@ def _table(grid: Grid, stimuli: pd.DataFrame, outcomes: Outcomes, most: int) -> 
 
 
 def _sample(model: Model, count: int) -> Ints:
-    """Draw cells from the prior, by a Halton sequence, which leaves smaller gaps than dice do."""
+    """Draw cells by a Halton sequence, which leaves smaller gaps than random numbers do."""
     from scipy.stats import qmc  # here, as it is slow to import
 
     points = qmc.Halton(len(model.parameters) or 1, seed=0).random(count).T
     cells = np.zeros(count, np.int64)
     for p, quantiles in zip(model.parameters, points, strict=False):
-        cells = cells * len(p.values) + p.prior.cumsum()[:-1].searchsorted(quantiles)
+        cells = cells * len(p.values) + _proposal(p).cumsum()[:-1].searchsorted(quantiles)
     return cells
 
 
+def _proposal(p: Parameter) -> Floats:
+    """Follow the prior, but keep some of the narrow cells, which are narrow because they matter."""
+    weights = np.maximum(p.prior, 0.5 / len(p.prior))
+    return np.asarray(weights / weights.sum())
+
+
 def _check_order(grid: Grid, trials: pd.DataFrame) -> None:
-    """Try a model on the same trials in another order, unless its grid is one of stimuli."""
+    """Try a model on the same trials in another order and with responses, unless it tabulates them."""
     if isinstance(grid, TabulatedGrid):
         return
     model, order = grid.model, np.random.default_rng(0).permutation(len(trials))[1:]
@@ -109,8 +119,10 @@ def _check_order(grid: Grid, trials: pd.DataFrame) -> None:
             if "response" in str(error):
                 raise InputError(_IN_ORDER) from None
             raise
-        second = model.predict(trials.iloc[order].assign(trial=numbers[:-1]), values)
         outcomes = outcomes_of([first], len(trials))
+        responses = np.resize(first.sample(np.random.default_rng(0)).response, len(order))
+        others = trials.iloc[order].assign(trial=numbers[:-1], response=responses)
+        second = model.predict(others, values)
         moved = outcomes if outcomes.edges is None else Outcomes(edges=outcomes.edges[order])
         expected = outcomes.probabilities(first, len(trials))[order]
         if not np.allclose(moved.probabilities(second, len(order)), expected, equal_nan=True):
