@@ -106,19 +106,22 @@ def test_the_estimates_are_those_of_fit_and_close_to_the_truth():
         assert_allclose([row.estimate, row.low, row.high], ends.astype(float))
 
 
-def test_fifty_chosen_melodies_say_as_much_as_three_times_as_many_at_random(change, melodies):
-    """The posteriors' SDs are compared, since a few listeners' errors are too noisy."""
+def test_chosen_melodies_narrow_each_parameter_more_than_random_ones(change, melodies):
+    """The posteriors' SDs are compared, since a few listeners' errors are too noisy.
+
+    The benchmark compares errors, over many listeners and with three times the random trials.
+    """
     rng, sds = np.random.default_rng(0), []
     for memory, noise in [(10, 0.5), (15, 2.5), (20, 2), (30, 1), (45, 1.5), (25, 0.2)]:
         p = forehear.simulate("change", melodies, features="pitch_st", memory=memory, noise=noise).p
         chosen, shuffled = answered(change.restarted(memory), p, rng, 50), change.restarted(0)
         assert len(dict(chosen.history)) == 50
-        for row in rng.permutation(len(p))[:150]:
+        for row in rng.permutation(len(p))[:50]:
             shuffled.update(row, rng.random() < p[row])
         tables = (x.summary().set_index("parameter") for x in (chosen, shuffled))
         sds.append([table.sd[["memory", "noise", "threshold"]] for table in tables])
-    adaptive, random = np.log(sds).mean(axis=(0, 2))
-    assert adaptive < random
+    adaptive, random = np.log(sds).mean(axis=0)
+    assert (adaptive < random).all()
 
 
 def test_a_stored_rule_makes_the_same_choices_in_threads(change, tmp_path):
@@ -265,7 +268,12 @@ TONES = pd.DataFrame({"f1_hz": [400, 500, 600], "f2_hz": [410, 480, 610]})
         (model_of(previous_stimulus), LEVELS, {}, "depend on the trials before"),
         (model_of(previous_response), LEVELS, {}, "depend on the trials before"),
         (model_of(any_response), LEVELS, {}, "depend on the trials before"),
-        ("change", MELODIES, {**HEARD, "listener": "memory"}, "depend on the trials before"),
+        (
+            "change",
+            MELODIES,
+            {**HEARD, "listener": "memory:learn=1"},
+            "depend on the trials before",
+        ),
         ("change", MELODIES, {**HEARD, "speeded": True}, "not fitted on a grid"),
         ("shepard", stimuli.ShepardHysteresis(repeats=1).design(rng=0), {}, "the trials before"),
         ("contraction", TONES, {}, "not fitted on a grid"),

@@ -107,7 +107,7 @@ def _proposal(p: Parameter) -> Floats:
 
 
 def _check_order(grid: Grid, trials: pd.DataFrame) -> None:
-    """Try a model on the same trials in another order and with responses, unless it tabulates them."""
+    """Try a model on the trials in another order and with responses, unless it tabulates them."""
     if isinstance(grid, TabulatedGrid):
         return
     model, order = grid.model, np.random.default_rng(0).permutation(len(trials))[1:]
