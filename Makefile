@@ -35,6 +35,7 @@ bench: .venv/.bench
 	$(BIN)/python benchmarks/command.py
 	$(BIN)/python benchmarks/fitting.py
 	$(BIN)/python benchmarks/psychometric.py
+	$(BIN)/python benchmarks/adaptive.py
 	$(BIN)/python benchmarks/groups.py
 	$(BIN)/python benchmarks/chords.py
 	$(BIN)/python benchmarks/pitch_listener.py

@@ -35,6 +35,7 @@ nav:
       - Change detection: change.md
       - Speeded detection: speeded.md
       - Psychometric functions: psychometric.md
+      - Adaptive trials: adaptive.md
       - Ratings and precision: ratings.md
       - Pitch: pitch.md
       - Shepard and simultaneous tones: chords.md

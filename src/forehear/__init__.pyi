@@ -52,6 +52,7 @@ from .shepard import ShepardListener as ShepardListener
 from .studies.running import replicate as replicate
 from .tasks.tables import TrialTable as TrialTable
 from .tasks.task import Task as Task
+from .workflows.adaptive import Adaptive as Adaptive
 from .workflows.eeg.playlist import played as played
 from .workflows.eeg.regress import regress_eeg as regress_eeg
 from .workflows.eeg.regressors import write_regressors as write_regressors
@@ -63,3 +64,4 @@ from .workflows.gpfa import fit_gpfa as fit_gpfa
 from .workflows.learn import learn as learn
 from .workflows.recover import recover as recover
 from .workflows.simulate import simulate as simulate
+from .workflows.staircase import Staircase as Staircase
