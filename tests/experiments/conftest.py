@@ -6,6 +6,8 @@ import sys
 import threading
 from contextlib import ExitStack
 
+import numpy as np
+import pandas as pd
 import pytest
 import uvicorn
 from experiments.participants import SHORT, Visitor
@@ -60,6 +62,25 @@ def make(request, tmp_path, monkeypatch):
         return tmp_path / name
 
     return make
+
+
+@pytest.fixture
+def custom(make, tmp_path):
+    """Write a custom experiment from columns. By default, each row has a brief tone to itself."""
+
+    def custom(table, name="study", **settings):
+        table = pd.DataFrame(table)
+        if "stimulus" not in table:
+            table["stimulus"] = [f"secret-{n}.wav" for n in range(len(table))]
+            for n, file in enumerate(table.stimulus):
+                tone = 0.1 * np.sin(np.arange(160) * (0.2 + n / 1000))
+                forehear.write_sound(forehear.Sound(tone, 16_000), tmp_path / file)
+        table.to_csv(tmp_path / "mine.csv", index=False)
+        usual = {"trials": tmp_path / "mine.csv", "seed": 1, "headphone_trials": 0, "pause_s": 0}
+        forehear.experiment("custom", tmp_path / name, jobs=1, **usual | settings)
+        return tmp_path / name
+
+    return custom
 
 
 @pytest.fixture

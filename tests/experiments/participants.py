@@ -31,6 +31,8 @@ def rightly(question, trial):
     if question.kind == "choice":
         chosen = (trial.get("right_choice") or question.choices[1 - trial["trial"] % 2]).split()
         return {"chosen": chosen, "times_s": [1.0] * len(chosen)}
+    if question.kind in ("buttons", "rating"):
+        return {"chosen": [trial.get("right_answer") or question.choices[0]], "times_s": [1.0]}
     if question.kind == "speeded":
         return {"times_s": [trial["change_s"] + 0.01] if trial["change"] else []}
     if question.kind == "matches":
@@ -49,6 +51,13 @@ def wrongly(question, trial):
 def trials_by_sound(folder):
     phases = Description.read(folder).phases
     return {t["stimulus"]: (phase.question, t) for phase in phases for t in phase.trials}
+
+
+def sounds_by_digest(folder):
+    return {
+        ",".join(map(str, hashlib.sha1(path.read_bytes()).digest())): f"sounds/{path.name}"
+        for path in (folder / "public" / "sounds").iterdir()
+    }
 
 
 def edit(folder, old, new):
@@ -104,7 +113,7 @@ class Caller:
 
 
 # Notes each sound that starts, by the digest of the file that it was decoded from.
-_EARS = """
+EARS = """
 window.heard = [];
 const { decodeAudioData } = AudioContext.prototype, { start } = AudioBufferSourceNode.prototype;
 AudioContext.prototype.decodeAudioData = async function (bytes) {
@@ -130,12 +139,12 @@ AudioBufferSourceNode.prototype.start = function (onset) {
   });
 };
 """
-# Skips the half second that each screen waits out against double clicks, to keep the tests quick.
-_HURRY = """
+# Skips the waits against double clicks and for reading feedback, to keep the tests quick.
+HURRY = """
 const wait = setTimeout;
-window.setTimeout = (then, ms) => wait(then, ms === 500 ? 0 : ms);
+window.setTimeout = (then, ms) => wait(then, [400, 500, 1000, 3500].includes(ms) ? 0 : ms);
 """
-_NEXT = """() => {
+NEXT = """() => {
   const trial = document.querySelector(".trial");
   if (document.querySelector("button.primary:enabled")) return "screen";
   if (!trial) return document.querySelector("section:not(:has(button, progress))") && "end";
@@ -152,18 +161,15 @@ class Visitor:
 
     def __init__(self, browser, folder, *, touch=False, hurried=True, **device):
         self.touch, self.context = touch, browser.new_context(**(PHONE if touch else {}) | device)
-        self.context.add_init_script(_EARS + (_HURRY if hurried else ""))
+        self.context.add_init_script(EARS + (HURRY if hurried else ""))
         self.requests, self.errors, self.screens, self.answered = [], [], [], []
         self.context.on("request", lambda request: self.requests.append(request.url))
         self.context.on("weberror", lambda error: self.errors.append(error.error))
         self.context.on("console", self._logged)
         self.page = self.context.new_page()
-        self.names = {
-            ",".join(map(str, hashlib.sha1(path.read_bytes()).digest())): f"sounds/{path.name}"
-            for path in (folder / "public" / "sounds").iterdir()
-        }
+        self.names = sounds_by_digest(folder)
         self._trials = trials_by_sound(folder)
-        is_slider = Description.read(folder).task == "precision"
+        is_slider = Description.read(folder).phase("test").question.kind in ("slider", "scale")
         self._onward = "Space" if is_slider else "Enter"  # whichever is not an answer
         self._keys = {"yes": "y", "no": "n", "first": "1", "second": "2"}
         self._keys |= {"up": "ArrowUp", "high": "ArrowUp", "down": "ArrowDown", "low": "ArrowDown"}
@@ -209,7 +215,7 @@ class Visitor:
     def next_trial(self):
         """Go through any screens, to a trial that can be answered. None at the end."""
         while True:
-            found = self.page.wait_for_function(_NEXT, polling=5).json_value()
+            found = self.page.wait_for_function(NEXT, polling=5).json_value()
             if found not in ("screen", "end"):
                 return self._trials[self.names[found]]
             self.screens.append(self.page.inner_text("section h1"))

@@ -82,8 +82,8 @@ def test_the_whole_procedure_from_consent_to_the_recruiting_site(make, served, v
     assert heard[0] == heard[1] != heard[2]  # the mistake was played again
     for _ in range(2):
         visitor.give(*visitor.next_trial())
-    expect(page.get_by_text("100% of your answers were right")).to_be_visible()
-    assert page.get_attribute("#jspsych-progressbar-inner", "style") == "width: 50%;"
+    expect(page.get_by_text("100% of your answers were correct")).to_be_visible()
+    assert page.get_attribute("#jspsych-progressbar-inner", "style") == "width: 60%;"
     visitor.finish()
     assert visitor.screens == [
         *("Headphone check", "Did the melody change?", "Practice is over"),

@@ -42,6 +42,8 @@ def test_every_paradigm_can_be_trained_on_and_has_no_setting_named_like_its_task
     for task in PROCEDURES.values():
         for kind in task.paradigms:
             assert not task.declared().keys() & kind.declared()
+            if task.name == "custom":  # which has no training unless it is asked for
+                continue
             few = {"ears": ["diotic"], "harmonics": [2]} if task.name == "two-notes" else {}
             _, training, test = task().phases(kind(repeats=1, **few), 0, lambda _: "sound")
             if training.question.kind == "choice":
@@ -158,7 +160,9 @@ def test_texts_that_were_not_edited_follow_the_task_and_other_files_need_force(m
         ("{trials}", "{{trials}}", r"unknown placeholder \{\{trials\}\}"),
         ("{percent}", "{ percent }", r"words\.accuracy has the unknown placeholder"),
         ("hear a change?", "hear {n}?", r"task\.prompt has .* \{n\}; nothing is filled in there"),
-        ("You have finished, ", "Bye, {participant}", r"pages\.finished has the unknown"),
+        ("You have finished, ", "Bye, {id}", r"pages\.finished has .* may have \{participant\}"),
+        ('Space = "Space"', 'Spacebar = "x"', r"each name in \[keys\] .* Did you mean Space"),
+        ('Space = "Space"', "Space = 1", r"\[keys\] must be a section of lines such as"),
         ("How old are you", "{größe}", r"questions\.age has the unknown"),
         ('completion_url = ""', 'completion_url = "https://a.test/{id}"', r"have \{participant\}"),
         ("music_years =", '"=x" =', "write each question as name"),

@@ -19,6 +19,10 @@ if TYPE_CHECKING:
 
 _OUT, _STIMULI = "Output", "Stimuli"
 _EXAMPLE = "experiment {} -o study/ --seed 1 --repeats 10"
+_CUSTOM_EXAMPLES = (
+    "experiment custom --trials mine.csv -o study/ --choices higher lower",
+    "experiment custom --trials mine.csv -o study/ --answer rating --ends 1 5",
+)
 
 
 def experiment(context: typer.Context) -> None:
@@ -32,7 +36,7 @@ def experiment(context: typer.Context) -> None:
         for name, kind in PROCEDURES.items():
             print(f"  {name:14}{kind.__doc__}")
         print("\nforehear experiment TASK --help shows its settings.\n")
-        print(examples(_EXAMPLE.format("change")))
+        print(examples(_EXAMPLE.format("change"), _CUSTOM_EXAMPLES[0]))
         return
     task = PROCEDURES[check_choice("the task", words.pop(place or 0).lower(), PROCEDURES)]
     _write(task, paradigm_named(task, value_after("--paradigm", words)), words)
@@ -67,5 +71,5 @@ def _write(task: "type[Procedure]", kind: "type[Paradigm]", words: list[str]) ->
 
     *common, choice = parameters_in(command)
     parameters = [*common, *procedure.parameters, choice, *stimuli.parameters]
-    uses = [_EXAMPLE.format(task.name)]
+    uses = _CUSTOM_EXAMPLES if task.name == "custom" else [_EXAMPLE.format(task.name)]
     run(command, parameters, words, name=f"experiment {task.name}", about=task.__doc__, uses=uses)

@@ -10,6 +10,7 @@ participant's link only labels the run. Every request may be repeated without ha
 """
 
 import hashlib
+import html
 import json
 import re
 from contextlib import suppress
@@ -36,6 +37,7 @@ _ENDINGS = {
     "finished": ("finished", "completion_url"),
     "screened out": ("screened_out", "screened_out_url"),
 }
+_WITH_REFERENCES = "two-notes", "training"  # where the examples can be played within a trial
 
 
 def _one_line(text: str) -> str:
@@ -84,10 +86,12 @@ class Api:
             "pages": {name: self._html(text) for name, text in pages.items()},
             **{part: texts[part] for part in ("consent", "questions", "task", "choices")},
             "words": texts["words"],
+            "keys": {key.lower(): name for key, name in texts["keys"].items()},
             "volume": self._description.volume,
             "phases": {
                 phase.name: phase.model_dump(include=told)
                 | {"trials": len(phase.trials), "blocks": phase.blocks}
+                | {"has_references": (self._description.task, phase.name) == _WITH_REFERENCES}
                 for phase in self._description.phases
             },
         }
@@ -124,31 +128,41 @@ class Api:
         return JSONResponse({"feedback": _feedback(answered), "state": self._state(run)})
 
     def _state(self, run: Run) -> dict[str, Any]:
-        test = self._description.phase("test")
-        state = {"step": run.steps, "progress": len(run.marks["test"]) / len(test.trials)}
+        state = {"step": run.steps, "progress": run.progress}
         if run.status in _ENDINGS:
             page, link = _ENDINGS[run.status]
             url = self._texts["links"][link].replace("{participant}", quote(run.participant, ""))
-            return state | {"ending": self._html(self._texts["pages"][page]), "link": url}
+            ending = _with_id(self._html(self._texts["pages"][page]), run.participant)
+            return state | {"ending": ending, "link": url}
         phase, due = run.phase, run.rest_of_block()
         marks = run.marks[phase.name]
-        block, place = divmod(len(marks), phase.block_trials)
-        last = marks[-phase.block_trials :] if phase.feedback and block and not place else []
+        block, places = phase.block_at(len(marks))
+        place, last = len(marks) - places.start, []
+        if phase.feedback and block and not place:
+            ended = marks[phase.block_at(len(marks) - 1)[1].start :]
+            last = [mark for mark in ended if mark is not None]
         return state | {
             "phase": phase.name,
             "block": block,
             "place": place,
-            "accuracy": sum(map(bool, last)) / len(last) if last else None,
+            "accuracy": sum(last) / len(last) if last else None,
             "sounds": [trial["stimulus"] for trial in due],
             "cue": phase.question.cue(due[0]),
         }
 
 
+def _with_id(page: str, participant: str) -> str:
+    """Fill the id into rendered Markdown, where it stays text. In a link, braces are encoded."""
+    spellings = {"{participant}": html.escape(participant)}
+    spellings["%7Bparticipant%7D"] = quote(participant, "")
+    return re.sub("|".join(map(re.escape, spellings)), lambda match: spellings[match[0]], page)
+
+
 def _feedback(answered: Answered) -> dict[str, Any] | None:
-    if not answered.phase.feedback:
-        return None
     question, given = answered.phase.question, (answered.trial, answered.answer)
-    return {"right": question.is_right(*given), **question.feedback(*given)}
+    if not answered.phase.feedback or (right := question.is_right(*given)) is None:
+        return None
+    return {"right": right, **question.feedback(*given)}
 
 
 def _key(request: Request) -> str:

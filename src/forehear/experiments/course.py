@@ -9,6 +9,8 @@ from .description import Description, Phase
 
 Status: TypeAlias = Literal["unfinished", "finished", "screened out"]
 
+_SHARE_BEFORE_TEST = 0.1  # of the progress bar, for each phase before the test
+
 
 @dataclass(frozen=True)
 class Run:
@@ -52,8 +54,21 @@ class Run:
         """List the trials from the one that is due to the end of its block."""
         phase = self.phase
         done = len(self.marks[phase.name])
-        end = (done // phase.block_trials + 1) * phase.block_trials
+        end = phase.block_at(done)[1].stop
         return [phase.trials[number - 1] for number in self.orders[phase.name][done:end]]
+
+    @property
+    def progress(self) -> float:
+        """How far the run has come, from 0 to 1. It grows with every trial of every phase."""
+        *before, test = map(self._share_done, self.description.phases)
+        return round(test + _SHARE_BEFORE_TEST * sum(share - test for share in before), 6)
+
+    def _share_done(self, phase: Phase) -> float:
+        done = len(self.marks[phase.name])
+        if self._is_over(phase):
+            return 1
+        # No one knows when a pass rule will be met, so the steps get ever smaller.
+        return done / (done + phase.rule.fewest / 2 if phase.rule else len(phase.trials))
 
     def _is_over(self, phase: Phase) -> bool:
         return self.passed(phase) or len(self.marks[phase.name]) == len(phase.trials)

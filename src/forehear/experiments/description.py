@@ -2,14 +2,15 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
 from importlib.resources import files
-from math import ceil
+from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import Field, PositiveInt, ValidationError
+from pydantic import Field, PositiveInt, ValidationError, model_serializer
 
 from forehear.core.errors import InputError, concerning
 from forehear.core.results import product_version, refuse_later_format
@@ -17,7 +18,7 @@ from forehear.stimuli.paradigm import Trial
 
 from .questions import Question, Record, Slider
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 DESCRIPTION = "experiment.json"
 DESIGN = "design.csv"
@@ -33,16 +34,23 @@ class PassRule(Record):
     least: int
     streak: int
 
+    @property
+    def fewest(self) -> int:
+        return max(self.least, self.streak)
+
     def is_met(self, marks: Sequence[bool | None]) -> bool:
-        enough = len(marks) >= max(self.least, self.streak)
-        return enough and all(marks[len(marks) - self.streak :])
+        return len(marks) >= self.fewest and all(marks[len(marks) - self.streak :])
 
 
 class Phase(Record):
     """A part of the experiment, which ends when its ``rule`` is met or its trials run out.
 
-    A trial's ``stimulus``, like each of ``examples``, is a path within the public folder.
+    A trial's ``stimulus``, like each of ``examples``, is a path within the public folder. With
+    ``block_sizes``, each trial stays in its block. Otherwise all are shuffled together, and a block
+    is any ``block_trials`` of them.
     """
+
+    _SINCE_FORMAT_2: ClassVar = ("block_sizes", "shuffled")
 
     name: Literal["headphones", "training", "test"]
     question: Question
@@ -55,6 +63,19 @@ class Phase(Record):
     rule: PassRule | None = None
     together: PositiveInt = 1
     turns: PositiveInt = 1
+    block_sizes: list[PositiveInt] = Field(default_factory=list)
+    shuffled: bool = True
+
+    @model_serializer(mode="wrap")
+    def _without_unused_fields(self, dump: Callable[[Self], dict[str, Any]]) -> dict[str, Any]:
+        """Write a phase that format 1 could describe as it did, since its identity is a digest."""
+        fields = type(self).model_fields
+        unused = [
+            name
+            for name in self._SINCE_FORMAT_2
+            if getattr(self, name) == fields[name].get_default(call_default_factory=True)
+        ]
+        return {name: value for name, value in dump(self).items() if name not in unused}
 
     def order(self, rng: np.random.Generator, run: int) -> list[int]:
         """Shuffle the trials' numbers for one run.
@@ -62,13 +83,32 @@ class Phase(Record):
         Each ``together`` in a row stay so. The design's ``turns`` kinds still alternate, and the
         kind that starts moves on by one from run to run.
         """
-        numbers = np.arange(1, len(self.trials) + 1).reshape(-1, self.turns, self.together)
+        numbers = np.arange(1, len(self.trials) + 1)
+        if not self.shuffled:
+            return list(numbers.tolist())
+        if self.block_sizes:
+            blocks = (numbers[start:end] for start, end in pairwise(self._edges))
+            return [int(number) for block in blocks for number in rng.permutation(block)]
+        numbers = numbers.reshape(-1, self.turns, self.together)
         kinds = [rng.permutation(numbers[:, (run - 1 + k) % self.turns]) for k in range(self.turns)]
         return list(np.stack(kinds, axis=1).ravel().tolist())
 
+    def block_at(self, done: int) -> tuple[int, range]:
+        """Find the block that is due after so many trials: its number and its places, from 0."""
+        edges = self._edges
+        block = bisect_right(edges, done) - 1
+        return block, range(edges[block], edges[block + 1])
+
     @property
     def blocks(self) -> int:
-        return ceil(len(self.trials) / self.block_trials)
+        return len(self._edges) - 1
+
+    @property
+    def _edges(self) -> list[int]:
+        """The number of trials before each block, and then the number in all."""
+        if self.block_sizes:
+            return [0, *accumulate(self.block_sizes)]
+        return [*range(0, len(self.trials), self.block_trials), len(self.trials)]
 
     @property
     def sounds(self) -> list[str]:

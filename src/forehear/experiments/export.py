@@ -214,7 +214,8 @@ def _trial_rows(history: History, listener: str, phase: str, public: Path) -> li
         trial, answer = dict(answered.trial), answered.answer
         trial["design_trial"] = trial.pop("trial")
         trial["stimulus"] = (public / trial["stimulus"]).as_posix()
-        place = {"trial": n + 1, "block": n // answered.phase.block_trials + 1}
+        place = {"trial": n + 1, "block": answered.phase.block_at(n)[0] + 1}
+        place["block"] = place["block"] if (named := trial.pop("block", None)) is None else named
         lead = {"listener": listener, "run": history.run.number, **place}
         how = answer.model_dump(include={"pause_s", "hearings", "device", "latency_s"})
         for row in answered.phase.question.rows(trial, answer):

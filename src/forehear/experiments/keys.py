@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from itertools import permutations
 from string import ascii_uppercase, digits
 
-from forehear.core.errors import InputError
+from forehear.core.errors import InputError, check_choice
 
 from .description import Description
 
@@ -42,6 +42,15 @@ def check_keys(choices: Mapping[str, Mapping[str, str]], description: Descriptio
         for key, other in permutations(filter(None, keys), 2):
             if key in (other, _TYPED.get(other)):
                 raise InputError(f"two choices have the key {key!r}; give each its own")
+
+
+def check_key_names(names: object) -> None:
+    """Refuse a translation for a key that does not exist."""
+    if not isinstance(names, dict) or not all(isinstance(name, str) for name in names.values()):
+        raise InputError('[keys] must be a section of lines such as Space = "Leertaste"')
+    for key in names:
+        if key.lower() not in _TYPED and not _can_be_typed(key):
+            check_choice("each name in [keys]", key, NAMES)
 
 
 def _can_be_typed(key: str) -> bool:

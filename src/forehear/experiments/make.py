@@ -4,14 +4,14 @@ import hashlib
 import logging
 import secrets
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from forehear.core.errors import InputError, check_choice, check_integer, concerning, listing
+from forehear.core.errors import InputError, check_choice, check_integer, concerning
 from forehear.core.parallel import Progress, unreported
 from forehear.core.sound import Sound
 from forehear.io.files import PathLike
@@ -23,8 +23,9 @@ from forehear.stimuli.sets import write_at_one_gain
 from . import jspsych
 from .description import DATABASE, DESCRIPTION, DESIGN, PAGE, PUBLIC, TEXTS, Description
 from .procedures import PROCEDURES, Procedure, paradigm_named
+from .recordings import Recordings, SoundFiles
 from .store import Store
-from .texts import first_texts, read_texts
+from .texts import first_texts, parse_texts, read_texts
 
 logger = logging.getLogger("forehear")
 
@@ -33,6 +34,7 @@ def experiment(
     task: str,
     output: PathLike,
     *,
+    trials: PathLike | pd.DataFrame | None = None,
     paradigm: str | Paradigm | None = None,
     seed: int | None = None,
     force: bool = False,
@@ -47,11 +49,17 @@ def experiment(
     Parameters
     ----------
     task
-        "change", "contraction", "shepard", "octave", "two-notes", "n-back" or "precision".
+        "change", "contraction", "shepard", "octave", "two-notes", "n-back" or "precision"; or
+        "custom", for your sounds and your question.
     output
         The folder. Nothing is written unless all can be.
+    trials
+        For "custom": a table, or its file, with a sound file for each trial in ``stimulus``. Paths
+        start from the table's folder. The optional columns are ``right_answer``, ``block``,
+        ``training`` and ``order``. Any others are carried through to `responses`.
     paradigm
-        The stimuli, if not the task's usual ones: a name, or one from `forehear.stimuli`.
+        The stimuli, if not the task's usual ones: a name, or an instance of any subclass of
+        `forehear.stimuli.Paradigm` that has the columns which the task needs.
     seed
         The same seed gives the same trials. By default the folder's seed is kept, or one is drawn.
     force
@@ -74,30 +82,52 @@ def experiment(
     >>> trials = experiment("contraction", "study", seed=1, repeats=4, rate_hz=8000)
     >>> len(trials)
     4
+
+    With sound files, and a question of your own:
+
+    >>> from forehear.stimuli import Contraction, write
+    >>> _ = write(Contraction(repeats=2, rate_hz=8000), "pairs", seed=1)
+    >>> asking = {"answer": "rating", "prompt": "How alike were the tones?", "headphone_trials": 0}
+    >>> experiment("custom", "rated", trials="pairs/trials.csv", **asking).source_file.tolist()
+    ['contraction_001.wav', 'contraction_002.wav']
     """
-    procedure, stimuli = _chosen(task, paradigm, settings)
+    procedure, chosen = _chosen(task, paradigm, trials, settings)
+    stimuli: Any = (
+        chosen.read(jobs=jobs, progress=progress) if isinstance(chosen, SoundFiles) else chosen
+    )
+    inputs, peak = (stimuli.inputs, stimuli.peak) if isinstance(stimuli, Recordings) else ([], 0)
     folder = Path(output)
-    outputs = Outputs(folder=folder, verb="experiment", force=force)
+    for path in inputs:
+        if path.resolve().is_relative_to((folder / PUBLIC).resolve()):
+            raise InputError(f"{path}: participants can fetch what is there; move it elsewhere")
+    outputs = Outputs(folder=folder, verb="experiment", force=force, inputs=inputs)
     outputs.recover()
     old = Description.read(folder) if (folder / DESCRIPTION).exists() else None
     if seed is None:
         seed = old.seed if old else secrets.randbelow(2**31)
-    sounds = _Sounds()
+    seed, sounds = check_integer("the seed", seed, 0), _Sounds(peak)
+    volume = sounds.name(partial(procedure.volume_sample, stimuli, seed))
+    phases = procedure.phases(stimuli, seed, sounds.name)
+    marks_training = all(phase.feedback for phase in phases if phase.name == "training")
     draft = Description(
         task=task,
-        paradigm=stimuli.name,
-        seed=check_integer("the seed", seed, 0),
+        paradigm=getattr(chosen, "name", type(chosen).__name__),
+        seed=seed,
         gain_db=0,
-        settings=asdict(stimuli),
+        settings=chosen.to_dict(),
         procedure=asdict(procedure),
         screening=procedure.screening,
-        volume=sounds.name(partial(procedure.volume_sample, stimuli, seed)),
-        phases=procedure.phases(stimuli, seed, sounds.name),
-        first_texts=first_texts(*procedure.wording(stimuli)),
+        volume=volume,
+        phases=phases,
+        first_texts=first_texts(
+            *procedure.wording(stimuli, phases[-1].question), marks_training=marks_training
+        ),
     )
     keeps_texts = _has_edited_texts(folder, old)
     if keeps_texts:
         read_texts(folder, draft)
+    else:
+        parse_texts(draft.first_texts, draft)  # which may hold a prompt that the user gave
     page = {name: (PAGE / name).read_bytes() for name in ("index.html", "style.css")}
     page["jspsych.js"] = jspsych.script()
     contents = {folder / PUBLIC / name: data for name, data in page.items()}
@@ -137,11 +167,13 @@ class _Sounds:
     So a name says nothing of a trial, and two designs that sound different never compare equal.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, known_peak: float) -> None:
+        self._known_peak = known_peak
+        self._prefix = f"sounds/{secrets.token_hex(8)}-"  # which no cell of a user's table holds
         self._renderers: dict[str, Callable[[], Sound]] = {}
 
     def name(self, render: Callable[[], Sound]) -> str:
-        name = f"sounds/{len(self._renderers)}.flac"
+        name = f"{self._prefix}{len(self._renderers)}.flac"
         self._renderers[name] = render
         return name
 
@@ -149,9 +181,13 @@ class _Sounds:
         self, draft: Description, public: Path, jobs: int | None, progress: Progress
     ) -> Description:
         paths = {public / name: render for name, render in self._renderers.items()}
-        gain_db, names = write_at_one_gain(paths, jobs=jobs, progress=progress), {}
-        for name in self._renderers:
-            digest = hashlib.sha256(f"{draft.seed} {name}".encode() + (public / name).read_bytes())
+        gain_db = write_at_one_gain(
+            paths, jobs=jobs, progress=progress, known_peak=self._known_peak
+        )
+        names = {}
+        for n, name in enumerate(self._renderers):
+            salt = f"{draft.seed} sounds/{n}.flac".encode()
+            digest = hashlib.sha256(salt + (public / name).read_bytes())
             names[name] = f"sounds/{digest.hexdigest()[:20]}.flac"
             (public / name).rename(public / names[name])
         renamed = _renamed(draft.model_dump(mode="json"), names)
@@ -167,21 +203,27 @@ def _renamed(value: Any, names: Mapping[str, str]) -> Any:
 
 
 def _chosen(
-    name: str, paradigm: str | Paradigm | None, settings: Mapping[str, Any]
-) -> tuple[Procedure, Paradigm]:
+    name: str, paradigm: str | Paradigm | None, trials: object, settings: Mapping[str, Any]
+) -> tuple[Procedure, Paradigm | SoundFiles]:
+    """Share the settings out between the task and its stimuli."""
     procedure_class = PROCEDURES[check_choice("the task", name, PROCEDURES)]
-    if isinstance(paradigm, Paradigm):
-        if not isinstance(paradigm, procedure_class.paradigms):
-            known = listing(kind.name for kind in procedure_class.paradigms)
-            raise InputError(f"the paradigm of {name} must be one of {known}; got {paradigm.name}")
-        kind, preset = type(paradigm), asdict(paradigm)
-    else:
-        kind, preset = paradigm_named(procedure_class, paradigm), {}
+    if isinstance(paradigm, type) and issubclass(paradigm, Paradigm):
+        paradigm = paradigm()
+    is_built = isinstance(paradigm, Paradigm)
+    kind: Any = type(paradigm) if is_built else paradigm_named(procedure_class, paradigm)  # type: ignore[arg-type]
     names = procedure_class.setting_names()
+    if trials is not None:
+        if kind is not SoundFiles:
+            raise InputError("a table of trials is for the task custom, in place of a paradigm")
+        settings = {**settings, "trials": trials}
     for setting in settings:
         check_choice("each setting", setting, [*names, *kind.setting_names()])
     procedure = procedure_class(**{k: v for k, v in settings.items() if k in names})
-    return procedure, kind(**preset | {k: v for k, v in settings.items() if k not in names})
+    others = {k: v for k, v in settings.items() if k not in names}
+    if not isinstance(paradigm, Paradigm):
+        return procedure, kind(**others)
+    procedure.check(paradigm := replace(paradigm, **others))
+    return procedure, paradigm
 
 
 def _has_edited_texts(folder: Path, old: Description | None) -> bool:

@@ -170,4 +170,88 @@ class Slider(_Question):
         return [outcome | {"rt_s": answer.times_s[0]} | trial]
 
 
-Question: TypeAlias = Annotated[Choice | Speeded | Matches | Slider, Field(discriminator="kind")]
+class _Custom(_Question):
+    """A question about a researcher's trials, of which any may have a ``right_answer``."""
+
+    def is_right(self, trial: Trial, answer: Answer) -> bool | None:
+        return None if trial.get("right_answer") is None else self._matches(trial, answer)
+
+    def feedback(self, trial: Trial, answer: Answer) -> Row:
+        return {}
+
+    def rows(self, trial: Trial, answer: Answer) -> list[Row]:
+        right = self.is_right(trial, answer)
+        marked = {"correct": right if right is None else int(right)}
+        timed = {"rt_s": min(answer.times_s, default=None)}
+        return [self._outcome(answer) | (marked if "right_answer" in trial else {}) | timed | trial]
+
+    @abstractmethod
+    def _matches(self, trial: Trial, answer: Answer) -> bool:
+        """Mark the answer to a trial that has a right one."""
+
+    @abstractmethod
+    def _outcome(self, answer: Answer) -> Row:
+        """Give the ``response``, and any other columns that describe the answer."""
+
+
+class Buttons(_Custom):
+    """Named buttons, or the levels of a rating. Each of ``choices`` has one of ``responses``."""
+
+    kind: Literal["buttons", "rating"]
+    choices: list[str]
+    responses: list[int | str]
+
+    def accepts(self, answer: Answer) -> bool:
+        is_one = len(answer.chosen) == len(answer.times_s) == 1 and answer.position is None
+        return is_one and answer.chosen[0] in self.choices
+
+    def feedback(self, trial: Trial, answer: Answer) -> Row:
+        return {"choices": [trial["right_answer"]]}
+
+    def _matches(self, trial: Trial, answer: Answer) -> bool:
+        return answer.chosen == [trial["right_answer"]]
+
+    def _outcome(self, answer: Answer) -> Row:
+        (choice,) = answer.chosen
+        return {"response": self.responses[self.choices.index(choice)], "choice": choice}
+
+
+class Scale(_Custom):
+    """A silent slider, whose ``positions`` are evenly spaced from end to end."""
+
+    kind: Literal["scale"] = "scale"
+    ends: tuple[float, float]
+    positions: int
+    tolerance: float
+
+    def accepts(self, answer: Answer) -> bool:
+        is_on_it = answer.position in range(self.positions)
+        return is_on_it and len(answer.times_s) == 1 and not answer.chosen
+
+    def _matches(self, trial: Trial, answer: Answer) -> bool:
+        error = self._outcome(answer)["response"] - trial["right_answer"]
+        return bool(abs(error) <= self.tolerance * (1 + 1e-9))
+
+    def _outcome(self, answer: Answer) -> Row:
+        value = float(np.linspace(*self.ends, self.positions)[answer.position])
+        return {"response": round(value, 12) + 0.0}
+
+
+class Press(_Custom):
+    """A press during the sound or up to ``window_s`` after. One before ``change_s`` is wrong."""
+
+    kind: Literal["press"] = "press"
+    window_s: float
+
+    def _matches(self, trial: Trial, answer: Answer) -> bool:
+        if not trial["right_answer"]:
+            return not answer.times_s
+        return bool(answer.times_s and min(answer.times_s) >= (trial.get("change_s") or 0))
+
+    def _outcome(self, answer: Answer) -> Row:
+        return {"response": int(bool(answer.times_s)), "window_s": self.window_s}
+
+
+Question: TypeAlias = Annotated[
+    Choice | Speeded | Matches | Slider | Buttons | Scale | Press, Field(discriminator="kind")
+]

@@ -33,6 +33,9 @@ def scores_of(task: str, trials: pd.DataFrame) -> pd.DataFrame:
             rms_error=lambda error: np.sqrt((error**2).mean()),
             mean_abs_error=lambda error: error.abs().mean(),
         ).reset_index()
+    if task == "custom" and "correct" in trials:
+        marks = trials.correct.groupby(trials.listener, sort=False)
+        return marks.agg(trials="count", proportion_correct="mean").reset_index()
     return pd.DataFrame()
 
 

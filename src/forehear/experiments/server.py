@@ -13,17 +13,18 @@ from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import PlainTextResponse, Response
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from forehear.core.errors import InputError, check_integer
-from forehear.io.files import PathLike
+from forehear.core.errors import InputError, check_integer, concerning
+from forehear.io.files import PathLike, read_text
 
 from .api import Api
 from .description import DATABASE, PAGE, PUBLIC, TEXTS, Description
 from .limits import MOST_BODY_BYTES, MOST_CONNECTIONS, Limiter
+from .opening import translated
 from .store import OutOfStep, Store, Unfitting, UnknownRun
 from .texts import PLACEHOLDER, read_texts
 
@@ -117,8 +118,11 @@ def application(folder: PathLike) -> Starlette:
     limiter = Limiter()
     api = Api(description, texts, Store(folder / DATABASE, description), limiter)
     public = StaticFiles(directory=folder / PUBLIC, html=True)
+    with concerning(index := folder / PUBLIC / "index.html"):
+        page = translated(read_text(index), texts)
+    opening = [Route(path, lambda _: HTMLResponse(page)) for path in ("/", "/index.html")]
     return Starlette(
-        routes=[*api.routes(), *_scripts(), Mount("/", public)],
+        routes=[*api.routes(), *opening, *_scripts(), Mount("/", public)],
         middleware=[Middleware(_guarded, limiter)],
         exception_handlers={**dict.fromkeys(_REFUSALS, _refuse), InputError: _unavailable},
         max_body_size=MOST_BODY_BYTES,

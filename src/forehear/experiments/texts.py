@@ -12,7 +12,7 @@ from forehear.core.errors import InputError, check_choice, concerning, listing
 from forehear.io.files import read_text
 
 from .description import TEXTS, Description
-from .keys import check_keys
+from .keys import check_key_names, check_keys
 
 PLACEHOLDER = "[FILL IN"
 MOST_QUESTIONS = 20
@@ -23,6 +23,7 @@ _COUNTED = "task.instructions", "pages.headphones", "pages.training", "pages.tes
 _FILLED: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(_COUNTED, ("trials", "blocks", "done")),
     **dict.fromkeys(("links.completion_url", "links.screened_out_url"), ("participant",)),
+    **dict.fromkeys(("pages.finished", "pages.screened_out"), ("participant",)),
     "task.tally": ("found", "matches", "false"),
     "words.accuracy": ("percent",),
 }
@@ -30,9 +31,10 @@ _FILLED: dict[str, tuple[str, ...]] = {
 Texts = dict[str, dict[str, Any]]
 
 
-def first_texts(name: str, gaps: dict[str, str]) -> str:
+def first_texts(name: str, gaps: dict[str, str], *, marks_training: bool = True) -> str:
     """Write out the texts as they are before a researcher edits them."""
-    return _wording("common", task=_wording(name, **gaps).strip())
+    marking = ", and be told whether you are right" * marks_training
+    return _wording("common", task=_wording(name, **gaps).strip(), marking=marking)
 
 
 def _wording(name: str, /, **gaps: str) -> str:
@@ -42,23 +44,28 @@ def _wording(name: str, /, **gaps: str) -> str:
 
 def read_texts(folder: Path, description: Description) -> Texts:
     """Read and check the folder's texts. A deleted one reverts, unless it is a question."""
-    first = tomllib.loads(description.first_texts)
-    # The page may need words that did not exist when the folder was made.
-    first["words"] = tomllib.loads(_wording("common", task=""))["words"] | first["words"]
     with concerning(folder / TEXTS):
-        try:
-            edited = tomllib.loads(read_text(folder / TEXTS))
-        except tomllib.TOMLDecodeError as error:
-            raise InputError(f"this is not valid TOML: {error}") from None
-        questions = edited.pop("questions", {})
-        _check_task(edited, first["task"]["name"])
-        texts: Texts = _merged(first, edited, "")
-        _check_questions(questions)
-        _check_links(texts["links"])
-        check_keys(texts["choices"], description)
-        texts["questions"] = questions
-        _check_placeholders(texts, description)
-    return texts
+        return parse_texts(read_text(folder / TEXTS), description)
+
+
+def parse_texts(toml: str, description: Description) -> Texts:
+    try:
+        edited, first = tomllib.loads(toml), tomllib.loads(description.first_texts)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"this is not valid TOML: {error}") from None
+    # The page may need words that did not exist when the folder was made.
+    usual = tomllib.loads(_wording("common", task="", marking=""))
+    first["words"] = usual["words"] | first["words"]
+    questions, keys = edited.pop("questions", {}), edited.pop("keys", {})
+    _check_task(edited, first["task"]["name"])
+    texts: Texts = _merged(first, edited, "")
+    _check_questions(questions)
+    _check_links(texts["links"])
+    check_keys(texts["choices"], description)
+    check_key_names(keys)
+    texts["questions"] = questions
+    _check_placeholders(texts, description)
+    return texts | {"keys": keys}
 
 
 def _merged(first: Any, edited: Any, name: str) -> Any:

@@ -103,9 +103,16 @@ def write(
 
 
 def write_at_one_gain(
-    sounds: Mapping[Path, Callable[[], Sound]], *, jobs: int | None, progress: Progress
+    sounds: Mapping[Path, Callable[[], Sound]],
+    *,
+    jobs: int | None,
+    progress: Progress,
+    known_peak: float = 0,
 ) -> float:
-    """Render and write each, and return the gain in dB. Few sets need a second, quieter pass."""
+    """Render and write each, and return the gain in dB. Few sets need a second, quieter pass.
+
+    The gain also leaves room for ``known_peak``, which may lie between a sound's samples.
+    """
 
     def render_at(gain_db: float) -> float:
         def render(path: Path) -> float:
@@ -119,9 +126,14 @@ def write_at_one_gain(
             peaks = parallel_map(render, list(sounds), jobs=jobs)
             return float(max(progress(peaks, len(sounds), "Rendering")))
 
-    if (peak := render_at(0)) <= _CEILING:
-        return 0.0
-    gain_db = float(np.floor(200 * np.log10(_CEILING / peak) - 1e-6) / 10)
-    render_at(gain_db)
-    logger.warning("lowered the whole set by %g dB, so that nothing clips", -gain_db)
+    gain_db = _gain_db_for(known_peak)
+    if (peak := render_at(gain_db)) > _CEILING:
+        render_at(gain_db := _gain_db_for(peak / 10 ** (gain_db / 20)))
+    if gain_db:
+        logger.warning("lowered the whole set by %g dB, so that nothing clips", -gain_db)
     return gain_db
+
+
+def _gain_db_for(peak: float) -> float:
+    """Find the gain, in whole tenths of a decibel, that brings a peak under the ceiling."""
+    return float(np.floor(200 * np.log10(_CEILING / peak) - 1e-6) / 10) if peak > _CEILING else 0.0

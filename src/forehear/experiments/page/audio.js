@@ -6,8 +6,19 @@ import { request } from "./network.js";
 const LEAD_S = 0.03; // a sound that is due sooner than this might start late
 const DOWNLOADS = 4;
 
+export class Undecodable extends Error {}
+
+function playbackContext() {
+  // iOS otherwise takes Web Audio for a sound effect, which its silent switch mutes.
+  if (navigator.audioSession) navigator.audioSession.type = "playback";
+  return new AudioContext();
+}
+
 export class Player {
-  #context = new AudioContext();
+  #context = playbackContext();
+  #fail;
+  /** Rejects once any sound cannot be decoded, whoever asked for it. */
+  failure = new Promise((_, reject) => (this.#fail = reject));
   // Files stay compressed until they are needed: a decoded block could fill a phone's memory.
   #files = new Map();
 
@@ -37,8 +48,14 @@ export class Player {
     await Promise.all(Array.from({ length: DOWNLOADS }, download));
   }
 
-  decode(name) {
-    return this.#context.decodeAudioData(this.#files.get(name).slice(0));
+  async decode(name) {
+    const bytes = this.#files.get(name).slice(0);
+    try {
+      return await this.#context.decodeAudioData(bytes);
+    } catch (cause) {
+      this.#fail(new Undecodable(`${name} cannot be decoded`, { cause }));
+      return this.failure;
+    }
   }
 
   /** Start a decoded sound at time `at`, or as soon after as is safe. */

@@ -26,7 +26,21 @@ export const clicked = (target) =>
 
 export const delay = (seconds) => new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
 
-const SHOWN = { arrowup: "↑", arrowdown: "↓", arrowleft: "←", arrowright: "→", " ": "Space" };
+const ARROWS = { arrowup: "↑", arrowdown: "↓", arrowleft: "←", arrowright: "→" };
+
+/** A key as its button shows it. `names` has the researcher's words for keys, by lower-case name. */
+function keyCap(key, names) {
+  const name = key === " " ? "Space" : key;
+  const word = names[name.toLowerCase()] ?? ARROWS[name.toLowerCase()];
+  const cap = element("kbd", { dir: "auto" }, word ?? name);
+  // A letter such as ß has no capital of its own. The rest follow the page's language.
+  const hasCapital = name.length === 1 && name.toUpperCase().toLowerCase() === name;
+  if (word === undefined && hasCapital) cap.style.textTransform = "uppercase";
+  return cap;
+}
+
+/** Whether a pointer's event is a plain press, and not one that asks for the context menu. */
+export const isPlainPress = (event) => event.button === 0 && !event.ctrlKey;
 
 /** Whether a keyboard event is of `key`: by what it types, or by its place, whatever the layout. */
 export function isKey(event, key) {
@@ -38,16 +52,16 @@ export function isKey(event, key) {
  * A button that answers to its key too, until `signal` aborts. `pressed(event, device)` comes on
  * release, so that scrolling answers nothing, or with `atOnce`, on contact.
  */
-export function keyedButton({ label, key }, pressed, { signal, atOnce = false }) {
-  const made = button(label, { className: "answer", disabled: true });
-  const name = key.length === 1 ? key.toUpperCase() : key;
-  if (key) made.append(element("kbd", {}, SHOWN[key.toLowerCase()] ?? name));
+export function keyedButton({ label, key }, pressed, { signal, keys = {}, atOnce = false }) {
+  const made = button(label, { className: "answer", dir: "auto", disabled: true });
+  if (key && key !== label) made.append(keyCap(key, keys));
 
   let device = "mouse";
   made.addEventListener("pointerdown", (event) => {
     device = ["touch", "pen"].includes(event.pointerType) ? event.pointerType : "mouse";
-    if (atOnce && !made.disabled) pressed(event, device);
+    if (atOnce && isPlainPress(event) && !made.disabled) pressed(event, device);
   });
+  made.addEventListener("contextmenu", (event) => event.preventDefault()); // it would take the keys
   made.addEventListener("click", (event) => {
     const isByPointer = event.detail > 0;
     if (!(atOnce && isByPointer)) pressed(event, isByPointer ? device : "key");

@@ -1,6 +1,6 @@
 // The jsPsych timeline. It loops over whatever the server says is due, and so resumes anywhere.
 
-import { Player } from "./audio.js";
+import { Player, Undecodable } from "./audio.js";
 import { element, plugin } from "./dom.js";
 import { connection, requestJson } from "./network.js";
 import { Run } from "./run.js";
@@ -62,8 +62,6 @@ function timeline(session, showProgress) {
 async function main() {
   const experiment = await requestJson("api/experiment");
   const { words } = experiment;
-  document.title = words.title;
-  document.documentElement.lang = words.language;
 
   const notice = document.querySelector("#notice");
   const tell = (text) => Object.assign(notice, { textContent: text, hidden: !text });
@@ -83,9 +81,10 @@ async function main() {
       message_progress_bar: element("span", {}, words.progress).innerHTML,
     });
     const showProgress = () => (jsPsych.progressBar.progress = run.state?.progress ?? 0);
-    await jsPsych.run(timeline(session, showProgress));
+    await Promise.race([jsPsych.run(timeline(session, showProgress)), session.player.failure]);
   } catch (error) {
-    const text = words[TROUBLES[error.status] ?? "broken"];
+    const trouble = error instanceof Undecodable ? "undecodable" : TROUBLES[error.status];
+    const text = words[trouble ?? "broken"];
     tell("");
     display.replaceChildren(element("p", { className: "trouble", role: "alert" }, text));
     console.error(error);

@@ -119,22 +119,27 @@ function counted(html, { experiment, run }) {
 }
 
 async function readWithExamples(display, session, above, below) {
-  const { experiment, player, run } = session;
+  const examples = await exampleButtons(session);
+  await read(display, session, ...above, examples.row, below);
+  examples.stop();
+}
+
+/** A `row` of `buttons` that play the examples, if there are any, and a way to `stop` them. */
+export async function exampleButtons({ experiment, player, run }) {
   const { words, task } = experiment;
   let sound = null;
   const labels = run.state.phase === "headphones" ? [words.example] : task.examples;
   const names = subjectOf(experiment, run.state).examples;
   const buffers = await Promise.all(names.map((name) => player.decode(name)));
-  const examples = buffers.map((buffer, n) => {
+  const buttons = buffers.map((buffer, n) => {
     const onclick = () => {
       sound?.stop();
       sound = player.play(buffer);
     };
     return button(`▸ ${labels[n]}`, { onclick });
   });
-  const buttons = examples.length && element("div", { className: "row examples" }, ...examples);
-  await read(display, session, ...above, buttons, below);
-  sound?.stop();
+  const row = buttons.length && element("div", { className: "row examples" }, ...buttons);
+  return { row, buttons, stop: () => sound?.stop() };
 }
 
 /** The last screen stays, so this never resolves. */

@@ -1,13 +1,22 @@
 // A listening trial: the sound, the answer, storing it, and any feedback, all on one screen.
 
 import { WAYS } from "./answering.js";
-import { button, delay, element, filled, plugin, row } from "./dom.js";
+import { button, delay, element, filled, keyedButton, plugin, row } from "./dom.js";
 import { proceed } from "./proceeding.js";
+import { exampleButtons } from "./screens.js";
 
 const PREPARING_S = 0.12; // for decoding the next sound
+// Feedback is up for long enough to be read. So that a short pause keeps its length, only the start
+// of that time holds up the next sound.
+const READING_S = 1;
+const READING_TALLY_S = 3.5;
+const BEFORE_NEXT_SOUND_S = 0.4;
 const rounded = (seconds) => Number(Math.max(seconds, 0).toFixed(4));
 
-/** The plugin for whichever trial is due. `session.answeredAt` links it to the one before. */
+/**
+ * The plugin for whichever trial is due. It is linked to the one before by `session.answeredAt`,
+ * and by `session.told`, which is any feedback that is still being read.
+ */
 export const listening = (session) =>
   plugin("listening", async (display) => {
     const { experiment, player, run } = session;
@@ -18,37 +27,47 @@ export const listening = (session) =>
 
     const asked = filled(name === "headphones" ? words.headphones : task.prompt, cue);
     const prompt = element("h1", { className: "prompt" }, way.asksAfter ? words.listen : asked);
-    const area = element("div");
-    const status = element("div", { className: "status", role: "status" });
+    const area = element("div", { dir: "ltr" }); // left is left, in every language
+    const { told } = session;
+    session.told = null;
+    const status = element("div", { className: "status", role: "status" }, told?.verdict);
     display.append(element("section", { className: "trial" }, prompt, area, status));
     if (way.waits) await started(session, area);
 
     let sound;
     const over = new AbortController();
     const timeOf = (event) => rounded(player.heardAt(event.timeStamp) - sound.onset);
-    const parts = { area, question: phase.question, cue, experiment, player, timeOf };
-    const controls = way.draw({ ...parts, signal: over.signal });
+    const keyed = (choice, pressed, options) =>
+      keyedButton(choice, pressed, { signal: over.signal, keys: experiment.keys, ...options });
+    const { question } = phase;
+    const controls = way.draw({ area, question, cue, experiment, player, timeOf, keyed });
+    const references = phase.has_references ? await referencesIn(area, session) : null;
     const buffer = await player.decode(sounds[0]);
 
     const { answeredAt } = session;
     sound = player.play(buffer, (answeredAt ?? player.heardAt()) + phase.pause_s);
     const hearings = run.countHearing();
-    if (!way.asksAfter) status.append(words.listen);
-    player.heardOut(sound).then(() => {
+    const heard = (async () => {
+      await told?.read;
+      status.replaceChildren(way.asksAfter ? "" : words.listen);
+      await player.heardOut(sound);
       prompt.textContent = asked;
-      if (!over.signal.aborted) status.replaceChildren();
-    });
-    const given = await controls.answer(sound);
+      status.replaceChildren();
+      references?.enable(true);
+    })();
+    const given = await controls.answer(heard, sound);
     over.abort();
-    status.replaceChildren();
+    references?.enable(false);
     session.answeredAt = player.heardAt();
+    await heard;
 
     const pause_s = answeredAt === null ? null : rounded(sound.onset - answeredAt);
     const answer = { ...given, hearings, pause_s, latency_s: rounded(player.latency) };
     const feedback = await run.send(answer);
     if (feedback) {
       controls.show?.(feedback);
-      await tell(session, status, feedback, phase, buffer);
+      const isFollowed = run.state.phase === name && run.state.place > 0 && !way.waits;
+      await tell(session, status, feedback, { phase, buffer, isFollowed });
     }
     await player.until((session.answeredAt ?? 0) + phase.pause_s, PREPARING_S);
     return answer;
@@ -62,13 +81,32 @@ async function started(session, area) {
   session.answeredAt = null;
 }
 
-async function tell(session, status, feedback, phase, buffer) {
+/** The examples, within a trial. They can be played only while its answer is awaited. */
+async function referencesIn(area, session) {
+  const { row, buttons, stop } = await exampleButtons(session);
+  function enable(on) {
+    for (const each of buttons) each.disabled = !on;
+    stop();
+  }
+  enable(false);
+  area.append(row);
+  return { enable };
+}
+
+/** Show feedback. If another trial follows at once, that goes on showing it. */
+async function tell(session, status, feedback, { phase, buffer, isFollowed }) {
   const { words, task } = session.experiment;
   const [className, sign] = feedback.right ? ["right", "✓"] : ["wrong", "✗"];
-  status.append(element("strong", { className }, `${sign} ${words[className]}`));
-  if ("matches" in feedback) status.append(element("p", {}, filled(task.tally, feedback)));
-  if (phase.replay && !feedback.right) await replay(session, status, feedback, phase, buffer);
-  else await delay(phase.pause_s / 3); // to be read, however late it came
+  const verdict = element("strong", { className }, `${sign} ${words[className]}`);
+  const tally = "matches" in feedback && element("p", {}, filled(task.tally, feedback));
+  const read = delay(tally ? READING_TALLY_S : READING_S);
+  status.append(verdict, tally || "");
+  if (phase.replay && !feedback.right) {
+    await Promise.all([replay(session, status, feedback, phase, buffer), read]);
+  } else if (isFollowed) {
+    await delay(BEFORE_NEXT_SOUND_S);
+    session.told = { verdict, read };
+  } else await read;
 }
 
 /** The sound again, over a bar that changes colour where the sound changes. */

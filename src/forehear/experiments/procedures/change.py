@@ -23,6 +23,8 @@ class Change(Procedure):
         *(stimuli.Fractal, stimuli.FractalLength, stimuli.Markov),
         *(stimuli.SP, stimuli.TP, stimuli.NSP, stimuli.NTP, stimuli.RandReg),
     )
+    needed_columns = ("change", "change_step")
+    needed_settings = ("ioi_s",)
     replays_mistakes = True
 
     speeded: Annotated[bool, About("Press as soon as it changes, in place of yes or no.")] = False
@@ -30,7 +32,7 @@ class Change(Procedure):
     feedback: Feedback = True
     training_trials: Training = 15
 
-    def wording(self, paradigm: stimuli.Paradigm) -> tuple[str, dict[str, str]]:
+    def wording(self, paradigm: Any, question: Question) -> tuple[str, dict[str, str]]:
         return "change-speeded" if self.speeded else "change", {}
 
     def _question(self, paradigm: ToneSequence, name: Namer) -> Question:
@@ -44,4 +46,4 @@ class Change(Procedure):
             if self.speeded
             else {"right_choice": np.where(design.change, "yes", "no")}
         )
-        return {"change_s": design.change_step * paradigm.ioi_s, **columns}
+        return {"change_s": design.change_step.astype(float) * paradigm.ioi_s, **columns}

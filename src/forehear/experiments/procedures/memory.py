@@ -26,6 +26,8 @@ class NBack(Procedure):
 
     name = "n-back"
     paradigms = (stimuli.NBack,)
+    needed_columns = ("n", "is_target")
+    needed_settings = ("ioi_s",)
 
     block_trials: BlockTrials = 6
     pause_s: Pause = 1.5
@@ -33,8 +35,8 @@ class NBack(Procedure):
     pass_streak: Streak = 2
     most_training: MostTraining = 10
 
-    def wording(self, paradigm: Any) -> tuple[str, dict[str, str]]:
-        return self.name, {"feature": paradigm.feature}
+    def wording(self, paradigm: Any, question: Question) -> tuple[str, dict[str, str]]:
+        return self.name, {"feature": getattr(paradigm, "feature", "quality")}
 
     def _question(self, paradigm: stimuli.NBack, name: Namer) -> Question:
         return Matches(ioi_s=paradigm.ioi_s)
@@ -42,8 +44,8 @@ class NBack(Procedure):
     def _easier(self, paradigm: stimuli.NBack) -> Paradigm:
         return replace(paradigm, tones=min(paradigm.tones, max(paradigm.backs) + _TRAINING_SOUNDS))
 
-    def _order(self, paradigm: stimuli.NBack) -> dict[str, Any]:
-        return {"turns": len(paradigm.backs)}
+    def _order(self, paradigm: Paradigm) -> dict[str, Any]:
+        return {"turns": len(paradigm.backs)} if isinstance(paradigm, stimuli.NBack) else {}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +60,14 @@ class Precision(Procedure):
     pass_streak: Streak = 3
     most_training: MostTraining = 20
 
-    def wording(self, paradigm: Any) -> tuple[str, dict[str, str]]:
+    def check(self, paradigm: Paradigm) -> None:
+        if not isinstance(paradigm, stimuli.Precision):
+            raise InputError(
+                "the paradigm of precision must be precision or a subclass of it, since it also "
+                "renders the slider's sounds; the task custom takes any paradigm"
+            )
+
+    def wording(self, paradigm: Any, question: Question) -> tuple[str, dict[str, str]]:
         left, right = _ENDS[paradigm.feature]
         return self.name, {"feature": paradigm.feature, "left": left, "right": right}
 

@@ -41,6 +41,7 @@ class Contraction(Procedure):
 
     name = "contraction"
     paradigms = (stimuli.Contraction,)
+    needed_columns = ("first_higher",)
 
     block_trials: BlockTrials = 100
     pause_s: Pause = 0.65
@@ -115,7 +116,7 @@ class Octave(Procedure):
     block_trials: BlockTrials = 90
 
     def _question(self, paradigm: stimuli.Octave, name: Namer) -> Question:
-        if not paradigm.flankers:
+        if not getattr(paradigm, "flankers", True):
             raise InputError("the question is about a contour, so it needs the flankers")
         return Choice(choices=["high", "low"])
 
@@ -136,11 +137,13 @@ class TwoNotes(Procedure):
 
     name = "two-notes"
     paradigms = (stimuli.TwoNotes,)
+    needed_columns = ("f01_hz", "f02_hz")
+    needed_settings = ("notes_hz",)
 
     block_trials: BlockTrials = 90
     pass_streak: Streak = 3
 
-    def wording(self, paradigm: Any) -> tuple[str, dict[str, str]]:
+    def wording(self, paradigm: Any, question: Question) -> tuple[str, dict[str, str]]:
         notes = _notes(paradigm)
         is_usual = tuple(notes) == tuple(stimuli.TwoNotes.notes_hz)
         labels = _SOLFA if is_usual else [f"Note {n + 1}" for n in range(len(notes))]

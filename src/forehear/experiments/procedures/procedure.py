@@ -10,10 +10,10 @@ from typing import Annotated, Any, ClassVar, TypeAlias
 import numpy as np
 import pandas as pd
 
-from forehear.core.errors import InputError
+from forehear.core.errors import InputError, listing
 from forehear.core.settings import Settings
 from forehear.core.sound import Sound
-from forehear.stimuli import Paradigm
+from forehear.stimuli import PARADIGMS, Paradigm
 from forehear.stimuli.paradigm import Trial
 from forehear.stimuli.settings import About
 from forehear.stimuli.synthesis import ramped
@@ -21,6 +21,7 @@ from forehear.stimuli.synthesis import ramped
 from .. import headphones
 from ..description import PassRule, Phase
 from ..questions import Choice, Question
+from ..recordings import LONGEST_SAMPLE_S, Recordings
 
 # Takes a way to render a sound, and gives the name of the file that it will be.
 Namer: TypeAlias = Callable[[Callable[[], Sound]], str]
@@ -33,15 +34,20 @@ Streak = Annotated[int, About("Right answers in a row that end training.", 0, 10
 MostTraining = Annotated[int, About("Training is failed after this many trials.", 1, 1000)]
 
 _NOISE_DB = -10  # broadband noise is much louder than a tone of the same level
-_LONGEST_SAMPLE_S = 4
 
 
 @dataclass(frozen=True, kw_only=True)
 class Procedure(Settings, ABC):
-    """How a task is run. Its fields are its settings; the first of ``paradigms`` is usual."""
+    """How a task is run. Its fields are its settings; the first of ``paradigms`` is usual.
+
+    A user's paradigm may stand in for those if it has the ``needed_columns`` and
+    ``needed_settings``. Training is then on further trials of the same kind, and not easier ones.
+    """
 
     name: ClassVar[str]
-    paradigms: ClassVar[tuple[type[Paradigm], ...]]
+    paradigms: ClassVar[tuple[type[Any], ...]]
+    needed_columns: ClassVar[tuple[str, ...]] = ()
+    needed_settings: ClassVar[tuple[str, ...]] = ()
     is_ambiguous: ClassVar[bool] = False
     replays_mistakes: ClassVar[bool] = False
 
@@ -66,6 +72,24 @@ class Procedure(Settings, ABC):
         if self.training_trials and self.most_training < least:
             raise InputError(f"no one could pass training; use most_training >= {least}")
 
+    def check(self, paradigm: Paradigm) -> None:
+        """Refuse a paradigm of ours that is for another task, or a user's that lacks something."""
+        if isinstance(paradigm, self.paradigms):
+            return
+        if type(paradigm) in PARADIGMS.values():
+            known = listing(kind.name for kind in self.paradigms)
+            raise InputError(
+                f"the paradigm of {self.name} must be one of {known}; got {paradigm.name}"
+            )
+        design = paradigm.design(rng=0)
+        lacking = [f"the column {name}" for name in self.needed_columns if name not in design]
+        lacking += [f"the setting {s}" for s in self.needed_settings if not hasattr(paradigm, s)]
+        if lacking:
+            raise InputError(
+                f"for the task {self.name}, {type(paradigm).__name__} needs {listing(lacking)}; "
+                "the task custom takes any paradigm"
+            )
+
     def phases(self, paradigm: Paradigm, seed: int, name: Namer) -> list[Phase]:
         """Build the phases. The test has the trials of `stimuli.write` for this seed."""
         design, rng = paradigm.design(rng=seed), np.random.default_rng([seed, 1])
@@ -79,10 +103,11 @@ class Procedure(Settings, ABC):
             "trials": self._trials(paradigm, design, rng, name),
             "feedback": self.feedback,
             "examples": self._examples(paradigm, name),
+            "shuffled": paradigm.shuffled or isinstance(paradigm, self.paradigms),
         }
         phases = [Phase(**common | test | self._order(paradigm))]
         if self.training_trials:
-            easier = self._easier(paradigm)
+            easier = self._for_training(paradigm)
             order = self._order(easier)
             count = self.most_training + -self.most_training % order.get("turns", 1)
             training: dict[str, Any] = {
@@ -93,18 +118,20 @@ class Procedure(Settings, ABC):
                 "rule": PassRule(least=self.training_trials, streak=self.pass_streak),
             }
             phases.insert(0, Phase(**common | training | order, feedback=True))
+        for phase in phases:
+            _check_right_choices(phase)
         if self.headphone_trials:
             phases.insert(0, self._headphone_check(paradigm, rng, name))
         return phases
 
     def volume_sample(self, paradigm: Paradigm, seed: int) -> Sound:
         """Render the start of a sound like those of training, to set the volume by."""
-        easier = self._easier(paradigm)
+        easier = self._for_training(paradigm)
         sound = easier.render(easier.design(rng=np.random.default_rng([seed, 2])).iloc[0])
-        start = sound.samples[: _LONGEST_SAMPLE_S * sound.rate_hz]
+        start = sound.samples[: LONGEST_SAMPLE_S * sound.rate_hz]
         return Sound(ramped(start, 0.01, sound.rate_hz), sound.rate_hz)
 
-    def wording(self, paradigm: Paradigm) -> tuple[str, dict[str, str]]:
+    def wording(self, paradigm: Any, question: Question) -> tuple[str, dict[str, str]]:
         """Give the name of the task's texts, and what fills their gaps."""
         return self.name, {}
 
@@ -116,6 +143,9 @@ class Procedure(Settings, ABC):
     ) -> dict[str, Any]:
         """Give what the question needs to know of each trial, beyond the design."""
         return {}
+
+    def _for_training(self, paradigm: Paradigm) -> Paradigm:
+        return self._easier(paradigm) if isinstance(paradigm, self.paradigms) else paradigm
 
     def _easier(self, paradigm: Any) -> Paradigm:
         """Give the paradigm whose stimuli are used in training."""
@@ -135,7 +165,9 @@ class Procedure(Settings, ABC):
         paradigm.check_audible(design)
         return _named(paradigm, design.assign(**self._columns(paradigm, design, rng)), name)
 
-    def _headphone_check(self, paradigm: Paradigm, rng: np.random.Generator, name: Namer) -> Phase:
+    def _headphone_check(
+        self, paradigm: Paradigm | Recordings, rng: np.random.Generator, name: Namer
+    ) -> Phase:
         level_db, count = max(paradigm.level_db + _NOISE_DB, -100), 2 * self.headphone_trials
         noises = headphones.Huggins(level_db=level_db, rate_hz=paradigm.rate_hz)
         example = {"right_choice": headphones.CHOICES[1], "sound_seed": 0}
@@ -148,6 +180,20 @@ class Procedure(Settings, ABC):
             pause_s=self.pause_s,
             rule=PassRule(least=self.headphone_trials, streak=self.headphone_trials),
         )
+
+
+def _check_right_choices(phase: Phase) -> None:
+    """Refuse trials that no one could pass, which only a user's paradigm can have."""
+    if not isinstance(question := phase.question, Choice):
+        return
+    for trial in phase.trials:
+        right = str(trial.get("right_choice") or "").split()
+        if (phase.rule and not right) or not {*right} <= {*question.choices}:
+            remedy = "; or skip training with training_trials=0" * (not right)
+            raise InputError(
+                f"the paradigm's column right_choice must hold one of {listing(question.choices)}"
+                f"{remedy}"
+            )
 
 
 def _design(paradigm: Paradigm, count: int, rng: np.random.Generator) -> pd.DataFrame:
