@@ -15,6 +15,7 @@ nav:
       - From BIDS to a group result: tutorials/eeg.md
       - From MIDI files to regressors: tutorials/melodies.md
       - A new experiment: experiments.md
+      - An experiment on your sounds: custom.md
       - Two groups' psychometric functions: tutorials/groups.md
       - A PsychoPy export: tutorials/psychopy.md
   - Verbs:

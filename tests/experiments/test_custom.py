@@ -253,7 +253,8 @@ def test_the_page_learns_no_file_name_right_answer_or_other_cell(custom, served)
     ("columns", "settings", "message"),
     [
         ({"right_answer": ["up", "dwon"]}, {"choices": ["up", "down"]}, "row 3, .*not one of up"),
-        ({"right_answer": ["up", "up"]}, {}, "--choices needs from 2 to 30 buttons"),
+        ({"right_answer": ["up", "up"]}, {}, "name the buttons with --choices"),
+        ({"right_answer": ["up", "down", "up."]}, {}, r"the right answers are down, up, up\."),
         ({"right_answer": [5, 101]}, {"answer": "slider"}, "from 0 to 100"),
         ({"right_answer": ["go", ""]}, {"answer": "press"}, r"is not yes \(a press\) or no"),
         ({"order": [1, 1]}, {}, "row 3, .* an earlier trial; .* --column order="),
@@ -410,6 +411,15 @@ def test_a_users_paradigm_runs_in_any_task_whose_columns_it_has(
 def test_what_a_users_paradigm_lacks_is_named(make, tmp_path, task, message):
     with pytest.raises(InputError, match=message):
         forehear.experiment(task, tmp_path / "study", paradigm=Steps(columns=()))
+
+
+def test_a_users_paradigm_cannot_overwrite_the_responses(make, tmp_path):
+    class Answered(Steps):
+        def _trials(self, rng):
+            return (trial | {"response": 1} for trial in super()._trials(rng))
+
+    with pytest.raises(InputError, match="responses writes response; rename"):
+        forehear.experiment("change", tmp_path / "study", paradigm=Answered())
 
 
 def test_custom_takes_each_of_our_paradigms():

@@ -24,12 +24,12 @@ COLUMNS = {
     "training": ("practice",),
     "order": (),
 }
-# What `responses` writes itself.
-_OURS = {
-    *("listener", "run", "trial", "block", "response", "choice", "correct", "rt_s", "window_s"),
-    *("stimulus", "source_file", "right_answer", "design_trial"),
+# What `responses` writes in every task, and then what it writes in all for a custom one.
+RESERVED = {
+    *("listener", "run", "response", "choice", "correct", "rt_s", "stimulus", "design_trial"),
     *("pause_s", "hearings", "device", "latency_s", "stored"),
 }
+_OURS = RESERVED | {"trial", "block", "window_s", "source_file", "right_answer"}
 
 
 def column_for(table: TrialTable, ours: str) -> str | None:

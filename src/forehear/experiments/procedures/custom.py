@@ -72,7 +72,7 @@ class Custom(Procedure):
         str, About("How a trial is answered.", choices=("choice", "rating", "slider", "press"))
     ] = "choice"
     choices: Annotated[
-        Sequence[str], About("The buttons (the right answers, or else yes no).", unit="name")
+        Sequence[str], About("The buttons (the two right answers, or else yes no).", unit="name")
     ] = ()
     yes: Annotated[str | None, About("The button that is response 1 (the first of two).")] = None
     ends: Annotated[
@@ -264,14 +264,15 @@ def _rows_of(
 
 
 def _choices_in(table: TrialTable) -> list[str]:
-    """List the right answers that occur. They are sorted, so that their order tells nothing."""
+    """Take two buttons from the right answers. They are sorted, so their order tells nothing."""
     right = columns.column_for(table, "right_answer")
     cells = [cell for cell in table.text(right).unique() if cell] if right else []
     spellings = {code(cell): cell for cell in reversed(cells) if code(cell)}
     if {*spellings} <= {"yes", "no"} or {*spellings} == {"1", "0"}:
         return ["yes", "no"]
-    if all(each.isdecimal() for each in spellings):
-        return sorted(spellings, key=int)
+    if len(spellings) != 2:  # a third may be a slip of the pen
+        seen = listing(sorted(spellings.values()))
+        raise InputError(f"name the buttons with --choices; the right answers are {seen}")
     return [spellings[each] for each in sorted(spellings)]
 
 

@@ -19,6 +19,7 @@ from forehear.stimuli.settings import About
 from forehear.stimuli.synthesis import ramped
 
 from .. import headphones
+from ..columns import RESERVED
 from ..description import PassRule, Phase
 from ..questions import Choice, Question
 from ..recordings import LONGEST_SAMPLE_S, Recordings
@@ -82,6 +83,8 @@ class Procedure(Settings, ABC):
                 f"the paradigm of {self.name} must be one of {known}; got {paradigm.name}"
             )
         design = paradigm.design(rng=0)
+        if taken := sorted(RESERVED & {*design}):
+            raise InputError(f"responses writes {listing(taken)}; rename that in the paradigm")
         lacking = [f"the column {name}" for name in self.needed_columns if name not in design]
         lacking += [f"the setting {s}" for s in self.needed_settings if not hasattr(paradigm, s)]
         if lacking:
