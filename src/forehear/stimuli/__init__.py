@@ -12,6 +12,7 @@ trial into sound.
 from .contours import fractal, markov_walk
 from .heads import MeasuredHead, SphericalHead
 from .paradigm import Paradigm, by_tone
+from .paradigms.complex_melodies import FractalBlocks, FractalDirection, FractalRise
 from .paradigms.contraction import Contraction
 from .paradigms.melodies import Fractal, FractalLength, Markov
 from .paradigms.memory import NBack, Precision
@@ -42,6 +43,7 @@ from .synthesis import melody
 
 _IN_ORDER: list[type[Paradigm]] = [
     *(Fractal, FractalLength, Markov, SP, TP, NSP, NTP),
+    *(FractalRise, FractalDirection, FractalBlocks),
     *(Oddball, Roving, Pattern, Predictability, ChangeContext, GaussianContext),
     *(RandReg, PatternLength, NBack, Precision),
     *(MissingFundamental, RippledNoise, AMTone, Octave),
@@ -60,7 +62,10 @@ __all__ = [
     "ChangeContext",
     "Contraction",
     "Fractal",
+    "FractalBlocks",
+    "FractalDirection",
     "FractalLength",
+    "FractalRise",
     "GaussianContext",
     "Markov",
     "MeasuredHead",

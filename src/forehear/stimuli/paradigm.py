@@ -96,7 +96,7 @@ class Paradigm(Settings, ABC):
                     )
         if self.shuffled:
             trials = [trials[i] for i in rng.permutation(len(trials))]
-        design = pd.DataFrame(trials)
+        design = pd.DataFrame(sorted(trials, key=self._block))
         design.insert(0, "trial", np.arange(1, len(design) + 1))
         return design
 
@@ -132,6 +132,10 @@ class Paradigm(Settings, ABC):
 
     def _check(self) -> None:
         """Refuse settings that conflict."""
+
+    def _block(self, trial: Trial) -> int:
+        """Give the number of a trial's block. Trials are shuffled only within their block."""
+        return 0
 
     @abstractmethod
     def _trials(self, rng: np.random.Generator) -> Iterator[Trial]:

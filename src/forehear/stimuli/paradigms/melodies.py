@@ -1,6 +1,7 @@
 """Melodies whose entropy changes halfway (Skerritt-Davis 2020, chapter 3).
 
 ``change`` is 1 if it does, and ``change_step`` is then the first tone affected, counted from 0.
+A change and its control have the same ``opening``.
 """
 
 from collections.abc import Iterator, Sequence
@@ -67,6 +68,7 @@ class Fractal(ToneSequence):
             length = f"-{tones}" if len(self.tones) > 1 else ""
             yield {
                 "condition": f"{direction}-{max(before, after):g}{length}",
+                "opening": f"beta-{before:g}{length}",
                 "direction": direction,
                 "beta_before": before,
                 "beta_after": after,
@@ -144,13 +146,14 @@ class Markov(ToneSequence):
         first = (self.tones - self.transition) // 2
         for condition in ["incr", "incr", "decr", "decr", "low", "high"]:
             ends = [first - 1, first + self.transition]
-            walk = markov_walk(
-                np.interp(np.arange(self.tones), ends, slopes[condition]), scale_st, rng=rng
-            )
+            slope = np.interp(np.arange(self.tones), ends, slopes[condition])
+            walk = markov_walk(slope, scale_st, rng=rng)
             yield {
                 "condition": condition,
+                "opening": "low" if condition in ("incr", "low") else "high",
                 **change_at(first, condition in ("incr", "decr")),
                 **pitches(self.lowest_hz, scale_st[walk]),
+                "slope": slope,
             }
 
 

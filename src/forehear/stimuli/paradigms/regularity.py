@@ -66,6 +66,7 @@ class RandReg(ToneSequence):
             for cycle in [0] if kind == "rand" else self.cycle_tones:
                 yield {
                     "condition": f"{kind}-{cycle}" if cycle and self.cycle_tones[1:] else kind,
+                    "opening": "rand" if kind.startswith("rand") else f"reg-{cycle}",
                     "cycle_tones": cycle or np.nan,
                     **change_at(self.tones_before, "-" in kind),
                     **pitches(self.lowest_hz, self.step_st * self._levels(kind, cycle, rng)),

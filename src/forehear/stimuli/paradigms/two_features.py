@@ -28,15 +28,40 @@ Beta = Annotated[float, About("The spectral slope at this entropy.", 0, 10)]
 
 
 @dataclass(frozen=True, kw_only=True)
-class _TwoFeatures(ToneSequence):
-    conditions: Conditions = tuple(condition for condition in _ALL if condition != "mid-mid")
+class ComplexMelody(ToneSequence):
+    """A fractal melody of complex tones, which are filtered about ``timbre_hz``."""
+
     low_beta: Beta = 2.5
-    mid_beta: Beta = 2
-    high_beta: Beta = 0
     tones: Tones = 60
     centre_hz: Centre = 350
     pitch_sd_st: Annotated[float, About("The SD of pitch.", 0, 12)] = 3
     timbre_hz: Annotated[float, About("The centre of the tones' spectrum.", 20)] = 1200
+    ioi_s: Ioi = 0.116
+
+    def _complex(self, f0_hz: float, timbre_hz: float) -> Floats:
+        wave = filtered_complex(f0_hz, timbre_hz, duration_s=self.tone_s, rate_hz=self.rate_hz)
+        return self._ramped(wave)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LocatedMelody(ComplexMelody, Located):
+    """Such a melody, whose tones each come from their ``azimuth_deg``."""
+
+    azimuth_sd_deg: Annotated[float, About("The SD of azimuth.", 0, 60)] = 15
+
+    def _wave(self, trial: Trial) -> Floats:
+        def tone(i: int) -> Floats:
+            wave = self._complex(trial["f0_hz"][i], self.timbre_hz)
+            return self.head.place(wave, trial["azimuth_deg"][i])
+
+        return self._in_turn(len(trial["f0_hz"]), tone)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _TwoFeatures(ComplexMelody):
+    conditions: Conditions = tuple(condition for condition in _ALL if condition != "mid-mid")
+    mid_beta: Beta = 2
+    high_beta: Beta = 0
     repeats: Repeats = 25
     ramp_s: Ramp = 0.02
     ioi_s: Ioi = 0.1
@@ -51,6 +76,7 @@ class _TwoFeatures(ToneSequence):
             )
             yield {
                 "condition": condition,
+                "opening": condition.replace("incr", "low"),
                 **change_at(self.tones // 2, "incr" in condition),
                 **pitches(self.centre_hz, self.pitch_sd_st * pitch, name="f0_hz"),
                 **self._other_feature(other),
@@ -59,13 +85,9 @@ class _TwoFeatures(ToneSequence):
     @abstractmethod
     def _other_feature(self, contour: Floats) -> Trial: ...
 
-    def _complex(self, f0_hz: float, timbre_hz: float) -> Floats:
-        wave = filtered_complex(f0_hz, timbre_hz, duration_s=self.tone_s, rate_hz=self.rate_hz)
-        return self._ramped(wave)
-
 
 @dataclass(frozen=True, kw_only=True)
-class SP(_TwoFeatures, Located):
+class SP(_TwoFeatures, LocatedMelody):
     """Melodies that vary in pitch and location (experiment SP).
 
     Parameters
@@ -86,17 +108,8 @@ class SP(_TwoFeatures, Located):
 
     name = "sp"
 
-    azimuth_sd_deg: Annotated[float, About("The SD of azimuth.", 0, 60)] = 15
-
     def _other_feature(self, contour: Floats) -> Trial:
         return {"azimuth_deg": self.azimuth_sd_deg * contour}
-
-    def _wave(self, trial: Trial) -> Floats:
-        def tone(i: int) -> Floats:
-            wave = self._complex(trial["f0_hz"][i], self.timbre_hz)
-            return self.head.place(wave, trial["azimuth_deg"][i])
-
-        return self._in_turn(len(trial["f0_hz"]), tone)
 
 
 @dataclass(frozen=True, kw_only=True)
