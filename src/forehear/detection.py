@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
 from forehear.core.arrays import Flags, Floats
 from forehear.core.errors import InputError, check_choice, check_integer, check_number, listing
@@ -324,6 +324,13 @@ def bootstrap(
         random_state=generator(rng),
     ).confidence_interval
     return Interval(float(interval.low), float(interval.high))
+
+
+def interval_of_mean(values: ArrayLike) -> Interval:
+    """Find Student's 95% interval for a mean. For a few people, a bootstrap's is too narrow."""
+    x = _numbers("values", values)
+    reach = stdtrit(len(x) - 1, 0.975) * x.std(ddof=1) / np.sqrt(len(x))
+    return Interval(float(x.mean() - reach), float(x.mean() + reach))
 
 
 def _trials(signal: ArrayLike, outcome: ArrayLike, name: str) -> tuple[Flags, Floats, int]:

@@ -1,6 +1,8 @@
 """What every listener to a sequence has in common. A new one need only say how it hears."""
 
 import inspect
+import json
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
@@ -537,13 +539,22 @@ def listener_of(result: xr.Dataset) -> type[Listener]:
 
 
 def chosen_listener(
-    listener: "str | type[Listener] | Listener | None", saved: Mapping[str, Any]
+    listener: "str | type[Listener] | Listener | None",
+    saved: Mapping[str, Any],
+    *,
+    also: Collection[str] = (),
 ) -> tuple[type[Listener], dict[str, Any]]:
     """Settle the kind of listener, from a name, a class or an instance, and a ``saved`` record.
 
-    Return its class, and the record with an instance's settings under "model".
+    Return its class, and the record with an instance's settings under "model". Settings that follow
+    a name, as in "ppm:order=1", go there too. They are the listener's, or among those in ``also``.
     """
     kind: Any = listener or saved.get("class") or saved.get("kind", "drex")
+    if isinstance(listener, str) and ":" in listener:
+        name, *pairs = listener.split(":")
+        kind = LISTENERS[name]
+        written = dict(_written_setting(pair, name, [*kind.declared(), *also]) for pair in pairs)
+        saved = {**saved, "model": {**saved.get("model", {}), **written}}
     if isinstance(kind, Listener):
         saved, kind = {**saved, "model": kind.to_dict() | saved.get("model", {})}, type(kind)
     kind = kind if inspect.isclass(kind) else LISTENERS[kind]
@@ -552,3 +563,15 @@ def chosen_listener(
     if saved.get("kind", kind.kind) != kind.kind:
         raise InputError(f"the model is a listener of the kind {saved['kind']}, not {kind.kind}")
     return kind, dict(saved)
+
+
+def _written_setting(pair: str, kind: str, known: Sequence[str]) -> tuple[str, Any]:
+    """Read one setting that follows a listener's name, such as "order=2"."""
+    name, _, text = pair.partition("=")
+    name = check_choice(f"a setting of {kind}", name.replace("-", "_"), known)
+    if not text:
+        raise InputError(f"after a listener's name and a colon, write NAME=VALUE; got {pair}")
+    try:
+        return name, json.loads(re.sub("^(inf|unlimited)$", "Infinity", text.lower()))
+    except ValueError:
+        return name, text

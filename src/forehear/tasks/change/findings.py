@@ -12,8 +12,9 @@ from forehear.fitting.compare import BASELINE
 from forehear.fitting.folds import log_probs, observed_in
 from forehear.fitting.responses import Bernoulli
 
-from ..findings import Correlation, Fits, Fitted, correlation
+from ..findings import Correlation, Fitted, correlation
 from .baseline import cells, changes
+from .published import ChangeFits
 from .speeded import SpeededModel
 
 _FARTHEST = 2  # SDs from the mean, for a reaction time to enter a correlation
@@ -29,8 +30,8 @@ _NO_BETTER = (
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class SpeededFits(Fits):
-    """The results of a fit of speeded detection, which are the tables of `Fits` and one more.
+class SpeededFits(ChangeFits):
+    """The results of a fit of speeded detection: the tables of `ChangeFits`, and one more.
 
     Attributes
     ----------
@@ -58,10 +59,17 @@ class SpeededFits(Fits):
             return [baseline, _NO_BETTER, self.scores, *self.shown_of_groups()]
         best = self.shared[self.shared.model == self.scores.model[0]]
         people = self.listeners.filter(regex="^(listener.*|model|d_prime|beats_baseline)$")
-        return [baseline, self.scores, best, people, *self.shown_of_groups()]
+        return [
+            baseline,
+            self.scores,
+            best,
+            people,
+            *self.shown_of_conditions(),
+            *self.shown_of_groups(),
+        ]
 
 
-def speeded_fits(fitted: Fitted, fits: Fits) -> SpeededFits:
+def speeded_fits(fitted: Fitted, fits: ChangeFits) -> SpeededFits:
     """Add what is known of the times to the usual tables."""
     trials, (nats, p) = fitted.trials, fitted.held_out()
     models = {model.name: model for model in fitted.models if isinstance(model, SpeededModel)}

@@ -1,10 +1,8 @@
-"""The options of the task ``change``, and the models that they ask for."""
+"""The options of the task ``change``, and the trials that they read."""
 
 import hashlib
-import json
-import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from typing import Annotated, Any, Self
@@ -18,22 +16,24 @@ from forehear.core.settings import About, Setting
 from forehear.drex import DREX
 from forehear.features.reading import Reading, Scale
 from forehear.fitting.model import Model, Values
-from forehear.fitting.parameters import Adjustments, parameters_of
+from forehear.fitting.parameters import Adjustments
 from forehear.fitting.responses import Bernoulli, Response
 from forehear.io.digests import digest
 from forehear.io.files import PathLike
 from forehear.io.tables import key
+from forehear.io.tables.selection import codes
 
 from ..findings import Findings, Fits, Fitted
 from ..tables import TrialTable
 from ..task import Task
-from . import stimuli, timing, variants
+from . import stimuli, timing
+from .candidates import Candidate, settings_for
 from .decision import Decision, changepoints
 from .findings import SpeededFits, speeded_fits
-from .models import ChangeModel, decision_parameters
+from .models import ChangeModel
 from .press import Press, SpeededDecision
+from .published import change_fits
 from .signals import SingleRuns
-from .speeded import speeded_model
 from .stimuli import Hearing, hearing_of
 
 _SEQUENCE = r"(-?[\d.,]+ ){3}"
@@ -50,6 +50,7 @@ _LISTENER = (
 )
 _WINDOW = "Speeded: how long after the sound a press counts (0.7; 0 for our experiments)."
 _LATE = "Speeded: the share of a trial by which a change is expected: a saved listener's, or 0.75."
+_MATCH = "For each condition's d', use the controls that share these columns; by default, opening."
 _RT_FROM = "The tone that rt_s counts from: from 1, in *_step from 0, or in *_s its time."
 
 
@@ -84,6 +85,7 @@ class Change(Task):
         Sequence[str],
         About("For d', if there is no column change.", unit="condition", verbs=_FITTING),
     ] = ()
+    match: Annotated[Sequence[str], About(_MATCH, unit="column", verbs=("fit",))] = ()
     rt_from: Annotated[str | None, About(_RT_FROM, unit="column", verbs=("fit", "simulate"))] = None
     rt_unit: Annotated[
         str | None, About("The unit of rt_s.", choices=("s", "ms"), verbs=("fit",))
@@ -95,7 +97,7 @@ class Change(Task):
         Reading(features=self.features)
         if len(self.features) > 2:
             raise InputError(f"this task takes one or two features; got {listing(self.features)}")
-        for kind, _ in self._listeners:
+        for kind in self._kinds:
             if clash := self._decision.declared().keys() & kind.setting_names():
                 raise InputError(f"{listing(clash)} belongs to the decision; rename the listener's")
 
@@ -107,19 +109,17 @@ class Change(Task):
     @property
     def kind(self) -> type[Listener]:
         """The class of the listener, or of the first if there are several."""
-        return self._listeners[0][0]
+        return self._kinds[0]
 
     @property
     def columns(self) -> list[str]:
-        return [*self.features, "stimulus", "onsets_s", "change", "change_s", "rt_s"]
+        usual = ["stimulus", "onsets_s", "change", "change_s", "rt_s", "opening"]
+        return [*self.features, *usual, *self.match]
 
     def model_settings(self, verb: str) -> dict[str, Setting | None]:
         settings: dict[str, Setting | None] = {}
-        for kind, _ in self._listeners[::-1]:
-            declared = dict.fromkeys(kind.setting_names()) | kind.declared()
-            settings |= {
-                k: s for k, s in declared.items() if not s or verb in (s.about.verbs or [verb])
-            }
+        for kind in self._kinds[::-1]:
+            settings |= settings_for(kind, verb)
         if verb == "simulate":
             decisions = SpeededDecision.declared() | self._decision.declared()
             settings |= {name: each for name, each in decisions.items() if name not in settings}
@@ -183,6 +183,9 @@ class Change(Task):
             trials["signal"] = 1.0 - table.text("condition").str.casefold().isin(named).to_numpy()
         elif table.has("change"):
             trials["signal"] = table.truths("change")
+        if matched := self.match or ["opening"] * table.has("opening"):
+            cells = [codes(table.text(name)) for name in matched]
+            trials["opening"] = [*map(repr, zip(*cells, strict=True))]
         return trials.assign(**self._clock(table, hearing, onsets_s)) if self.speeded else trials
 
     def prepared(self, trials: pd.DataFrame) -> pd.DataFrame:
@@ -216,9 +219,9 @@ class Change(Task):
     def simulated(self, trials: pd.DataFrame, saved: Mapping[str, Any]) -> Response:
         if "object" in saved:
             return super().simulated(trials, saved)
-        if len(self._listeners) > 1:
+        if len(self._kinds) > 1:
             raise InputError("simulate takes one listener; only fit and recover compare several")
-        return self._each()[0][0]._simulated(trials, saved)
+        return self._candidates[0].simulated(trials, saved)
 
     def models(self, trials: pd.DataFrame) -> Mapping[str, Model]:
         return {model.name: model for model in self.usual(trials, "fit")}
@@ -228,18 +231,13 @@ class Change(Task):
 
     def named(self, trials: pd.DataFrame, name: str) -> list[Model]:
         """List the listeners' usual models, or all, or one listener's, or a variant of D-REX."""
-        each = self._each()
-        kinds = [task.kind.kind for task, _ in each]
+        each, kinds = self._candidates, [kind.kind for kind in self._kinds]
         if name not in ("", "all") and (name in kinds or "drex" not in kinds):
             check_choice("a model", name, dict.fromkeys(kinds))
-            each, name = [pair for pair in each if pair[0].kind.kind == name], ""
+            each, name = [one for one in each if one.kind.kind == name], ""
         elif name not in ("", "all"):
-            each = [pair for pair in each if pair[0].kind is DREX]
-        models = [
-            replace(task._completed(model, trials), name=model.name + suffix)
-            for task, suffix in each
-            for model in task._listening(trials, name)
-        ]
+            each = [one for one in each if one.kind is DREX]
+        models = [model for one in each for model in one.models(trials, name)]
         if twice := [
             n for n, count in Counter(model.name for model in models).items() if count > 1
         ]:
@@ -259,7 +257,7 @@ class Change(Task):
             if condition.casefold() not in set(trials.condition.str.casefold()):
                 known = listing(trials.condition.unique())
                 raise InputError(f"no condition is {condition}; they are {known}")
-        if self.fit_hazard and DREX not in dict(self._listeners):
+        if self.fit_hazard and DREX not in self._kinds:
             raise InputError("--fit-hazard is for the listener drex")
         # The tables of our experiments, which mark early presses, always count from the onset.
         if self.speeded and verb == "fit" and not self.rt_from and "early" not in trials:
@@ -276,7 +274,7 @@ class Change(Task):
         return details
 
     def report(self, fitted: Fitted) -> Findings:
-        fits = Fits.of(fitted, self.details)
+        fits = change_fits(fitted, Fits.of(fitted, self.details))
         return speeded_fits(fitted, fits) if self.speeded else fits
 
     @property
@@ -284,108 +282,16 @@ class Change(Task):
         return SpeededDecision if self.speeded else Decision
 
     @property
-    def _late(self) -> float:
-        return _USUALLY_LATE if self.late is None else self.late
-
-    @property
-    def _listeners(self) -> list[tuple[type[Listener], Any]]:
-        """The class of each listener, and the listener as it was given."""
+    def _candidates(self) -> list[Candidate]:
         given: Any = self.listener if isinstance(self.listener, tuple) else [self.listener]
-        stems = [x.partition(":")[0] if isinstance(x, str) else x for x in given or [None]]
-        return [
-            (chosen_listener(stem, {})[0], x)
-            for stem, x in zip(stems, given or [None], strict=True)
-        ]
-
-    def _each(self) -> list[tuple[Self, str]]:
-        """Give the task for each listener alone, with what its models' names end in.
-
-        A setting goes to every listener that has it, unless it is written after one's name.
-        """
-        tasks, decisions = [], SpeededDecision.declared()
-        for kind, given in self._listeners:
-            written = (
-                written_settings(given, kind, self._decision) if isinstance(given, str) else {}
-            )
-            suffix = "".join(
-                f":{name}={value}"
-                for name, value in written.items()
-                if (kind, name) != (DREX, "order")
-            )
-            settings = {
-                name: value[0]
-                if kind is not DREX and np.shape(value) == (1,) and name == "order"
-                else value
-                for name, value in self.settings.items()
-                if name in kind.setting_names() or name in decisions
-            }
-            signal = written.pop("signal", self.signal)
-            listener = given if isinstance(given, Listener) else kind
-            tasks.append(
-                (
-                    replace(self, listener=listener, signal=signal, settings=settings | written),
-                    suffix,
-                )
-            )
-        return tasks
-
-    def _listening(self, trials: pd.DataFrame, name: str) -> list[ChangeModel]:
-        """List this task's only listener's models. Only D-REX's yet have a decision."""
-        names, signal = self.kind.setting_names(), self._signal(trials)
-        settings = {k: v for k, v in self._listener_settings({}).items() if k in names}
-        if self.kind is not DREX:
-            base = stimuli.prepared(self.kind, settings, trials)
-            heard: dict[str, Any] = {"hearing": hearing_of(trials), "base": base, "signal": signal}
-            return [
-                ChangeModel(name=base.kind, parameters=parameters_of(base, self._stated), **heard)
-            ]
-        if name and self.settings.get("order"):
-            raise InputError("a model's name gives its order; leave out --order")
-        count = len(hearing_of(trials).names)
-        chosen = (
-            variants.variants_named(name, count)
-            if name
-            else variants.usual_variants(settings, trials)
-        )
+        late = _USUALLY_LATE if self.late is None else self.late
         options: dict[str, Any] = {"fit_hazard": self.fit_hazard, "runs": self._runs}
-        return [variants.model_for(v, settings, trials, signal=signal, **options) for v in chosen]
+        options |= {"signal": self.signal, "late": late if self.speeded else None}
+        return [Candidate.of(each, self.settings, **options) for each in given or [None]]
 
     @property
-    def _stated(self) -> Collection[str]:
-        """The listener's settings that a fit leaves alone. A preset states them all."""
-        return self.kind.setting_names() if "preset" in self.settings else self.settings
-
-    def _completed(self, model: ChangeModel, trials: pd.DataFrame) -> Model:
-        """Give a listener's model its decision, and fix any parameter that the settings state."""
-        whole: Model = model
-        if self.speeded:
-            whole = speeded_model(model, trials, late=self._late, fixed=self._stated)
-        elif self.kind is not DREX:
-            whole = replace(
-                model, parameters=(*model.parameters, *decision_parameters(model, trials))
-            )
-        fixed = {k: v for k, v in self.settings.items() if k not in self.model_settings("fit")}
-        return replace(whole, parameters=tuple(map(Adjustments(fix=fixed), whole.parameters)))
-
-    def _simulated(self, trials: pd.DataFrame, saved: Mapping[str, Any]) -> Response:
-        decided, names = saved.get("decision", {}), self._decision.declared()
-        if not isinstance(decided, Mapping) or not {*decided} <= {"signal", "late", *names}:
-            raise InputError(f"a decision holds signal, {listing(names)}; got {decided}")
-        if others := self.settings.keys() - {*names, *self.kind.setting_names()}:
-            raise InputError(f"{listing(others)} is for --speeded")
-        signal = self.signal or decided.get("signal") or self._signal(trials)
-        settings = self._listener_settings(saved)
-        if decided.get("signal", signal) == signal:
-            settings = {name: decided[name] for name in names if name in decided} | settings
-        decision = self._decision(
-            **{name: settings.pop(name) for name in names if name in settings}
-        )
-        if self.kind is DREX and not saved and len(hearing_of(trials).names) == 2:
-            settings.setdefault("integration", "late")
-        courses = stimuli.courses(stimuli.prepared(self.kind, settings, trials), signal, trials)
-        if isinstance(decision, SpeededDecision):
-            return decision.press(courses, signal, trials, self._late)
-        return decision.respond(courses, signal)
+    def _kinds(self) -> list[type[Listener]]:
+        return [each.kind for each in self._candidates]
 
     def _ioi(self, table: TrialTable) -> float | str | None:
         """Give --ioi, or for speeded detection, a column ioi_s that is not itself heard."""
@@ -394,7 +300,7 @@ class Change(Task):
 
     def _heard(self, table: TrialTable) -> tuple[Hearing, list[Any], list[Any] | None]:
         """Read each trial's values, and their times if those are known."""
-        labels = all(kind.takes_categories for kind, _ in self._listeners)
+        labels = all(kind.takes_categories for kind in self._kinds)
         names, frame_s = tuple(self.features), None
         if self.stimulus_columns(table) != ["stimulus"]:
             values = stimuli.from_cells(table, self.features, labels=labels)
@@ -416,30 +322,6 @@ class Change(Task):
         if is_tone and hearing.frame_s and ioi_s is None:
             raise InputError("to count from a tone, give the time between tones with --ioi")
         return timing.clock(table, onsets_s, self.rt_from, ioi_s, self.window_s)
-
-    def _listener_settings(self, saved: Mapping[str, Any]) -> dict[str, Any]:
-        given: Any = self.listener
-        return {**chosen_listener(given, saved)[1].get("model", {}), **self.settings}
-
-    def _signal(self, trials: pd.DataFrame) -> str:
-        is_two = self.kind is DREX and len(hearing_of(trials).names) == 2
-        return self.signal or ("belief_change" if is_two else self.kind.signal)
-
-
-def written_settings(word: str, kind: type[Listener], decision: type[Decision]) -> dict[str, Any]:
-    """Read the settings in a word such as "ppm:preset=human:order=2"."""
-    settings: dict[str, Any] = {}
-    for pair in word.split(":")[1:]:
-        name, _, text = pair.partition("=")
-        known = [*kind.declared(), *decision.declared(), "signal"]
-        name = check_choice(f"a setting of {kind.kind}", name.replace("-", "_"), known)
-        if not text:
-            raise InputError(f"after a listener's name and a colon, write NAME=VALUE; got {pair}")
-        try:
-            settings[name] = json.loads(re.sub("^(inf|unlimited)$", "Infinity", text.lower()))
-        except ValueError:
-            settings[name] = text
-    return settings
 
 
 def _digest(values: Any) -> str:

@@ -19,8 +19,6 @@ from forehear.io.results import saved_model
 from forehear.io.tables import key
 
 from ..change import Change, stimuli, timing
-from ..change.decision import Decision
-from ..change.task import written_settings
 from ..tables import TrialTable
 from ..task import Task
 from .predictors import at_last_tone
@@ -207,11 +205,6 @@ def _independent(predictors: pd.DataFrame, model: str) -> pd.DataFrame:
 
 def _with_settings(given: Any) -> tuple[type[Listener], dict[str, Any]]:
     """Read a listener's object, its record or file, or a name such as "ppm:order=1"."""
-    if isinstance(given, Mapping) or str(given).lower().endswith(".json"):
-        kind, saved = chosen_listener(None, saved_model(given))
-    elif isinstance(given, str):
-        kind, _ = chosen_listener(given.partition(":")[0], {})
-        return kind, written_settings(given, kind, Decision)
-    else:
-        kind, saved = chosen_listener(given, {})
+    is_saved = isinstance(given, Mapping) or str(given).lower().endswith(".json")
+    kind, saved = chosen_listener(*((None, saved_model(given)) if is_saved else (given, {})))
     return kind, dict(saved.get("model", {}))
