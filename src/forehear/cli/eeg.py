@@ -33,6 +33,9 @@ Predictors = Annotated[
 ]
 _STUDY, _EVENTS, _DATA, _MODEL, _OUT = "The study", "Events", "Cleaning", "The model", "Output"
 _RECORDINGS = "Files that MNE reads, a BIDS folder, or a table with recording, person and events."
+_ERPS = "Plain ERPs"
+_ERP_BY = "Also average by one or two columns, as in: step_st=1,4 condition=low,high."
+_ERP_WINDOW = "Where they are measured, in s; by default, 0.09 0.15 0.17 0.26."
 _MAP = "Make a column from codes, as in value:frequency_hz 1=500 2=600."
 
 
@@ -70,6 +73,13 @@ def eeg(
     no_controls: Annotated[
         bool, option(_MODEL, "Leave out even the acoustic controls.", "--no-controls")
     ] = False,
+    erp_by: Annotated[Texts, option(_ERPS, _ERP_BY, metavar="COLUMN...")] = None,
+    erp_window: Annotated[
+        list[float] | None, option(_ERPS, _ERP_WINDOW, metavar="FROM TO...")
+    ] = None,
+    erp_channel: Annotated[
+        Texts, option(_ERPS, "Those to average; by default, the frontal ones.", metavar="NAME...")
+    ] = None,
     output: Annotated[
         Path | None, option(_OUT, "A folder for the report.", "--output", "-o", metavar="DIR")
     ] = None,
@@ -86,6 +96,7 @@ def eeg(
     options |= given(predictors=predictor, controls=False if no_controls else control)
     options |= given(maps=_maps(maps or []), listener=listener, model=model, reject=reject)
     options |= given(force=force, jobs=jobs, scheduler=scheduler, progress=progress_bar)
+    options |= given(erp_by=erp_by, erp_window_s=erp_window, erp_channels=erp_channel)
     if no_filter:
         options["band_hz"] = None
     print(printable(str(regress_eeg(recordings, events, output=output, **options))))

@@ -13,6 +13,7 @@ recordings          one person's several recordings
 regression          regression ERPs, with overlap corrected
 response_functions  temporal response functions, by `ridge`, and each predictor's `gain`
 effects             what both estimate, for one person or a group, and its cluster test
+averages            plain ERPs by one or two columns, and their ANOVAs
 responses           measures of epochs: contrasts, bins and RMS
 mixed               mixed effects on their amplitudes
 phase               the change in phase locking at changepoints

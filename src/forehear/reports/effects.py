@@ -12,14 +12,14 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from forehear.core.arrays import Floats
 from forehear.core.results import result_attributes, settings_of
-from forehear.eeg.channels import has_positions, kind_of
+from forehear.eeg.channels import kind_of
 from forehear.eeg.effects import Effects
 
+from .averages import plot_erps
+from .scalp import MOST_NAMED, draw_scalp, is_mapped
 from .style import GREY, INK, ORANGE, styled
 
-_MOST_NAMED = 6
 _SIGNIFICANT = 0.05
 _MOST_LISTED = 5
 _MOST_TICKS = 24
@@ -29,6 +29,12 @@ _CLUSTERS = """<h2>The clusters with the lowest p</h2>
 Those under {p} are shaded in the figure.</p>
 {table}
 <img src="rerp.png" width="100%" alt="Each predictor's effect over time, and on the scalp">"""
+_ERPS = """
+<h2>The plain ERPs</h2>
+<p>These are averages, in which responses to neighbouring events overlap. Each test is a
+repeated-measures ANOVA over people, and its p does not allow for the other tests.</p>
+{table}
+<img src="erp.png" width="100%" alt="The ERP for each combination, and its means in windows">"""
 _GAINS = """<h2>The gain in prediction</h2>
 <p>Each r is the correlation of held-out data with its prediction, from the controls alone or from
 the controls and the predictor. The p is that of a gain over all channels. In the figure, filled
@@ -65,13 +71,13 @@ def plot_effects(effects: Effects, clusters: pd.DataFrame | None = None) -> Figu
     'µV per unit'
     """
     kind, count = kind_of(effects.info), len(effects.predictors)
-    is_mapped = _is_mapped(effects.info)
+    has_map = is_mapped(effects.info)
     with styled():
         figure = Figure(figsize=(8.5, 2.4 * count), layout="constrained")
-        rows = figure.subplots(count, 2, squeeze=False, width_ratios=[3, is_mapped or 0.01])
+        rows = figure.subplots(count, 2, squeeze=False, width_ratios=[3, has_map or 0.01])
         for (ax, scalp), name in zip(rows, effects.predictors, strict=True):
             beta = kind.per_si * effects.evoked(name).data
-            if len(beta) <= _MOST_NAMED:
+            if len(beta) <= MOST_NAMED:
                 ax.plot(effects.time_s, beta.T, lw=1.1, label=effects.info.ch_names)
                 ax.legend(ncols=len(beta), loc="lower right", bbox_to_anchor=(1, 0.97))
             else:
@@ -88,8 +94,8 @@ def plot_effects(effects: Effects, clusters: pd.DataFrame | None = None) -> Figu
                     ax.axvspan(cluster.start_s, cluster.end_s, color=ORANGE, alpha=0.2, lw=0)
                     peak = np.abs(effects.time_s - cluster.peak_s).argmin()
             scalp.set_axis_off()
-            if is_mapped:
-                _draw_scalp(scalp, beta[:, peak], effects.info, unit)
+            if has_map:
+                draw_scalp(scalp, beta[:, peak], effects.info, unit)
                 scalp.set_title(f"At {1000 * effects.time_s[peak]:.0f} ms")
     return figure
 
@@ -104,9 +110,9 @@ def plot_gain(by_person: pd.DataFrame, by_channel: pd.DataFrame, info: mne.Info)
             people, channels = (t[t.predictor == name] for t in (by_person, by_channel))
             _draw_gains(ax, people, people.person)
             ax.set(title=name, ylabel="Gain in held-out r")
-            if _is_mapped(info):
+            if is_mapped(info):
                 gains = (channels.r_full - channels.r_controls).to_numpy()
-                _draw_scalp(scalp, gains, info, "Gain in held-out r")
+                draw_scalp(scalp, gains, info, "Gain in held-out r")
             else:
                 _draw_gains(scalp, channels, channels.channel)
     return figure
@@ -148,6 +154,10 @@ def files(regression: Any, files: dict[str, Any]) -> dict[str, Any]:
         listed = regression.clusters.groupby("predictor", sort=False).head(_MOST_LISTED)
         title, body = "Regression ERPs", _CLUSTERS.format(p=_SIGNIFICANT, table=_html(listed))
         files["clusters.csv"] = regression.clusters  # even if there are none
+    if len(regression.erp):
+        files["erp.png"] = partial(plot_erps, regression)
+        tests = regression.tests_of_mean
+        body += _ERPS.format(table=_html(tests) if len(tests) else "<p>Nothing was tested.</p>")
     return files | {
         f"{name}.csv": effects.to_frame(),
         f"{name}.png": partial(plot_regression, regression),
@@ -178,28 +188,6 @@ def from_dataset(stored: xr.Dataset) -> Effects:
     return Effects(
         stored.estimates.values, stored.predictor.values.tolist(), stored.time_s.values, **fields
     )
-
-
-def _is_mapped(info: mne.Info) -> bool:
-    places = {tuple(channel["loc"][:3]) for channel in info["chs"]}
-    are_apart = len(places) == info["nchan"] or kind_of(info).name == "grad"  # which come in pairs
-    return info["nchan"] > _MOST_NAMED and has_positions(info) and are_apart
-
-
-def _draw_scalp(ax: Axes, values: Floats, info: mne.Info, label: str) -> None:
-    if kind_of(info).name == "grad":  # MNE maps the RMS of each pair, and so needs both
-        info = mne.pick_info(info, picks := _paired(info))
-        values = values[picks]
-    reach = np.abs(values).max() or 1.0
-    image, _ = mne.viz.plot_topomap(
-        values, info, axes=ax, show=False, cmap="RdBu_r", vlim=(-reach, reach)
-    )
-    ax.figure.colorbar(image, ax=ax, shrink=0.7, label=label)
-
-
-def _paired(info: mne.Info) -> list[int]:
-    sites = [name[:-1] for name in info.ch_names]
-    return [n for n, site in enumerate(sites) if sites.count(site) == 2] or [*range(len(sites))]
 
 
 def _draw_gains(ax: Axes, table: pd.DataFrame, labels: "pd.Series[str]") -> None:

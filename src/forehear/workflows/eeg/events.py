@@ -21,6 +21,7 @@ from forehear.reports.table import to_frame
 from forehear.workflows.expect import expect
 from forehear.workflows.options import EegOptions
 
+from .factors import Factors
 from .playlist import SILENT, predictors_in, values_in
 
 _log = logging.getLogger(__name__)
@@ -36,6 +37,7 @@ class EventReader:
     options: EegOptions
     predictors: Sequence[str]
     is_timed: bool
+    factors: Factors | None = None
     left_out: Counter[str] = field(default_factory=Counter)  # rows, over all tables, by the reason
 
     def __post_init__(self) -> None:
@@ -68,6 +70,8 @@ class EventReader:
                 return pd.DataFrame(read | {"stimulus": stimuli, SILENT: pd.isna(stimuli)})
             if self.options.features:
                 table = self._heard(table, read.get("run"), read.get("time_s"))
+            if self.factors:
+                read |= self.factors.read(table, self.options.features, read)
             return pd.DataFrame(read | predictors_in(table, self.predictors))
 
     def _table(self, source: Path | pd.DataFrame) -> Table:

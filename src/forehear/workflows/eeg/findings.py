@@ -12,6 +12,7 @@ import pandas as pd
 from forehear import eeg
 from forehear.core.errors import concerning
 from forehear.core.report import Report
+from forehear.eeg.averages import MEAN
 from forehear.io.files import read_text
 from forehear.reports.load import read_frame
 
@@ -34,9 +35,12 @@ class Regression(Report):
         The gains by "person", by "channel" and by "person_and_channel".
     facts
         What the report says about the analysis, such as its filter.
+    erp, erp_windows, erp_tests
+        With ``erp_by``: the plain ERPs, each person's mean in each window, and for a group the
+        ANOVAs of those. The channel named "mean" is the mean of the chosen ones.
     """
 
-    kind, figures = "eeg", ("rerp", "trf", "gain")
+    kind, figures = "eeg", ("rerp", "trf", "gain", "erp")
 
     effects: eeg.Effects
     people: list[str]
@@ -44,6 +48,15 @@ class Regression(Report):
     gain: pd.DataFrame = field(default_factory=pd.DataFrame)
     gain_by: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     facts: Mapping[str, str] = field(default_factory=dict)
+    erp: pd.DataFrame = field(default_factory=pd.DataFrame)
+    erp_windows: pd.DataFrame = field(default_factory=pd.DataFrame)
+    erp_tests: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    @property
+    def tests_of_mean(self) -> pd.DataFrame:
+        """The rows of ``erp_tests`` for the mean of the chosen channels."""
+        tests = self.erp_tests
+        return tests[tests.channel == MEAN].drop(columns="channel") if len(tests) else tests
 
     @classmethod
     def patterns(cls) -> list[str]:
@@ -79,7 +92,8 @@ class Regression(Report):
     def shown(self) -> list[pd.DataFrame | str]:
         whose = f", from {len(self.people)} people" * (len(self.people) > 1)
         used, lines = ("s of data", self._gains) if len(self.gain) else ("events", self._clusters)
-        return ["\n".join([f"{self.effects.events:,} {used} were used{whose}.", *lines()])]
+        verdict = "\n".join([f"{self.effects.events:,} {used} were used{whose}.", *lines()])
+        return [verdict, self.tests_of_mean]
 
     def _extent(self) -> str:
         return f"{self.effects._extent()}, from {len(self.people)} person(s)"

@@ -12,9 +12,11 @@ import pandas as pd
 
 from forehear import eeg
 from forehear.core.errors import concerning
+from forehear.eeg.averages import averaged
 from forehear.eeg.events import SAMPLE
 from forehear.workflows.options import EegOptions
 
+from .factors import Factors
 from .placing import Placed, warn_of_misplaced
 from .playlist import in_samples
 from .study import open_recording
@@ -38,6 +40,7 @@ class Fitted(NamedTuple):
     gain: eeg.Gain | None
     notes: list[str]
     pid: int
+    averages: pd.DataFrame | None = None
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ class Analysis:
     method: str
     predictors: Sequence[str]
     controls: Sequence[str]
+    factors: Factors | None = None
 
     def fit(self, person: Person) -> Fitted:
         """Prepare one person's recordings, bring them to one rate, and fit them together."""
@@ -65,7 +69,7 @@ class Analysis:
             with concerning(person.name):
                 if self.method == "erp":
                     effects = eeg.rerp(raws, tables, overlap=self.options.overlap, **given)
-                    return Fitted(effects, None, notes, os.getpid())
+                    return Fitted(effects, None, notes, os.getpid(), self._averages(raws, tables))
                 trf = eeg.trf(raws, tables, controls=self.controls, **given)
                 return Fitted(trf.effects, trf.gain, notes, os.getpid())
 
@@ -76,6 +80,12 @@ class Analysis:
         if self.options.band_hz is None:
             return f"a low-pass at {band_hz[1]:g} Hz, so that the sample rate can be lowered"
         return f"{band_hz[0]:g} to {band_hz[1]:g} Hz"
+
+    def _averages(self, raws: list[Any], tables: list[pd.DataFrame]) -> pd.DataFrame | None:
+        if not (factors := self.factors):
+            return None
+        events, reject = [*map(factors.taken_from, tables)], self.options.reject
+        return averaged(raws, events, [*factors.rules], windows_s=factors.windows_s, reject=reject)
 
     def _band_at(self, rate_hz: float) -> tuple[float, float] | None:
         """Choose the filter. Response functions need a low rate, even if no filter is asked for."""

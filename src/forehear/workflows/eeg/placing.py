@@ -67,7 +67,8 @@ def place_all(study: list[Recording], shared: Path | None, reader: EventReader) 
         placed.append(
             Placed(recording, events[~events[SILENT]], rate_hz, raw.first_samp, raw.n_times)
         )
-    if unknown := set(options.bads) - present:
+    named = {*options.bads, *(reader.factors.channels if reader.factors else ())}
+    if unknown := named - present:
         raise InputError(
             f"no recording has {listing(sorted(unknown))}, only {listing(sorted(present))}"
         )

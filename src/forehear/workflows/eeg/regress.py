@@ -25,9 +25,11 @@ from forehear.workflows.sources import as_list
 from .playlist import read_steps
 
 with needs_extra("eeg", "EEG analysis"):
+    from forehear.eeg.averages import chosen_channels, erp_tables
     from forehear.eeg.gain import gain_tables
 
     from .events import EventReader
+    from .factors import Factors
     from .findings import Regression
     from .person import Analysis, Fitted, Person
     from .placing import Placed, place_all, signals_of
@@ -43,6 +45,9 @@ def regress_eeg(
     predictors: str | Sequence[str] = "joint_surprisal",
     output: PathLike | None = None,
     *,
+    erp_by: str | Sequence[str] = (),
+    erp_window_s: Sequence[float] | Sequence[tuple[float, float]] | None = None,
+    erp_channels: str | Sequence[str] = (),
     force: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -63,6 +68,12 @@ def regress_eeg(
         The columns to regress on. A column of text gives contrasts between its categories.
     output
         A folder for the tables, the figures and a report.
+    erp_by
+        One or two columns, for whose every combination a plain ERP is also made. Values are chosen
+        as in "step_st=1,4". If the events have no ``step_st``, it is worked out from their pitches.
+    erp_window_s, erp_channels
+        Where those ERPs are measured: the start and end of each window (90 to 150 ms, and 170 to
+        260 ms), and the channels to average (the frontal ones, or else all).
     force
         Replace files that are in the way.
     jobs, scheduler, progress
@@ -112,7 +123,7 @@ def regress_eeg(
 
     References
     ----------
-    Smith and Kutas (2015); Crosse et al. (2016); Skerritt-Davis (2020), section 3.2.4.
+    Smith and Kutas (2015); Crosse et al. (2016); Skerritt-Davis (2020), sections 3.2.4 and 3.3.3.
 
     Examples
     --------
@@ -130,6 +141,9 @@ def regress_eeg(
         raise InputError("give one or more predictors")
     if chosen.regressors and output is None:
         raise InputError("regressors are written to a folder; give one with -o")
+    factors = Factors.of(as_list(erp_by), erp_window_s, names_in(erp_channels))
+    if factors and chosen.results:
+        raise InputError("--erp-by needs a row for each tone in the events, and not --results")
     study = find_recordings([Path(path) for path in as_list(recordings)], chosen)
     controls = names_in(chosen.controls or ())
     has_tables = events is not None or any(each.events for each in study)
@@ -137,6 +151,7 @@ def regress_eeg(
         chosen,
         predictors=[] if chosen.results else [*names, *controls],
         is_timed=has_tables and chosen.triggers is None,
+        factors=factors,
     )
     placed, steps = place_all(study, Path(events) if events else None, reader), None
     if chosen.results:
@@ -150,16 +165,20 @@ def regress_eeg(
     method = chosen.method or ("trf" if has_frames else "erp")
     if controls and method == "erp":
         raise InputError("a regression ERP has no controls; give them as further predictors")
+    if factors and method != "erp":
+        raise InputError("--erp-by is for separate events, with the method erp")
     if has_frames and chosen.controls is not False:
         controls = [*CONTROLS, *controls]
-    analysis = Analysis(chosen, method, names, [*dict.fromkeys(controls)])
+    analysis = Analysis(chosen, method, names, [*dict.fromkeys(controls)], factors)
     folder = None if output is None else _folder(output, study, events, force)
     people = _people(placed, steps, is_remote=bool(scheduler))
     size = sum(file.stat().st_size for each in study for file in each.files)
     cores = jobs or (None if size > _BYTES_WORTH_PROCESSES else 1)
     work = parallel_map(analysis.fit, people, jobs=cores, processes=True, scheduler=scheduler)
-    regression = _gathered(people, progress(work, len(people), "Fitting"), names, chosen.seed)
-    regression = replace(regression, facts=_facts(placed, regression, analysis))
+    regression = _gathered(people, progress(work, len(people), "Fitting"), analysis)
+    regression = replace(
+        regression, facts=_facts(placed, regression, analysis) | {**regression.facts}
+    )
     if folder:
         files = files_of(regression)
         with folder.scratch() as scratch:  # which spares holding every recording's regressors
@@ -182,21 +201,25 @@ def _people(placed: list[Placed], steps: pd.DataFrame | None, is_remote: bool) -
     return [Person(name, theirs, steps) for name, theirs in runs.items()]
 
 
-def _gathered(
-    people: list[Person], fits: Iterable[Fitted], names: list[str], seed: int
-) -> Regression:
-    effects, gains = [], dict[str, eeg.Gain]()
+def _gathered(people: list[Person], fits: Iterable[Fitted], analysis: Analysis) -> Regression:
+    effects, gains, averages = [], dict[str, eeg.Gain](), dict[str, pd.DataFrame]()
     for person, fit in zip(people, fits, strict=True):
         for note in fit.notes if fit.pid != os.getpid() else ():
             _log.warning("%s", note)
         effects.append(fit.effects.averaged() if len(people) > 1 else fit.effects)
         gains |= {person.name: fit.gain} if fit.gain else {}
+        averages |= {} if fit.averages is None else {person.name: fit.averages}
     whole, labels = eeg.group(effects) if len(people) > 1 else effects[0], [p.name for p in people]
     if gains:
         gain, gain_by = gain_tables(gains, whole.info.ch_names)
         return Regression(whole, labels, gain=gain, gain_by=gain_by)
-    clusters = pd.concat([whole.clusters(name, rng=seed) for name in names], ignore_index=True)
-    return Regression(whole, labels, clusters)
+    each = [whole.clusters(name, rng=analysis.options.seed) for name in analysis.predictors]
+    erps: dict[str, Any] = {}
+    if factors := analysis.factors:
+        channels = chosen_channels(factors.channels, whole.info.ch_names)
+        erps = erp_tables(averages, [*factors.rules], factors.windows_s, channels)
+        erps["facts"] = {"Channels of the plain ERPs": ", ".join(channels)}
+    return Regression(whole, labels, pd.concat(each, ignore_index=True), **erps)
 
 
 def _folder(
