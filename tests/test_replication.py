@@ -25,6 +25,7 @@ def test_the_verdicts_include_the_two_failures(folder):
     assert list(summary.columns) == ["study", "claim", "published", "obtained", "verdict"]
     assert summary.claim.str.contains(" Rule: ").all()
     assert summary.groupby("study").verdict.agg(list).to_dict() == {
+        "everyday-scenes": [R, R, R, R, P, R, R],
         "oddball": [R],
         "roving": [R, N],
         "pattern": [R],
@@ -33,9 +34,10 @@ def test_the_verdicts_include_the_two_failures(folder):
         "gaussian-context": [R, R],
         "rand-reg": [R, R],
         "pattern-length": [R],
-        "fractal-change": [P, R, R, R, P, R, N],
+        "fractal-change": [P, R, P, R, P, R, N],
         "listener-fits": [R, R, R],
         "feature-integration": [R, P, R],
+        "slow-texture": [R, R, R],
         "pitch-zoo": [R, R, R, P],
         "brightness": [R, R],
         "contraction": [R, R, R, R],
@@ -68,6 +70,13 @@ def test_change_detection_matches_the_prototype(folder):
     assert_allclose(rows.d_prime[1], [0, 0.8, 1.6, 1.6, 1.6, 1.3, 1.0, 0.4], atol=0.4)
     assert_allclose(rows.d_prime[2], [0, 0.9, 1.4, 1.7, 2.2, 2.7, 3.0, 3.2], atol=0.4)
     assert_allclose([rows.hit_rate[1, 20], rows.false_alarm_rate[1, 20]], [1, 0.78], atol=0.03)
+
+
+def test_short_melodies_lose_their_negative_d_prime_against_controls_in_halves(folder):
+    short = pd.read_csv(folder / "fractal-change.csv").query("tones == 20").groupby("part")
+    means = short[["hit_rate", "false_alarm_rate", "d_prime"]].mean()
+    assert (means.hit_rate < 0.05).all()
+    assert means.d_prime["experiment 2"] < 0 <= means.d_prime["joined controls"]
 
 
 def test_the_pages_show_every_study_and_escape_its_text(folder):

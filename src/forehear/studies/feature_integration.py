@@ -1,11 +1,16 @@
 """Integrating two features: which of 32 variants made a simulated listener's responses?
 
-Skerritt-Davis (2020), figures 4-2 and 4-4. Its data are not public, so these 18 listeners
-are simulated, from its winning variant, Late_D22_MAX: this shows what the method can tell, and
-nothing about people. Each hears the 200 melodies of experiment nSP. For each feature they have a
-memory of 15 to 60 and noise up to 0.3 SD, and their threshold is 0.02 to 0.1 bit. Softness (0.25)
-and lapse (0.05) are known to the fit, which has 12 memories from 10, and 8 noises. With noisier
-listeners, even the evidence may not tell MAX from AVG.
+A change in both pitch and location is the easiest to hear, and the responses reveal most of how the
+two were combined.
+
+Skerritt-Davis (2020), figures 4-2 and 4-4. Its data are not public, so these 18 listeners are
+simulated from its winning variant, Late_D22_MAX. This shows what the method can tell, and nothing
+about people. Each hears the 200 melodies of experiment nSP. For each feature they have a memory of
+15 to 60 and a noise of up to 0.3 SD, and their threshold is 0.02 to 0.1 bit. The softness (0.25)
+and the lapse (0.05) are known to the fit, which tries 12 memories from 10, and 8 noises. With
+noisier listeners, even the evidence may not tell MAX from AVG. A variant's name gives the stage at
+which the features are combined, the order for each, and the operator. The bars of d' are 95%
+intervals over listeners.
 """
 
 from typing import Any
@@ -58,39 +63,40 @@ def run(rng: np.random.Generator) -> Findings:
 
     figure, (left, right) = panels(2)
     figure.set_figheight(5.2)
-    plot_means(left, d_primes.melt(var_name="changing"), x="changing", y="value")
-    left.set(xlabel="Changing feature", ylabel="Simulated listeners' d'", xmargin=0.2)
-    right.errorbar(
-        scores.difference[::-1],
-        scores.model[::-1],
-        xerr=scores.standard_error[::-1],
-        fmt="o",
-        ms=3,
-        lw=1,
-    )
-    right.set(xlabel="Held-out nats per trial, less the best (± SE)", ymargin=0.02)
-    right.tick_params(axis="y", labelsize="small")
+    names = {name: name.title() for name in CHANGES.values()}
+    plot_means(left, d_primes.melt(var_name="changing"), x="changing", y="value", names=names)
+    left.set(xlabel="Changing feature", ylabel="Simulated listeners' d'", ylim=(0, None))
+    left.set_title("Detection")
+    for is_true, rows in scores.reset_index(drop=True).groupby(scores.model.to_numpy() == TRUE):
+        label = "The true variant" if is_true else "The others"
+        right.errorbar(
+            rows.difference, rows.index, xerr=rows.standard_error, fmt="o", ms=3, lw=1, label=label
+        )
+    right.set_yticks(range(len(scores)), scores.model, size="small")
+    right.set(xlabel="Held-out nats per trial, less the best (± SE)", ylim=(len(scores), -1))
+    right.set_title("Comparison of the variants")
+    right.legend(loc="lower right")
     identified = Claim(
-        claim=f"{TRUE} is the best of the 32 variants (here, for listeners simulated from it).",
-        published="It fitted people best",
+        claim=f"{TRUE} is the best of the 32 variants, for listeners simulated from it.",
+        published="It fitted people best.",
         obtained=f"{evidence.index[0]} has the most evidence, "
         f"by {listed(evidence.iloc[0] - evidence[1:4])} "
-        f"nats over {', '.join(evidence.index[1:4])}",
+        f"nats over {', '.join(evidence.index[1:4])}.",
         rule="It has the greatest log evidence, summed over listeners.",
         checks=[evidence.index[0] == TRUE],
     )
     distinct = Claim(
         claim="The comparison singles out the stage, the orders and the operator.",
-        published="Late integration, order 2 in both features, and MAX",
-        obtained=f"Within two standard errors of the best held-out score: {', '.join(close)}",
-        rule="All variants within two standard errors are Late; all are D22; all are MAX.",
+        published="It picks late integration, order 2 in both features, and the operator MAX.",
+        obtained=f"{', '.join(close)} are within two standard errors of the best held-out score.",
+        rule="All of those are Late, all are D22, and all are MAX.",
         checks=[close.str.contains(part).all() for part in TRUE.split("_")],
     )
     conjunction = Claim(
-        claim="A change in both features is easier than in either (for simulated listeners).",
-        published="People: t(14) = 6.12 against pitch, and 4.64 against location",
-        obtained=f"d' {listed(means)} for pitch, location and both",
-        rule="Both is over 0.1 above each.",
+        claim="A change in both features is easier than in either, for simulated listeners.",
+        published="For people, t(14) is 6.12 against pitch, and 4.64 against location.",
+        obtained=f"The mean d' is {listed(means)} for pitch, location and both.",
+        rule="The last is over 0.1 above each of the others.",
         checks=[means["both"] > means[one] + 0.1 for one in ("pitch", "location")],
     )
     return Findings([identified, distinct, conjunction], scores, figure)

@@ -1,7 +1,12 @@
 """Narrow and broad contexts: the same probe stands out more from a narrow distribution.
 
-Skerritt-Davis (2020), figure 2-5b. A hundred blocks of 300 tones with an SD of 6 or 18 st, and 10%
-probes two octaves above the mean. Order 1, noise 0.5 st, prior variance 144 st².
+The same high tone is more surprising among tones that are close together in pitch than among tones
+that are widely scattered.
+
+Skerritt-Davis (2020), figure 2-5b. There are a hundred blocks of 300 tones with an SD of 6 or 18
+semitones, and 10% of the tones are probes two octaves above the mean. A tone is far from the probe
+if it is over 4 semitones away. The listener has order 1, a noise of 0.5 semitones and a prior
+variance of 144 semitones². Bars are 95% intervals over blocks.
 """
 
 import numpy as np
@@ -31,26 +36,25 @@ def run(rng: np.random.Generator) -> Findings:
     broad = probes[probes.condition == "broad"].groupby("far_run").bits.mean()
 
     figure, (left, right) = panels(2)
-    plot_means(
-        left,
-        probes.groupby(["condition", "trial"]).bits.mean().reset_index(),
-        x="condition",
-        y="bits",
-    )
-    left.set(xlabel="Context", ylabel="Surprisal of the probe (bits)", xmargin=0.4)
+    by_block = probes.groupby(["condition", "trial"]).bits.mean().reset_index()
+    names = {"narrow": "Narrow (SD 6 semitones)", "broad": "Broad (SD 18 semitones)"}
+    plot_means(left, by_block, x="condition", y="bits", names=names)
+    left.set(xlabel="Context", ylabel="Surprisal of the probe (bits)", title="In each context")
     plot_means(right, blocks[blocks.condition == "broad"], x="far_run", y="bits")
-    right.set(xlabel="Tones in a row over 4 st from the probe", title="In the broad context")
+    right.set(xlabel="Tones in a row far from the probe", ylabel="Surprisal of the probe (bits)")
+    right.set_title("In the broad context, on a finer scale")
     context = Claim(
         claim="The probe is more surprising in the narrow context.",
-        published="A larger response at 120 ms, and larger surprisal",
-        obtained=f"{bits['narrow']:.1f} bits in the narrow, {bits['broad']:.1f} in the broad",
+        published="Both the brain's response at 120 ms and the surprisal are larger there.",
+        obtained=f"It is {bits['narrow']:.1f} bits in the narrow one, and {bits['broad']:.1f} in "
+        "the broad.",
         rule="The difference is over 0.1 bit.",
         checks=[bits["narrow"] - bits["broad"] > 0.1],
     )
     adaptation = Claim(
         claim="In the broad context, the probe is more surprising after more tones far from it.",
-        published="The response and the surprisal grow with the run",
-        obtained=f"{listed(broad, 2)} bits after runs of {', '.join(RUNS)}",
+        published="The response and the surprisal grow with the run.",
+        obtained=f"It is {listed(broad, 2)} bits after runs of {', '.join(RUNS)} tones.",
         rule="The longest runs give over 0.1 bit more than the shortest.",
         checks=[broad.iloc[-1] - broad.iloc[0] > 0.1],
     )

@@ -1,11 +1,14 @@
 """Simulated EEG: each analysis finds a planted effect, and seldom one that is not there.
 
-The analyses are those of Skerritt-Davis, chapters 3 and 4; the recordings are simulated, so this
-checks the methods and not the brain. Each of 8 simulated listeners hears 30 melodies of 60 tones,
-at 8.6 a second, with 64 channels of 8 µV noise. At FCz, a tone evokes 6 µV at 80 ms, and each bit
-of surprisal above the mean adds -1 µV at 120 ms. The tone of greatest belief change adds 8 µV at
-400 ms, and from it seven tones evoke nothing of their own. False positives are counted over 100
-draws in which the predictor is unrelated to the recording.
+Responses to surprise and to change were planted in simulated brain waves, and each analysis
+recovers the one that it looks for.
+
+The analyses are those of Skerritt-Davis (2020), chapters 3 and 4. The recordings are simulated, so
+this checks the methods and not the brain. Each of 8 simulated listeners hears 30 melodies of 60
+tones, at 8.6 a second, with 64 channels of 8 µV noise. At FCz, a tone evokes 6 µV at 80 ms, and
+each bit of surprisal above the mean adds -1 µV at 120 ms. The tone of greatest belief change adds 8
+µV at 400 ms, and from it seven tones lose their usual response. False positives are counted over
+100 draws in which the predictor is unrelated to the recording.
 """
 
 from collections.abc import Callable
@@ -17,11 +20,17 @@ from scipy import stats
 
 import forehear
 from forehear import eeg
-from forehear.studies import Claim, Findings, panels
+from forehear.studies import Claim, Findings, listed, panels
 
 LISTENERS, MELODIES, TONES, TONES_HZ, DRAWS = 8, 30, 60, 8.6, 100
 EFFECTS = {"evokes": (0.08, 6.0), "surprisal": (0.12, -1.0), "changes": (0.4, 8.0)}
 WINDOW_S, SPAN_S, FCZ = (0.11, 0.13), (-0.05, 0.25), ["FCz"]
+PANELS: dict[str, Any] = {
+    "Regression ERP": "lower right",
+    "Amplitude by surprisal": "upper right",
+    "Response to a change": "lower left",
+    "Locking to the tones' rate": "upper left",
+}
 
 
 def events_of(rng: np.random.Generator) -> pd.DataFrame:
@@ -129,22 +138,36 @@ def run(rng: np.random.Generator) -> Findings:
     rates = pd.Series(false_positives(people, rng), name="false_positive_rate")
 
     figure, axes = panels(2, 2)
-    axes[0].plot(rerp.times, 1e6 * rerp.data.T, color="k", lw=0.4, alpha=0.4)
-    axes[0].set(xlabel="Time from a tone (s)", ylabel="Simulated rERP (µV per bit)")
-    axes[1].plot(bins.surprisal, bins.amplitude, "o", ms=3)
+    others = axes[0].plot(1000 * rerp.times, 1e6 * rerp.data.T, color="0.7", lw=0.4)
+    others[0].set_label("The other channels")
+    axes[0].plot(1000 * rerp.times, 1e6 * rerp.get_data(FCZ)[0], label="FCz")
+    axes[0].plot(120, -1, "+", color="C1", ms=9, mew=1.5, label="Planted")
+    axes[0].set(xlabel="Time from a tone (ms)", ylabel="Effect of surprisal (µV per bit)")
+    axes[1].plot(bins.surprisal, bins.amplitude, "o", ms=3, label="Bins of tones")
+    axes[1].axline((0, bins.amplitude.mean()), slope=-1, color="C1", lw=1, label="Planted slope")
     axes[1].set(xlabel="Surprisal above the mean (bits)", ylabel="FCz at 110 to 130 ms (µV)")
-    axes[2].plot(changes.times, 1e6 * changes.data[0])
-    axes[2].set(xlabel="Time from the greatest belief change (s)", ylabel="FCz (µV)")
-    axes[3].hist(np.concatenate([each.null for each in locking]), 40, color="0.7", density=True)
-    axes[3].vlines([each.change for each in locking], 0, 1.5)
-    axes[3].set(xlabel="Change in phase locking (grey: at random)", ylabel="Density")
-    planted = "Planted: -1 µV per bit at 120 ms"
+    axes[2].axvline(0, color="0.6", ls="--", lw=0.8)
+    axes[2].plot(1000 * changes.times, 1e6 * changes.data[0], label="Mean response")
+    axes[2].plot(400, 8, "+", color="C1", ms=9, mew=1.5, label="Planted")
+    axes[2].set(xlabel="Time from the greatest belief change (ms)", ylabel="FCz (µV)")
+    null = np.concatenate([each.null for each in locking])
+    axes[3].hist(null, 40, color="0.7", density=True, label="At random times")
+    axes[3].vlines(
+        [each.change for each in locking], 0, 1.5, label="Each listener, at\nthe changepoints"
+    )
+    axes[3].set(xlabel="Change in phase locking", ylabel="Probability density")
+    for ax, (title, corner) in zip(axes, PANELS.items(), strict=True):
+        ax.set_title(title)
+        ax.legend(loc=corner)
+    planted = "An effect of -1 µV per bit was planted at 120 ms."
     claims = [
         Claim(
             claim="The regression ERP recovers the effect of surprisal, despite the overlap.",
             published=planted,
-            obtained=f"{rerp_uv:.2f} at {rerp_ms:.0f} ms; its cluster has p = {cluster.p:.3f}",
-            rule="Within 10% and 10 ms, and inside a cluster with p under 0.05.",
+            obtained=f"The peak is {rerp_uv:.2f} µV per bit at {rerp_ms:.0f} ms, and its cluster "
+            "has "
+            f"p = {cluster.p:.3f}.",
+            rule="It is within 10% and 10 ms, and inside a cluster with p under 0.05.",
             checks=[
                 abs(rerp_uv + 1) < 0.1,
                 abs(rerp_ms - 120) < 10,
@@ -152,11 +175,12 @@ def run(rng: np.random.Generator) -> Findings:
             ],
         ),
         Claim(
-            claim="So do mixed effects, bins, and high less low surprisal.",
+            claim="Mixed effects, bins, and the contrast of high with low surprisal recover it "
+            "too.",
             published=planted,
-            obtained=f"{mixed.slope:.2f} (p = {mixed.p:.0e}), {slope:.2f}, and {per_bit:.2f} at "
-            f"{contrast_ms:.0f} ms",
-            rule="Each is within 20%, and the latency within 10 ms.",
+            obtained=f"They give {listed([mixed.slope, slope, per_bit], 2)} µV per bit, and the "
+            f"contrast peaks at {contrast_ms:.0f} ms.",
+            rule="Each is within 20%, and the latency is within 10 ms.",
             checks=[
                 *(abs(size + 1) < 0.2 for size in (mixed.slope, slope, per_bit)),
                 abs(contrast_ms - 120) < 10,
@@ -164,17 +188,19 @@ def run(rng: np.random.Generator) -> Findings:
         ),
         Claim(
             claim="Epochs at the greatest belief change recover its late response.",
-            published="Planted: 8 µV at 400 ms",
-            obtained=f"{change_uv:.1f} µV at {change_ms:.0f} ms; {rms_db:.1f} dB over baseline",
-            rule="Within 20% and 10 ms, with an RMS above the baseline's.",
+            published="A response of 8 µV was planted at 400 ms.",
+            obtained=f"The peak is {change_uv:.1f} µV at {change_ms:.0f} ms, and the RMS is "
+            f"{rms_db:.1f} dB above the baseline's.",
+            rule="It is within 20% and 10 ms, with an RMS above the baseline's.",
             checks=[abs(change_ms - 400) < 10, abs(change_uv - 8) < 1.6, rms_db > 0],
         ),
         Claim(
             claim="Phase locking falls at the model's changepoints.",
-            published="Planted: seven tones evoke nothing of their own",
-            obtained=f"By {-np.mean([each.change for each in locking]):.2f}; p is under 0.05 for "
-            f"{sum(each.p < 0.05 for each in locking)} of {LISTENERS}",
-            rule="It falls for every listener, and surely so for most.",
+            published="Seven tones were made to lose their usual response.",
+            obtained=f"It falls by {-np.mean([each.change for each in locking]):.2f}, with p < "
+            "0.05 for "
+            f"{sum(each.p < 0.05 for each in locking)} of {LISTENERS} listeners.",
+            rule="It falls for every listener, and the median p is under 0.05.",
             checks=[
                 all(each.change < 0 for each in locking),
                 np.median([each.p for each in locking]) < 0.05,
@@ -182,8 +208,10 @@ def run(rng: np.random.Generator) -> Findings:
         ),
         Claim(
             claim="With no effect, each test keeps its false-positive rate.",
-            published="5%",
-            obtained=", ".join(f"{name} {rate:.0%}" for name, rate in rates.items()),
+            published="Each test should be positive 5% of the time.",
+            obtained="The rates are "
+            + ", ".join(f"{rate:.0%} for {name}" for name, rate in rates.items())
+            + ".",
             rule="None is over 10%, which a true 5% exceeds once in a hundred.",
             checks=list(rates <= 0.1),
         ),

@@ -1,7 +1,10 @@
 """Oddball: a deviant further from the standard is more surprising.
 
-Skerritt-Davis (2020), figure 2-4a. Twenty blocks of 200 tones for each size of deviant, with 10%
-deviants. Order 1, noise 0.5 st, prior variance 4 st².
+A rare tone among repeated ones surprises the listener more, the further its pitch is from theirs.
+
+Skerritt-Davis (2020), figure 2-4a. There are twenty blocks of 200 tones for each size of deviant,
+and 10% of the tones are deviants. The listener has order 1, a noise of 0.5 semitones and a prior
+variance of 4 semitones². Bars are 95% intervals over blocks.
 """
 
 import numpy as np
@@ -24,12 +27,13 @@ def run(rng: np.random.Generator) -> Findings:
 
     figure, (ax,) = panels()
     plot_means(ax, blocks, x="deviant_st", y="mismatch_bits")
-    ax.set(xlabel="Deviant's distance (semitones)", ylabel="Deviant minus standard (bits)")
+    ax.set(xlabel="Deviant's distance from the standard (semitones)", ylim=(0, None))
+    ax.set_ylabel("Surprisal, deviant minus standard (bits)")
     claim = Claim(
         claim="The mismatch grows with the deviant's distance from the standard.",
-        published="MMN and surprisal both grow with distance",
-        obtained=f"{listed(mismatch)} bits at 0.5, 1, 2 and 4 st",
-        rule="From 0, each is over 0.1 bit above the last.",
+        published="The mismatch negativity and the surprisal both grow with the distance.",
+        obtained=f"The mismatch is {listed(mismatch)} bits at 0.5, 1, 2 and 4 semitones.",
+        rule="The first is over 0.1 bit, and each other is over 0.1 bit above the one before.",
         checks=rises([0, *mismatch]),
     )
     return Findings([claim], blocks, figure)

@@ -1,7 +1,12 @@
 """Pattern oddball: hearing BBAA among AABB takes an order above 2.
 
-Skerritt-Davis (2020), figure 2-4c. Twenty blocks of 200 patterns, 10% of them deviant, with A and
-B 4 st apart. The first tones of the patterns are compared. Noise 0.5 st, prior variance 4 st².
+A listener notices that a pattern of tones has been reversed only if it keeps track of at least
+three tones in a row.
+
+Skerritt-Davis (2020), figure 2-4c. There are twenty blocks of 200 patterns, of which 10% are
+deviant, and A and B are 4 semitones apart. The first tones of the patterns are compared. The
+listener has a noise of 0.5 semitones and a prior variance of 4 semitones². Bars are 95% intervals
+over blocks.
 """
 
 import numpy as np
@@ -24,12 +29,15 @@ def run(rng: np.random.Generator) -> Findings:
 
     figure, (ax,) = panels()
     plot_means(ax, blocks, x="order", y="mismatch_bits")
-    ax.set(xlabel="Order", ylabel="Deviant minus standard (bits)")
+    ax.axhline(0, color="0.6", lw=0.8)
+    ax.set(
+        xlabel="Order (tones modelled jointly)", ylabel="Surprisal, deviant minus standard (bits)"
+    )
     claim = Claim(
         claim="The deviant pattern's first tone is surprising at orders above 2, and only there.",
-        published="At order above 2, t(74) = 15.11, p < 0.0001",
-        obtained=f"{listed(mismatch)} bits at orders 1 to 5",
-        rule="Over 0.5 bit at orders 3 to 5, and not at orders 1 and 2.",
+        published="Above order 2 it is more surprising, with t(74) = 15.11 and p < 0.0001.",
+        obtained=f"The mismatch is {listed(mismatch)} bits at orders 1 to 5.",
+        rule="It is over 0.5 bit at orders 3 to 5, and not at orders 1 and 2.",
         checks=list((mismatch > 0.5) == (mismatch.index > 2)),
     )
     return Findings([claim], blocks, figure)

@@ -1,8 +1,12 @@
 """Random to regular and back: a pattern is learned slowly, and its end is noticed at once.
 
-Skerritt-Davis (2020), figure 2-5c. A hundred sequences each way, from 20 pitches 2 st apart, with
-cycles of 10: 50 random tones before the cycle, or 60 regular ones before the random. Order 11,
-noise 0.5 st, prior variance 133 st².
+Surprise fades slowly when random tones begin to repeat, but it jumps at once when the repetition
+stops.
+
+Skerritt-Davis (2020), figure 2-5c. There are a hundred sequences each way, from 20 pitches 2
+semitones apart, with cycles of 10 tones. Fifty random tones come before the cycle, or 60 regular
+ones before the random. The listener has order 11, a noise of 0.5 semitones and a prior variance of
+133 semitones². Bands are 95% intervals over sequences.
 """
 
 import numpy as np
@@ -30,19 +34,23 @@ def run(rng: np.random.Generator) -> Findings:
     regular, first, random = cycles["reg-rand"][-1], course["reg-rand"][0], cycles["reg-rand"][5]
 
     figure, (ax,) = panels()
-    plot_means(ax, tones[tones.since_change >= -30], x="since_change", y="bits", by="condition")
+    names = {"rand-reg": "Random to regular", "reg-rand": "Regular to random"}
+    shown = tones[tones.since_change >= -30]
+    ax.axvline(0, color="0.6", ls="--", lw=0.8)
+    plot_means(ax, shown, x="since_change", y="bits", by="condition", names=names)
     ax.set(xlabel="Tones since the change", ylabel="Surprisal (bits)")
     gradual = Claim(
         claim="From random to regular, surprisal falls gradually.",
-        published="MEG power rises gradually; surprisal mirrors it",
-        obtained=f"{before:.1f} bits, and then by cycle {listed(learning)}",
+        published="MEG power rises gradually, and the surprisal mirrors it.",
+        obtained=f"It is {before:.1f} bits before, and then {listed(learning)} cycle by cycle.",
         rule="It falls by over 1 bit, and under half of that fall has come by the second cycle.",
         checks=[before - learning.iloc[-1] > 1, fallen[1] < 0.5],
     )
     abrupt = Claim(
         claim="From regular to random, surprisal rises abruptly.",
-        published="MEG power drops abruptly; surprisal mirrors it",
-        obtained=f"{regular:.1f} bits, {first:.1f} at the first random tone, {random:.1f} later",
+        published="MEG power drops abruptly, and the surprisal mirrors it.",
+        obtained=f"It is {regular:.1f} bits before, {first:.1f} at the first random tone, and "
+        f"{random:.1f} later.",
         rule="It rises by over 1 bit, and the first random tone already has all of that rise.",
         checks=[random - regular > 1, first >= random],
     )

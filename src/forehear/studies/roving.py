@@ -1,7 +1,11 @@
 """Roving oddball: what a longer train does to its last standard, and to the deviant after it.
 
-Skerritt-Davis (2020), figure 2-4b. Twenty blocks, each with 50 trains of 2, 6 and 36 tones on 11
-pitches a semitone apart. Order 1, memory 100, noise 0.5 st, prior variance 10 st².
+The more often a tone repeats, the less it surprises the listener, and the more the next new tone
+does.
+
+Skerritt-Davis (2020), figure 2-4b. There are twenty blocks, each with 50 trains of 2, 6 and 36
+tones on 11 pitches a semitone apart. The listener has order 1, a memory of 100, a noise of 0.5
+semitones and a prior variance of 10 semitones². Bars are 95% intervals over blocks.
 """
 
 import numpy as np
@@ -22,20 +26,23 @@ def run(rng: np.random.Generator) -> Findings:
     bits = means.groupby("train_tones").mean()
 
     figure, (ax,) = panels()
-    plot_means(ax, blocks, x="train_tones", y="bits", by="tone")
-    ax.set(xlabel="Tones in the train", ylabel="Surprisal (bits)")
+    names = {"deviant": "Deviant after the train", "standard": "Last standard of the train"}
+    ax.set_xscale("log")
+    plot_means(ax, blocks, x="train_tones", y="bits", by="tone", names=names)
+    ax.set(xlabel="Tones in the train", ylabel="Surprisal (bits)", ylim=(0, None))
+    ax.minorticks_off()
     standards = Claim(
         claim="The last standard is less surprising after a longer train.",
-        published="F(2, 147) = 108.1, p < 0.0001",
-        obtained=f"{listed(bits.standard)} bits after 2, 6 and 36 tones",
-        rule="Each is over 0.1 bit below the last.",
+        published="The length of the train has an effect, with F(2, 147) = 108.1 and p < 0.0001.",
+        obtained=f"Its surprisal is {listed(bits.standard)} bits after 2, 6 and 36 tones.",
+        rule="Each value is over 0.1 bit below the one before.",
         checks=rises(-bits.standard),
     )
     deviants = Claim(
         claim="The deviant is as surprising after a long train as after a short one.",
-        published="No effect: F(2, 147) = 1.18, p > 0.1",
-        obtained=f"{listed(bits.deviant)} bits after 2, 6 and 36 tones",
-        rule="All three are within 0.5 bit of each other.",
+        published="The length of the train has no effect, with F(2, 147) = 1.18 and p > 0.1.",
+        obtained=f"Its surprisal is {listed(bits.deviant)} bits after 2, 6 and 36 tones.",
+        rule="All three values are within 0.5 bit of each other.",
         checks=[np.ptp(bits.deviant) < 0.5],
     )
     return Findings([standards, deviants], blocks, figure)
