@@ -29,6 +29,7 @@ nav:
   - Models:
       - Choosing a listener: listeners.md
       - D-REX: drex.md
+      - Layers over time scales: layered.md
       - Melody: melody.md
       - The memory listener: memory.md
       - PPM: ppm.md

@@ -18,6 +18,7 @@ from .core.steps import Steps as Steps
 from .core.units import hz_to_semitones as hz_to_semitones
 from .core.units import semitones_to_hz as semitones_to_hz
 from .drex import DREX as DREX
+from .drex.layered import LayeredListener as LayeredListener
 from .ear.nerve import Nerve as Nerve
 from .experiments.export import responses as responses
 from .experiments.make import experiment as experiment

@@ -39,6 +39,7 @@ LISTENERS = Registry(
     "listener",
     {
         "drex": "forehear.drex:DREX",
+        "layered": "forehear.drex.layered:LayeredListener",
         "melody": "forehear.melody:MelodyListener",
         "memory": "forehear.memory:MemoryListener",
         "ppm": "forehear.memory:PPM",

@@ -91,7 +91,7 @@ class LayeredListener(Listener):
             unit="unit heard",
         ),
     ] = 0.0
-    prior: Sequence[Mapping[str, Any]] | None = None
+    prior: Sequence[Mapping[str, Any]] | Mapping[str, Any] | None = None
     capacity: Annotated[int, About("The most hypotheses that auto holds; 256 for a sound.", 16)] = (
         2000
     )
@@ -186,14 +186,14 @@ class LayeredListener(Listener):
         rows, ends = steps.in_order
         starts = np.append(0, ends[:-1]).repeat(np.diff(ends, prepend=0))
         position, means = np.arange(len(rows)) - starts, steps.values[rows]
-        centre, sd = np.transpose([(family.centre, family.sd) for family in first.families])  # type: ignore[attr-defined]
+        centre, sd = np.transpose([(family.centre, family.sd) for family in first.families])
         noise = np.maximum(first.noise, _LEAST_NOISE * sd)
         spread, spread_variance = np.outer(spread_moments(self.span), np.ones(len(sd)))
         for stride in (self.span**n for n in range(self.layers - 1)):
             length = stride * self.span
             means, variances = summarised(means, position, span=self.span, stride=stride)
             noises = np.append(noise / np.sqrt(length), np.full(len(sd), _SPREAD_NOISE))
-            layer = replace(first, prior=None, noise=noises, integration="late").with_prior(
+            layer = replace(first, prior=None, noise=list(noises), integration="late").with_prior(
                 np.append(centre, spread), variance=np.append(sd**2 / length, spread_variance)
             )
             spreads = np.cbrt(variances * stride / sd**2)

@@ -26,7 +26,7 @@ def plot_erps(regression: Any) -> Figure:
     spans = list(windows.groupby(["start_s", "end_s"]))
     with styled():
         figure = Figure(figsize=(8.5, 6), layout="constrained")
-        top, bottom = figure.subfigures(2)
+        top, bottom = figure.subfigures(2, squeeze=False).flat
         ax, axes = top.subplots(), bottom.subplots(1, len(spans) + 1, squeeze=False)[0]
         firsts = sorted(erp[factors[0]].unique())
         for levels, wave in erp[erp.channel == MEAN].groupby(factors):

@@ -54,7 +54,7 @@ def plot_hinge(hinge: pd.DataFrame, fits: pd.DataFrame) -> Figure:
     ax, means = figure.subplots(1, 2, sharey=True, width_ratios=[3, 1])
     image = ax.imshow(losses, aspect="auto", cmap="viridis", interpolation="nearest")
     figure.colorbar(image, ax=ax, label="Hinge loss")
-    names = losses.columns if losses.shape[1] <= _MOST_NAMED else []
+    names = list(losses.columns) * (losses.shape[1] <= _MOST_NAMED)
     ax.set_xticks(range(len(names)), map(shortened, names), rotation=90)
     ax.set_yticks(range(len(losses)), losses.index)
     ax.set_xlabel("Listener" + ", from the lowest d' to the highest" * has_d_prime)

@@ -11,6 +11,7 @@ from .findings import Claim, Findings, listed, rises
 __all__ = ["NAMES", "Claim", "Findings", "listed", "panels", "plot_means", "rises"]
 
 NAMES = (
+    "everyday-scenes",
     "oddball",
     "roving",
     "pattern",
@@ -22,6 +23,7 @@ NAMES = (
     "fractal-change",
     "listener-fits",
     "feature-integration",
+    "slow-texture",
     "pitch-zoo",
     "brightness",
     "contraction",

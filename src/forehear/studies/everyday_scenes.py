@@ -40,7 +40,7 @@ class Scene(NamedTuple):
 
     @property
     def bits(self) -> np.ndarray:
-        return self.heard.joint_surprisal.values
+        return np.asarray(self.heard.joint_surprisal)
 
     def errors(self) -> list[float]:
         """Give how far from each boundary the most believed context starts, as its section ends."""
@@ -50,7 +50,7 @@ class Scene(NamedTuple):
 
 
 def measured(sound: Sound, feature: str, frame_s: float = FRAME_S) -> np.ndarray:
-    return expect(sound, features=feature, frame_s=frame_s).input.values[:, 0]
+    return np.ravel(expect(sound, features=feature, frame_s=frame_s).input)
 
 
 def scene(x: np.ndarray, label: str, step: float, events: Sequence[float], **model: Any) -> Scene:
@@ -189,7 +189,9 @@ def of_barks(barks: Scene) -> Claim:
 
 def drawn(scenes: dict[str, Scene]) -> Figure:
     figure = Figure(figsize=(12, 11), layout="constrained")
-    for part, (title, each) in zip(figure.subfigures(3, 3).flat, scenes.items(), strict=True):
+    for part, (title, each) in zip(
+        figure.subfigures(3, 3, squeeze=False).flat, scenes.items(), strict=True
+    ):
         heard, unit = each.heard.isel(feature=0), "notes" if each.step == 1 else "s"
         top, middle, bottom = axes = part.subplots(3, sharex=True, height_ratios=[3, 2, 2])
         time, x = each.step * heard.time.values, heard.input.values

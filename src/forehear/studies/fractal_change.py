@@ -78,7 +78,9 @@ def with_joined_controls(trials: pd.DataFrame, rng: np.random.Generator) -> pd.D
         CENTRE_ST + SD_ST * np.hstack([stimuli.fractal(n // 2, beta=beta, rng=rng) for _ in "ab"])
         for n, beta in zip(controls.tones, controls.beta_before, strict=True)
     ]
-    both = pd.concat([trials[trials.change == 1], controls.assign(pitch_st=pitches)])
+    both = pd.concat(
+        [trials[trials.change == 1], controls.assign(pitch_st=pd.Series(pitches, controls.index))]
+    )
     return both.drop(columns="frequency_hz")
 
 

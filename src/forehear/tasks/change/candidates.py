@@ -55,7 +55,7 @@ class Candidate:
         suffix = "".join(f":{k}={v}" for k, v in written.items() if (kind, k) != (DREX, "order"))
         names = [*kind.setting_names(), *SpeededDecision.declared()]
         settings = {name: value for name, value in shared.items() if name in names}
-        if kind is not DREX and np.shape(settings.get("order")) == (1,):
+        if kind is not DREX and np.shape(settings.get("order", 0)) == (1,):
             settings["order"] = settings["order"][0]
         options["signal"] = written.pop("signal", options["signal"])
         listener = given if isinstance(given, Listener) else kind

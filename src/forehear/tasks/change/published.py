@@ -18,7 +18,7 @@ from .models import ChangeModel
 
 _log = logging.getLogger(__name__)
 _MOST_CONDITIONS = 100  # beyond this, the column names single stimuli
-_MEASURES = ["hit_rate", "false_alarm_rate", "d_prime", "model_d_prime"]
+_MEASURES = ["hit_rate", "false_alarm_rate", "d_prime"]
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -39,7 +39,7 @@ class ChangeFits(Fits):
         from a paired t test against the model of least loss.
     """
 
-    figures = (*Fits.figures, "conditions", "hinge")
+    figures = (*Fits.figures, "conditions", "hinge")  # type: ignore[assignment]
     texts = (*Fits.texts, "controls")
 
     sensitivity: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -56,7 +56,7 @@ class ChangeFits(Fits):
 
 def change_fits(fitted: Fitted, fits: Fits) -> ChangeFits:
     """Add the published analyses to the usual tables."""
-    tables = _by_condition(fitted.trials.assign(p=fits.predictions.p))
+    tables: dict[str, Any] = _by_condition(fitted.trials.assign(p=fits.predictions.p))
     if fitted.method.name in ChangeModel.losses:
         hinge = _hinge_losses(fitted)
         scores = fits.scores.join(_compared(hinge, fitted.trials), on="model")
@@ -117,7 +117,7 @@ def _scored(changes: pd.DataFrame, controls: pd.DataFrame) -> dict[str, Any]:
         "controls": listing(sorted(map(str, controls.condition.unique()))),
         "change_trials": len(changes),
         "control_trials": len(controls),
-        **{name: getattr(observed, name) for name in _MEASURES[:3]},
+        **{name: getattr(observed, name) for name in _MEASURES},
         "model_d_prime": score("p").d_prime,
         "score": observed,
     }
@@ -129,9 +129,9 @@ def _over_listeners(rows: pd.DataFrame) -> dict[str, Any]:
     ends = (
         rows.score.iloc[0].interval(rng=0) if is_lone else detection.interval_of_mean(rows.d_prime)
     )
-    *observed, modelled = rows[_MEASURES].mean().items()
+    means = {name: rows[name].mean() for name in _MEASURES}
     labels = {"controls": rows.controls.mode()[0], "listeners": len(rows)}
-    return dict([*labels.items(), *observed, *ends._asdict().items(), modelled])
+    return labels | means | ends._asdict() | {"model_d_prime": rows.model_d_prime.mean()}
 
 
 def _hinge_losses(fitted: Fitted) -> pd.DataFrame:

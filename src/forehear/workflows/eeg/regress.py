@@ -217,8 +217,8 @@ def _gathered(people: list[Person], fits: Iterable[Fitted], analysis: Analysis) 
     erps: dict[str, Any] = {}
     if factors := analysis.factors:
         channels = chosen_channels(factors.channels, whole.info.ch_names)
-        erps = erp_tables(averages, [*factors.rules], factors.windows_s, channels)
         erps["facts"] = {"Channels of the plain ERPs": ", ".join(channels)}
+        erps.update(erp_tables(averages, [*factors.rules], factors.windows_s, channels))
     return Regression(whole, labels, pd.concat(each, ignore_index=True), **erps)
 
 
