@@ -1,4 +1,4 @@
-"""The two simulated listeners, beside the plain versions that the tests check them against."""
+"""The simulated listeners, beside the plain versions that the tests check them against."""
 
 import sys
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from timing import best_times, machine
 
-from forehear import OptimumProcessor, ShepardListener, stimuli
+from forehear import OptimumProcessor, ShepardListener, ShiftNetwork, stimuli
 from forehear.shepard import Scene
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -19,6 +19,9 @@ SCENES = [
     Scene.of_trial(trial)
     for trial in stimuli.Shepard(context_tones=10, repeats=2000).design(rng=RNG).to_dict("records")
 ]
+# The network remembers what it has heard, so each round gives it another decay.
+NETWORKS = (ShiftNetwork(decay_s=2 + n / 1000) for n in range(1000))
+PLACES = [[np.log2(chord[0]) for chord in scene.chords] for scene in SCENES[:20]]
 SIMULATIONS = {
     "810 stimuli, 25 runs, case B": {
         "plain": lambda: [plain_chords.names_both(*row, RNG) for row in ROWS],
@@ -27,6 +30,10 @@ SIMULATIONS = {
     "4,000 Shepard trials with 10 context tones": {
         "plain": lambda: [plain_chords.hears_up(scene, RNG) for scene in SCENES],
         "ours": lambda: ShepardListener().probability(SCENES, hearings=1, jobs=1),
+    },
+    "The network, on 20 of those trials": {
+        "plain": lambda: [plain_chords.network_shift(x, SCENES[0].onsets_s, 0.125) for x in PLACES],
+        "ours": lambda: next(NETWORKS).probability(SCENES[:20], jobs=1),
     },
 }
 

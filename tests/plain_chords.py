@@ -1,4 +1,4 @@
-"""The two listeners as their definitions read, a trial at a time, with no code of the product's."""
+"""The listeners as their definitions read, a trial at a time, with no code of the product's."""
 
 import numpy as np
 
@@ -49,3 +49,33 @@ def names_both(f01_hz, f02_hz, m, n, rng):
     heard = np.sort([f0_hz for _, f0_hz, _ in min(readings, key=lambda r: r[0][0] + r[1][0])])
     pairs = notes[np.transpose(np.triu_indices(5, 1))]
     return (pairs[(np.log(pairs / heard) ** 2).sum(axis=1).argmin()] == (f01_hz, f02_hz)).all()
+
+
+def network_shift(places, onsets_s, durations_s, ring=1.0, decay_s=2.0, facilitation=2.0):
+    """The network's percept of the last chord, by dense matrices. ``places`` are in octaves."""
+    x = np.arange(round(100 * ring)) * ring / round(100 * ring)
+    d = wrapped(x[:, None] - x, ring)
+    opposite, fall = np.isclose(abs(d), ring / 2), np.exp(-abs(d) / 0.3)
+    kernels = np.exp(-((d / 0.02) ** 2)), np.exp(-((d / 0.08) ** 2))
+    kernels += fall * ((d < 1e-9) | opposite), fall * ((d > -1e-9) | opposite)
+    w_ee, w_ei, w_up, w_down = (w / w.sum(axis=1, keepdims=True) for w in kernels)
+
+    def s(h, theta, k):
+        at_rest = 1 / (1 + np.exp(theta / k))
+        return (1 / (1 + np.exp((theta - h) / k)) - at_rest) / (1 - at_rest)
+
+    starts = np.rint(1000 * np.asarray(onsets_s))
+    stops = starts + np.rint(1000 * np.asarray(durations_s))
+    bumps = [np.exp(-((wrapped(x[:, None] - p, ring) / 0.1) ** 2)).sum(axis=1) for p in places]
+    (u, v, i, f), up, down = np.zeros((4, len(x))), 0, 0
+    for ms in range(int(stops[-1])):
+        drive, g = ((starts <= ms) & (ms < stops)) @ np.array(bumps), (1 + facilitation * f) * i
+        u, v, i, f = (
+            u + (s(0.7 * w_ee @ u - 1.5 * w_up @ g + 0.6 * drive, 0.5, 0.1) - u) / 20,
+            v + (s(0.7 * w_ee @ v - 1.5 * w_down @ g + 0.6 * drive, 0.5, 0.1) - v) / 20,
+            i + (s(2 * w_ei @ (u + v) + 0.2 * drive, 0.3, 0.2) - i) / 30,
+            f + (i * (1 - f) / 0.1 - f / decay_s) / 1000,
+        )
+        if ms >= starts[-1]:
+            up, down = up + u.sum(), down + v.sum()
+    return (up - down) / (abs(up) + abs(down))

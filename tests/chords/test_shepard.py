@@ -164,6 +164,16 @@ def test_a_simulated_listener_is_fitted_and_mapped(run):
     assert run("simulate shepard trials.csv --model fit/listeners/out.json")[0] == 0
 
 
+def test_adams_ranges_can_be_given_and_leave_the_estimate_where_it_was():
+    design = stimuli.ShepardPosition(repeats=1).design(rng=0)
+    trials = forehear.simulate("shepard", pd.concat([design] * 20), sigma_sens=0.2, seed=0)
+    ours, his = (
+        forehear.fit("shepard", trials, ranges=ranges, fix={"lapse": 0}, folds=2).listeners
+        for ranges in ({}, {"sigma_sens": (0.01, 0.5)})
+    )
+    assert his.sigma_sens[0] == pytest.approx(ours.sigma_sens[0], rel=0.02)
+
+
 @pytest.mark.parametrize("option", ["fix", "ranges", "grid"])
 def test_the_start_of_a_name_selects_no_parameter(option):
     trials = stimuli.Shepard(repeats=1).design(rng=0).assign(response=1)

@@ -1,13 +1,16 @@
-"""Tracking of spectral components, which explains context effects in Shepard tones.
+"""Two accounts of context effects in Shepard tones: tracking of components, and a network.
 
 See Adam (2018), chapter 4. Frequencies are in octaves, log2(Hz).
 
 scenes      sequences of chords
 filtering   mean-field filtering of the tracks
-listener    the public class
+listener    the listener who tracks components
+dynamics    the equations of the network
+network     the network as a listener
 """
 
 from .listener import ShepardListener
+from .network import ShiftNetwork
 from .scenes import Scene
 
-__all__ = ["Scene", "ShepardListener"]
+__all__ = ["Scene", "ShepardListener", "ShiftNetwork"]

@@ -1,4 +1,4 @@
-"""A sequence of chords, as a listener who tracks their components needs it."""
+"""A sequence of chords, as the two accounts of Shepard tones hear it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -20,7 +20,7 @@ _SHORTEST_S = 1e-4
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """A sequence of chords, for a `ShepardListener` to hear.
+    """A sequence of chords, for a `ShepardListener` or a `ShiftNetwork` to hear.
 
     Parameters
     ----------

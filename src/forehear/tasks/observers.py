@@ -59,10 +59,14 @@ class ObserverTask(Task):
     def model_of(self, trials: pd.DataFrame, given: object) -> list[Model]:
         if not isinstance(given, self.observer):
             return super().model_of(trials, given)
+        return replace(self, settings=self.kept_of(given)).usual(trials, "fit")
+
+    def kept_of(self, given: Settings) -> dict[str, Any]:
+        """Give the settings of an observer that a fit leaves alone, under those of the task."""
         declared, settings = given.declared(), given.to_dict()
         free = {name for name, s in declared.items() if s.free and not s.free.optional}
         kept = {name: value for name, value in settings.items() if name not in free}
-        return replace(self, settings=kept | {**self.settings}).usual(trials, "fit")
+        return kept | {**self.settings}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,10 +122,10 @@ class SimulatedModel(ObserverModel):
         settings = product(*([(p.name, value) for value in p.values] for p in others))
         observers = (self.at({**dict(pairs), lapse.name: 0}) for pairs in settings)
         p = [self.respond(each, stimuli, self.n_samples).summary()["p"] for each in observers]
-        return _InterpolatedGrid(self, stimuli, np.array(p), self.guess_rate)
+        return InterpolatedGrid(self, stimuli, np.array(p), self.guess_rate)
 
 
-class _InterpolatedGrid(LapsingGrid):
+class InterpolatedGrid(LapsingGrid):
     def narrowed(self, model: Model, trials: pd.DataFrame) -> Grid:
         """Simulating is slow, but its results vary smoothly, so they are interpolated."""
         p = self.p_without_lapse.reshape(*self.model.shape[:-1], -1)

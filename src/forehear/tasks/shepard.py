@@ -2,8 +2,9 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import Annotated, Any
 
 import numpy as np
@@ -11,13 +12,15 @@ import pandas as pd
 
 from forehear.core.arrays import Floats
 from forehear.core.errors import InputError, concerning
-from forehear.core.settings import About
+from forehear.core.parallel import parallel_map
+from forehear.core.settings import About, Setting
+from forehear.fitting.grid import Grid, distinct
 from forehear.fitting.model import Model
-from forehear.fitting.parameters import Parameter, parameters_of
-from forehear.fitting.responses import Bernoulli
-from forehear.shepard import Scene, ShepardListener
+from forehear.fitting.parameters import Adjustments, Parameter, parameters_of
+from forehear.fitting.responses import Bernoulli, Response
+from forehear.shepard import Scene, ShepardListener, ShiftNetwork
 
-from .observers import ObserverTask, SimulatedModel, n_samples_for
+from .observers import InterpolatedGrid, ObserverModel, ObserverTask, SimulatedModel, n_samples_for
 from .tables import TrialTable
 
 _OPTIONAL = {
@@ -30,6 +33,7 @@ _OPTIONAL = {
 }
 _RANDOM = ("t1_components_hz", "t2_components_hz", "context_components_hz")
 _LONGEST_RUN = 200  # pairs; each is heard again for every later one
+_OBSERVERS: dict[str, Any] = {"tracking": ShepardListener, "network": ShiftNetwork}
 
 _Trial = Mapping[str, Any]
 
@@ -54,9 +58,43 @@ class _Shifts(Bernoulli):
         return (rng.random(p.shape) < p).astype(np.float64)
 
 
+def _percepts(network: ShiftNetwork, trials: pd.DataFrame) -> Floats:
+    """Give the network's percept of each trial's pair. Each run is heard only once."""
+    scenes, percepts = trials.scene.to_numpy(), np.empty(len(trials))
+    chords = np.array([len(scene.chords) for scene in scenes])
+    runs: list[Any] = list(np.arange(len(trials))[:, None])
+    if _has_runs(trials):
+        runs = list(trials.groupby(["listener", "run"]).indices.values())
+    longest = [scenes[rows[chords[rows].argmax()]] for rows in runs]
+    for rows, shifts in zip(runs, parallel_map(network.shifts, longest, jobs=None), strict=True):
+        percepts[rows] = shifts[chords[rows] - 2]
+    return percepts
+
+
+@dataclass(frozen=True, kw_only=True)
+class _NetworkModel(ObserverModel):
+    """The network, which is integrated once for all the settings of its decision."""
+
+    @property
+    def has_grid(self) -> bool:
+        return True
+
+    def grid(self, trials: pd.DataFrame) -> Grid:
+        stimuli, (decays, facilitations, noises, _) = distinct(trials), self.parameters
+        p = []
+        for decay_s, facilitation in product(decays.values, facilitations.values):
+            percepts = _percepts(ShiftNetwork(decay_s=decay_s, facilitation=facilitation), stimuli)
+            p += [ShiftNetwork(decision_noise=x).probability_of_up(percepts) for x in noises.values]
+        return InterpolatedGrid(self, stimuli, np.array(p))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Shepard(ObserverTask):
-    """Did a pair of Shepard tones step up, after a context? Response 1 is up."""
+    """Did a pair of Shepard tones step up, after a context? Response 1 is up.
+
+    The models are tracking, which is the default, and network, which is our reconstruction of that
+    of Huang and others (2015).
+    """
 
     name = "shepard"
     observer = ShepardListener
@@ -100,13 +138,16 @@ class Shepard(ObserverTask):
         return read
 
     def respond(
-        self, observer: ShepardListener, trials: pd.DataFrame, n_samples: int = 400
+        self, observer: ShepardListener | ShiftNetwork, trials: pd.DataFrame, n_samples: int = 400
     ) -> Bernoulli:
+        if isinstance(observer, ShiftNetwork):
+            return Bernoulli(observer.probability_of_up(_percepts(observer, trials)))
         _has_runs(trials)
         return _Shifts(observer, trials, n_samples)
 
     def models(self, trials: pd.DataFrame) -> Mapping[str, Model]:
-        parameters = list(parameters_of(observer := self.observer_for(trials), self.settings))
+        observer, network = self._observer("tracking"), self._observer("network")
+        parameters = list(parameters_of(observer, self.settings))
         if self.fit_track:
             track = observer.declared()["sigma_track"]
             parameters[1] = Parameter.of(track.name, track.free, track.about)
@@ -118,7 +159,60 @@ class Shepard(ObserverTask):
             n_samples=n_samples_for(trials, 100),
             is_independent=not _has_runs(trials),
         )
-        return {tracking.name: tracking}
+        rival = _NetworkModel(
+            name="network",
+            parameters=parameters_of(network, self.settings),
+            observer=network,
+            respond=self.respond,
+        )
+        return {model.name: model for model in (tracking, rival)}
+
+    def usual(self, trials: pd.DataFrame, verb: str) -> list[Model]:
+        return self.named(trials, "tracking")
+
+    def model_of(self, trials: pd.DataFrame, given: object) -> list[Model]:
+        if not isinstance(given, ShiftNetwork):
+            return super().model_of(trials, given)
+        return replace(self, settings=self.kept_of(given)).named(trials, "network")
+
+    def chosen(
+        self, trials: pd.DataFrame, given: Sequence[Any], adjustments: Adjustments, verb: str
+    ) -> list[Model]:
+        models = super().chosen(trials, given, adjustments, verb)
+        if used := [type(model.observer) for model in models if isinstance(model, ObserverModel)]:
+            self._check_settings_suit(used, "--models")
+        return models
+
+    def model_settings(self, verb: str) -> dict[str, Setting | None]:
+        return {**super().model_settings(verb), **ShiftNetwork.declared()}
+
+    @classmethod
+    def options_of_models(cls, verb: str, **options: Any) -> list[Setting | None]:
+        return [*cls().model_settings(verb).values()] if verb == "simulate" else []
+
+    def simulated(self, trials: pd.DataFrame, saved: Mapping[str, Any]) -> Response:
+        names = {observer.kind: name for name, observer in _OBSERVERS.items()}
+        name = saved.get("name") or names.get(saved.get("kind", self.observer.kind))
+        if "object" in saved or name not in _OBSERVERS:
+            return super().simulated(trials, saved)
+        self._check_settings_suit([_OBSERVERS[name]], "--model")
+        return self.respond(self._observer(name, saved.get("model", {})), trials)
+
+    def _observer(self, name: str, saved: Mapping[str, Any] = {}) -> Any:
+        """Build a model's observer from any ``saved`` settings, which the task's override."""
+        kind = _OBSERVERS[name]
+        settings = {key: x for key, x in self.settings.items() if key in kind.setting_names()}
+        return kind.from_dict({**saved, **settings})
+
+    def _check_settings_suit(self, used: Sequence[Any], option: str) -> None:
+        """Refuse a setting that only an unused model has, since it would change nothing."""
+        given = {*self.settings, *["sigma_track"] * self.fit_track}
+        unused = given.difference(*(kind.setting_names() for kind in used))
+        for name, kind in _OBSERVERS.items():
+            if stray := unused.intersection(kind.setting_names()):
+                raise InputError(
+                    f"{min(stray)} is a setting of the model {name}; choose it with {option} {name}"
+                )
 
 
 def _has_runs(trials: pd.DataFrame) -> bool:
