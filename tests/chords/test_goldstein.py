@@ -112,6 +112,18 @@ def test_merging_makes_the_ear_conditions_differ():
     ).mean() == pytest.approx(0.12, abs=0.015)
 
 
+@pytest.mark.parametrize("parsing", ["known", "unknown"])
+def test_notes_whose_partials_all_merge_take_the_two_best_readings(parsing):
+    merging = pd.DataFrame({"f01_hz": [200], "f02_hz": 250, "m": 5, "n": 4})  # 1000 and 1225 Hz
+    processor = OptimumProcessor(parsing=parsing, resolution_erb=0.35)
+    heard = processor.answer(merging, hearings=500, rng=0)
+    assert ((heard.heard_m - heard.heard_n).abs() == 1).all()
+    assert processor.probability(merging)[0] > 0.5  # one reading taken twice would never be right
+    exact = OptimumProcessor(noise=lambda hz: 1e-6 + 0 * hz, parsing=parsing, resolution_erb=0.35)
+    best_two = exact.identify([1000, 1225], readings=2).f0_hz
+    assert_allclose(exact.answer(merging)[["heard1_hz", "heard2_hz"]].iloc[0], best_two, rtol=1e-4)
+
+
 def test_the_noise_is_recovered_by_minimum_chi_square():
     rng, ratios, fits = np.random.default_rng(0), [], []
     for _ in range(20):

@@ -48,6 +48,8 @@ def identify(heard_hz: Floats, sds_hz: Floats, forced: Ints, highest: int, out: 
                 a, b, c, d = PARSINGS[p]
                 one = _tone(x[a], x[b], sd[a], sd[b], highest)
                 other = _tone(x[c], x[d], sd[c], sd[d], highest)
+                if one == other:  # merged percepts serve twice, but the notes are known to differ
+                    other = _runner_up(x[c], x[d], sd[c], sd[d], one[2], highest)
                 if one[0] + other[0] < least:
                     least, out[s, n, PARSING] = one[0] + other[0], p
                     out[s, n, LOW_HZ], out[s, n, LOW_NUMBER] = one[1], one[2]
@@ -63,7 +65,25 @@ def _tone(a: float, b: float, sd_a: float, sd_b: float, highest: int) -> tuple[f
     if a > b:
         a, b, sd_a, sd_b = b, a, sd_b, sd_a
     k = max(math.floor(min(a / (b - a), highest)), 1.0)
-    j = min(k + 1, highest)
+    return _better(a, b, sd_a, sd_b, k, min(k + 1, highest))
+
+
+@inline
+def _runner_up(
+    a: float, b: float, sd_a: float, sd_b: float, best: float, highest: int
+) -> tuple[float, float, float]:
+    """Give the second best fit to two partials, whose harmonic number is next to the ``best``."""
+    if a > b:
+        a, b, sd_a, sd_b = b, a, sd_b, sd_a
+    below = best - 1 if best > 1 else min(2.0, highest)
+    return _better(a, b, sd_a, sd_b, below, best + 1 if best < highest else below)
+
+
+@inline
+def _better(
+    a: float, b: float, sd_a: float, sd_b: float, k: float, j: float
+) -> tuple[float, float, float]:
+    """Fit partials a <= b with whichever of two lower harmonic numbers costs less."""
     cost = (a * (k + 1) - b * k) ** 2 / (((k + 1) * sd_a) ** 2 + (k * sd_b) ** 2)
     above = (a * (j + 1) - b * j) ** 2 / (((j + 1) * sd_a) ** 2 + (j * sd_b) ** 2)
     if above < cost:
