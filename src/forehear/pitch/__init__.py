@@ -1,10 +1,11 @@
 """Pitch as inference of periodicity (Adam 2018, chapter 3).
 
-prior        the Gaussian process of sounds that have a pitch
-waveform     its exact evidence, from the sound itself
-hearing      its approximate evidence, from the auditory nerve
-listener     one short sound in, evidence over the fundamental out
-tracker      pitch through time
+prior          the Gaussian process of sounds that have a pitch
+waveform       its exact evidence, from the sound itself
+hearing        its approximate evidence, from the auditory nerve
+listener       one short sound in, evidence over the fundamental out
+special_cases  spectral matching and autocorrelation
+tracker        pitch through time
 """
 
 import lazy_loader

@@ -1,5 +1,6 @@
 """One short sound in, evidence over its fundamental out."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -36,53 +37,12 @@ _PITCHLESS = {"sigma_ms": 0.1, "noise_variance": 0.01}
 
 
 @dataclass(frozen=True, kw_only=True)
-class PitchListener(Settings):
-    """A listener who weighs how well each fundamental explains a short stretch of sound.
+class PeriodicityListener(Settings, ABC):
+    """A listener who scores each fundamental in a stretch of sound that lasts ``duration_s``."""
 
-    Parameters
-    ----------
-    sigma_ms, rho_ms, noise_variance
-        Timbres, as for `QuasiPeriodic`. The evidence is averaged over all their combinations.
-    coupled
-        Whether higher pitches are expected to be brighter. Then each ``sigma_ms`` is that at
-        250 Hz, where natural sounds have 0.2, and falls with the root of the fundamental.
-    ear
-        True, or a `Nerve`, to hear only the auditory nerve's noisy response to the sound.
-    method
-        With an ear: "variational", or the far slower "bound", "laplace" or "annealed".
-    duration_s
-        The length of the stretch: up to 0.5 s, or 0.1 s with an ear.
+    kind: ClassVar[str]
 
-    References
-    ----------
-    Adam (2018), sections 3.3 and 3.4.
-
-    Examples
-    --------
-    >>> from forehear import stimuli
-    >>> paradigm = stimuli.MissingFundamental()
-    >>> heard = PitchListener().listen(paradigm.render(paradigm.design().iloc[0]))
-    >>> round(likeliest(heard).f0_hz[0])
-    250
-    """
-
-    kind: ClassVar[str] = "pitch"
-
-    sigma_ms: Annotated[float | Sequence[float], SMOOTHNESS] = (0.05, 0.1, 0.2, 0.4)
-    rho_ms: Annotated[float | Sequence[float], PERSISTENCE] = 40.0
-    noise_variance: Annotated[float | Sequence[float], About("Noise.", 1e-6)] = (0.01, 0.3)
-    coupled: bool = False
-    ear: bool | Nerve = False
-    method: Annotated[str, About("How the evidence is found.", choices=METHODS)] = "variational"
     duration_s: float = 0.04
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if isinstance(self.ear, Mapping):  # as it is saved
-            vars(self)["ear"] = Nerve(**self.ear)
-        if self.method != METHODS[0] and not self.ear:
-            raise InputError("the waveform's evidence is exact; a method applies only with the ear")
-        check_number("duration_s", self.duration_s, 0.001, 0.1 if self.ear else 0.5)
 
     def listen(
         self,
@@ -129,11 +89,12 @@ class PitchListener(Settings):
             "log_evidence": ("f0_hz", nats, {"units": "nats"}),
             "probability": ("f0_hz", softmax(nats)),
         }
-        settings = {"listener": self.to_dict(), "at_s": at_s}
+        settings = {"listener": self.to_dict(), "kind": self.kind, "at_s": at_s}
         return xr.Dataset(
             variables, {"f0_hz": candidates}, result_attributes("pitch-evidence", settings)
         )
 
+    @abstractmethod
     def log_evidence(self, x: Floats, f0_hz: ArrayLike, *, rng: Seed = 0) -> Floats:
         """Compute the evidence for each fundamental, from samples that are taken as they are.
 
@@ -149,8 +110,59 @@ class PitchListener(Settings):
         Returns
         -------
         (candidate,)
-            log p(x | f0) in nats, averaged over the timbres. With an ear, x is the response.
+            log p(x | f0) in nats, averaged over any timbres. With an ear, x is the response.
         """
+
+
+@dataclass(frozen=True, kw_only=True)
+class PitchListener(PeriodicityListener):
+    """A listener who weighs how well each fundamental explains a short stretch of sound.
+
+    Parameters
+    ----------
+    sigma_ms, rho_ms, noise_variance
+        Timbres, as for `QuasiPeriodic`. The evidence is averaged over all their combinations.
+    coupled
+        Whether higher pitches are expected to be brighter. Then each ``sigma_ms`` is that at
+        250 Hz, where natural sounds have 0.2, and falls with the root of the fundamental.
+    ear
+        True, or a `Nerve`, to hear only the auditory nerve's noisy response to the sound.
+    method
+        With an ear: "variational", or the far slower "bound", "laplace" or "annealed".
+    duration_s
+        The length of the stretch: up to 0.5 s, or 0.1 s with an ear.
+
+    References
+    ----------
+    Adam (2018), sections 3.3 and 3.4.
+
+    Examples
+    --------
+    >>> from forehear import stimuli
+    >>> paradigm = stimuli.MissingFundamental()
+    >>> heard = PitchListener().listen(paradigm.render(paradigm.design().iloc[0]))
+    >>> round(likeliest(heard).f0_hz[0])
+    250
+    """
+
+    kind: ClassVar[str] = "pitch"
+
+    sigma_ms: Annotated[float | Sequence[float], SMOOTHNESS] = (0.05, 0.1, 0.2, 0.4)
+    rho_ms: Annotated[float | Sequence[float], PERSISTENCE] = 40.0
+    noise_variance: Annotated[float | Sequence[float], About("Noise.", 1e-6)] = (0.01, 0.3)
+    coupled: bool = False
+    ear: bool | Nerve = False
+    method: Annotated[str, About("How the evidence is found.", choices=METHODS)] = "variational"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if isinstance(self.ear, Mapping):  # as it is saved
+            vars(self)["ear"] = Nerve(**self.ear)
+        if self.method != METHODS[0] and not self.ear:
+            raise InputError("the waveform's evidence is exact; a method applies only with the ear")
+        check_number("duration_s", self.duration_s, 0.001, 0.1 if self.ear else 0.5)
+
+    def log_evidence(self, x: Floats, f0_hz: ArrayLike, *, rng: Seed = 0) -> Floats:
         candidates = np.ravel(f0_hz)
         if self.method != METHODS[0] and len(candidates) * len(self._timbres) > _MOST_SLOW_SCORES:
             raise InputError(
@@ -160,8 +172,7 @@ class PitchListener(Settings):
         rows = np.array(
             [self._covariance(len(x), hz, *timbre) for hz in candidates for timbre in self._timbres]
         )
-        nats = self._through_the_ear(x, rows, rng) if self.ear else waveform.log_evidence(x, rows)
-        by_timbre = nats.reshape(len(candidates), -1)
+        by_timbre = self._scores(x, rows, rng).reshape(len(candidates), -1)
         return np.asarray(logsumexp(by_timbre, axis=1) - np.log(len(self._timbres)))
 
     @property
@@ -176,7 +187,10 @@ class PitchListener(Settings):
             sigma_ms *= float(coupled_sigma_ms(f0_hz) / coupled_sigma_ms(_COUPLED_AT_HZ))
         return QuasiPeriodic(f0_hz, sigma_ms, rho_ms, noise).covariance(count, RATE_HZ)
 
-    def _through_the_ear(self, x: Floats, covariances: Floats, rng: Seed) -> Floats:
+    def _scores(self, x: Floats, covariances: Floats, rng: Seed) -> Floats:
+        """Compute the log evidence for each prior, given the first row of its covariance."""
+        if not self.ear:
+            return waveform.log_evidence(x, covariances)
         nerve = self.ear if isinstance(self.ear, Nerve) else Nerve()
         response = Response(x, nerve, RATE_HZ, generator(rng))
         pitchless = response.fitted(pitchless_covariance(len(x), RATE_HZ, **_PITCHLESS))
