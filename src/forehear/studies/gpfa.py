@@ -1,10 +1,14 @@
 """Simulated spikes: GPFA recovers the latents, and more closely from spike times than from bins.
 
-After Adam (2018), section 2.4.4. Fifty simulated neurons, at 10 to 30 spikes a second before
+A few hidden signals that drive many simulated neurons can be recovered from the neurons' spikes,
+and counting the spikes in bins blurs the fastest of those signals.
+
+This follows Adam (2018), section 2.4.4. Fifty simulated neurons, at 10 to 30 spikes a second before
 modulation, follow three latents with time scales of 15, 100 and 300 ms, for 30 trials of 1 to 2 s.
-Loadings have an SD of 0.75. Unlike Adam's fits, this one starts from the data. The rival is Poisson
-GPFA on the same spikes in bins. It is given the true loadings, offsets and kernels, so that it
-loses only by the binning.
+The loadings have an SD of 0.75. Unlike Adam's fits, this one starts from the data. The rival is
+Poisson GPFA on the same spikes in bins. It is given the true loadings, offsets and kernels, so that
+it loses only by the binning. The curves show the first second of the first trial, after an affine
+alignment to the truth. In the last panel, each dot is a trial and each line is all the trials.
 """
 
 import numpy as np
@@ -65,37 +69,44 @@ def run(rng: np.random.Generator) -> Findings:
         f"{1000 * s:g} ms bins": (from_bins(true, spikes, result, s), true) for s in BINS_S
     }
 
-    figure, axes = panels(3)
-    rows, shown = [], (result.trial.values == 1) & (result.time_s.values < 0.4)
-    for k, ax in enumerate(axes[:2]):
+    figure, axes = panels(2, 2)
+    rows, shown = [], (result.trial.values == 1) & (result.time_s.values < 1)
+    for k, ax in enumerate(axes[:3]):
         ax.plot(result.time_s[shown], x[shown, k], color="k", lw=2, label="truth")
-        ax.set(xlabel="Time (s)", ylabel=f"Simulated latent of {1000 * SCALES_S[k]:g} ms (SD)")
-    for name, (latents, its) in inferred.items():
+        ax.set(xlabel="Time (s)", ylabel="Latent (SD)")
+        ax.set_title(f"The latent with a time scale of {1000 * SCALES_S[k]:g} ms")
+    for n, (name, (latents, fitted)) in enumerate(inferred.items()):
         design = np.column_stack([latents, np.ones(len(x))])
         aligned = design @ np.linalg.lstsq(design, x)[0]
-        error = np.sqrt(np.mean((latents @ its.loadings.T + its.offsets - log_rates) ** 2))
+        squares = np.mean((latents @ fitted.loadings.T + fitted.offsets - log_rates) ** 2, axis=1)
+        error = np.sqrt(squares.mean())
         rows.append((name, *(1 - (x - aligned).var(axis=0) / x.var(axis=0)), error))
-        for k, ax in enumerate(axes[:2]):
-            ax.plot(result.time_s[shown], aligned[shown, k], lw=1.1, label=name)
+        for k, ax in enumerate(axes[:3]):
+            ax.plot(result.time_s[shown], aligned[shown, k], lw=1, label=f"from {name}")
+        by_trial = np.sqrt(pd.Series(squares).groupby(result.trial.values).mean())
+        axes[3].plot(n + np.linspace(-0.2, 0.2, TRIALS), by_trial, "o", ms=2.5, alpha=0.6)
+        axes[3].hlines(error, n - 0.3, n + 0.3, color=f"C{n}")
     table = pd.DataFrame(rows, columns=["data", "r2_fast", "r2_middle", "r2_slow", "log_rate_rmse"])
-    axes[1].legend()
-    axes[2].bar(table.data, table.log_rate_rmse, color=["C0", "C1", "C2"])
-    axes[2].set(ylabel="RMS error of log rates")
+    figure.legend(handles=axes[0].lines, loc="outside lower center", ncols=4)
+    axes[3].set_xticks(range(len(inferred)), list(inferred))
+    axes[3].set(title="The error in the neurons' rates", ylim=(0, None))
+    axes[3].set(xlabel="Inferred from", ylabel="RMS error of the log rate")
     r2, errors = table.filter(like="r2").iloc[0], table.log_rate_rmse
     claims = [
         Claim(
             claim="The latents are recovered from spike times, the fast one too.",
-            published="Shown for rates, in figure 2.2",
-            obtained=f"R² {listed(r2, 3)}, at time scales of "
-            f"{listed(np.sort(1000 * model.time_scales_s), 0)} ms",
+            published="Figure 2.2 shows that the rates are recovered.",
+            obtained=f"From the fastest latent to the slowest, R² is {listed(r2, 3)}. The fitted "
+            f"time scales are {listed(np.sort(1000 * model.time_scales_s), 0)} ms.",
             rule="Each R² is at least 0.9, after an affine alignment.",
             checks=list(r2 >= 0.9),
         ),
         Claim(
-            claim="Log rates are closer to the truth than from binned spikes.",
-            published="Closer than from any of the bins (figure 2.2)",
-            obtained=f"RMS error {errors[0]:.3f}, against {listed(errors[1:], 3)} in bins",
-            rule="The error is under that from 20 ms bins, and from 50 ms bins.",
+            claim="Spike times give log rates closer to the truth than binned spikes do.",
+            published="In figure 2.2, spike times give a smaller error than any width of bin.",
+            obtained=f"The RMS error is {errors[0]:.3f} from spike times, {errors[1]:.3f} from "
+            f"20 ms bins, and {errors[2]:.3f} from 50 ms bins.",
+            rule="The error from spike times is under that from each width of bin.",
             checks=list(errors[0] < errors[1:]),
         ),
     ]
