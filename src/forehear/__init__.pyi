@@ -49,6 +49,7 @@ from .reports.load import load as load
 from .reports.save import save as save
 from .reports.tracks import plot_tracks as plot_tracks
 from .shepard import ShepardListener as ShepardListener
+from .shepard import ShiftNetwork as ShiftNetwork
 from .studies.running import replicate as replicate
 from .tasks.tables import TrialTable as TrialTable
 from .tasks.task import Task as Task

@@ -27,6 +27,7 @@ NAMES = (
     "contraction",
     "shepard-context",
     "shepard-extensions",
+    "shepard-network",
     "simultaneous-pitch",
     "neural-surprisal",
     "gpfa",
