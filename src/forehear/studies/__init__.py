@@ -29,6 +29,7 @@ NAMES = (
     "contraction",
     "shepard-context",
     "shepard-extensions",
+    "shepard-network",
     "simultaneous-pitch",
     "neural-surprisal",
     "gpfa",
