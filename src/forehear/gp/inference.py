@@ -52,7 +52,7 @@ class Prior:
     def __init__(self, basis: Basis, theta: Floats, *, learned: bool) -> None:
         self.theta, chosen = theta, basis.inducing
         if learned and len(theta):
-            basis.kernel.theta = theta
+            basis.tune(theta)
             covariance, self.slopes = basis.kernel(basis.knots, eval_gradient=True)
         else:
             covariance = basis.kernel(basis.knots)
@@ -74,10 +74,9 @@ class Posterior:
         self.priors, self.sites, self._factorised = priors, sites, factorised
         self.knots = consecutive([len(prior.features) for prior in priors])
         self.weights = consecutive([prior.features.shape[1] for prior in priors])
-        self.features = linalg.block_diag(*(prior.features for prior in priors))
         self.residual = np.concatenate([prior.residual for prior in priors])
-        self._weighed, shift = sites.precision @ self.features, sites.shift @ self.features
-        precision = np.eye(len(shift)) + self.features.T @ self._weighed
+        self._weighed, shift = self._to_weights(sites.precision).T, self._to_weights(sites.shift)
+        precision = np.eye(len(shift)) + self._to_weights(self._weighed)
         self._joint, log_det = _inverse(precision)
         self.mean, self.covariance = self._joint @ shift, self._joint
         if factorised:
@@ -86,6 +85,16 @@ class Posterior:
         self.evidence = (shift @ self.mean - log_det - sites.load @ self.residual) / 2
         mean_square = np.trace(self.covariance) + self.mean @ self.mean
         self.divergence = (mean_square - len(shift) + log_det) / 2
+
+    def to_knots(self, by_weight: Floats) -> Floats:
+        """Multiply by the features. Each term has a block of them, and the rest are 0."""
+        pairs = zip(self.priors, self.weights, strict=True)
+        return np.concatenate([prior.features @ by_weight[w] for prior, w in pairs])
+
+    def _to_weights(self, by_knot: Floats) -> Floats:
+        """Multiply by the transpose of the features."""
+        pairs = zip(self.priors, self.knots, strict=True)
+        return np.concatenate([prior.features.T @ by_knot[k] for prior, k in pairs])
 
     def scoring(self, bases: Sequence[Basis]) -> tuple[Floats, Floats]:
         """Compute the gradient of ``evidence`` in the hyperparameters, and their information."""
@@ -160,8 +169,7 @@ def solve(
             f"the bound was still rising after {rounds} rounds", ConvergenceWarning, stacklevel=3
         )
     for basis, prior in zip(bases, current.priors, strict=True):
-        if len(prior.theta):
-            basis.kernel.theta = prior.theta
+        basis.tune(prior.theta)
     return Solution(current, likelihood, float(bound), rounds)
 
 
@@ -205,10 +213,10 @@ class _Data:
         self._y, self._size = y, knots[-1].stop
 
     def marginals(self, posterior: Posterior) -> tuple[Floats, Floats]:
-        features, (mean, variance) = posterior.features, np.empty((2, len(self._y)))
+        mean, variance = np.empty((2, len(self._y)))
         at_knots = (
-            features @ posterior.mean,
-            features @ posterior.covariance @ features.T,
+            posterior.to_knots(posterior.mean),
+            posterior.to_knots(posterior.to_knots(posterior.covariance).T),
             posterior.residual,
         )
         _gather(self._places, self._weights, self._shares, *at_knots, mean, variance)
@@ -270,8 +278,8 @@ def _scatter(
 def _inverse(precision: Floats) -> tuple[Floats, float]:
     """Give the inverse of a precision matrix, and the log of the precision's determinant."""
     root = np.linalg.cholesky(precision)
-    inverse = linalg.cho_solve((root, True), np.eye(len(root)), check_finite=False)
-    return np.asarray(inverse), 2 * float(np.log(root.diagonal()).sum())
+    inverse_root = linalg.lapack.dtrtri(root.T)[0]
+    return np.asarray(inverse_root @ inverse_root.T), 2 * float(np.log(root.diagonal()).sum())
 
 
 def consecutive(lengths: Sequence[int]) -> list[slice]:

@@ -7,6 +7,7 @@ and learning the kernel does not touch the data at all.
 
 from collections.abc import Hashable, Sequence
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property, reduce
 from itertools import product
 from typing import Any
 
@@ -43,6 +44,19 @@ class Basis:
 
     def __post_init__(self) -> None:
         _check_knots(len(self.knots))
+
+    def tune(self, theta: Floats) -> None:
+        """Set the kernel's ``theta``. Its setter would take longer to find them than a fit does."""
+        values = iter(np.exp(theta))
+        for owner, name, size in self._hyperparameters:
+            setattr(owner, name, np.fromiter(values, float, size) if size > 1 else next(values))
+
+    @cached_property
+    def _hyperparameters(self) -> list[tuple[Any, str, int]]:
+        free = [
+            (h.name.split("__"), h.n_elements) for h in self.kernel.hyperparameters if not h.fixed
+        ]
+        return [(reduce(getattr, path[:-1], self.kernel), path[-1], size) for path, size in free]
 
 
 @dataclass(frozen=True)
