@@ -7,8 +7,10 @@ percept that would tie with it. Pitch is in octaves, log2(Hz).
 
 priors         fixed priors, whose medians are tabulated
 learning       a prior learned from earlier trials
+normal         the normal distribution, for compiled code
 observer       the public class
 hierarchical   our observer in closed form, with habits and a drifting criterion
+sequential     its compiled passes over the trials
 """
 
 from .hierarchical import HierarchicalObserver

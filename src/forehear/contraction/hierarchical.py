@@ -7,7 +7,7 @@ octaves above 1 kHz, and the decision variable is in probit units.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar
 
@@ -17,15 +17,18 @@ from numpy.typing import ArrayLike
 from forehear.core.arrays import Flags, Floats
 from forehear.core.errors import InputError
 from forehear.core.settings import About, Settings
-from forehear.core.simd import WIDTH, allocate, exp2, fill, kernel, padded, total, view
+from forehear.core.simd import WIDTH, allocate, padded
+
+from .sequential import BIN_OCTAVES, decide, prior_slopes
 
 BUMP_OCTAVES = 0.3  # between the places at which a listener has a bias of their own
-_LAGS, _BIN_OCTAVES = 5, 0.1
 _USUAL_NOISE = math.exp(-2.7)
-_LAPSE = 0.02
-_OF_THE_PULL = (
-    *("noise", "believed_noise", "belief_exponent", "lag_width"),
-    *("long_width", "decay", "long_weight", "flat_weight"),
+# These are in the order in which `decide` takes them.
+_OF_THE_FILTER = ("repetition", "inattention", "dilution", "drift_sd", "drift_trials")
+_OF_THE_EVIDENCE = ("noise", "fatigue", "tilt")
+_OF_THE_BIAS = (
+    *("believed_noise", "belief_exponent", "lag_width", "long_width", "decay", "long_weight"),
+    *("flat_weight", "criterion", "feedback"),
 )
 
 
@@ -138,112 +141,67 @@ class Predictor:
         rows = np.arange(len(x1))
         self._log_count = np.log((rows - np.maximum.accumulate(rows * starts_listener) + 10) / 150)
         self._height = self._middle - math.log2(observer.centre_hz / 1000)
-        self._last_feedback = np.roll(np.sign(self._delta), 1) * ~starts_run
-        self._bumps = {
+        bumps = {
             f"bias_{hz}": np.exp(-((self._middle - math.log2(float(hz) / 1000)) ** 2) / 0.18)
             for hz in observer.biases
         }
-        self._pulls: list[tuple[list[Any], Floats]] = []
+        last_feedback = np.roll(np.sign(self._delta), 1) * ~starts_run
+        self._leanings = {"criterion": 1.0, "feedback": last_feedback, **bumps}
+        self._names = [*_OF_THE_FILTER, *_OF_THE_EVIDENCE, *_OF_THE_BIAS, *bumps]
 
     def probability(self, values: Mapping[str, Any], uniforms: Floats | None = None) -> Floats:
         """Each value may differ by trial. With ``uniforms``, each response is drawn in its turn."""
+        table = self._table(values, self._pull(values)[0])
+        return self._decided(table, np.empty((len(self._delta), 0)), uniforms)
+
+    def with_slopes(self, values: Mapping[str, Any]) -> tuple[Floats, dict[str, Floats]]:
+        """Give the probabilities, and their derivatives by each parameter."""
+        pull, of_pull = self._pull(values)
+        table, of_bias = self._table(values, pull), of_pull() | self._leanings
+        slopes = np.zeros((padded(len(self._names)), len(pull)))
+        for name, row in zip(self._names, slopes, strict=False):
+            row[:] = of_bias.get(name, 0)
+        slopes = slopes.T.copy()
+        return self._decided(table, slopes), dict(zip(self._names, slopes.T, strict=False))
+
+    def _table(self, values: Mapping[str, Any], pull: Floats) -> Floats:
+        """Stack what `decide` reads of each trial."""
+        bias = pull + sum(values[name] * x for name, x in self._leanings.items())
         log_noise = values["fatigue"] * self._log_count + values["tilt"] * self._height
-        bias = self._pull(values) + values["criterion"] + values["feedback"] * self._last_feedback
-        for name, bump in self._bumps.items():
-            bias += values[name] * bump
         evidence = self._delta / values["noise"] * np.exp(-log_noise)
-        others = [values[name] for name in ("repetition", "inattention", "dilution", "drift_sd")]
-        table = np.array(
-            np.broadcast_arrays(bias, evidence, *others, np.exp(-1 / values["drift_trials"]))
-        )
-        p, draws = np.empty(len(bias)), np.empty(0) if uniforms is None else uniforms
-        _decide(table, self._responses, draws, self._starts_listener, self._starts_run, p)
+        of_log_noise = 1 / values["noise"], self._log_count, self._height
+        direct = (values[name] for name in _OF_THE_FILTER)
+        return np.array(np.broadcast_arrays(*direct, *of_log_noise, bias, evidence))
+
+    def _decided(self, table: Floats, slopes: Floats, uniforms: Floats | None = None) -> Floats:
+        p, draws = np.empty(len(self._delta)), np.empty(0) if uniforms is None else uniforms
+        starts, state = (self._starts_listener, self._starts_run), allocate(2, slopes.shape[1])
+        decide(table, self._responses, draws, *starts, np.eye(WIDTH), state, p, slopes)
         return p
 
-    def _pull(self, values: Mapping[str, Any]) -> Floats:
-        """An optimiser changes one value at a time, and most leave the pull as it was."""
-        given = [values[name] for name in _OF_THE_PULL]
-        for known, pull in self._pulls:
-            if all(a is b for a, b in zip(given, known, strict=True)):
-                return pull
-        noise, believed, exponent, lag_width, long_width, *weights = given
+    def _pull(self, values: Mapping[str, Any]) -> tuple[Floats, Callable[[], dict[str, Floats]]]:
+        """Give the pull on each first tone, and a function that gives its derivatives."""
+        noise, believed, exponent = (
+            values[name] for name in ("noise", "believed_noise", "belief_exponent")
+        )
         variance = (believed * (noise / _USUAL_NOISE) ** exponent) ** 2
-        widths = variance + lag_width**2, variance + long_width**2 + 0.005
-        table = np.array(np.broadcast_arrays(self._first, self._middle, *widths, *weights))
-        low = math.floor(self._middle.min() / _BIN_OCTAVES)
-        bins = allocate(2, padded(int(self._middle.max() / _BIN_OCTAVES) - low + 3))
-        bins[0], pull = _BIN_OCTAVES * (low + np.arange(bins.shape[1])), np.empty(len(self._first))
-        _pulls(table, self._starts_listener, self._starts_run, bins, pull)
-        pull *= variance / noise
-        self._pulls = [*self._pulls[-len(_OF_THE_PULL) :], (given, pull)]
-        return pull
+        widths = variance + values["lag_width"] ** 2, variance + values["long_width"] ** 2 + 0.005
+        weights = {name: values[name] for name in ("decay", "long_weight", "flat_weight")}
+        table = np.array(np.broadcast_arrays(self._first, self._middle, *widths, *weights.values()))
+        low = math.floor(self._middle.min() / BIN_OCTAVES)
+        bins = allocate(2, padded(int(self._middle.max() / BIN_OCTAVES) - low + 3))
+        bins[0], out = BIN_OCTAVES * (low + np.arange(bins.shape[1])), np.empty((6, len(table[0])))
+        prior_slopes(table, self._starts_listener, self._starts_run, bins, out)
+        pull, by_lag_variance, by_long_variance, *by_weights = out * (variance / noise)
 
+        def slopes() -> dict[str, Floats]:
+            by_log_belief = 2 * (pull + variance * (by_lag_variance + by_long_variance))
+            return dict(zip(weights, by_weights, strict=True)) | {
+                "noise": (exponent * by_log_belief - pull) / noise,
+                "believed_noise": by_log_belief / believed,
+                "belief_exponent": by_log_belief * np.log(noise / _USUAL_NOISE),
+                "lag_width": 2 * values["lag_width"] * by_lag_variance,
+                "long_width": 2 * values["long_width"] * by_long_variance,
+            }
 
-@kernel
-def _pulls(
-    table: Floats, starts_listener: Flags, starts_run: Flags, bins: Floats, out: Floats
-) -> None:
-    """Find the slope of the log prior, blurred by the believed noise, at each first tone.
-
-    ``bins`` has each bin's pitch, and its count of earlier trials.
-    """
-    centres, counts, heard, recent = view(bins), view(bins, 1), 0, 0
-    for t in range(len(out)):
-        x, lag_variance, long_variance = table[0, t], table[2, t], table[3, t]
-        if starts_listener[t]:
-            bins[1], heard = 0, 0
-        recent = 0 if starts_run[t] else min(recent + 1, _LAGS)
-        mass, slope, weight = table[6, t], 0.0, 1 / math.sqrt(lag_variance)
-        for lag in range(1, recent + 1):
-            gap = table[1, t - lag] - x
-            share = weight * math.exp(-0.5 * gap * gap / lag_variance)
-            mass, slope, weight = (
-                mass + share,
-                slope + share * gap / lag_variance,
-                weight * table[4, t],
-            )
-        masses, moments = fill(0.0), fill(0.0)
-        for i in range(bins.shape[1] // WIDTH):
-            gaps = centres[i] - x
-            shares = counts[i] * exp2(gaps * gaps * (-0.5 / math.log(2) / long_variance))
-            masses, moments = masses + shares, moments + shares * gaps
-        weight = table[5, t] / (heard + 10) / math.sqrt(long_variance)
-        out[t] = (slope + weight * total(moments) / long_variance) / (mass + weight * total(masses))
-        place = max((table[1, t] - bins[0, 0]) / _BIN_OCTAVES, 0.0)
-        bins[1, int(place)] += 1 - place % 1
-        bins[1, int(place) + 1] += place % 1
-        heard += 1
-
-
-@kernel
-def _decide(
-    table: Floats,
-    responses: Floats,
-    uniforms: Floats,
-    starts_listener: Flags,
-    starts_run: Flags,
-    out: Floats,
-) -> None:
-    """Predict each response, and then learn from it where the drifting criterion stands."""
-    mean, variance, last = 0.0, 0.0, 0.0
-    for t in range(len(out)):
-        bias, evidence, inattention = table[0, t], table[1, t], table[3, t]
-        steady, kept = table[5, t] ** 2, table[6, t]
-        if starts_listener[t]:
-            mean, variance = 0.0, steady
-        mean, variance = kept * mean, kept**2 * variance + (1 - kept**2) * steady
-        bias += mean + (0.0 if starts_run[t] else table[2, t] * last)
-        scale = 1 / math.sqrt(1 + variance)
-        alert, drowsy = (bias + evidence) * scale, (bias + evidence / table[4, t]) * scale
-        p = (1 - inattention) * math.erfc(-alert / math.sqrt(2)) / 2
-        p += inattention * math.erfc(-drowsy / math.sqrt(2)) / 2
-        out[t] = p = _LAPSE / 2 + (1 - _LAPSE) * p
-        response = 1.0 * (uniforms[t] < p) if len(uniforms) else responses[t]
-        last = 0.0 if math.isnan(response) else 2 * response - 1
-        if last:
-            factor = (1 - _LAPSE) * scale / math.sqrt(2 * math.pi) / (p - 1 + response)
-            first = factor * (1 - inattention) * math.exp(-0.5 * alert**2)
-            second = factor * inattention * math.exp(-0.5 * drowsy**2)
-            curvature = (first + second) ** 2 + (first * alert + second * drowsy) * scale
-            mean += variance * (first + second)
-            variance = max(variance - variance**2 * curvature, 1e-9)
+        return pull, slopes

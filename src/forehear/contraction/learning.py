@@ -1,163 +1,269 @@
 """A prior learned from earlier trials: a Gaussian at each, weighted by o + (1 - o) exp(-lag / eta).
 
 The last few trials are kept exactly. Older ones are shared between the two nearest of some bins,
-so a trial costs the same however many came before it.
+so a trial costs the same however many came before it. Each lane of a vector is one trial.
+
+A median is where the posterior's *excess*, its mass below that point less a half, is 0. So the
+derivatives of a tie follow from those of the excess, which are summed along with it.
 """
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
-from numpy.polynomial import Chebyshev, Polynomial
-from scipy.special import erfcx
 
-from forehear.core.arrays import Flags, Floats
+from forehear.core.arrays import Flags, Floats, Ints
 from forehear.core.simd import (
     WIDTH,
     Lanes,
     allocate,
-    exp2,
     fill,
     inline,
     kernel,
-    log2,
+    largest,
     maximum,
     padded,
-    total,
     view,
     where_less,
 )
+
+from .normal import bell, inverse_root, normal
 
 BIN_OCTAVES = 0.08  # a width must be at least this
 _RECENT = 5
 _FLAT_SD = 3.0  # of the part that stands for a flat floor
 _LEAST_FLOOR = 1e-9
-_SETTINGS = ("eta", "persistence", "floor", "width", "recent_width", "first_noise", "second_noise")
-# Rows of `parts`. Its columns are the recent trials, the flat floor, and then the bins.
-_WEIGHT, _MEAN, _VARIANCE, _AMPLITUDE, _PRECISION, _SHRINKAGE, _SHARPNESS = range(7)
-_LOG2_E = 1 / math.log(2)
-
-# The normal tail beyond z is exp(-z^2 / 2) times this polynomial in 4 / (4 + z), to 1e-9.
-_TAIL = tuple(
-    Chebyshev.interpolate(lambda u: erfcx((4 / u - 4) / math.sqrt(2)) / 2, 10, domain=[0.3, 1])
-    .convert(kind=Polynomial)
-    .coef[::-1]
-    .tolist()
-)
+_LAST_STEP = 1e-3  # of Newton's, in SDs of the noise. What it leaves is about its square.
+_SETTINGS = ("eta", "persistence", "floor", "recent_width", "width", "second_noise", "first_noise")
+_ETA, _PERSISTENCE, _FLOOR, _RECENT_WIDTH, _WIDTH, _NOISE = range(6)
+_SECOND, _FIRST = range(2)
+# The excess also has derivatives by these.
+_PERCEPT, _MEDIAN = 6, 7
+# The mixture's components are of three kinds, which start here: recent trials, the floor, and bins.
+_STARTS = (0, _RECENT, _RECENT + 1)
+# A component has the sums, over its trials, of 1, of exp(-lag / eta), and of that times the lag.
+_COUNT, _DECAYED, _LAGGED, _MEAN = range(4)
 
 
-def ties(tones: Floats, is_first: Flags, seconds: Floats, settings: Mapping[str, Floats]) -> Floats:
-    """Find the first tone's percepts whose medians tie with those of ``seconds`` (trial, node).
+class LearnedPrior:
+    """The prior on each of the ``wanted`` trials.
 
-    ``tones`` is where each trial is remembered, and memory is cleared where ``is_first``.
+    ``tones`` is where each trial is remembered, and memory is cleared where ``is_first``. Each
+    search starts where the last one ended, since an optimiser moves only a little between them.
     """
-    low = math.floor(tones.min() / BIN_OCTAVES) * BIN_OCTAVES
-    bins = int((tones.max() - low) / BIN_OCTAVES) + 2
-    parts, out = allocate(7, padded(_RECENT + 1 + bins)), np.empty(seconds.shape)
-    parts[_MEAN, _RECENT + 1 :] = low + BIN_OCTAVES * np.arange(parts.shape[1] - _RECENT - 1)
-    table = np.column_stack([np.broadcast_to(settings[name], len(tones)) for name in _SETTINGS])
-    _ties(tones, is_first, seconds, table, parts, np.zeros((2, parts.shape[1])), out)
-    return out
+
+    def __init__(self, tones: Floats, is_first: Flags, wanted: Ints, nodes: int) -> None:
+        self._tones, self._is_first, self._count = tones, is_first, len(wanted)
+        self._wanted = np.pad(wanted, (0, padded(len(wanted)) - len(wanted)), "edge")
+        low = math.floor(tones.min() / BIN_OCTAVES) * BIN_OCTAVES
+        self._bins = int((tones.max() - low) / BIN_OCTAVES) + 2
+        self._parts = allocate(4, _STARTS[2] + self._bins, WIDTH)
+        self._parts[_MEAN, _STARTS[2] :] = low + BIN_OCTAVES * np.arange(self._bins)[:, None]
+        self._shifts = allocate(2, nodes, len(self._wanted))
+
+    def ties(
+        self, seconds: Floats, settings: Mapping[str, Any]
+    ) -> tuple[Floats, dict[str, Floats]]:
+        """Find the first tone's percepts whose medians tie with those of ``seconds`` (node, trial).
+
+        Their derivatives are given too, by each setting and by "seconds". A setting is a number, or
+        has one for each wanted trial, which then also holds for the trials since the last of them.
+        """
+        table = np.empty((len(_SETTINGS) + len(seconds), len(self._wanted)))
+        for row, values in zip(table, [*map(settings.get, _SETTINGS), *seconds], strict=True):
+            row[: self._count] = values
+        table[:, self._count :] = table[:, self._count - 1, None]
+        slopes = np.empty((len(_SETTINGS) + 1, *self._shifts.shape[1:]))
+        scratch = allocate(3, padded(self._bins)), allocate(2, 12, WIDTH), allocate(2, 8, WIDTH)
+        memory = self._tones, self._is_first, self._wanted, self._parts
+        _ties(*memory, table, *scratch, self._shifts, slopes)
+        by_name = zip([*_SETTINGS, "seconds"], slopes[..., : self._count], strict=True)
+        return seconds + self._shifts[_FIRST, :, : self._count], dict(by_name)
 
 
 @kernel
 def _ties(
     tones: Floats,
     is_first: Flags,
-    seconds: Floats,
-    settings: Floats,
+    wanted: Ints,
     parts: Floats,
+    table: Floats,
     binned: Floats,
-    out: Floats,
+    terms: Floats,
+    partials: Floats,
+    shifts: Floats,
+    slopes: Floats,
 ) -> None:
-    """Fill ``out`` with the ties. ``binned`` has each bin's count and weight of older trials."""
-    heard = 0
-    for t in range(len(tones)):
-        eta, persistence, floor, width, recent_width, first_noise, second_noise = settings[t]
-        decay, heard = math.exp(-1 / eta), 0 if is_first[t] else heard + 1
-        for k in range(parts.shape[1]):
-            binned[0, k] *= heard > 0
-            binned[1, k] *= decay if heard > 0 and binned[1, k] > 1e-100 else 0.0
-        if heard > _RECENT:
-            above_lowest = max(tones[t - _RECENT - 1] - parts[_MEAN, _RECENT + 1], 0.0)
-            place = _RECENT + 1 + above_lowest / BIN_OCTAVES
-            for k, share in ((int(place), 1 - place % 1), (int(place) + 1, place % 1)):
-                binned[0, k] += share
-                binned[1, k] += share * decay ** (_RECENT + 1)
-        mass = 0.0
-        for k in range(parts.shape[1]):
-            if k < _RECENT:
-                weight = (k < heard) * (persistence + (1 - persistence) * decay ** (k + 1))
-                parts[_MEAN, k], parts[_VARIANCE, k] = tones[t - min(k + 1, heard)], recent_width**2
-            else:  # sharing between bins has already added some variance
-                weight = persistence * binned[0, k] + (1 - persistence) * binned[1, k]
-                parts[_VARIANCE, k] = width**2 - BIN_OCTAVES**2 / 6
-            parts[_WEIGHT, k], mass = weight, mass + weight
-        parts[_WEIGHT, _RECENT] = (floor + _LEAST_FLOOR) * mass if mass else 1.0
-        parts[_MEAN, _RECENT], parts[_VARIANCE, _RECENT] = tones[t], _FLAT_SD**2
-        _prepare(parts, second_noise)
-        for node in range(seconds.shape[1]):
-            out[t, node] = _solve(parts, seconds[t, node], seconds[t, node], second_noise, False)
-        _prepare(parts, first_noise)
-        for node in range(seconds.shape[1]):
-            out[t, node] = _solve(parts, seconds[t, node], out[t, node], first_noise, True)
+    """Refine the ``shifts`` from each second percept to its median and its tie, with ``slopes``."""
+    t, heard, vectors = -1, 0, len(wanted) // WIDTH
+    for i in range(vectors):
+        for lane in range(WIDTH):
+            decay = math.exp(-1 / table[_ETA, i * WIDTH + lane])
+            while t < wanted[i * WIDTH + lane]:
+                t += 1
+                heard = 0 if is_first[t] else heard + 1
+                _remember(tones, t, heard, decay, parts[_MEAN, _STARTS[2], 0], binned)
+            _lay_out(tones, t, heard, decay, binned, parts, lane)
+        for tone in (_SECOND, _FIRST):
+            _prepare(table, i, tone, terms)
+        for node in range(shifts.shape[1]):
+            second, at = view(table, len(_SETTINGS) + node)[i], node * vectors + i
+            x = second  # the second tone's percept, then its median, and then the first's percept
+            for tone in (_SECOND, _FIRST):
+                guess = second + view(shifts, tone)[at]
+                x = _solve(parts, table, i, tone, terms, partials, x, guess)
+                view(shifts, tone)[at] = x - second
+            of_second, of_first = view(partials, _SECOND), view(partials, _FIRST)
+            direct = 1.0 / maximum(0.0 - of_first[_PERCEPT], 1e-280)
+            through_median = (0.0 - direct * of_first[_MEDIAN]) / maximum(
+                of_second[_MEDIAN], 1e-280
+            )
+            for n in range(_NOISE):
+                view(slopes, n)[at] = direct * of_first[n] + through_median * of_second[n]
+            view(slopes, _NOISE + _SECOND)[at] = through_median * of_second[_NOISE]
+            view(slopes, _NOISE + _FIRST)[at] = direct * of_first[_NOISE]
+            view(slopes, len(_SETTINGS))[at] = through_median * of_second[_PERCEPT]
 
 
 @inline
-def _prepare(parts: Floats, noise: float) -> None:
-    """Work out each mixture component's posterior terms, for a percept with this SD."""
-    for i in range(parts.shape[1] // WIDTH):
-        variance = view(parts, _VARIANCE)[i]
-        precision = 1.0 / (variance + noise * noise)
-        view(parts, _PRECISION)[i], view(parts, _SHRINKAGE)[i] = precision, variance * precision
-        view(parts, _AMPLITUDE)[i] = view(parts, _WEIGHT)[i] * exp2(0.5 * log2(precision))
-        view(parts, _SHARPNESS)[i] = exp2(-0.5 * log2(variance * precision)) / noise
+def _remember(tones: Floats, t: int, heard: int, decay: float, low: float, binned: Floats) -> None:
+    """Age the bins by one trial, and add the trial that has ceased to be recent."""
+    counts, decayed, lagged = view(binned, _COUNT), view(binned, _DECAYED), view(binned, _LAGGED)
+    for i in range(binned.shape[1] // WIDTH):
+        kept = where_less(decayed[i], 1e-100, 0.0, decay * (heard > 0))
+        counts[i] = counts[i] * (1.0 * (heard > 0))
+        lagged[i] = kept * (lagged[i] + decayed[i])
+        decayed[i] = kept * decayed[i]
+    if heard > _RECENT:
+        place, weight = max(tones[t - _RECENT - 1] - low, 0.0) / BIN_OCTAVES, decay ** (_RECENT + 1)
+        above = place - int(place)
+        for k, share in ((int(place), 1 - above), (int(place) + 1, above)):
+            binned[_COUNT, k] += share
+            binned[_DECAYED, k] += share * weight
+            binned[_LAGGED, k] += share * weight * (_RECENT + 1)
 
 
 @inline
-def _solve(parts: Floats, percept: float, median: float, noise: float, for_percept: bool) -> float:
-    """Find a percept's median, or a median's percept, by Newton steps within a bracket."""
-    x, low, high, longest = percept if for_percept else median, -math.inf, math.inf, 2 * noise
+def _lay_out(
+    tones: Floats, t: int, heard: int, decay: float, binned: Floats, parts: Floats, lane: int
+) -> None:
+    """Put trial t's mixture in a lane. The floor weighs as much as all the rest, if any."""
+    weight = 1.0
+    for k in range(_RECENT):
+        weight *= decay * (k < heard)
+        parts[_COUNT, k, lane], parts[_DECAYED, k, lane] = k < heard, weight
+        parts[_LAGGED, k, lane] = weight * (k + 1)
+        parts[_MEAN, k, lane] = tones[t - min(k + 1, heard)]
+    for row in (_COUNT, _DECAYED, _LAGGED):
+        whole = 0.0
+        for k in range(_RECENT):
+            whole += parts[row, k, lane]
+        for k in range(parts.shape[1] - _STARTS[2]):
+            parts[row, _STARTS[2] + k, lane] = binned[row, k]
+            whole += binned[row, k]
+        parts[row, _RECENT, lane] = whole if heard else 1.0
+    parts[_MEAN, _RECENT, lane] = tones[t]
+
+
+@inline
+def _prepare(table: Floats, i: int, tone: int, terms: Floats) -> None:
+    """Work out each kind of component's posterior terms, for the noise of one tone's percept."""
+    noise, out = view(table, _NOISE + tone)[i], view(terms, tone)
+    recent_width, width = view(table, _RECENT_WIDTH)[i], view(table, _WIDTH)[i]
+    # Sharing between bins has already added some variance.
+    variances = recent_width * recent_width, fill(_FLAT_SD**2), width * width - BIN_OCTAVES**2 / 6
+    for kind in range(3):
+        spread = variances[kind] + noise * noise
+        weight = view(table, _FLOOR)[i] + _LEAST_FLOOR if kind == 1 else fill(1.0)
+        out[4 * kind], out[4 * kind + 1] = 1.0 / spread, variances[kind] / spread
+        out[4 * kind + 2] = inverse_root(variances[kind] / spread) / noise
+        out[4 * kind + 3] = weight * inverse_root(spread)
+
+
+@inline
+def _solve(
+    parts: Floats,
+    table: Floats,
+    i: int,
+    tone: int,
+    terms: Floats,
+    partials: Floats,
+    given: Lanes,
+    x: Lanes,
+) -> Lanes:
+    """Find the second tone's median or the first's percept, by Newton steps within a bracket."""
+    noise = view(table, _NOISE + tone)[i]
+    low, high, longest = fill(-math.inf), fill(math.inf), 2.0 * noise
     for _ in range(60):
-        excess, by_median, by_percept = (
-            _excess(parts, x, median) if for_percept else _excess(parts, percept, x)
+        percept, median = (x, given) if tone == _FIRST else (given, x)
+        excess, by_median, by_percept = _excess(
+            parts, table, i, tone, terms, partials, percept, median
         )
-        excess, slope = (-excess, -by_percept) if for_percept else (excess, by_median)
-        low, high = (low, x) if excess > 0 else (x, high)
-        step = min(max(-excess / max(slope, 1e-300), -longest), longest)
-        if abs(step) < 1e-5 * noise:
-            return x + step
-        x, longest = x + step if low < x + step < high else (low + high) / 2, min(2 * longest, 2.0)
+        excess, slope = (0.0 - excess, 0.0 - by_percept) if tone == _FIRST else (excess, by_median)
+        low, high = where_less(0.0, excess, low, x), where_less(0.0, excess, x, high)
+        size = maximum(excess, 0.0 - excess) / maximum(slope, 1e-300)
+        size = where_less(size, longest, size, longest)
+        moved = x + where_less(0.0, excess, 0.0 - size, size)
+        if largest(size - _LAST_STEP * noise) < 0:
+            return moved
+        middle = where_less(size, _LAST_STEP * noise, moved, 0.5 * (low + high))
+        x = where_less(low, moved, where_less(moved, high, moved, middle), middle)
+        longest = where_less(longest, 1.0, 2.0 * longest, 2.0)
     return x
 
 
 @inline
-def _excess(parts: Floats, percept: float, median: float) -> tuple[float, float, float]:
-    """Give the posterior mass below ``median`` less a half, and its two partial derivatives."""
-    mass = excess = by_median = by_percept = drift = fill(0.0)
-    for i in range(parts.shape[1] // WIDTH):
-        mean = view(parts, _MEAN)[i]
-        shrinkage = view(parts, _SHRINKAGE)[i]
-        sharpness = view(parts, _SHARPNESS)[i]
-        away = (mean - percept) * view(parts, _PRECISION)[i]
-        log_fit = maximum((0.5 * _LOG2_E) * away * (percept - mean), -400.0)
-        weight = view(parts, _AMPLITUDE)[i] * exp2(log_fit)
-        below, bell = _normal((median - mean - shrinkage * (percept - mean)) * sharpness)
-        density = weight * bell * sharpness
-        mass, excess, drift = mass + weight, excess + weight * below, drift + weight * away
-        by_median = by_median + density
-        by_percept = by_percept + weight * away * below - density * shrinkage
-    scale = 1 / total(mass)
-    share = total(excess) * scale
-    return share, total(by_median) * scale, (total(by_percept) - share * total(drift)) * scale
+def _excess(
+    parts: Floats,
+    table: Floats,
+    i: int,
+    tone: int,
+    terms: Floats,
+    partials: Floats,
+    percept: Lanes,
+    median: Lanes,
+) -> tuple[Lanes, Lanes, Lanes]:
+    """Give the excess at ``median``, and its derivatives by that and by the percept.
 
-
-@inline
-def _normal(z: Lanes) -> tuple[Lanes, Lanes]:
-    """Give the standard normal's distribution function less a half, and its density."""
-    bell, u = exp2(maximum((-0.5 * _LOG2_E) * z * z, -400.0)), 4.0 / (4.0 + maximum(z, 0.0 - z))
-    ratio = fill(0.0)
-    for coefficient in _TAIL:
-        ratio = ratio * u + coefficient
-    half = 0.5 - bell * ratio
-    return where_less(z, 0.0, 0.0 - half, half), bell / math.sqrt(2 * math.pi)
+    ``partials`` gets all its derivatives, times the posterior's mass, as they are where it is 0.
+    """
+    eta, persistence = view(table, _ETA)[i], view(table, _PERSISTENCE)[i]
+    noise, out = view(table, _NOISE + tone)[i], view(partials, tone)
+    mass = excess = drift = by_median = by_percept = by_noise = by_eta = by_persistence = fill(0.0)
+    for kind in range(3):
+        precision, shrinkage = view(terms, tone)[4 * kind], view(terms, tone)[4 * kind + 1]
+        sharpness, amplitude = view(terms, tone)[4 * kind + 2], view(terms, tone)[4 * kind + 3]
+        # These are sums over the components, alone and times the gap, its square, or z.
+        weights = weights_gap = below = below_gap = below_gap2 = fill(0.0)
+        density = density_gap = density_z = fill(0.0)
+        for k in range(_STARTS[kind], _STARTS[kind + 1] if kind < 2 else parts.shape[1]):
+            mean, decayed = view(parts, _MEAN)[k], view(parts, _DECAYED)[k]
+            gap, lasting = percept - mean, view(parts, _COUNT)[k] - decayed
+            fit = amplitude * bell(gap * gap * precision)
+            z = (median - mean - shrinkage * gap) * sharpness
+            weight, (share, height) = fit * (decayed + persistence * lasting), normal(z)
+            weights, weights_gap = weights + weight, weights_gap + weight * gap
+            below, below_gap = below + weight * share, below_gap + weight * share * gap
+            below_gap2 += weight * share * (gap * gap)
+            density, density_gap = density + weight * height, density_gap + weight * height * gap
+            density_z += weight * height * z
+            by_eta += fit * share * view(parts, _LAGGED)[k]
+            by_persistence += fit * share * lasting
+        mass, excess, drift = mass + weights, excess + below, drift - precision * weights_gap
+        by_median += sharpness * density
+        by_percept -= precision * below_gap + shrinkage * sharpness * density
+        # Twice the derivative by either variance has a part from the weights, and one from z.
+        by_spread = precision * (precision * below_gap2 - below)
+        moving = 2.0 * precision * sharpness * density_gap
+        by_noise += noise * (by_spread + shrinkage * moving) - shrinkage * density_z / noise
+        if kind == 1:
+            out[_FLOOR] = below / (view(table, _FLOOR)[i] + _LEAST_FLOOR)
+        else:
+            row = _WIDTH if kind else _RECENT_WIDTH
+            by_z = (1.0 - shrinkage) * (moving + density_z * precision / shrinkage)
+            out[row] = view(table, row)[i] * (by_spread - by_z)
+    out[_ETA], out[_PERSISTENCE] = by_eta * (1.0 - persistence) / (eta * eta), by_persistence
+    out[_NOISE], out[_PERCEPT], out[_MEDIAN] = by_noise, by_percept, by_median
+    scale = 1.0 / mass
+    return excess * scale, by_median * scale, (by_percept - excess * scale * drift) * scale

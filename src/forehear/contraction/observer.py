@@ -1,6 +1,6 @@
 """The ideal observer, which compares the posterior medians of two noisy tones."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
-from forehear.core.arrays import Flags, Floats
+from forehear.core.arrays import Flags, Floats, Ints
 from forehear.core.errors import InputError, check_choice
 from forehear.core.lapses import with_lapses
 from forehear.core.settings import About, Free, Lapse, Settings
@@ -143,7 +143,8 @@ class Observer(Settings):
             raise InputError("f1_hz and f2_hz need a frequency from 1 to 100,000 for each trial")
         labels = np.broadcast_to(labels, count)
         is_first = np.append(True, labels[1:] != labels[:-1])
-        return probability(np.log2(hz[0]), np.log2(hz[1]), is_first, vars(self), self.prior)
+        x1, x2 = np.log2(hz)
+        return Predictor(x1, x2, is_first, np.arange(count), self.prior)(vars(self))[0]
 
     def bias(self, f_hz: ArrayLike, *, before_hz: ArrayLike = ()) -> Floats:
         """Compute the bias toward "first higher" when the two tones are equal.
@@ -166,39 +167,76 @@ class Observer(Settings):
         return np.asarray(ndtri(p.reshape(len(trials), -1)[:, -1].clip(1e-12, 1 - 1e-12)))
 
 
-def probability(
-    x1: Floats,
-    x2: Floats,
-    is_first: Flags,
-    values: Mapping[str, Any],
-    prior: Prior | None,
-    *,
-    rough: bool = False,
-) -> Floats:
-    """Compute P("first higher") for tones in octaves. ``values`` may differ between trials.
+class Predictor:
+    """P("first higher") on the ``wanted`` trials, for tones in octaves and any settings.
 
-    ``rough`` takes the tie as linear in the second percept, which is close enough for fitting.
+    ``rough`` takes the tie as linear in the second percept, which is close enough for fitting. It
+    is for a prior that is learned, and gives the derivatives by each setting too.
     """
-    first = np.broadcast_to(values["noise"], len(x1))
-    second = first * values["ratio"]
-    both = np.hypot(first, second)
-    factor = values["kappa"] * (both / _USUAL_NOISE) ** (values["gamma"] - 1)
-    assumed = [np.clip(factor * sd, *_ASSUMED_LIMITS) for sd in (first, second)]
-    nodes, weights = np.polynomial.hermite_e.hermegauss(2 if rough else _NODES)
-    seconds = x2[:, None] + second[:, None] * nodes
-    if prior is None:
-        settings = {**values, "first_noise": assumed[0], "second_noise": assumed[1]}
-        if values.get("recent_width") is None:
-            settings["recent_width"] = values["width"]
-        ties = learning.ties((x1 + x2) / 2, is_first, seconds, settings)
-    else:
+
+    def __init__(
+        self,
+        x1: Floats,
+        x2: Floats,
+        is_first: Flags,
+        wanted: Ints,
+        prior: Prior | None,
+        *,
+        rough: bool = False,
+    ) -> None:
+        self._x1, self._x2, self._rough = x1[wanted], x2[wanted], rough
+        nodes, weights = np.polynomial.hermite_e.hermegauss(2 if rough else _NODES)
+        self._nodes, self._weights = nodes[:, None], weights / weights.sum()
+        self._prior = prior or learning.LearnedPrior((x1 + x2) / 2, is_first, wanted, len(nodes))
+
+    def __call__(self, values: Mapping[str, Any]) -> tuple[Floats, dict[str, Floats]]:
+        """Give the probabilities and any derivatives. A value may differ between wanted trials."""
+        first, ratio, lapse = values["noise"], values["ratio"], values["lapse"]
+        both = first * np.sqrt(1 + ratio**2)
+        factor = values["kappa"] * (both / _USUAL_NOISE) ** (values["gamma"] - 1)
+        unlimited = factor * first, factor * first * ratio
+        assumed = [np.clip(sd, *_ASSUMED_LIMITS) for sd in unlimited]
+        ties, of_ties = self._ties(self._x2 + first * ratio * self._nodes, assumed, values)
+        margins = self._x1 + values["offset"] * both - ties
+        if not self._rough:
+            return with_lapses(self._weights @ ndtr(margins / first), lapse), {}
+        half = (ties[1] - ties[0]) / 2
+        sd = np.sqrt(first**2 + half**2)
+        z = (margins[0] - half) / sd
+        p = ndtr(z)
+        # What follows is the chain rule, from p back through the lines above.
+        by_margin = (1 - lapse) * np.exp(-z * z / 2) / (np.sqrt(2 * np.pi) * sd)
+        by_ties = -by_margin / 2 * (1 + z * half / sd * self._nodes)
+        by = {name: np.einsum("nt,nt->t", by_ties, x) for name, x in of_ties.items()}
+        by_second = (by_ties * of_ties["seconds"] * self._nodes).sum(axis=0)
+        by_first_noise = by["first_noise"] * (assumed[0] == unlimited[0])
+        by_second_noise = by["second_noise"] * (assumed[1] == unlimited[1])
+        by_log_factor = by_first_noise * unlimited[0] + by_second_noise * unlimited[1]
+        by_log_both = (values["gamma"] - 1) * by_log_factor + by_margin * values["offset"] * both
+        return with_lapses(p, lapse), by | {
+            "noise": (by_log_factor + by_log_both) / first
+            + (by_second * ratio - by_margin * z * first / sd),
+            "ratio": first * (by_second + factor * by_second_noise)
+            + by_log_both * (ratio / (1 + ratio**2)),
+            "width": by["width"] + by["recent_width"] * (values["recent_width"] is None),
+            "kappa": by_log_factor / values["kappa"],
+            "gamma": by_log_factor * np.log(both / _USUAL_NOISE),
+            "offset": by_margin * both,
+            "lapse": 0.5 - p,
+        }
+
+    def _ties(
+        self, seconds: Floats, assumed: Sequence[Any], values: Mapping[str, Any]
+    ) -> tuple[Floats, dict[str, Floats]]:
+        if isinstance(self._prior, learning.LearnedPrior):
+            settings = {**values, "first_noise": assumed[0], "second_noise": assumed[1]}
+            if values["recent_width"] is None:
+                settings["recent_width"] = values["width"]
+            return self._prior.ties(seconds, settings)
         ties = np.empty(seconds.shape)
-        reach = float(np.max(first + np.abs(x1 - x2) / 5))
-        for rows in pd.DataFrame(np.transpose(assumed)).groupby([0, 1]).indices.values():
-            ties[rows] = prior.ties(seconds[rows], assumed[0][rows[0]], assumed[1][rows[0]], reach)
-    margins = (x1 + values["offset"] * both)[:, None] - ties
-    if rough:
-        p = ndtr(margins.mean(axis=1) / np.hypot(first, np.diff(margins)[:, 0] / 2))
-    else:
-        p = ndtr(margins / first[:, None]) @ weights / weights.sum()
-    return with_lapses(p, values["lapse"])
+        reach = float(np.max(values["noise"] + np.abs(self._x1 - self._x2) / 5))
+        codes, pairs = pd.factorize(np.broadcast_to(assumed[0] + 1j * assumed[1], len(self._x1)))
+        for code, pair in enumerate(pairs):  # each pair of noises has a table
+            rows = np.flatnonzero(codes == code)
+            ties[:, rows] = self._prior.ties(seconds[:, rows], pair.real, pair.imag, reach)
+        return ties, {}

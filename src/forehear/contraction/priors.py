@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import log_ndtr, ndtr, softmax
+from scipy.special import log_ndtr, ndtr, ndtri_exp, softmax
 
 from forehear.core.arrays import Floats
 from forehear.core.errors import InputError, check_choice, check_number
@@ -136,25 +136,33 @@ class Prior:
         (percept,)
             The medians, in octaves.
         """
-        x, (box_weights, lows, highs) = percepts[:, None], np.reshape(self.boxes, (-1, 3)).T
+        x, (densities, lows, highs) = percepts[:, None], self._pieces()
         bell_weights, means, sds = np.reshape(self.bells, (-1, 3)).T
         # A box's mass is taken from the nearer tail, where it does not round away.
         side = np.where(x < (lows + highs) / 2, -1, 1)
         inner = log_ndtr(side * (np.where(side > 0, highs, lows) - x) / noise)
-        outer = log_ndtr(side * (np.where(side > 0, lows, highs) - x) / noise)
+        fall = np.expm1(log_ndtr(side * (np.where(side > 0, lows, highs) - x) / noise) - inner)
         spreads = sds**2 + noise**2
-        log_boxes = np.log(box_weights / (highs - lows)) + inner + np.log(-np.expm1(outer - inner))
+        log_boxes = np.log(densities) + inner + np.log(-fall)
         log_peaks = np.log(bell_weights / np.sqrt(2 * np.pi * spreads))
         log_bells = log_peaks - (x - means) ** 2 / spreads / 2
-        shares = softmax(np.hstack([log_boxes, log_bells]), axis=1)
         centres, widths = x + (means - x) * noise**2 / spreads, sds * noise / np.sqrt(spreads)
-        # The median lies among the boxes' ends and the bells' centres, and is found by halving.
-        ends = np.hstack([np.tile(np.append(lows, highs), (len(x), 1)), centres])
+        ends = centres
+        if self.boxes:  # their joint median has a closed form, in the one that holds it
+            shares = softmax(log_boxes, axis=1)
+            reached = shares.cumsum(axis=1)
+            at = np.arange(len(x)), (reached >= 0.5).argmax(axis=1)
+            above = (reached[at] - 0.5) / shares[at]
+            log_tail = inner[at] + np.log1p(np.where(side[at] > 0, above, 1 - above) * fall[at])
+            median = percepts + side[at] * noise * ndtri_exp(log_tail)
+            ends = np.column_stack([median.clip(lows[at[1]], highs[at[1]]), centres])
+        # The median lies between that and the bells' centres, and is found by halving.
+        shares = softmax(np.hstack([log_boxes, log_bells]), axis=1)
         low, high = ends.min(axis=1, keepdims=True), ends.max(axis=1, keepdims=True)
-        for _ in range(_HALVINGS):
+        for _ in range(_HALVINGS * (ends.shape[1] > 1)):
             middle = (low + high) / 2
             log_tail = log_ndtr(side * (middle.clip(lows, highs) - x) / noise)
-            within = np.expm1(log_tail - inner) / np.expm1(outer - inner)
+            within = np.expm1(log_tail - inner) / fall
             of_boxes = np.where(side > 0, 1 - within, within)
             below = np.hstack([of_boxes, ndtr((middle - centres) / widths)])
             is_short = np.sum(shares * below, axis=1, keepdims=True) < 0.5
@@ -183,5 +191,17 @@ class Prior:
         """
         margin = _REACH_SDS * reach
         grids = [np.linspace(seconds.min() - m, seconds.max() + m, _POINTS) for m in (margin, 1e-9)]
-        medians = np.interp(seconds, grids[1], self.medians(grids[1], second_noise))
-        return np.asarray(np.interp(medians, self.medians(grids[0], first_noise), grids[0]))
+        medians = self.medians(grids[1], second_noise)
+        table = np.interp(medians, self.medians(grids[0], first_noise), grids[0])
+        # The grid is even, so a percept's place in it needs no search.
+        places = (seconds - grids[1][0]) * ((_POINTS - 1) / np.ptp(grids[1]))
+        below = places.astype(np.int64)
+        return np.asarray(table[below] + (places - below) * np.diff(table)[below])
+
+    def _pieces(self) -> tuple[Floats, Floats, Floats]:
+        """Cut the boxes into pieces that do not overlap, and give their densities and ends."""
+        weights, lows, highs = np.reshape(self.boxes, (-1, 3)).T
+        edges = np.union1d(lows, highs)
+        covers = (lows <= edges[:-1, None]) & (edges[1:, None] <= highs)
+        kept = covers.any(axis=1) & (np.diff(edges) > 1e-12)
+        return (covers @ (weights / (highs - lows)))[kept], edges[:-1][kept], edges[1:][kept]

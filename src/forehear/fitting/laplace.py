@@ -26,6 +26,8 @@ from .population import Population
 from .posterior import DRAWS, Draws
 from .responses import Response
 
+# A column that marks the only trials whose predictions will be used, so a model may skip the rest.
+HELD_OUT = "_held_out"
 _LEAST_PRECISION = 1e-6  # of a listener's likelihood, over that of the population
 
 
@@ -43,7 +45,8 @@ def predict_fold(model: Model, trials: pd.DataFrame, fold: int) -> tuple[int, He
         blind = model.blind_to(trials, fold)
         optimizer = Optimizer(model, blind)
         peak = optimizer.optimize(0)
-        response = model.predict(blind, optimizer.values(peak.position))
+        marked = blind.assign(**{HELD_OUT: blind.fold == fold})
+        response = model.predict(marked, optimizer.values(peak.position))
         log_evidence = peak.log_evidence
     return fold, held_out(response, trials, np.ones((1, len(trials)))), log_evidence
 

@@ -4,6 +4,7 @@ Units do not affect one another, so one finite difference gives a parameter's de
 them. The spread between listeners is estimated by EM, on the quadratic approximation at each step.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,6 +27,17 @@ _LONGEST_STEP = 1.5
 # posterior, further steps change the estimates but not the predictions.
 _USUAL, _ON_A_RIDGE = (200, 0.02), (25, 0.2)
 _FIRST_EM_STEP, _EM_UPDATES = 2, 5
+
+
+class Differentiated(Bernoulli):
+    """A prediction that knows the ``slopes`` of ``p`` by some parameters, on their natural scales.
+
+    The optimiser takes finite differences only for the others.
+    """
+
+    def __init__(self, p: Floats, slopes: Mapping[str, Floats]) -> None:
+        super().__init__(p)
+        self.slopes = slopes
 
 
 @dataclass(frozen=True)
@@ -53,7 +65,10 @@ class Optimizer:
         self._observed: pd.DataFrame | None = None
         # Within each of these sets of trials, every parameter has one value.
         keys = [self.layout.listener_of, *(slots for slots in self.layout.slots if np.ptp(slots))]
-        self._cells = list(pd.Series(self._scored).groupby(keys).indices.values())
+        cells = pd.Series(self._scored).groupby(keys).indices.values()
+        self._cells = [rows[self._scored[rows]] for rows in cells if self._scored[rows].any()]
+        self._firsts = np.array([rows[0] for rows in self._cells], np.int64)
+        self._has_one_value = [not np.ptp(places) for places in self.layout.places]
 
     def optimize(self, start: int) -> MAP:
         """Climb from the middle of the priors, or for a later ``start``, from elsewhere."""
@@ -94,11 +109,15 @@ class Optimizer:
         return fixed | {p.name: self._value(n, position) for n, p in enumerate(self.layout.free)}
 
     def _value(self, n: int, position: Floats) -> Any:
-        places = self.layout.places[n]
-        if len(self.layout.units[n]) == 1 and places[0] == places[-1] and not np.ptp(places):
-            return float(self.layout.natural(n, position[places[0]]))
+        places, naturals = self.layout.places[n], self._naturals(n, position)
+        return float(naturals[places[0]]) if self._has_one_value[n] else naturals[places]
+
+    def _naturals(self, n: int, position: Floats) -> Floats:
+        """Put parameter number ``n`` on its natural scale, wherever it stands in the position."""
         is_its = self.layout.kinds == n  # the others' values may lie off this one's scale
-        return self.layout.natural(n, np.where(is_its, position, position[places[0]]))[places]
+        return self.layout.natural(
+            n, np.where(is_its, position, position[self.layout.places[n][0]])
+        )
 
     def _measured(self, position: Floats) -> tuple[dict[str, Any], Response, float]:
         """Give the values at a position, their prediction, and its log-likelihood."""
@@ -118,19 +137,27 @@ class Optimizer:
         score, information = response.fisher(observed)
         nudge = _NUDGE_OF_P if isinstance(response, Bernoulli) else _NUDGE
         inward = np.where(position + nudge > layout.high, -nudge, nudge)
-        slopes = np.empty((len(layout.free), len(observed)))
-        gradient = np.zeros(len(position))
-        for n, (p, places) in enumerate(zip(layout.free, layout.places, strict=True)):
-            nudged = self._predict(values | {p.name: self._value(n, position + inward)})
-            slopes[n] = self._scored * (nudged.statistic(observed) - statistic) / inward[places]
-            gradient += np.bincount(places, slopes[n] * score, len(position))
-        size = layout.shared + layout.parents.shape[1]
+        known = response.slopes if isinstance(response, Differentiated) else {}
+        shape = len(layout.free), len(self._cells)
+        places = np.reshape([each[self._firsts] for each in layout.places], shape).astype(np.int64)
+        slots = np.reshape([each[self._firsts] for each in layout.slots], shape).astype(np.int64)
+        # A slope is a number for each trial, times a rate for each cell.
+        slopes, rates = np.empty((len(layout.free), len(observed))), 1 / inward[places]
+        for n, p in enumerate(layout.free):
+            if p.name in known:
+                change = self._naturals(n, position + inward) - self._naturals(n, position)
+                slopes[n], rates[n] = known[p.name], rates[n] * change[places[n]]
+            else:
+                nudged = self._predict(values | {p.name: self._value(n, position + inward)})
+                slopes[n] = nudged.statistic(observed) - statistic
+        score, information = (np.broadcast_to(x, len(observed)) for x in (score, information))
+        size, gradient = layout.shared + layout.parents.shape[1], np.zeros(len(position))
         blocks = np.zeros((len(layout.listeners), size, size))
-        weighted = slopes * information**0.5
-        for rows in self._cells:
-            slots = [each[rows[0]] for each in layout.slots]
-            part = weighted[:, rows]
-            blocks[layout.listener_of[rows[0]]][np.ix_(slots, slots)] += part @ part.T
+        for rows, rate, place, slot in zip(self._cells, rates.T, places.T, slots.T, strict=True):
+            part = slopes.take(rows, axis=1) * rate[:, None]
+            gradient[place] += part @ score[rows]
+            block = blocks[layout.listener_of[rows[0]]]
+            block[slot[:, None], slot] += (part * information[rows]) @ part.T
         return gradient, blocks
 
     def _revise_spreads(self, position: Floats, gradient: Floats, blocks: Floats) -> None:

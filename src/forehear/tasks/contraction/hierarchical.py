@@ -10,6 +10,7 @@ import pandas as pd
 from forehear.contraction.hierarchical import BUMP_OCTAVES, HierarchicalObserver, Predictor
 from forehear.core.arrays import Floats
 from forehear.fitting.model import Model, Values
+from forehear.fitting.optimizer import Differentiated
 from forehear.fitting.parameters import SCALES, Parameter
 from forehear.fitting.responses import Bernoulli, Response
 
@@ -69,7 +70,7 @@ class HierarchicalModel(Model):
 
     def predictor(self, trials: pd.DataFrame) -> Callable[[Values], Response]:
         predictor = self._prepared(trials)
-        return lambda values: Bernoulli(predictor.probability(values))
+        return lambda values: Differentiated(*predictor.with_slopes(values))
 
     def blind_to(self, trials: pd.DataFrame, fold: int) -> pd.DataFrame:
         return blind_to(trials, fold)

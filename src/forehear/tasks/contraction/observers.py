@@ -1,5 +1,6 @@
 """The ideal observers, as models."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -9,8 +10,11 @@ import numpy as np
 import pandas as pd
 
 from forehear.contraction import Observer, Prior
-from forehear.contraction.observer import probability
+from forehear.contraction.observer import Predictor
+from forehear.core.arrays import Floats
+from forehear.fitting.laplace import HELD_OUT
 from forehear.fitting.model import Values
+from forehear.fitting.optimizer import Differentiated
 from forehear.fitting.parameters import parameters_of
 from forehear.fitting.responses import Bernoulli, Response
 
@@ -29,7 +33,8 @@ def respond(
 ) -> Response:
     """Predict trials that come in any order. A ``prior`` replaces the observer's own."""
     ordered = trials if "run" in trials else in_order(trials)
-    p = _predictor(observer, ordered, prior, rough=False)(values or {}).summary()["p"]
+    predict = _predictor(observer, ordered, prior, ordered.get(HELD_OUT, True))
+    p = predict(values or {}).summary()["p"]
     return Bernoulli(pd.Series(p, ordered.index).loc[trials.index])
 
 
@@ -42,22 +47,33 @@ def priors_of(trials: pd.DataFrame, prior: Prior | str | None) -> dict[Any, Prio
 
 
 def _predictor(
-    observer: Observer, trials: pd.DataFrame, prior: Prior | str | None, *, rough: bool
+    observer: Observer,
+    trials: pd.DataFrame,
+    prior: Prior | str | None,
+    is_wanted: Any,
+    *,
+    rough: bool = False,
 ) -> Callable[[Values], Response]:
-    """For trials in their order. A value may be given for each of them."""
-    tones: Any = trials.x1.to_numpy(), trials.x2.to_numpy(), (trials.run.diff() != 0).to_numpy()
-    priors, groups = (
-        priors_of(trials, prior or observer.prior),
-        trials.groupby("distribution").indices,
-    )
+    """Prepare trials that are in their order. Those not wanted are heard, but predicted by a coin.
+
+    A value may be given for each trial.
+    """
+    tones = trials.x1.to_numpy(), trials.x2.to_numpy(), (trials.run.diff() != 0).to_numpy()
+    priors, parts = priors_of(trials, prior or observer.prior), []
+    for name, rows in trials.groupby("distribution").indices.items():
+        if len(wanted := np.flatnonzero(np.broadcast_to(is_wanted, len(trials))[rows])):
+            x1, x2, is_first = (each[rows] for each in tones)
+            predictor = Predictor(x1, x2, is_first, wanted, priors[name], rough=rough)
+            parts.append((rows[wanted], predictor))
 
     def predict(values: Values) -> Response:
-        p = np.empty(len(trials))
-        for name, rows in groups.items():
+        p, slopes = np.full(len(trials), 0.5), defaultdict[str, Floats](lambda: np.zeros(len(p)))
+        for rows, predictor in parts:
             at = vars(observer) | {k: x[rows] if np.ndim(x) else x for k, x in values.items()}
-            x1, x2, is_first = (each[rows] for each in tones)
-            p[rows] = probability(x1, x2, is_first, at, priors[name], rough=rough)
-        return Bernoulli(p)
+            p[rows], by_setting = predictor(at)
+            for name in by_setting.keys() & values.keys():
+                slopes[name][rows] = by_setting[name]
+        return Differentiated(p, slopes)
 
     return predict
 
@@ -77,7 +93,9 @@ class IdealObserver(ObserverModel):
         return respond(self.observer, trials, self.prior, values)
 
     def predictor(self, trials: pd.DataFrame) -> Callable[[Values], Response]:
-        return _predictor(self.observer, trials, self.prior, rough=self.prior is None)
+        return _predictor(
+            self.observer, trials, self.prior, trials.scored, rough=self.prior is None
+        )
 
     def blind_to(self, trials: pd.DataFrame, fold: int) -> pd.DataFrame:
         return blind_to(trials, fold)
