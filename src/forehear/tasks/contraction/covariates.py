@@ -74,13 +74,15 @@ def blind_to(trials: pd.DataFrame, fold: int) -> pd.DataFrame:
 def _from_responses(trials: pd.DataFrame) -> pd.DataFrame:
     """Add all the columns that depend on which responses were given."""
     answer = 2 * trials.response - 1
-    correct = (answer * np.sign(trials.delta)).map({1: 1.0, -1: 0.0})
-    right, judged = (correct.groupby(trials.listener).transform(how) for how in ("sum", "count"))
+    agreement = answer * np.sign(trials.delta)
+    correct = (agreement.where(agreement != 0) + 1) / 2
+    by_listener = correct.groupby(trials.listener)
+    right, judged = by_listener.transform("sum"), by_listener.transform("count")
     tens = (10 * right // judged).clip(upper=9)  # on counts, to be exact
-    groups = {ten: f"{10 * ten}-{10 * ten + 10}%" for ten in range(10)}
+    groups = pd.array([*(f"{10 * ten}-{10 * ten + 10}%" for ten in range(10)), "unknown"], "str")
     return trials.assign(
         correct=correct,
-        accuracy_group=tens.map(groups).fillna("unknown"),
+        accuracy_group=groups.take(tens.fillna(10).to_numpy(np.int64)),
         last_response=_last(answer, trials.run),
     )
 
