@@ -51,10 +51,9 @@ class Model(ABC):
     key: ClassVar[str] = "stimulus_key"
     # Criteria besides likelihood that its grid can minimise.
     losses: ClassVar[tuple[str, ...]] = ()
-    # Whether its parameters trade off so much that a joint fit stops once its predictions settle.
-    has_ridges: ClassVar[bool] = False
-    # In nats a trial. A model that is slow to evaluate may end its fit at so small a step.
-    negligible_gain: ClassVar[float] = 0.0
+    # In nats a trial, if its parameters trade off along ridges. A fit ends at so small a step, and
+    # even with 0, a joint fit stops once its predictions settle.
+    negligible_gain: ClassVar[float | None] = None
     # The cells of a parameter that states none, when 1, 2, 3, or more are free.
     usual_cells: ClassVar[tuple[int, ...]] = (200, 60, 28, 14)
 

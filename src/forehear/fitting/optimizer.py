@@ -78,9 +78,9 @@ class Optimizer:
         position = low + (high - low) * shares[layout.kinds] if start else layout.centre
         position = position.clip(layout.low, layout.high)
         values, response, nats = self._measured(position)
-        is_together = layout.is_child.any()
-        most_steps, settled = _ON_A_RIDGE if is_together and self._model.has_ridges else _USUAL
-        settled = max(settled, self._model.negligible_gain * len(self._trials))
+        is_together, negligible = layout.is_child.any(), self._model.negligible_gain
+        most_steps, settled = _ON_A_RIDGE if is_together and negligible is not None else _USUAL
+        settled = max(settled, (negligible or 0) * len(self._trials))
         for number in range(most_steps):
             likelihood = self._derivatives(position, values, response)
             if is_together and number >= _FIRST_EM_STEP:

@@ -45,7 +45,6 @@ class SpeededModel(Model):
     """
 
     has_grid = False
-    has_ridges = True
     negligible_gain = 2e-5
 
     heard_by: ChangeModel

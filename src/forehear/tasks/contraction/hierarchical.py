@@ -61,7 +61,7 @@ class HierarchicalModel(Model):
     observer: HierarchicalObserver
     starts: int = 1
     has_grid = False
-    has_ridges = True
+    negligible_gain = 0.0
 
     def predict(self, trials: pd.DataFrame, values: Values) -> Response:
         ordered = trials if "run" in trials else in_order(trials)

@@ -87,7 +87,7 @@ class IdealObserver(ObserverModel):
     prior: Prior | str | None = None
     is_pooled: bool = True
     has_grid = False
-    has_ridges = True
+    negligible_gain = 0.0
 
     def predict(self, trials: pd.DataFrame, values: Values) -> Response:
         return respond(self.observer, trials, self.prior, values)
