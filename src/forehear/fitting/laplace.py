@@ -5,7 +5,7 @@ there. Unless it states another, a parameter has a weak Gaussian prior on its sc
 middle of its typical range.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -19,7 +19,7 @@ from .fits import Fit
 from .folds import HeldOut, held_out, merged, own_generator
 from .grid import Stacked
 from .layout import Layout, labels_of
-from .model import Model
+from .model import Model, Values
 from .optimizer import MAP, Optimizer
 from .pooling import Kernels, sampled
 from .population import Population
@@ -89,8 +89,10 @@ def fits(
         draws = None
         if len(positions):
             drawn = {k: layout.natural(n, positions[:, at]) for k, (n, at) in places.items()}
-            one = partial(_predicted, model, trials.iloc[rows], [x[rows] for x in labels], drawn)
-            draws = Draws(drawn, partial(_stacked, one), one)
+            heard, at = trials.iloc[rows], partial(_drawn, model, [x[rows] for x in labels], drawn)
+            draws = Draws(
+                drawn, partial(_stacked, model, heard, at), partial(_one, model, heard, at)
+            )
         results[str(listener)] = Fit(
             values={name: spans[name][0] for name in names},
             intervals={name: (spans[name][1], spans[name][2]) for name in names},
@@ -106,21 +108,27 @@ def fits(
     return results
 
 
-def _predicted(
-    model: Model, trials: pd.DataFrame, labels: Sequence[Any], drawn: dict[str, Floats], row: int
-) -> Response:
-    """Predict a listener's trials at one draw. ``labels`` name each trial's value of each kind."""
+def _drawn(model: Model, labels: Sequence[Any], drawn: dict[str, Floats], row: int) -> Values:
+    """Give a listener's values at one draw. ``labels`` name each trial's value of each kind."""
     values: dict[str, Any] = {p.name: p.plain(p.low) for p in model.parameters}
     for p, names in zip(model.free, labels, strict=True):
         if p.name in drawn:
             values[p.name] = float(drawn[p.name][row])
         else:
             values[p.name] = np.array([drawn[name][row] for name in names])
-    return model.predict(trials, values)
+    return values
 
 
-def _stacked(one: Any, rows: Ints) -> Response:
-    return Stacked([one(row) for row in rows])
+def _one(model: Model, trials: pd.DataFrame, at: Callable[[int], Values], row: int) -> Response:
+    return model.predict(trials, at(row))
+
+
+def _stacked(
+    model: Model, trials: pd.DataFrame, at: Callable[[int], Values], rows: Ints
+) -> Response:
+    """Predict at many draws, by the same likelihood as the posterior was found with."""
+    predict = model.predictor(trials)
+    return Stacked([predict(at(row)) for row in rows])
 
 
 def _population(layout: Layout, peak: MAP, trials: pd.DataFrame) -> Population:
