@@ -15,6 +15,6 @@ sequential     its compiled passes over the trials
 
 from .hierarchical import HierarchicalObserver
 from .observer import Observer
-from .priors import Prior
+from .priors import Prior, has_tones
 
-__all__ = ["HierarchicalObserver", "Observer", "Prior"]
+__all__ = ["HierarchicalObserver", "Observer", "Prior", "has_tones"]

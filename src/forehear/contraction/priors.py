@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import log_ndtr, ndtr, ndtri_exp, softmax
 
-from forehear.core.arrays import Floats
+from forehear.core.arrays import Flags, Floats
 from forehear.core.errors import InputError, check_choice, check_number
 
 _POINTS, _HALVINGS, _REACH_SDS = 500, 32, 7
 _EMPTY_OCTAVES = 0.25  # a stretch this long without a tone parts two modes
-_LEAST_WIDTH = 0.01
+_LEAST_WIDTH, _NEAR_OCTAVES = 0.01, 0.02
 
 Parts = Sequence[Sequence[float]]
 
@@ -205,3 +205,28 @@ class Prior:
         covers = (lows <= edges[:-1, None]) & (edges[1:, None] <= highs)
         kept = covers.any(axis=1) & (np.diff(edges) > 1e-12)
         return (covers @ (weights / (highs - lows)))[kept], edges[:-1][kept], edges[1:][kept]
+
+
+def has_tones(points: ArrayLike, octaves: ArrayLike) -> Flags:
+    """Say which points lie among some tones, and not beyond them or in a gap between two modes.
+
+    Parameters
+    ----------
+    points : (point,)
+        The places to test, in octaves.
+    octaves : (tone,)
+        The tones, on the same scale.
+
+    Returns
+    -------
+    (point,)
+        Whether each is within 0.02 octave of a mode. A gap of over 0.25 octave parts two modes.
+
+    Examples
+    --------
+    >>> has_tones([0.1, 0.5, 1.0], [0.0, 0.2, 1.0]).tolist()
+    [True, False, True]
+    """
+    _, lows, highs = np.transpose(Prior.of(octaves, "uniform").boxes)
+    x = np.asarray(points)[:, None]
+    return np.asarray(((lows - _NEAR_OCTAVES <= x) & (x <= highs + _NEAR_OCTAVES)).any(axis=1))
