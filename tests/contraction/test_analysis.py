@@ -165,12 +165,14 @@ def test_the_command_with_every_option(run, study):
     assert (status, "included" in out) == (0, True)
     assert {file.name for file in Path("fit").glob("*.png")} == {
         *(
+            "accuracy.png",
             "curves.png",
             "curves_accuracy_group.png",
             "curves_group.png",
             "curves_lags.png",
             "population.png",
             "scores.png",
+            "semitones.png",
         )
     }
     scores = pd.read_csv("fit/scores.csv").set_index("model").log_likelihood
@@ -219,6 +221,7 @@ def test_recover_finds_the_noise(run):
         ({"accuracy": (95, 99)}, "0 trials can be scored.*under 95% correct: 8"),
         ({"models": "additiv"}, "a model must be one of no-bias"),
         ({"map": ["noise", "eta"]}, "not fitted on a grid"),
+        ({"pooling": "none"}, "give --history too"),
         ({"compare": "first_higher"}, "one value of first_higher"),
     ],
 )

@@ -101,3 +101,11 @@ def test_learning_starts_afresh_with_each_run_and_attracts_toward_the_last_trial
 def test_refusals(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+def test_overlapping_boxes_have_the_median_of_their_sum():
+    boxes, percepts = [(1, 8.5, 10), (2, 9.5, 10.2), (1, 11, 11.5)], np.linspace(8, 12, 17)
+    density = sum(w * stats.uniform.pdf(GRID, low, high - low) for w, low, high in boxes)
+    below = np.cumsum(density * stats.norm.pdf(GRID, percepts[:, None], 0.2), axis=1)
+    expected = [np.interp(row[-1] / 2, row, GRID + 0.001) for row in below]
+    assert_allclose(Prior(boxes=boxes).medians(percepts, 0.2), expected, atol=2e-4)

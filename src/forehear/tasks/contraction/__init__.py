@@ -3,8 +3,11 @@
 task          the table of trials, and its models
 covariates    each trial's history, and who is included
 design        which inputs the design can tell apart
-regressions   the additive models, and the analyses built on them
+regressions   the additive models
+biases        their bias, as curves, as a surface and in semitones
+history       their weights of the last response and feedback
 observers     the ideal observers, as models
+checks        the observers' predicted accuracy, and maps of their likelihood
 analysis      from the fits to the findings
 """
 

@@ -10,14 +10,15 @@ from forehear.fitting.compare import scores
 from forehear.fitting.estimate import estimate
 from forehear.fitting.folds import GROUP
 from forehear.fitting.layout import units_of
-from forehear.fitting.model import Model
+from forehear.fitting.model import Model, Values
+from forehear.gp import AdditiveClassifier
 
 from ..findings import Fitted
-from . import regressions
+from . import biases, checks, history, regressions
 from .covariates import inclusion, with_history
 from .design import INPUTS, left_out
 from .findings import Contractions
-from .observers import priors_of
+from .observers import MAPPED, priors_of
 
 if TYPE_CHECKING:
     from .task import Contraction
@@ -38,8 +39,15 @@ def analyse(task: "Contraction", fitted: Fitted) -> Contractions:
     ranking = scores(heard, nats, p)
     ideal = {model.name: model for model in fitted.models if model.parameters}
     best = next((ideal[name] for name in ranking.model if name in ideal), None)
-    implied = {name: _in_sample(fitted, model)[scored] for name, model in ideal.items()}
-    curves, variance = _curves(task, trials, implied)
+    values = {name: _values(fitted, model) for name, model in ideal.items()}
+    implied = {n: m.predict(heard, values[n]).summary()["p"][scored] for n, m in ideal.items()}
+    additive = regressions.fitted("additive", trials)
+    curves, surface, variance = _biases(task, trials, additive, implied)
+    labels = fitted.labels[scored].reset_index(drop=True)
+    semitones, weights = biases.in_semitones(additive, trials), nothing
+    if task.history:
+        weights, of_each = history.weights(trials, task.pooling)
+        listeners = listeners.merge(of_each)
     terms = [term for model in fitted.models for term in regressions.BIASES.get(model.name, ())]
     inputs = regressions.inputs_of([*regressions.lag_terms(task.lags), *terms])
     predictions = fitted.labels.join(heard[["fold", "response"]]).assign(**p)
@@ -52,23 +60,27 @@ def analyse(task: "Contraction", fitted: Fitted) -> Contractions:
         scores=ranking,
         predictions=predictions[scored].reset_index(drop=True),
         curves=curves,
+        semitones=labels.join(semitones) if len(semitones) else nothing,
+        surface=surface,
+        accuracy=checks.accuracies(trials, implied),
+        maps=checks.likelihood_maps(ideal[MAPPED], heard, values[MAPPED]) if task.maps else nothing,
         observers=pd.DataFrame([row for model in ideal.values() for row in _rows(fitted, model)]),
         bias_driven=bias_driven,
         variance=variance,
-        history=regressions.history_weights(trials) if task.history else nothing,
+        history=weights,
         groups=regressions.compared(listeners) if has_groups else nothing,
         left_out=left_out(trials, [*dict.fromkeys([*INPUTS, *inputs])]),
         saved=_saved(fitted, best, task.name) if best else {},
     )
 
 
-def _in_sample(fitted: Fitted, model: Model) -> Floats:
+def _values(fitted: Fitted, model: Model) -> Values:
+    """Give each parameter's estimate on each trial, from the fit to all the folds."""
     listeners = fitted.trials.listener
     table = pd.DataFrame(
         {name: fitted.fits[model.name, name].values for name in listeners.unique()}
     )
-    values = {str(name): listeners.map(row).to_numpy() for name, row in table.iterrows()}
-    return model.predict(fitted.trials, values).summary()["p"]
+    return {str(name): listeners.map(row).to_numpy() for name, row in table.iterrows()}
 
 
 def _rows(fitted: Fitted, model: Model) -> list[dict[str, Any]]:
@@ -108,15 +120,14 @@ def _bias_driven(fitted: Fitted) -> Any:
     return fitted.by_trial("additive", lambda fit: fit.summary["bias_driven"]) > 0
 
 
-def _curves(
-    task: "Contraction", trials: pd.DataFrame, observers: dict[str, Floats]
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Give the curves, by ``analysis`` and ``source``, and the lags' shares of variance."""
-    parts = {("all", "listeners"): regressions.curves(regressions.fitted("additive", trials))}
-    parts |= {("all", name): regressions.implied_curves(trials, p) for name, p in observers.items()}
-    variance = pd.DataFrame()
-    if task.lags > 1:
-        parts["lags", "listeners"], variance = regressions.lag_curves(trials, task.lags)
+def _biases(
+    task: "Contraction",
+    trials: pd.DataFrame,
+    additive: AdditiveClassifier,
+    observers: dict[str, Floats],
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """Give the curves and any surfaces, by ``analysis`` and ``source``, and the lags' shares."""
+    fits = {("all", "listeners"): (additive, trials)}
     splits = {
         "accuracy_group": task.by_accuracy,
         "group": GROUP in trials,
@@ -124,6 +135,20 @@ def _curves(
     }
     for column in filter(splits.get, splits):
         for name, part in trials.groupby(column):
-            parts[column, str(name)] = regressions.curves(regressions.fitted("additive", part))
+            fits[column, str(name)] = regressions.fitted("additive", part), part
+    curves = {("all", "listeners"): biases.curves(additive, trials)}
+    for name, p in observers.items():
+        curves["all", name] = biases.curves(regressions.implied(trials, p), trials)
+    variance = pd.DataFrame()
+    if task.lags > 1:
+        curves["lags", "listeners"], variance = biases.lag_curves(trials, task.lags)
+    curves |= {key: biases.curves(*fit) for key, fit in fits.items() if key not in curves}
+    surface = pd.DataFrame()
+    if task.surface:
+        surface = _stacked({key: biases.surface(*fit) for key, fit in fits.items()})
+    return _stacked(curves), surface, variance
+
+
+def _stacked(parts: dict[tuple[str, str], pd.DataFrame]) -> pd.DataFrame:
     table = pd.concat(parts, names=["analysis", "source"]).reset_index(["analysis", "source"])
-    return table.reset_index(drop=True), variance
+    return table.reset_index(drop=True)

@@ -32,7 +32,19 @@ class Contractions(Findings):
         A row for each scored trial, with its held-out probability of response 1 under each model.
     curves
         The bias with its 95% band, by ``analysis``. Its ``source`` is the listeners, a part of
-        them, or an observer to whose predictions the same regression was fitted.
+        them, or an observer to whose predictions the same regression was fitted. Where
+        ``has_tones`` is false, no trial lies nearby, and the curve is only a guess.
+    semitones
+        A row for each scored trial, with each part of its bias as a shift of the first tone, and
+        the listener's noise. These are NaN for a listener who does not reliably follow the tones.
+    surface
+        With ``surface``, the ``bias`` as one function of ``d1`` and ``dinf``, in probit units,
+        beside the ``additive`` model's.
+    accuracy
+        Each accuracy group's share of right answers, ``observed`` and ``predicted`` by an observer.
+    maps
+        With ``maps``, each accuracy group's log-likelihood under the observer with a fixed prior,
+        by its ``total_noise`` in octaves and the ``first_share`` of that variance.
     observers
         Each observer's estimates, with their intervals from ``low`` to ``high``.
     bias_driven
@@ -40,7 +52,8 @@ class Contractions(Findings):
     variance
         With ``lags`` above 1, each lag's share of the variance of the bias.
     history
-        With ``history``, the weights of the last response and feedback.
+        With ``history``, the mean weights of the last response and feedback. Unless ``pooling`` is
+        "complete", each listener's are in ``listeners``.
     groups
         With ``by`` or ``compare``, each group's mean slopes, and an analysis of variance.
     left_out
@@ -56,12 +69,16 @@ class Contractions(Findings):
     """
 
     kind, main = "contraction", "listeners"
-    figures = ("curves*", "scores")
+    figures = ("curves*", "surface*", "semitones", "accuracy", "maps", "scores")
 
     inclusion: pd.DataFrame
     listeners: pd.DataFrame
     predictions: pd.DataFrame
     curves: pd.DataFrame
+    semitones: pd.DataFrame
+    surface: pd.DataFrame
+    accuracy: pd.DataFrame
+    maps: pd.DataFrame
     observers: pd.DataFrame
     bias_driven: pd.DataFrame
     variance: pd.DataFrame

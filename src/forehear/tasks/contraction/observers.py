@@ -22,6 +22,7 @@ from ..observers import ObserverModel
 from .covariates import blind_to, in_order
 
 PRIORS = ("uniform", "gaussian", "empirical")
+MAPPED = "observer-fixed"  # the model whose likelihood can be mapped
 _FIXED, _LEARNED = 2, 5  # how many of an `Observer`'s free settings each model has
 
 
@@ -120,7 +121,7 @@ def observers(
     fixed_prior = prior or observer.prior or PRIORS[0]
     shared = [replace(p, by=()) for p in others]
     models = (
-        make(name="observer-fixed", parameters=by_group[:_FIXED], starts=1, prior=fixed_prior),
+        make(name=MAPPED, parameters=by_group[:_FIXED], starts=1, prior=fixed_prior),
         make(name="observer-learned", parameters=by_group[:_LEARNED], starts=3),
         make(name="observer-extended", parameters=(noise, *shared), starts=4),
     )

@@ -1,13 +1,14 @@
 """The additive models (Adam 2018, section 5.4). In all, each listener has a slope on ``delta``."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.stats import f_oneway
 
-from forehear.core.arrays import Flags, Floats
+from forehear.core.arrays import Flags, Floats, Ints
 from forehear.core.errors import InputError
 from forehear.fitting.model import Model, Values
 from forehear.fitting.responses import Bernoulli, Response
@@ -17,14 +18,14 @@ from forehear.gp.terms import Term
 from .covariates import blind_to
 from .design import HISTORY, INPUTS, unidentified
 
-_TONES: list[Term] = [Linear("delta"), Slopes("delta", "listener")]
+TONES: list[Term] = [Linear("delta"), Slopes("delta", "listener")]
 _LINEAR: list[Term] = [Linear("d1"), Linear("dinf")]
 _CURVES: list[Term] = [Smooth("d1"), Smooth("dinf")]
 _HISTORY: list[Term] = [Linear("last_response"), Linear("last_feedback")]
-_RICH: list[Term] = [
-    *(Smooth("d2"), Smooth("d3"), Smooth("d1", times="delta", inducing=10)),
-    *(Slopes("d1", "listener"), Slopes("dinf", "listener"), Offsets("listener")),
-]
+_OFFSETS: list[Term] = [Offsets("listener")]
+_EACH_SLOPES: list[Term] = [Slopes("d1", "listener"), Slopes("dinf", "listener")]
+_EACH_HISTORY: list[Term] = [*_HISTORY, *(Slopes(name, "listener") for name in HISTORY)]
+_RICH: list[Term] = [Smooth("d2"), Smooth("d3"), Smooth("d1", times="delta", inducing=10)]
 BIASES: Mapping[str, Sequence[Term]] = {
     "no-bias": [],
     "linear": _LINEAR,
@@ -32,9 +33,21 @@ BIASES: Mapping[str, Sequence[Term]] = {
     "long-term": _CURVES[1:],
     "additive": _CURVES,
     "interaction": [*_CURVES, Smooth(("d1", "dinf"))],
-    "additive-rich": [*_CURVES, *_RICH],
+    "additive-rich": [*_CURVES, *_RICH, *_EACH_SLOPES, *_OFFSETS],
     "history": _HISTORY,
     "additive-history": [*_CURVES, *_HISTORY],
+    "history-partial": [*_EACH_HISTORY, *_OFFSETS],
+    "additive-partial": [*_CURVES, *_EACH_SLOPES, *_OFFSETS],
+    "additive-history-partial": [*_CURVES, *_EACH_SLOPES, *_EACH_HISTORY, *_OFFSETS],
+    "history-separate": _HISTORY,
+    "linear-separate": _LINEAR,
+    "linear-history-separate": [*_LINEAR, *_HISTORY],
+}
+# The models that test the last response and feedback, by how far listeners share their weights.
+POOLINGS = {
+    "partial": ("history-partial", "additive-partial", "additive-history-partial"),
+    "none": ("history-separate", "linear-separate", "linear-history-separate"),
+    "complete": ("history", "additive-history"),
 }
 _RICH_LAPSE = 0.05
 
@@ -53,12 +66,13 @@ def identified(terms: Sequence[Term], trials: pd.DataFrame) -> list[Term]:
 
 
 def fitted(name: str, trials: pd.DataFrame) -> AdditiveClassifier:
-    return _classifier(BIASES[name], trials, _RICH_LAPSE * (name == "additive-rich"))
+    return classifier(BIASES[name], trials, _RICH_LAPSE * (name == "additive-rich"))
 
 
 def is_testable(model: Model, trials: pd.DataFrame) -> bool:
     """Say whether a model keeps any of its bias in this design, and so is not no-bias renamed."""
-    bias = BIASES.get(model.name) if isinstance(model, Regression) else None
+    terms = BIASES[model.name] if model.name in BIASES and isinstance(model, Regression) else ()
+    bias = [term for term in terms if term not in _OFFSETS]
     return not bias or bool(identified(bias, trials))
 
 
@@ -87,29 +101,36 @@ class Regression(Model):
     def refitted(self, trials: pd.DataFrame, fold: int) -> Response:
         blind, is_held = blind_to(trials, fold), (trials.scored & (trials.fold == fold)).to_numpy()
         p, is_bias_driven = np.full(len(trials), 0.5), np.zeros(len(trials), bool)
-        if is_held.any():
-            model, held = fitted(self.name, blind[blind.scored]), blind[is_held]
+        for rows, model in self._fits(blind, is_held):
+            held = blind.iloc[rows]
             tones, bias = (
                 model.latent(held, [term.name for term in terms if term.name in model.kernels_])[0]
-                for terms in (_TONES, BIASES[self.name])
+                for terms in (TONES, BIASES[self.name])
             )
-            p[is_held] = model.predict_proba(held)[:, 1]
-            is_bias_driven[is_held] = (bias * tones < 0) & (np.abs(bias) > np.abs(tones))
+            is_classifier = isinstance(model, AdditiveClassifier)
+            p[rows] = model.predict_proba(held)[:, 1] if is_classifier else model.predict(held)
+            is_bias_driven[rows] = (bias * tones < 0) & (np.abs(bias) > np.abs(tones))
         return _Prediction(p, is_bias_driven)
 
+    def _fits(self, blind: pd.DataFrame, is_held: Flags) -> Iterator[tuple[Ints, Any]]:
+        """Yield the rows that are held out with the fit for them: everyone's, or one listener's."""
+        if self.name not in POOLINGS["none"]:
+            if is_held.any():
+                yield np.flatnonzero(is_held), fitted(self.name, blind[blind.scored])
+            return
+        for rows in blind.groupby("listener").indices.values():
+            training = blind.iloc[rows[blind.scored.to_numpy()[rows]]]
+            if is_held[rows].any() and len(training) > 1:
+                yield (
+                    rows[is_held[rows]],
+                    _alone(["delta", *inputs_of(BIASES[self.name])], training),
+                )
 
-def curves(
-    model: AdditiveClassifier | AdditiveRegressor, terms: Sequence[str] = ("d1", "dinf")
-) -> pd.DataFrame:
-    """Tabulate the terms' curves in probit units, each with a mean of 0 over the trials."""
-    table = _stacked(model, {term: term for term in terms})
-    return table.rename(columns={"mean": "bias"})
 
-
-def implied_curves(trials: pd.DataFrame, p: Floats) -> pd.DataFrame:
-    """Find the additive model's curves for an observer with these probabilities of response 1."""
-    terms = identified([*_TONES, *_CURVES], trials)
-    return curves(AdditiveRegressor(terms, likelihood="probit").fit(trials, p))
+def implied(trials: pd.DataFrame, p: Floats) -> AdditiveRegressor:
+    """Fit the additive model to an observer who has these probabilities of response 1."""
+    terms = identified([*TONES, *_CURVES], trials)
+    return AdditiveRegressor(terms, likelihood="probit").fit(trials, p)
 
 
 def lag_terms(lags: int) -> list[Term]:
@@ -117,38 +138,26 @@ def lag_terms(lags: int) -> list[Term]:
     return [*(Smooth(f"d{lag}") for lag in range(1, lags + 1)), Smooth("dinf")]
 
 
-def lag_curves(trials: pd.DataFrame, lags: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Fit a curve for each lag, and find its share of the bias's variance over the trials."""
-    model = _classifier(lag_terms(lags), trials)
-    names = [name for name in inputs_of(lag_terms(lags)) if name in model.kernels_]
-    variances = np.array(
-        [model.latent(trials.dropna(subset=name), [name])[0].var() for name in names]
-    )
-    return curves(model, names), pd.DataFrame({"term": names, "share": variances / variances.sum()})
+def _alone(inputs: Sequence[str], heard: pd.DataFrame) -> AdditiveRegressor:
+    """Fit a linear model to one listener, who may always have given the same response."""
+    terms = identified([*map(Linear, inputs)], heard)
+    return AdditiveRegressor(terms, likelihood="probit").fit(heard, heard.response.to_numpy())
 
 
-def history_weights(trials: pd.DataFrame) -> pd.DataFrame:
-    table = _stacked(fitted("additive-history", trials), {n: f"linear {n}" for n in HISTORY})
-    return table.rename(columns={"mean": "weight"})
-
-
-def listener_slopes(trials: pd.DataFrame) -> pd.DataFrame:
+def listener_slopes(trials: pd.DataFrame, inputs: Sequence[str] = INPUTS) -> pd.DataFrame:
     """Fit each listener's linear model, in probit units per octave. Contraction is negative.
 
     A slope that a listener's trials cannot identify is NaN, and one that nobody's can is absent.
     """
     rows = []
     for listener, heard in trials.groupby("listener", sort=False):
-        row, terms = {"listener": listener}, identified([*map(Linear, INPUTS)], heard)
-        if terms:
-            model = AdditiveRegressor(terms, likelihood="probit").fit(
-                heard, heard.response.to_numpy()
-            )
-            for name in inputs_of(terms):
+        row, model = {"listener": listener}, _alone(inputs, heard) if len(heard) > 1 else None
+        for name in inputs:
+            if model and f"linear {name}" in model.kernels_:
                 slope = model.curve(f"linear {name}").iloc[0]
                 row |= {f"{name}_slope": slope["mean"], f"{name}_slope_sd": slope.sd}
         rows.append(row)
-    slopes = [f"{name}_slope{ending}" for ending in ("", "_sd") for name in INPUTS]
+    slopes = [f"{name}_slope{ending}" for ending in ("", "_sd") for name in inputs]
     return pd.DataFrame(rows).filter(["listener", *slopes])
 
 
@@ -168,22 +177,11 @@ def compared(listeners: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(pd.concat(parts, names=["measure"]).reset_index())
 
 
-def _stacked(
-    model: AdditiveClassifier | AdditiveRegressor, terms: Mapping[str, str]
-) -> pd.DataFrame:
-    """Stack the curves of those terms that the model has, each with its label."""
-    parts = {
-        label: model.curve(term).rename(columns={term: "octaves"})
-        for label, term in terms.items()
-        if term in model.kernels_
-    }
-    return pd.concat(parts, names=["term"]).reset_index("term") if parts else pd.DataFrame()
-
-
-def _classifier(
+def classifier(
     bias: Sequence[Term], trials: pd.DataFrame, lapse: float = 0.0
 ) -> AdditiveClassifier:
+    """Fit the terms of this bias that the design identifies, beside each listener's slope."""
     if trials.response.nunique() < 2:
         raise InputError("there are too few trials to fit: all have the same response")
-    terms = identified([*_TONES, *bias], trials)
+    terms = identified([*TONES, *bias], trials)
     return AdditiveClassifier(terms, lapse=lapse).fit(trials, trials.response.to_numpy())

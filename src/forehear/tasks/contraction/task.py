@@ -22,7 +22,7 @@ from ..tables import TrialTable
 from .covariates import inclusion, with_history
 from .findings import Contractions
 from .hierarchical import HierarchicalModel, hierarchical_model
-from .observers import PRIORS, observers, respond
+from .observers import MAPPED, PRIORS, observers, respond
 
 logger = logging.getLogger("forehear")
 
@@ -56,6 +56,16 @@ class Contraction(ObserverTask):
     ] = None
     lags: Annotated[int, _for_fit("Fit a curve for this many earlier trials.", 1, 20)] = 1
     history: Annotated[bool, _for_fit("Test the last response and feedback too.")] = False
+    pooling: Annotated[
+        str,
+        About(
+            "How far listeners share the weights of --history.",
+            choices=("partial", "none", "complete"),
+            verbs=("fit",),
+        ),
+    ] = "partial"
+    surface: Annotated[bool, _for_fit("Fit the bias as one surface over both its inputs.")] = False
+    maps: Annotated[bool, _for_fit("Map the likelihood of the fixed observer's noise.")] = False
     by_accuracy: Annotated[bool, _for_fit("Fit curves for each accuracy group.")] = False
     bias_driven: Annotated[bool, _for_fit("Score the trials where bias overrules the tones.")] = (
         False
@@ -71,6 +81,8 @@ class Contraction(ObserverTask):
             lower = check_number("accuracy", self.accuracy[0], 0, 100)
             check_number("the upper accuracy", self.accuracy[1], lower + 1, 101)
         super().__post_init__()
+        if self.pooling != Contraction.pooling and not self.history:
+            raise InputError("pooling is of the last response and feedback, so give --history too")
 
     @property
     def columns(self) -> list[str]:
@@ -122,7 +134,11 @@ class Contraction(ObserverTask):
     ) -> list[Model]:
         if adjustments.grid:
             raise InputError("this task is not fitted on a grid, so it takes no grid")
-        given = [*(given or [""]), *["history", "additive-history"] * self.history]
+        given = [*(given or [""]), *[MAPPED] * self.maps]
+        if self.history:
+            from .regressions import POOLINGS
+
+            given = [*given, *POOLINGS[self.pooling]]
         models = super().chosen(trials, given, adjustments, verb)
         if verb != "fit":
             if not all(model.parameters for model in models):
