@@ -44,7 +44,7 @@ bench: .venv/.bench
 	$(BIN)/python benchmarks/sizes.py
 
 gallery: .venv/.dev
-	$(BIN)/forehear replicate --all --force -o docs/replications
+	$(BIN)/forehear replicate --all --force -o docs/evidence/replications
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

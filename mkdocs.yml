@@ -1,6 +1,6 @@
 site_name: forehear
 strict: true
-exclude_docs: replications/index.html
+exclude_docs: evidence/replications/index.html
 validation:
   anchors: warn
   omitted_files: warn
@@ -14,47 +14,47 @@ nav:
   - Tutorials:
       - From BIDS to a group result: tutorials/eeg.md
       - From MIDI files to regressors: tutorials/melodies.md
-      - A new experiment: experiments.md
-      - An experiment on your sounds: custom.md
+      - A new experiment: tutorials/experiments.md
       - Two groups' psychometric functions: tutorials/groups.md
       - A PsychoPy export: tutorials/psychopy.md
-  - Verbs:
-      - expect: expect.md
-      - expect on a recording: sounds.md
-      - pitch: tracking.md
-      - stimuli: stimuli.md
-      - fit, simulate, recover: fit.md
-      - Groups and power: groups.md
-      - eeg: eeg.md
-      - replicate: replicate.md
+  - Guides:
+      - expect: guides/expect.md
+      - expect on a recording: guides/sounds.md
+      - pitch: guides/tracking.md
+      - stimuli: guides/stimuli.md
+      - fit, simulate, recover: guides/fit.md
+      - Groups and power: guides/groups.md
+      - An experiment on your sounds: guides/custom.md
+      - Adaptive trials: guides/adaptive.md
+      - eeg: guides/eeg.md
+      - replicate: guides/replicate.md
+      - Your own models: guides/extending.md
   - Models:
-      - Choosing a listener: listeners.md
-      - D-REX: drex.md
-      - Layers over time scales: layered.md
-      - Melody: melody.md
-      - The memory listener: memory.md
-      - PPM: ppm.md
-      - Change detection: change.md
-      - Speeded detection: speeded.md
-      - Psychometric functions: psychometric.md
-      - Adaptive trials: adaptive.md
-      - Ratings and precision: ratings.md
-      - Pitch: pitch.md
-      - Shepard and simultaneous tones: chords.md
-      - Contraction: contraction.md
-      - Additive regression: gp.md
-      - GPFA: gpfa.md
-      - Your own: extending.md
+      - Choosing a listener: models/listeners.md
+      - D-REX: models/drex.md
+      - Layers over time scales: models/layered.md
+      - Melody: models/melody.md
+      - The memory listener: models/memory.md
+      - PPM: models/ppm.md
+      - Change detection: models/change.md
+      - Speeded detection: models/speeded.md
+      - Psychometric functions: models/psychometric.md
+      - Ratings and precision: models/ratings.md
+      - Pitch: models/pitch.md
+      - Shepard and simultaneous tones: models/chords.md
+      - Contraction: models/contraction.md
+      - Additive regression: models/gp.md
+      - GPFA: models/gpfa.md
   - Evidence:
-      - figures.md
-      - replications/gallery.md
-  - Look up:
-      - results.md
-      - reference.md
-      - api.md
-      - matlab.md
-      - idyom.md
-      - architecture.md
+      - evidence/figures.md
+      - evidence/replications/gallery.md
+  - Reference:
+      - reference/results.md
+      - reference/commands.md
+      - reference/api.md
+      - reference/matlab.md
+      - reference/idyom.md
+      - reference/architecture.md
 
 markdown_extensions:
   - pymdownx.superfences

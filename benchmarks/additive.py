@@ -1,6 +1,6 @@
 """One fit of the additive model, beside R's mgcv and pyGAM, and how its time grows.
 
-Usage: python benchmarks/additive.py bimodal.csv, with the data that docs/contraction.md credits.
+Usage: python benchmarks/additive.py bimodal.csv, with the data that docs/models/contraction.md credits.
 It needs Rscript with mgcv (in Debian, r-cran-mgcv). Everything runs on one thread.
 """
 

@@ -142,4 +142,4 @@ with threadpool_limits(1):
         for case in CASES:
             beside_elephant(*case)
     else:
-        print(f"  no real spikes in {FOLDER}; see docs/gpfa.md for their sources")
+        print(f"  no real spikes in {FOLDER}; see docs/models/gpfa.md for their sources")

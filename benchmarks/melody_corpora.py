@@ -1,6 +1,6 @@
 """How well, and how fast, does the melody listener predict scores that it has not heard?
 
-Usage: python benchmarks/melody_corpora.py FOLDER [PART...], with the corpora that docs/melody.md
+Usage: python benchmarks/melody_corpora.py FOLDER [PART...], with the corpora that docs/models/melody.md
 credits. The parts are eight_sets, onsets, long_piece and speed. The exit status is 1 if a target
 for prediction is missed.
 """

@@ -1,6 +1,6 @@
 """The pitch tracker beside its peers, on recordings that it was not tuned on.
 
-Usage: python benchmarks/pitch.py FOLDER [TRACKER...], with the data that docs/pitch.md credits.
+Usage: python benchmarks/pitch.py FOLDER [TRACKER...], with the data that docs/models/pitch.md credits.
 """
 
 import sys

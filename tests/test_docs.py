@@ -7,7 +7,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 # Its commands wait for participants, so tests/experiments runs them beside a scripted one.
-SERVED = ROOT / "docs/experiments.md"
+SERVED = ROOT / "docs/tutorials/experiments.md"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

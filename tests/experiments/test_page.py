@@ -60,7 +60,8 @@ _WATCHES_FEEDBACK = """() => {
     else if (since) [shown[shown.length], since] = [(performance.now() - since) / 1000, null];
   };
   // After the current task, since what lasts less than that is never drawn.
-  new MutationObserver(() => setTimeout(look)).observe(document.body, { childList: true, subtree: true });
+  const observer = new MutationObserver(() => setTimeout(look));
+  observer.observe(document.body, { childList: true, subtree: true });
 }"""
 
 

@@ -158,7 +158,7 @@ def test_size_and_rate_are_limited(make, served, monkeypatch):
 def test_people_behind_a_proxy_have_their_own_limits_once_it_is_named_as_the_docs_say(
     make, started, monkeypatch, is_named, status
 ):
-    docs = (Path(__file__).parents[2] / "docs" / "experiments.md").read_text("utf-8")
+    docs = (Path(__file__).parents[2] / "docs/tutorials/experiments.md").read_text("utf-8")
     if is_named:
         monkeypatch.setenv(re.search(r"(\w+)=\S+ forehear serve", docs)[1], "127.0.0.2")
     folder = make("change")

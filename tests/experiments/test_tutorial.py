@@ -1,4 +1,4 @@
-"""The commands of docs/experiments.md, on shortened designs, with simulated participants."""
+"""The commands of docs/tutorials/experiments.md, on shortened designs, with simulated participants."""
 
 import re
 from pathlib import Path
@@ -9,7 +9,7 @@ from experiments.participants import Caller, rightly
 
 import forehear
 
-PAGE = (Path(__file__).parents[2] / "docs" / "experiments.md").read_text("utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/tutorials/experiments.md").read_text("utf-8")
 BRIEF = "--tone-s 0.01 --ramp-s 0 --ioi-s 0.01 --rate-hz 8000 --headphone-trials 1 --jobs 1"
 COARSE = "--grid memory=4 noise=3 threshold=6 --jobs 1"
 SHORTENED = {

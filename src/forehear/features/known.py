@@ -1,5 +1,5 @@
 """What a listener knows of each named feature before any input: how finely it is heard, and for
-frames of sound, what values are usual. docs/sounds.md has both."""
+frames of sound, what values are usual. docs/guides/sounds.md has both."""
 
 import re
 

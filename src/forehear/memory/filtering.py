@@ -1,4 +1,4 @@
-"""The memory listener's step, compiled. docs/memory.md has the equations.
+"""The memory listener's step, compiled. docs/models/memory.md has the equations.
 
 Each *place* holds a remembered value. The first places are the latest tones, with lag L at index
 L - 1, and the rest are the tones of stored patterns. Vectors run along the places.

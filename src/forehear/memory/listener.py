@@ -94,7 +94,7 @@ class MemoryListener(WithPresets, Listener):
 
     References
     ----------
-    docs/memory.md has the equations. The preset "human" was fitted to the data of Harrison,
+    docs/models/memory.md has the equations. The preset "human" was fitted to the data of Harrison,
     Bianco, Chait and Pearce (2020), and the store to those of Bianco et al. (2020).
 
     Examples

@@ -89,7 +89,7 @@ class PPM(WithPresets, Listener):
     References
     ----------
     Harrison, Bianco, Chait and Pearce (2020), "PPM-Decay: A computational model of auditory
-    prediction with memory decay". docs/ppm.md has the equations.
+    prediction with memory decay". docs/models/ppm.md has the equations.
 
     Examples
     --------
