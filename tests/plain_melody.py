@@ -1,4 +1,4 @@
-"""The melody listener as docs/models/melody.md defines it, written slowly and with no shared code."""
+"""The melody listener as the manual defines it, written slowly and with no shared code."""
 
 from functools import cache
 from math import floor, log, log2

@@ -1,4 +1,4 @@
-"""The commands of docs/tutorials/experiments.md, on shortened designs, with simulated participants."""
+"""The commands of the tutorial on experiments, on short designs, with simulated participants."""
 
 import re
 from pathlib import Path

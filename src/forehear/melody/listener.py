@@ -58,7 +58,7 @@ class MelodyListener(Listener):
 
     References
     ----------
-    docs/models/melody.md defines the model. Its key filter follows Temperley (2008), and its short-term
+    The manual defines the model. Its key filter follows Temperley (2008), and its short-term
     memory follows the prediction by partial match of Pearce (2005).
 
     Examples

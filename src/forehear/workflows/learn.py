@@ -122,7 +122,7 @@ def learn(
 
     References
     ----------
-    The cross-validation is that of Pearce and Wiggins (2004). docs/models/melody.md defines the model.
+    The cross-validation is that of Pearce and Wiggins (2004). The manual defines the model.
 
     Examples
     --------
