@@ -1,7 +1,7 @@
 """Published results, rerun. Each study is one file that uses only the public API.
 
-A study's docstring is its title and method, and its ``run(rng)`` returns `Findings`. To add one,
-add its file and its name.
+A study's docstring has its title, a sentence that says what its figure shows, and then its method.
+Its ``run(rng)`` returns `Findings`. To add one, add its file and its name.
 """
 
 from forehear.reports.means import panels, plot_means

@@ -132,9 +132,11 @@ def _is_done(outputs: Outputs, name: str, seed: int, studies: dict[str, Any]) ->
 
 def _described(name: str, findings: Findings, seed: int) -> dict[str, Any]:
     parts = ("claim", "rule", "published", "obtained", "verdict")
+    title, caption, *method = inspect.cleandoc(_module(name).__doc__).split("\n\n")
     return {
-        "title": title_of(name),
-        "method": " ".join(inspect.cleandoc(_module(name).__doc__).partition("\n")[2].split()),
+        "title": title,
+        "caption": " ".join(caption.split()),
+        "method": " ".join(" ".join(method).split()),
         "seed": int(seed),
         "forehear_version": product_version(),
         "claims": [{part: getattr(claim, part) for part in parts} for claim in findings.claims],
