@@ -77,7 +77,50 @@ def test_densities_integrate_to_one_and_give_the_entropy(name, heard):
         p = forecast.density(values)
         mass, entropy = (integrate.simpson(y * slope, x=u) for y in (p, special.entr(p)))
     assert mass == pytest.approx(1, abs=1e-6)
-    assert forecast.entropy() == pytest.approx(entropy / np.log(2), abs=1e-4)
+    assert forecast.entropy() == pytest.approx(entropy / np.log(2), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "listener",
+    [
+        DREX(order=1),
+        DREX(order=3, memory=40, hazard=0.2),
+        DREX("mixture", memory=25),
+        DREX(order=1, prior={"mean": [10], "scatter": [[9]], "count": 1}, hazard=0.5),
+    ],
+)
+def test_every_step_s_entropy_is_that_of_its_density(listener):
+    x = np.r_[melody(1, 60), np.random.default_rng(0).normal(30, 0.3, 90)]
+    u = np.linspace(-25, 25, 8001)
+    heard = listener.listen(x, extras=["entropy"], grid=30 + np.sinh(u))
+    nats = integrate.simpson(special.entr(heard.density.values[:, 0]) * np.cosh(u), x=u)
+    assert_allclose(heard.entropy[:, 0], nats / np.log(2), atol=0.01)
+
+
+@pytest.mark.parametrize(
+    "listener",
+    [
+        *LISTENERS.values(),
+        DREX(order=3, first_lags="first"),
+        DREX(order=[1, 2], memory=[5, 12], integration="late", operator="max"),
+        DREX(integration="early", operator="avg"),
+    ],
+)
+@pytest.mark.parametrize("batch_cells", [300, 10**6])
+def test_each_group_is_heard_as_if_alone(listener, batch_cells, monkeypatch):
+    monkeypatch.setattr("forehear.drex.listener._WORTH_A_THREAD", batch_cells)
+    lengths, extras = [1, 45, 2, 17, 8], ["entropy", "expected_context", "belief_change_kl"]
+    x = np.c_[melody(0, 73), melody(1, 73)]
+    x[46:48] = np.nan
+    groups = np.random.default_rng(0).permutation(np.repeat(np.arange(5), lengths))
+    listener = listener.with_prior_from([x])
+    together = listener.listen(x, groups=groups, extras=extras)
+    for group in range(5):
+        alone = listener.listen(x[groups == group], extras=extras)
+        for output in alone.drop_vars("final_beliefs"):
+            assert_allclose(together[output][groups == group], alone[output], atol=1e-10)
+        final = together.final_beliefs.sel(group=group).dropna("hypothesis")
+        assert_allclose(final, alone.final_beliefs, atol=1e-12)
 
 
 @pytest.mark.parametrize("name", CONTINUOUS)

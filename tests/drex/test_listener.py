@@ -4,6 +4,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 
 from forehear import DREX, InputError
@@ -93,15 +94,37 @@ def test_a_new_family_is_one_new_module(tmp_path, monkeypatch):
         "from .gaussian import Gaussian\n"
         "class Mirrored(Gaussian):\n"
         "    default_order = 3\n"
-        "    def encode(self, x): return -super().encode(x)\n"
-        "    def decode(self, z): return super().decode(-z)\n"
+        "    def hear(self, series, plan, tables):\n"
+        "        super().hear(-series, plan, tables)\n"
+        "        tables.location[:] *= -1\n"
         "FAMILY = Mirrored\n"
     )
     monkeypatch.setattr(families, "__path__", [*families.__path__, str(tmp_path)])
     monkeypatch.setattr(families, "_names", families._names.__wrapped__)
+    monkeypatch.setattr(families, "_family", families._family.__wrapped__)
     heard = DREX("mirrored").listen(LOW)
     del sys.modules["forehear.drex.families.mirrored"]
     assert_allclose(heard.predicted, DREX(order=3).listen(LOW).predicted)
+
+
+def test_a_result_is_the_dataset_that_xarray_would_make_and_shares_nothing():
+    first, second = (DREX().listen(LOW, features="tone") for _ in range(2))
+    variables = {name: (one.dims, one.values, one.attrs) for name, one in first.items()}
+    usual = xr.Dataset(variables, {"time": range(len(LOW)), "feature": ["tone"]}, first.attrs)
+    xr.testing.assert_identical(first, usual)
+    assert first.sel(feature="tone", time=3).identical(usual.sel(feature="tone", time=3))
+    first.time.attrs["note"] = first.attrs["note"] = first.surprisal.attrs["note"] = "edited"
+    xr.testing.assert_identical(second, DREX().listen(LOW, features="tone"))
+    assert "note" not in second.attrs | second.time.attrs | second.surprisal.attrs
+
+
+def test_a_stream_takes_any_kind_of_number():
+    listener = DREX(prior=PRIOR)
+    stream, values = listener.stream(), [2, 2.5, np.float32(3), np.int64(1), [4], np.array(2.0)]
+    bits = [stream.step(value).joint_surprisal for value in values]
+    assert_allclose(bits, listener.listen([2, 2.5, 3, 1, 4, 2]).joint_surprisal)
+    with pytest.raises(InputError, match="infinite"):
+        stream.step(np.inf)
 
 
 def test_a_refused_step_leaves_the_stream_as_it_was():

@@ -1,6 +1,7 @@
 """The result of a listener to a sequence, as a Dataset that describes itself."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from .results import result_attributes
 from .steps import Steps
 
 BY_TIME, BY_FEATURE = ("time",), ("time", "feature")
+_MOST_KEPT_LABELS = 10_000  # in an index that is kept for the next input of its length
 
 
 class Output(NamedTuple):
@@ -37,37 +39,60 @@ def as_dataset(
     outputs: Mapping[str, Output],
     settings: Mapping[str, Any],
 ) -> xr.Dataset:
-    """Put the outputs of each group's run back in the order of the steps.
+    """Put the outputs of each run, which heard one group or several, back in the steps' order.
 
     An output without the dimension "time" gains the dimension "group", if there are groups.
     """
-    rows, arrays = steps.rows_by_group, {"input": steps.values, **shared}
-    coords: dict[str, Any] = {"time": np.arange(len(steps)), "feature": steps.names}
+    arrays, coords = {"input": steps.values, **shared}, {}
     if steps.is_timed:
         coords["time_s"] = "time", steps.time_s
-    if is_grouped := steps.groups is not None:
-        position = np.argsort(np.concatenate(list(rows.values())))
-        labels, lengths = np.array(list(rows)), [len(members) for members in rows.values()]
+    if steps.groups is not None:
+        order, ends = steps.in_order
+        position, lengths = np.argsort(order, kind="stable"), np.diff(ends, prepend=0)
+        labels = np.array(steps.groups[order[ends - 1]].tolist())
         coords |= {"group": labels, "group_of_step": ("time", np.repeat(labels, lengths)[position])}
-        coords["step_in_group"] = "time", np.concatenate([*map(np.arange, lengths)])[position]
+        coords["step_in_group"] = "time", position - np.repeat(ends - lengths, lengths)[position]
     described = dict(outputs)
     described |= {k: Output(BY_FEATURE[: v.ndim]) for k, v in shared.items() if k not in outputs}
     for name in list(runs[0]):
         parts = [run.pop(name) for run in runs]  # so that only one output is ever held twice
-        dims, unit, meaning = described.setdefault(name, Output(BY_FEATURE[: parts[0].ndim]))
-        if not is_grouped:
+        dims = described.setdefault(name, Output(BY_FEATURE[: parts[0].ndim])).dims
+        if steps.groups is None:
             arrays[name] = parts[0]
         elif "time" in dims:
             arrays[name] = np.concatenate(parts)[position]
         else:
             arrays[name] = stack_padded(parts) if dims else np.array(parts)
-            described[name] = Output(("group", *dims), unit, meaning)
-    variables = {
-        name: (dims, arrays[name], {k: v for k, v in [("long_name", about), ("units", unit)] if v})
-        for name, (dims, unit, about) in described.items()
-        if name in arrays
-    }
-    return xr.Dataset(variables, coords, result_attributes("expectations", settings))
+    variables = {}
+    for name, (dims, unit, meaning) in described.items():
+        if name in arrays:
+            array, notes = np.asarray(arrays[name]), {"long_name": meaning} if meaning else {}
+            dims = ("group", *dims) if array.ndim > len(dims) else dims
+            notes |= {"units": unit} if unit else {}
+            variables[name] = xr.Variable(dims, array, notes, fastpath=True)
+    axes = {"time": range(len(steps)), "feature": tuple(steps.names)}
+    result = _joined(variables, axes, result_attributes("expectations", settings))
+    return result.assign_coords(coords) if coords else result
+
+
+def _joined(variables: dict[str, xr.Variable], labels: Mapping[str, Any], attrs: Any) -> xr.Dataset:
+    """Do as ``xr.Dataset(variables, labels, attrs)`` does, in a tenth of the time.
+
+    That takes longer than hearing a short melody, as it looks for indexes to align. Here there are
+    none. A test holds the two equal, since xarray's direct constructor is not public.
+    """
+    indexes = {}
+    for dim, along in labels.items():
+        indexed = _indexed if len(along) <= _MOST_KEPT_LABELS else _indexed.__wrapped__
+        coordinate, indexes[dim] = indexed(dim, along)
+        variables[dim] = coordinate.copy(deep=False)
+    return xr.Dataset._construct_direct(variables, set(labels), attrs=attrs, indexes=indexes)
+
+
+@lru_cache(maxsize=256)
+def _indexed(dim: str, along: range | tuple[str, ...]) -> tuple[xr.Variable, xr.Index]:
+    coordinates = xr.Coordinates({dim: np.arange(len(along)) if dim == "time" else list(along)})
+    return coordinates.variables[dim], coordinates.xindexes[dim]
 
 
 def stack_padded(arrays: Sequence[Floats]) -> Floats:

@@ -240,13 +240,23 @@ class Settings:
             The settings by name, as `from_dict` takes them.
         """
         try:
-            text = json.dumps(asdict(self), default=lambda array: array.tolist())
+            return dict(as_json(asdict(self)))
         except AttributeError as error:
             raise InputError(
                 f"the settings of {type(self).__name__} must be numbers, texts, lists or arrays, "
                 f"so that they can be saved; one is a {type(error.obj).__name__}"
             ) from None
-        return dict(json.loads(text))
+
+
+def as_json(value: Any) -> Any:
+    """Copy a value in the types that JSON has. An array becomes a list."""
+    if type(value) in _PLAIN:
+        return value
+    if isinstance(value, dict):
+        return {str(key): as_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_json(item) for item in value]
+    return json.loads(json.dumps(value, default=lambda array: array.tolist()))
 
 
 def _ndim(value: object) -> int:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -110,14 +111,7 @@ class Steps:
         x = as_matrix(values)
         features = getattr(values, "columns", None) if features is None else features
 
-        def per_step(name: str, given: ArrayLike | None, dtype: Any = None) -> Any:
-            if given is not None and np.shape(given) != (len(x),):
-                what = "a label" if name == "groups" else "a value"
-                raise InputError(
-                    f"{name} needs {what} for each of {len(x)} steps; got {np.size(given)}"
-                )
-            return None if given is None else np.asarray(given, dtype)
-
+        per_step = partial(_per_step, len(x))
         vars(self).update(
             values=x,
             features=as_features(features, x.shape[1]),
@@ -155,8 +149,7 @@ class Steps:
     @cached_property
     def in_order(self) -> tuple[Ints, Ints]:
         """The rows, group after group, and the position among them at which each group ends."""
-        groups = list(self.rows_by_group.values())
-        return np.concatenate(groups), np.cumsum([len(rows) for rows in groups])
+        return _in_order(self.groups, len(self))
 
     def symbols(self, feature: int) -> NDArray[Any]:
         """Give one feature's values, as its labels if it has categories.
@@ -269,6 +262,13 @@ class Steps:
         ]
 
 
+def _per_step(steps: int, name: str, given: ArrayLike | None, dtype: Any = None) -> Any:
+    if given is not None and np.shape(given) != (steps,):
+        what = "a label" if name == "groups" else "a value"
+        raise InputError(f"{name} needs {what} for each of {steps} steps; got {np.size(given)}")
+    return None if given is None else np.asarray(given, dtype)
+
+
 def numbered(symbols: Any, known: Sequence[Any]) -> Floats:
     """Give each symbol's position among those ``known``, or NaN if it is not there."""
     positions = pd.Index(known).get_indexer(symbols)
@@ -295,14 +295,14 @@ def as_matrix(x: ArrayLike) -> Floats:
         raise InputError(
             f"the input must be an array of real numbers ({remedy}): {error}"
         ) from None
-    if np.ma.isMaskedArray(x):
+    if isinstance(x, np.ma.MaskedArray):
         steps[np.ma.getmaskarray(x)] = np.nan
     if steps.ndim not in (1, 2):
         raise InputError(f"the input must be (time,) or (time, feature); got shape {steps.shape}")
     if steps.size == 0:
         raise InputError("the input is empty")
     steps = steps.reshape(len(steps), -1)
-    if np.isinf(steps).any():
+    if np.count_nonzero(np.isinf(steps)):
         step = np.isinf(steps).any(axis=1).argmax()
         raise InputError(f"value number {step + 1} is infinite; a missing value is written NaN")
     return steps
@@ -313,13 +313,16 @@ def as_features(given: str | Iterable[str | Feature] | None, count: int) -> tupl
     if given is None:
         given = ["x"] if count == 1 else [f"x{number + 1}" for number in range(count)]
     features = tuple(
-        one if isinstance(one, Feature) else Feature(str(one))
+        one if isinstance(one, Feature) else _named(str(one))
         for one in ([given] if isinstance(given, str) else given)
     )
     names = [feature.name for feature in features]
     if not len(set(names)) == len(names) == count:
         raise InputError(f"{count} features need {count} different names; got {listing(names)}")
     return features
+
+
+_named = lru_cache(maxsize=256)(Feature)
 
 
 def as_sequences(sequences: Iterable[Any]) -> Sequence[Any]:
@@ -337,11 +340,16 @@ def as_sequences(sequences: Iterable[Any]) -> Sequence[Any]:
 
 def rows_by_group(groups: ArrayLike | None, steps: int) -> dict[object, Ints]:
     """List the rows that carry each label, with the labels in order of first appearance."""
+    order, ends = _in_order(groups, steps)
+    bounds = [0, *ends.tolist()]
+    labels = [None] if groups is None else np.asarray(groups)[order[bounds[:-1]]].tolist()
+    return {label: order[a:b] for label, (a, b) in zip(labels, pairwise(bounds), strict=True)}
+
+
+def _in_order(groups: ArrayLike | None, steps: int) -> tuple[Ints, Ints]:
     if groups is None:
-        return {None: np.arange(steps)}
-    labels = np.asarray(groups)
-    codes, _ = pd.factorize(labels)
+        return np.arange(steps), np.array([steps])
+    codes, _ = pd.factorize(np.asarray(groups))
     if (codes < 0).any():
         raise InputError(f"step number {codes.argmin() + 1} has no group")
-    rows = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
-    return dict(zip(labels[[members[0] for members in rows]].tolist(), rows, strict=True))
+    return np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()

@@ -10,7 +10,8 @@ stream, forecast    a listener in mid-sequence, for live use, and what it expect
 result, panels      the outputs for a whole sequence, and pictures of the beliefs
 integration, late   ways to combine features
 sweep               many short sequences under many settings, for fitting
-filtering           the state, and the block-by-block alternation of the two kernels below
+filtering, blocks   the state, and the block-by-block alternation of the two kernels below
+outputs             what the filter gives at each step, and what it notes on request
 families            what each hypothesis predicts and learns, a module for each distribution
 recursion           what becomes of the beliefs
 """

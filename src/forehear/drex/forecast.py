@@ -1,6 +1,7 @@
 """The predictive distribution of one feature's next value, in the feature's unit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,7 +23,13 @@ class Forecast:
     """
 
     _family: Family
-    _encoded: Prediction
+    _components: Floats
+    _beliefs: Floats
+    _lags: Floats = field(default_factory=lambda: np.empty(0))
+
+    @cached_property
+    def _encoded(self) -> Prediction:
+        return self._family.predict(self._components, self._beliefs, self._lags)
 
     def density(self, values: ArrayLike, *, negligible: float = 0.0) -> Floats:
         """Evaluate the density at each value; for the Poisson family, the probability.
@@ -42,9 +49,9 @@ class Forecast:
         return float(self._family.decode(np.array(self._encoded.location())))
 
     def entropy(self) -> float:
-        """Give the entropy in bits. Like surprisal, it depends on the unit and can be negative."""
-        # log2_unit is linear in the encoded value, so its mean is its value at the location.
-        return self._encoded.entropy() + float(self._family.log2_unit(np.array(self.location())))
+        """Give the entropy to within 0.01 bit. It depends on the unit, and can be negative."""
+        bits = self._family.entropies(self._components[None], self._beliefs[None])
+        return float(self._family.in_its_unit(bits[0], np.array(self.location())))
 
     def sample(self, rng: np.random.Generator, within_sds: float = np.inf) -> float:
         """Draw a value, and again while it is further from the prior than ``within_sds``."""

@@ -6,9 +6,10 @@ import numpy as np
 
 from forehear.core.arrays import Floats
 
-from .filtering import Filter, Outputs
+from .filtering import Filter
 from .forecast import Forecast
 from .integration import Operator
+from .recursion import CHANGE, CONTEXT, JENSEN_SHANNON, JOINT_OUTPUTS, KULLBACK_LEIBLER, SURPRISAL
 
 
 class LateFilter:
@@ -18,28 +19,20 @@ class LateFilter:
         self._filters, self._operator = filters, operator
         self.families = {name: family for part in filters for name, family in part.families.items()}
 
-    def hear(self, x: Floats, hazard: Floats) -> Outputs:
-        columns = np.hsplit(x, len(self._filters))
+    def hear(self, x: Floats, hazard: Floats) -> Floats:
+        columns = [x[:, f : f + 1].copy() for f in range(len(self._filters))]
         for part, values in zip(self._filters, columns, strict=True):
-            part.encode(values)  # so that a refusal comes before any filter has moved
-        heard = [
-            part.hear(values, hazard) for part, values in zip(self._filters, columns, strict=True)
-        ]
-        surprisal, missing = np.hstack([each.surprisal for each in heard]), np.isnan(x)
-
-        def among_present(name: str) -> Floats:
-            values = [np.where(missing[:, f], np.nan, each[name]) for f, each in enumerate(heard)]
-            return np.nan_to_num(self._operator(values))
-
-        return Outputs(
-            surprisal=surprisal,
-            predicted=np.hstack([each.predicted for each in heard]),
-            joint_surprisal=np.where(missing.all(axis=1), np.nan, np.nansum(surprisal, axis=1)),
-            change_probability=self._operator([each.change_probability for each in heard]),
-            belief_change=among_present("belief_change"),
-            belief_change_kl=among_present("belief_change_kl"),
-            expected_context=np.mean([each.expected_context for each in heard], axis=0),
-        )
+            part.check(values)  # so that a refusal comes before any filter has moved
+        pairs = zip(self._filters, columns, strict=True)
+        tables = np.stack([part.hear(values, hazard) for part, values in pairs], axis=1)
+        missing, surprisal = np.isnan(x).T, tables[JOINT_OUTPUTS]
+        joint = np.empty((JOINT_OUTPUTS, len(x)))
+        joint[SURPRISAL] = np.where(missing.all(axis=0), np.nan, np.nansum(surprisal, axis=0))
+        joint[CHANGE] = self._operator(list(tables[CHANGE]))
+        for row in (JENSEN_SHANNON, KULLBACK_LEIBLER):
+            joint[row] = np.nan_to_num(self._operator(list(np.where(missing, np.nan, tables[row]))))
+        joint[CONTEXT] = tables[CONTEXT].mean(axis=0)
+        return np.vstack([joint, *tables[JOINT_OUTPUTS:]])
 
     def beliefs(self) -> Floats:
         each = [part.beliefs() for part in self._filters]

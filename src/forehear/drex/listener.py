@@ -1,8 +1,9 @@
 """The D-REX listener."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from forehear.core.listener import Listener, Panel, Prepared, Setup
 from forehear.core.parallel import parallel_map
 from forehear.core.results import settings_of
 from forehear.core.rng import Seed, generator
+from forehear.core.settings import as_json
 from forehear.core.steps import Feature, Steps, as_features, as_sequences, as_steps
 
 from . import checks, defaults, result
@@ -25,13 +27,14 @@ from .families import HOW_TO_GIVE_A_PRIOR, Family, family_named
 from .filtering import Filter
 from .integration import Operator
 from .late import LateFilter
+from .outputs import Watch
 from .panels import panels
 from .settings import AUTO, PRIOR_KINDS, DrexSettings
 from .stream import Stream
 
 _GRID_POINTS = 200
 _MOST_CELLS = 250_000_000  # in the belief matrix or the density: 2 GB
-_WORTH_A_THREAD = 200_000  # steps times hypotheses in a group; below this, threads only queue
+_WORTH_A_THREAD = 1_000_000  # steps times hypotheses; with fewer, threads only queue
 _MOST_WORK = 10**12  # steps times hypotheses: hours of computing
 
 
@@ -98,7 +101,7 @@ class DREX(DrexSettings, Listener):
         super().__post_init__()
         if isinstance(self.memory, tuple) and self.integration != "late":
             raise InputError("features share one memory, unless integration is late")
-        is_mixture = "mixture" in np.atleast_1d(self.family)
+        is_mixture = "mixture" in np.atleast_1d(self.family).tolist()
         if self.mixture and not is_mixture:
             raise InputError("mixture settings were given, but no feature has the mixture family")
         vars(self).update(
@@ -111,12 +114,12 @@ class DREX(DrexSettings, Listener):
 
     def to_dict(self) -> dict[str, Any]:
         """Give the settings in the types that JSON has, without any that are seldom used."""
-        model = super().to_dict()
+        model = {name: getattr(self, name) for name in self.setting_names()}
         if self.prior is not None:
             model["noise"] = for_each("noise", self.noise, len(self.prior))
-        return {
-            k: v for k, v in model.items() if k in defaults.ALWAYS_SAVED or v != getattr(DREX, k)
-        }
+        return as_json(
+            {k: v for k, v in model.items() if k in defaults.ALWAYS_SAVED or v != getattr(DREX, k)}
+        )
 
     @classmethod
     def stated(cls, settings: Mapping[str, Any], features: Sequence[Feature]) -> Self:
@@ -174,7 +177,7 @@ class DREX(DrexSettings, Listener):
         *,
         kind: str | None = None,
         features: Sequence[str] | None = None,
-        least_sd: float | Sequence[float] = 0.0,
+        least_sd: float | Sequence[float] | None = None,
     ) -> Self:
         """Give this listener a prior that is estimated from some sequences.
 
@@ -209,15 +212,18 @@ class DREX(DrexSettings, Listener):
                     raise InputError("every value is missing")
                 for values in present:
                     family.check_values(values)
-                least = np.broadcast_to(least_sd, len(names))[f]
-                values = np.hstack(present)
-                if flat := least and np.nanstd(values) < least:
+                least = 0.0 if least_sd is None else np.broadcast_to(least_sd, len(names))[f]
+                if flat := least and np.nanstd(values := np.hstack(present)) < least:
                     present = [np.nanmean(values) + np.array([-least, least])]
                 order = options["order"]
                 prior.append(
                     family.estimate_prior(present, order=order, lagged=lagged and not flat)
                 )
-        return replace(self, prior=prior)
+        listener = object.__new__(type(self))  # as `replace` would check every setting again
+        vars(listener).update(vars(self), prior=prior)
+        vars(listener).pop("families", None)
+        vars(listener)["prior"] = tuple(family.prior for family in listener.families)
+        return listener
 
     def listen(
         self,
@@ -260,7 +266,7 @@ class DREX(DrexSettings, Listener):
             Its ``settings`` attribute holds this listener with the prior that was used.
         """
         steps, extras = as_steps(x, features, groups), self.checked_extras(extras)
-        values, names, rows = steps.values, steps.names, list(steps.rows_by_group.values())
+        values, names = steps.values, steps.names
         check_choice("changepoint_rule", changepoint_rule, RULES)
         listener = self
         if not self.prior:
@@ -273,22 +279,34 @@ class DREX(DrexSettings, Listener):
         shared = {}
         if "density" in extras or grid is not None:
             extras, shared["grid"] = [*extras, "density"], listener._grid(grid, values)
-        heard = np.asarray(~np.isnan(values).all(axis=1))
-        longest = 1 + max(int(heard[members].sum()) for members in rows)
+        order, ends = steps.in_order
+        starts = np.concatenate([[0], ends[:-1]])
+        if steps.groups is not None:
+            values, hazard = values[order], hazard[order] if len(hazard) > 1 else hazard
+        heard = np.add.reduceat(~np.isnan(values).all(axis=1), starts, dtype=np.int64)
+        longest = 1 + int(heard.max())
         memories = for_each("memory", self.memory, len(names))
         limits = [self.capacity if memory == AUTO else memory for memory in memories]
         contexts = max(min(longest, limit or longest) for limit in limits)
         self._check_size(len(steps), contexts, extras, shared.get("grid"))
 
-        def hear(members: Ints) -> dict[str, Any]:
-            stream = Stream(listener._filter(names), hazard[members])
+        def hear(batch: slice) -> dict[str, Floats]:
+            rows = slice(starts[batch.start], ends[batch.stop - 1])
             return result.run(
-                stream, values[members], extras=extras, grid=shared.get("grid"), contexts=contexts
+                partial(listener._filter, names),
+                values[rows],
+                hazard[rows] if len(hazard) > 1 else hazard,
+                (ends[batch] - starts[batch]).tolist(),
+                extras=extras,
+                grid=shared.get("grid"),
+                contexts=contexts,
             )
 
-        if jobs is None and len(steps) * contexts < _WORTH_A_THREAD * len(rows):
-            jobs = 1
-        runs = list(parallel_map(hear, rows, jobs=jobs))
+        runs = list(parallel_map(hear, _batches(starts, contexts), jobs=jobs))
+        final = result.oldest_first(
+            np.concatenate([run.pop("final_beliefs") for run in runs]), heard
+        )
+        shared["final_beliefs"] = final if steps.groups is not None else final[0]
         of = "probability" if self.family == "poisson" else "density"
         dataset = listener.as_result(steps, runs, surprisal_of=of, **shared)
         if "beliefs" in extras:
@@ -401,7 +419,7 @@ class DREX(DrexSettings, Listener):
         pairs = zip(priors, self._each_feature(len(priors)), strict=True)
         return [family(prior, **options) for prior, (family, options) in pairs]
 
-    def _filter(self, names: Sequence[str]) -> Filter | LateFilter:
+    def _filter(self, names: Sequence[str], watch: Watch | None = None) -> Filter | LateFilter:
         families = dict(zip(names, self.families, strict=True))
         memories = for_each("memory", self.memory, len(names))
 
@@ -411,22 +429,25 @@ class DREX(DrexSettings, Listener):
             return Filter(families, max_hypotheses=self.max_hypotheses, **options)
 
         if self.operator is None:
-            return limited(families, memories[0])
+            return limited(families, memories[0], watch=watch)
         if len(names) < 2 or (self.operator == "wavg" and len(names) > 2):
             least = "exactly" if self.operator == "wavg" else "at least"
             raise InputError(f"the operator {self.operator} needs {least} two features")
         operator = Operator(self.operator, 0.5 if self.weight is None else self.weight)
         if self.integration == "early":
-            return limited(families, memories[0], early=operator)
-        pairs = zip(families.items(), memories, strict=True)
-        return LateFilter([limited(dict([pair]), m) for pair, m in pairs], operator)
+            return limited(families, memories[0], early=operator, watch=watch)
+        parts = [
+            limited({name: family}, memories[f], watch=watch and watch.of_feature(f))
+            for f, (name, family) in enumerate(families.items())
+        ]
+        return LateFilter(parts, operator)
 
     def _hazard_for(self, steps: int) -> Floats:
         if isinstance(self.hazard, tuple) and len(self.hazard) != steps:
             raise InputError(
                 f"hazard has {len(self.hazard)} values for {steps} steps; give one, or one for each"
             )
-        return np.full(steps, self.hazard, dtype=np.float64)
+        return np.array(self.hazard, dtype=np.float64, ndmin=1)
 
     def _grid(self, grid: ArrayLike | None, x: Floats) -> Floats:
         if grid is None:
@@ -453,6 +474,14 @@ class DREX(DrexSettings, Listener):
                     f"{name} would hold {steps:,} by {width:,} numbers, over the limit of "
                     f"{_MOST_CELLS:,}; use {remedy} or a shorter input"
                 )
+
+
+def _batches(starts: Ints, contexts: int) -> list[slice]:
+    """Share out the groups, which begin at these steps, in batches that are each worth a thread."""
+    if len(starts) == 1:
+        return [slice(0, 1)]
+    firsts = np.unique(starts * contexts // _WORTH_A_THREAD, return_index=True)[1]
+    return [slice(*pair) for pair in pairwise([*firsts, len(starts)])]
 
 
 def _names(features: Sequence[str] | None, count: int) -> list[str]:

@@ -1,20 +1,21 @@
 """The outputs for a whole sequence: running the filter, and watching it for any extras."""
 
-from collections.abc import Collection, Mapping
-from typing import Any
+from collections.abc import Callable, Collection, Sequence
+from itertools import accumulate
 
 import numpy as np
 
-from forehear.core.arrays import Floats
+from forehear.core.arrays import Floats, Ints
 from forehear.core.changepoints import changepoint
 from forehear.core.expectations import BY_FEATURE, BY_TIME, USUAL_OUTPUTS, Output
 
-from .stream import Stream
+from .filtering import Filter
+from .late import LateFilter
+from .outputs import Outputs, Watch
 
-__all__ = ["OUTPUTS", "changepoint", "run"]
+__all__ = ["OUTPUTS", "changepoint", "oldest_first", "run"]
 
 _PER_STEP = ("surprisal", "predicted", "joint_surprisal", "change_probability", "belief_change")
-_STEPS_AT_ONCE = 2**14  # which bounds the working memory
 
 # Beliefs are those after step t.
 OUTPUTS = USUAL_OUTPUTS | {
@@ -31,35 +32,43 @@ OUTPUTS = USUAL_OUTPUTS | {
 
 
 def run(
-    stream: Stream, x: Floats, *, extras: Collection[str], grid: Floats | None, contexts: int
+    start: Callable[[Watch], Filter | LateFilter],
+    x: Floats,
+    hazard: Floats,
+    lengths: Sequence[int],
+    *,
+    extras: Collection[str],
+    grid: Floats | None,
+    contexts: int,
 ) -> dict[str, Floats]:
-    """Hear ``x`` and return the arrays by name. ``contexts`` is the belief matrix's width."""
-    shapes = {"beliefs": (contexts,), "entropy": x.shape[1:], "density": getattr(grid, "shape", ())}
-    watched = {name: np.zeros((len(x), *shapes[name])) for name in extras if name in shapes}
-    names = [name for name in (*_PER_STEP, *extras) if name not in watched]
-    if watched:
-        steps = [_watch(stream, x, t, watched, grid) for t in range(len(x))]
-        arrays = {name: np.array([step[name] for step in steps]) for name in names}
+    """Hear consecutive groups of these ``lengths``, each afresh, and return the arrays by name.
+
+    ``start`` makes the filter, and ``contexts`` is the belief matrix's width. The final beliefs
+    have a row for each group, with the youngest context first.
+    """
+    last = np.array([end - 1 for end in accumulate(lengths)])
+    if "beliefs" in extras:
+        beliefs, belief_rows = np.zeros((len(x), contexts)), np.arange(len(x))
     else:
-        arrays = {n: np.empty(x.shape[: len(OUTPUTS[n].dims)]) for n in names}
-        for start in range(0, len(x), _STEPS_AT_ONCE):
-            outputs = stream.steps(x[start : start + _STEPS_AT_ONCE])
-            for name, values in arrays.items():
-                values[start : start + _STEPS_AT_ONCE] = outputs[name]
-    return {**arrays, **watched, "final_beliefs": stream.beliefs[::-1].copy()}
+        beliefs, belief_rows = np.zeros((len(last), contexts)), np.full(len(x), -1)
+        belief_rows[last] = np.arange(len(last))
+    shapes = {"entropy": x.shape[1:], "density": getattr(grid, "shape", ())}
+    watched = {name: np.empty((len(x), *shapes[name])) for name in extras if name in shapes}
+    state = start(Watch(lengths, beliefs, belief_rows, grid=grid, **watched))
+    outputs = Outputs(state.hear(x, hazard))
+    if isinstance(state, LateFilter):
+        beliefs /= x.shape[1]  # as each feature's filter has added its own
+    watched["beliefs"] = beliefs
+    return {
+        name: watched[name] if name in watched else np.ascontiguousarray(outputs[name])
+        for name in (*_PER_STEP, *extras)
+    } | {"final_beliefs": beliefs[belief_rows[last]]}
 
 
-def _watch(stream: Stream, x: Floats, t: int, watched: Mapping[str, Floats], grid: Any) -> Any:
-    """Take one step, noting the prediction before it and the beliefs after."""
-    if "entropy" in watched or "density" in watched:
-        for f in range(x.shape[1]):
-            forecast = stream.forecast(f)
-            if "entropy" in watched:
-                watched["entropy"][t, f] = forecast.entropy()
-            if "density" in watched:
-                watched["density"][t, f] = forecast.density(grid[f])
-    outputs = stream.step(x[t])
-    if "beliefs" in watched:
-        beliefs = stream.beliefs
-        watched["beliefs"][t, : len(beliefs)] = beliefs
-    return outputs
+def oldest_first(beliefs: Floats, heard: Ints) -> Floats:
+    """Reverse each group's final beliefs. NaN pads those that have ``heard`` too few steps."""
+    contexts = beliefs.shape[1]
+    if heard.min() + 1 >= contexts:
+        return beliefs[:, ::-1].copy()
+    ages = np.minimum(heard, contexts - 1)[:, None] - np.arange(contexts)
+    return np.where(ages < 0, np.nan, np.take_along_axis(beliefs, np.maximum(ages, 0), axis=1))

@@ -7,9 +7,12 @@ from forehear.core.arrays import Floats
 from forehear.core.errors import InputError, check_choice, check_integer
 from forehear.core.steps import as_matrix
 
-from .filtering import Filter, Outputs
+from .filtering import Filter
 from .forecast import Forecast
 from .late import LateFilter
+from .outputs import Outputs
+
+_NUMBERS = float, int
 
 
 class Stream:
@@ -38,7 +41,9 @@ class Stream:
     """
 
     def __init__(self, state: Filter | LateFilter, hazard: float | Floats) -> None:
-        self._filter, self._hazard, self._steps = state, hazard, 0
+        self._filter, self._steps = state, 0
+        self._hazard, self._varies = np.array(hazard, ndmin=1), not isinstance(hazard, float)
+        self._one_number = np.empty((1, 1))
 
     def step(self, value: ArrayLike) -> Outputs:
         """Hear one step.
@@ -53,8 +58,11 @@ class Stream:
         Outputs
             That step's ``surprisal`` in bits, ``predicted``, ``change_probability`` and the rest.
         """
-        outputs = self.steps(np.reshape(value, (1, -1)))
-        return Outputs(*(values[0] for values in vars(outputs).values()))
+        if isinstance(value, _NUMBERS):  # converting it would take longer than hearing it
+            (x := self._one_number)[0, 0] = value
+        else:
+            x = as_matrix(np.reshape(value, (1, -1)))
+        return Outputs(self._hear(x)[:, 0])
 
     def steps(self, values: ArrayLike) -> Outputs:
         """Hear several steps in turn.
@@ -69,16 +77,17 @@ class Stream:
         Outputs
             The outputs of `step`, each with time as its first axis.
         """
-        x, features = as_matrix(values), len(self._filter.families)
-        if x.shape[1] != features:
-            raise InputError(f"each step needs {features} value(s); got {x.shape[1]}")
-        if isinstance(self._hazard, float):
-            hazard = np.full(len(x), self._hazard)
-        elif len(hazard := self._hazard[self._steps : self._steps + len(x)]) < len(x):
+        return Outputs(self._hear(as_matrix(values)))
+
+    def _hear(self, x: Floats) -> Floats:
+        (steps, features), hazard = x.shape, self._hazard
+        if features != (needed := len(self._filter.families)):
+            raise InputError(f"each step needs {needed} value(s); got {features}")
+        if self._varies and len(hazard := hazard[self._steps : self._steps + steps]) < steps:
             raise InputError(f"hazard has values for only {len(self._hazard)} steps")
-        outputs = self._filter.hear(x, hazard)
-        self._steps += len(x)
-        return outputs
+        table = self._filter.hear(x, hazard)
+        self._steps += steps
+        return table
 
     @property
     def beliefs(self) -> Floats:

@@ -44,13 +44,13 @@ class Batch:
         """Tabulate one feature's encoded densities, with NaN where it alone is missing."""
         slots, table = padded(self._memory), np.zeros((WIDTH, len(self._step)))
         log_density, location = allocate(2, max(map(len, self._sequences)), slots)
-        tiles = allocate(slots // WIDTH, len(family.prior_stats), WIDTH)
+        tables = family.tables(log_density, location)
         for lane, (x, heard) in enumerate(zip(self._sequences, self._heard, strict=True)):
             plan = np.empty((len(x), recursion.PLAN_COLUMNS), dtype=np.int64)
-            recursion.schedule(x, 1, self._memory, plan)
-            tiles[:] = family.prior_stats[:, None]
+            recursion.schedule(x, np.arange(len(x)), 1, self._memory, -1, plan)
+            tables.tiles[:] = family.prior_stats[:, None]
             series = np.append(np.full(family.order - 1, np.nan), family.encode(x[:, feature]))
-            family.hear(series, plan, tiles, log_density, location)
+            family.hear(series, plan, tables)
             log_density[: len(x)][np.isnan(x[:, feature])] = np.nan
             rows = slice(self._starts[len(heard)])
             table[lane, rows] = log_density[heard[self._step[rows]], self._slot[rows]]

@@ -5,7 +5,7 @@ onto whatever vector registers the machine has. Nothing is left to the auto-vect
 gives up on calls to ``log`` and ``exp`` and on loops that touch many arrays.
 """
 
-from .compiling import inline, kernel
+from .compiling import compilable, inline, kernel
 from .functions import exp2, log2, log2_ratio, student_height, student_log2_density
 from .lanes import (
     WIDTH,
@@ -26,6 +26,7 @@ __all__ = [
     "Lanes",
     "View",
     "allocate",
+    "compilable",
     "exp2",
     "fill",
     "inline",

@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.extending import register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -54,3 +55,8 @@ def kernel(function: F) -> F:
 def inline(function: F) -> F:
     """Compile a helper into the kernels that call it."""
     return cast(F, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def compilable(function: F) -> F:
+    """Let kernels call a function on numbers, while Python still calls it on arrays."""
+    return cast(F, register_jitable(forceinline=True, error_model="numpy", _nrt=False)(function))

@@ -1,5 +1,6 @@
 """The `Lanes` type and its primitives, each a few LLVM instructions."""
 
+import ctypes
 import math
 import operator
 from collections.abc import Callable
@@ -49,7 +50,7 @@ def allocate(*shape: int) -> Floats:
     """Zeros that start on a cache line, so that no vector straddles two."""
     size = math.prod(shape)
     spare = np.zeros(size + 8)
-    start = -spare.ctypes.data % 64 // 8
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(spare)) % 64 // 8
     return spare[start : start + size].reshape(shape)
 
 

@@ -9,15 +9,29 @@ from functools import cache
 
 from forehear.core.errors import check_choice
 
-from ._base import Family, Prediction, Prior, by_slot
+from . import _coding as coding
+from ._base import Family, Prediction, Prior, Tables, by_slot
 from ._moments import HOW_TO_GIVE_A_PRIOR
 
-__all__ = ["HOW_TO_GIVE_A_PRIOR", "Family", "Prediction", "Prior", "by_slot", "family_named"]
+__all__ = [
+    "HOW_TO_GIVE_A_PRIOR",
+    "Family",
+    "Prediction",
+    "Prior",
+    "Tables",
+    "by_slot",
+    "coding",
+    "family_named",
+]
 
 
 def family_named(name: object) -> type[Family]:
-    module = importlib.import_module(f".{check_choice('family', name, _names())}", __name__)
-    family: type[Family] = module.FAMILY
+    return _family(check_choice("family", name, _names()))
+
+
+@cache
+def _family(name: str) -> type[Family]:
+    family: type[Family] = importlib.import_module(f".{name}", __name__).FAMILY
     return family
 
 

@@ -1,19 +1,43 @@
 """What the filter asks of a family, and the checks that families share."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Protocol, TypeAlias
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
 from forehear.core.arrays import Flags, Floats, Ints
 from forehear.core.errors import InputError, listing
+from forehear.core.simd import WIDTH, allocate
+
+from . import _coding
 
 Prior: TypeAlias = dict[str, Any]
 
 # In SDs of the prior. Kernels square such distances and multiply the squares.
 _FARTHEST = 1e30
 MOST_COUNT = 1e12
+
+# The parameters of a component of a hypothesis's prediction. A Poisson one has only the first.
+LOCATION, SHARE, SPREAD, DOF = range(4)
+_NO_COMPONENTS = np.empty((0, 0, 0, WIDTH))
+
+
+class Tables(NamedTuple):
+    """The arrays in which a family works through a block of steps.
+
+    ``tiles`` holds the statistics, as (slot // WIDTH, statistic, slot % WIDTH), and ``work`` is
+    scratch space. ``log_density`` and ``location`` are (step, slot). ``components`` is (step,
+    component, parameter, slot), or is empty if no one wants the whole of each prediction.
+    """
+
+    tiles: Floats
+    work: Floats
+    log_density: Floats
+    location: Floats
+    components: Floats
 
 
 class Prediction(Protocol):
@@ -24,27 +48,28 @@ class Prediction(Protocol):
 
     def location(self) -> float: ...
 
-    def entropy(self) -> float: ...
-
     def sample(self, rng: np.random.Generator) -> float: ...
 
 
 class Family(ABC):
     """One feature's distribution: what a hypothesis predicts, and how it learns.
 
-    A hypothesis is a column of statistics, which starts as `prior_stats`. The filter stores
-    the columns as ``tiles``, of shape (slot // WIDTH, statistic, slot % WIDTH).
+    A hypothesis is a column of statistics, which starts as `prior_stats`.
 
-    Kernels see *encoded* values: by default, the distance from `centre` in units of `sd`. So the
-    arithmetic is the same whatever the input's offset and unit.
+    Kernels see *encoded* values: the distance of x, or of ln x, from `centre` in units of `sd`. So
+    the arithmetic is the same whatever the input's offset and unit.
     """
 
     default_order: ClassVar[int]
     max_order: ClassVar[int]
+    is_logarithmic: ClassVar[bool] = False
+    is_whole: ClassVar[bool] = False
+    encoded_limits: ClassVar[tuple[float, float]] = (-_FARTHEST, _FARTHEST)
 
     order: int
     prior: Prior
     prior_stats: Floats
+    component_shape: tuple[int, int]  # of a prediction: its components, and their parameters
     centre: float = 0.0
     sd: float = 1.0
 
@@ -58,19 +83,36 @@ class Family(ABC):
         """Estimate a prior from sequences that pass `check_values`, none of them empty."""
 
     @abstractmethod
-    def hear(
-        self, series: Floats, plan: Ints, tiles: Floats, log_density: Floats, location: Floats
-    ) -> None:
+    def hear(self, series: Floats, plan: Ints, tables: Tables) -> None:
         """Predict and learn through a block of steps, one for each row of ``plan``.
 
         ``series`` is ``order - 1`` lags and then the block, encoded. Step ``t`` fills row ``t`` of
-        ``log_density`` (in bits; 0 for a missing value) and of ``location``, for the slots in use,
-        then resets the slot that ``plan`` gives to its new hypothesis.
+        ``log_density`` (in bits; 0 for a missing value), of ``location`` and of any ``components``,
+        for the slots in use. It then resets the slot that ``plan`` gives to its new hypothesis.
         """
 
     @abstractmethod
-    def predict(self, tiles: Floats, lags: Floats, beliefs: Floats) -> Prediction:
-        """Mix the hypotheses' predictions by ``beliefs``, which has an entry per slot."""
+    def predict(self, components: Floats, beliefs: Floats, lags: Floats) -> Prediction:
+        """Mix one step's ``components`` by the ``beliefs``, which have an entry per slot."""
+
+    @abstractmethod
+    def entropies(self, components: Floats, beliefs: Floats) -> Floats:
+        """Give the entropy of the encoded value in bits, at each of several steps."""
+
+    def tables(self, log_density: Floats, location: Floats, *, predicts: bool = False) -> Tables:
+        """Add the other tables to these two. Even spare slots get valid statistics."""
+        (steps, slots), rows = log_density.shape, len(self.prior_stats)
+        tiles = allocate(slots // WIDTH, rows, WIDTH)
+        tiles[:] = self.prior_stats[:, None]
+        components = allocate(steps, *self.component_shape, slots) if predicts else _NO_COMPONENTS
+        work = allocate(rows + 2 * len(tiles), WIDTH)
+        return Tables(tiles, work, log_density, location, components)
+
+    @cached_property
+    def coding(self) -> Floats:
+        """The numbers by which values are encoded, in the order that `_coding` names them."""
+        scale = self.centre, self.sd, math.log2(self.sd), self.is_logarithmic
+        return np.array([*scale, *self.encoded_limits, self.is_whole], dtype=np.float64)
 
     @classmethod  # noqa: B027
     def check_values(cls, x: Floats) -> None:
@@ -81,23 +123,27 @@ class Family(ABC):
         return np.isfinite(x)
 
     def encode(self, x: Floats) -> Floats:
-        refuse_values(
-            x,
-            np.abs(x - self.centre) > _FARTHEST * self.sd,
-            f"values must lie within {_FARTHEST:g} SDs of the prior's mean",
-        )
-        return (x - self.centre) / self.sd
+        with np.errstate(over="ignore"):
+            z: Floats = _coding.encode(x, self.coding)
+        rule = f"values must lie within {_FARTHEST:g} SDs of the prior's mean"
+        refuse_values(x, np.abs(z) > _FARTHEST, rule)
+        return z
 
     def decode(self, z: Floats) -> Floats:
-        return self.centre + self.sd * z
+        return np.asarray(_coding.decode(z, self.coding))
 
     def encoded_range(self, sds: float) -> tuple[float, float]:
         """Give the range of encoded values within so many SDs of the prior's mean."""
         return -sds, sds
 
-    def log2_unit(self, x: Floats) -> Floats | float:
+    def log2_unit(self, x: Floats) -> Floats:
         """Give log2 dx/dz, which is added to the surprisal of an encoded value."""
-        return float(np.log2(self.sd))
+        return np.asarray(_coding.log2_unit(x, self.coding))
+
+    def in_its_unit(self, entropy: Floats, location: Floats) -> Floats:
+        """Convert an encoded value's entropy, given the prediction's decoded location."""
+        # log2_unit is linear in the encoded value, so its mean is its value at the location.
+        return entropy + self.log2_unit(location)
 
     def grid(self, x: Floats, points: int) -> Floats:
         """Choose at most ``points`` ascending values at which to show the density of ``x``."""
@@ -128,7 +174,7 @@ def prior_fields(prior: object, **dimensions: int) -> list[Floats]:
             field = np.array(prior[name], dtype=np.float64)
         except (TypeError, ValueError):
             field = np.array(np.nan)
-        if field.ndim != ndim or not np.isfinite(field).all():
+        if field.ndim != ndim or not all(map(math.isfinite, field.flat)):
             shape = ("a number", "a list of numbers", "a matrix of numbers")[ndim]
             raise InputError(f"the prior's {name} must be {shape}; got {prior[name]!r}")
         fields.append(field)

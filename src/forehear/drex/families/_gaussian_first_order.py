@@ -14,50 +14,51 @@ import numpy as np
 
 from forehear.core.arrays import Floats, Ints
 from forehear.core.simd import WIDTH, kernel, log2, log2_ratio, view
-from forehear.drex.recursion import HELD, LANES_IN_USE, NEW_SLOT
+from forehear.drex.recursion import HELD, LANES_IN_USE, NEW_SLOT, OLDEST
 
+from ._base import Tables
 from ._gaussian_kernels import COUNT, HEIGHT, MEAN, PER_COUNT
 from ._student import heights
 from ._tiles import start_hypothesis
 
 _SCATTER = MEAN + 1
-_FEWEST_STEPS = 32  # to repay building the table
+_FEWEST_STEPS = 8  # to repay converting the statistics
 
 # Rows of the table: c(n), 1 / (n + 1), n / (n + 1), (n + 1) / 2, and the statistics to leave.
 _LOG_NORM, _GAIN, _SHRINK, _POWER, _COUNT, _HEIGHT = range(6)
 
 
-@kernel
-def applies(series: Floats, plan: Ints, tiles: Floats) -> bool:
-    """Tell whether each hypothesis has learned, and will, from one value more than the next."""
-    steady = len(plan) >= _FEWEST_STEPS
-    for x in series:
-        steady &= not math.isnan(x)
-    held = plan[0, HELD]
-    newest = (plan[0, NEW_SLOT] - 1) % held
-    for slot in range(held):
-        age = (
-            tiles[slot // WIDTH, COUNT, slot % WIDTH]
-            - tiles[newest // WIDTH, COUNT, newest % WIDTH]
-        )
-        steady &= age == newest - slot + (held if slot > newest else 0)
-    return steady
-
-
-def hear(
-    series: Floats,
-    plan: Ints,
-    tiles: Floats,
-    prior_stats: Floats,
-    log_density: Floats,
-    location: Floats,
-) -> None:
-    ring = max(plan[-1, HELD], plan[-1, NEW_SLOT] + 1)
+def tried(series: Floats, plan: Ints, prior_stats: Floats, tables: Tables) -> bool:
+    """Hear a block if the shortcut applies to it, and say whether it did."""
+    if len(plan) < _FEWEST_STEPS or not (ring := _ring(series, plan, tables.tiles)):
+        return False
     table = _table(prior_stats[COUNT], ring)
-    _hear(series, plan, tiles, prior_stats, table, ring, log_density, location)
+    _hear(series, plan, tables.tiles, prior_stats, table, ring, tables.log_density, tables.location)
+    return True
 
 
-@lru_cache(maxsize=8)
+@kernel
+def _ring(series: Floats, plan: Ints, tiles: Floats) -> int:
+    """Count the slots through which births cycle, or give 0 if the shortcut does not apply.
+
+    It does if each hypothesis has learned, and will, from one value more than the next.
+    """
+    ring, held = len(tiles) * WIDTH, plan[0, HELD]
+    for t in range(len(plan)):
+        if plan[t, HELD] and math.isnan(series[t]):
+            return 0
+        if plan[t, OLDEST] >= 0:
+            ring = plan[t, HELD]
+    newest = (plan[0, NEW_SLOT] - 1) % max(held, 1)
+    fewest = tiles[newest // WIDTH, COUNT, newest % WIDTH]
+    for slot in range(held):
+        age = tiles[slot // WIDTH, COUNT, slot % WIDTH] - fewest
+        if age != newest - slot + (held if slot > newest else 0):
+            return 0
+    return ring
+
+
+@lru_cache(maxsize=64)
 def _table(prior_count: float, ring: int) -> Floats:
     """Tabulate what depends on counts alone. A ``slot`` reads column ``ring - newest + slot``."""
     n = prior_count + (-np.arange(2 * ring + WIDTH) % ring).astype(np.float64)

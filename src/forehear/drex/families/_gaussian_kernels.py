@@ -15,6 +15,7 @@ from forehear.core.arrays import Floats, Ints
 from forehear.core.simd import Lanes, View, fill, inline, kernel, log2_ratio, view
 from forehear.drex.recursion import LANES_IN_USE, NEW_SLOT
 
+from ._base import DOF, LOCATION, SHARE, SPREAD
 from ._tiles import start_hypothesis
 
 # The statistics: n, 1 / n, Student's height for n, the mean (`order` rows), and then for each
@@ -32,37 +33,29 @@ def statistics(count: float, height: float, mean: Floats, root: Floats) -> Float
 def hear(
     series: Floats,
     plan: Ints,
-    tiles: Floats,
     prior_stats: Floats,
     noise_variance: float,
+    tiles: Floats,
     work: Floats,
     log_density: Floats,
     location: Floats,
+    components: Floats,
 ) -> None:
     order = len(series) - len(plan) + 1
     for t in range(len(plan)):
         window, used = series[t : t + order], plan[t, LANES_IN_USE]
         outputs = view(log_density, t), view(location, t)
+        for i in range(used if len(components) else 0):
+            view(components[t, 0], DOF)[i] = view(tiles, i)[COUNT]
         if order == 2:  # the default gets a copy of the step with its loops unrolled
             _step(tiles, used, window, 2, noise_variance, work, *outputs)
         else:
             _step(tiles, used, window, order, noise_variance, work, *outputs)
+        for i in range(used if len(components) else 0):
+            student = components[t, 0]
+            view(student, LOCATION)[i], view(student, SHARE)[i] = view(location, t)[i], 1.0
+            view(student, SPREAD)[i] = view(work, order)[i]
         start_hypothesis(tiles, plan[t, NEW_SLOT], prior_stats)
-
-
-@kernel
-def predict(
-    window: Floats,
-    tiles: Floats,
-    noise_variance: float,
-    work: Floats,
-    location: Floats,
-    spread: Floats,
-) -> None:
-    for i in range(len(tiles)):
-        view(location)[i], view(spread)[i] = _predict(
-            view(tiles, i), window, len(window), noise_variance, view(work)
-        )
 
 
 @inline

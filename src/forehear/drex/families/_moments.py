@@ -1,5 +1,6 @@
 """Means and autocovariances of exposure material, from which priors are made."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -26,11 +27,12 @@ def moments(sequences: Sequence[Floats], *, lags: int, lagged: bool) -> tuple[fl
             covariance = np.average(each, axis=0, weights=[len(x) for x in sequences])
         else:
             values = np.concatenate(sequences)
-            mean, covariance = float(np.nanmean(values)), np.zeros(lags)
-            covariance[0] = np.nanvar(values)
-    if not np.isfinite(covariance).all():
+            values = values[~np.isnan(values)]
+            mean, covariance = float(values.sum()) / len(values), np.zeros(lags)
+            covariance[0] = np.square(values - mean).sum() / len(values)
+    if not math.isfinite(covariance[0]):
         raise InputError("its values are too large for a variance to be computed; rescale them")
-    if np.sqrt(covariance[0]) <= 1e-12 * abs(mean):  # any variance left is rounding error
+    if math.sqrt(covariance[0]) <= 1e-12 * abs(mean):  # any variance left is rounding error
         raise InputError(
             "it is constant, so it has no variance to give a prior; "
             f"leave it out, {HOW_TO_GIVE_A_PRIOR}"

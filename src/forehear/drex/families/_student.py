@@ -1,10 +1,8 @@
 """A mixture of Student's t distributions: the prediction of every continuous family."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
-from scipy.special import entr
 
 from forehear.core.arrays import Floats, Ints
 from forehear.core.simd import (
@@ -17,8 +15,8 @@ from forehear.core.simd import (
     view,
 )
 
-_NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(8)
-_NEGLIGIBLE = 1e-13  # of the mass, when integrating
+from ._base import DOF, LOCATION, SHARE, SPREAD, Family
+from ._entropy import entropies
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,8 @@ class StudentMixture:
 
     def sample(self, rng: np.random.Generator) -> float:
         k = rng.choice(len(self.weights), p=self.weights / self.weights.sum())
-        return float(self.locations[k] + self._scales[k] * rng.standard_t(self.dofs[k]))
+        scale = np.sqrt(self.spreads[k] / self.dofs[k])
+        return float(self.locations[k] + scale * rng.standard_t(self.dofs[k]))
 
     def density(self, z: Floats, negligible: float) -> Floats:
         reach = self._reach(negligible)
@@ -47,17 +46,6 @@ class StudentMixture:
         _add_densities(components, heights(self.dofs), first, last, values, density)
         return density[: len(z)]
 
-    def entropy(self) -> float:
-        """Integrate the entropy in bits, on Gauss-Legendre panels that widen from each peak."""
-        edges = self._panel_edges()
-        middles, halves = (edges[1:] + edges[:-1])[:, None] / 2, np.diff(edges)[:, None] / 2
-        density = self.density((middles + halves * _NODES).ravel(), _NEGLIGIBLE)
-        return float(np.sum(entr(density) * (halves * _NODE_WEIGHTS).ravel()) / np.log(2))
-
-    @cached_property
-    def _scales(self) -> Floats:
-        return np.sqrt(self.spreads / self.dofs)
-
     def _reach(self, negligible: float) -> Floats:
         """Find how far out each component has more than ``negligible`` mass left."""
         if negligible == 0:
@@ -66,15 +54,17 @@ class StudentMixture:
         growth: Floats = np.expm1(np.minimum(2 * excess / self.dofs, 200))
         return np.sqrt(self.spreads * growth)
 
-    def _panel_edges(self) -> Floats:
-        # Snapped to multiples of powers of two, the edges of similar components coincide.
-        reach = self._reach(_NEGLIGIBLE)
-        scales, locations = self._scales[reach > 0], self.locations[reach > 0]
-        steps = np.exp2(np.floor(np.log2(scales)))
-        peaks = np.unique(np.round(locations / steps) * steps + 1j * steps)[:, None, None]
-        doublings = np.ceil(np.log2(reach.max() / steps.min()))
-        widths = peaks.imag * np.exp2(np.arange(doublings + 1))[:, None]
-        return np.unique((np.round(peaks.real / widths) + np.arange(-4, 5)) * widths)
+
+class StudentFamily(Family):
+    """A family whose hypotheses predict with components that are Student's t."""
+
+    def predict(self, components: Floats, beliefs: Floats, lags: Floats) -> StudentMixture:
+        weights = beliefs * components[:, SHARE]
+        parameters = (components[:, row][weights > 0] for row in (LOCATION, SPREAD, DOF))
+        return StudentMixture(weights[weights > 0], *parameters)
+
+    def entropies(self, components: Floats, beliefs: Floats) -> Floats:
+        return entropies(components, beliefs)
 
 
 def heights(dofs: Floats) -> Floats:

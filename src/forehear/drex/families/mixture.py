@@ -11,10 +11,8 @@ import numpy as np
 from forehear.core.arrays import Floats, Ints
 from forehear.core.errors import InputError, check_number
 from forehear.core.simd import (
-    WIDTH,
     Lanes,
     View,
-    allocate,
     exp2,
     fill,
     inline,
@@ -29,9 +27,9 @@ from forehear.core.simd import (
 )
 from forehear.drex.recursion import LANES_IN_USE, NEVER, NEW_SLOT
 
-from ._base import MOST_COUNT, Family, Prior, by_slot, prior_fields
+from ._base import DOF, LOCATION, MOST_COUNT, SHARE, SPREAD, Prior, Tables, prior_fields
 from ._moments import moments
-from ._student import StudentMixture
+from ._student import StudentFamily
 from ._tiles import start_hypothesis
 
 # The default threshold, times the prior's SD. Two equal, narrow modes lie 1 SD from the mean, where
@@ -44,7 +42,7 @@ _THRESHOLD_SDS = 0.25
 _IN_USE, _MEAN, _VARIANCE, _COUNT = range(4)
 
 
-class Mixture(Family):
+class Mixture(StudentFamily):
     default_order = 1
     max_order = 1
 
@@ -68,7 +66,7 @@ class Mixture(Family):
             raise InputError(f"the prior's variances must be above 0; got {variances.min():g}")
         for count in counts:
             check_number("each of the prior's counts", count, 1 / MOST_COUNT, MOST_COUNT)
-        self.order = order
+        self.order, self.component_shape = order, (max_components, 4)
         self.prior = {
             "means": means.tolist(),
             "variances": variances.tolist(),
@@ -88,33 +86,24 @@ class Mixture(Family):
         mean, variance = moments(sequences, lags=1, lagged=lagged)
         return {"means": [mean], "variances": variance.tolist(), "counts": [1.0]}
 
-    def hear(
-        self, series: Floats, plan: Ints, tiles: Floats, log_density: Floats, location: Floats
-    ) -> None:
-        settings = self._variance, self._log_threshold
-        work = allocate(len(self.prior_stats) // 3, WIDTH)
-        _hear(series, plan, tiles, self.prior_stats, *settings, work, log_density, location)
-
-    def predict(self, tiles: Floats, lags: Floats, beliefs: Floats) -> StudentMixture:
-        means, variances, counts = (by_slot(tiles)[row::3] for row in (_MEAN, _VARIANCE, _COUNT))
-        weights = beliefs * counts / counts.sum(axis=0)
-        spreads, held = counts * (variances + self._variance), weights > 0
-        return StudentMixture(weights[held], means[held], spreads[held], counts[held])
+    def hear(self, series: Floats, plan: Ints, tables: Tables) -> None:
+        _hear(series, plan, self.prior_stats, self._variance, self._log_threshold, *tables)
 
 
 @kernel
 def _hear(
     series: Floats,
     plan: Ints,
-    tiles: Floats,
     prior_stats: Floats,
     noise_variance: float,
     log_threshold: float,
+    tiles: Floats,
     work: Floats,
     log_density: Floats,
     location: Floats,
+    students: Floats,
 ) -> None:
-    room, share = len(work), view(work)
+    room, share = len(prior_stats) // 3, view(work)
     for t in range(len(plan)):
         x = series[t]
         for i in range(plan[t, LANES_IN_USE]):
@@ -125,6 +114,11 @@ def _hear(
                 count += stats[3 * k + _COUNT]
                 moment += stats[3 * k + _COUNT] * stats[3 * k + _MEAN]
             view(location, t)[i] = moment / count
+            for k in range(room if len(students) else 0):
+                student, dof = students[t, k], stats[3 * k + _COUNT]
+                view(student, LOCATION)[i], view(student, DOF)[i] = stats[3 * k + _MEAN], dof
+                view(student, SPREAD)[i] = dof * (stats[3 * k + _VARIANCE] + noise_variance)
+                view(student, SHARE)[i] = dof / count
             if math.isnan(x):
                 view(log_density, t)[i] = 0.0
                 continue

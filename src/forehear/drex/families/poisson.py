@@ -10,18 +10,19 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.special import entr, gammaln
+from scipy.special import gammaln
 
 from forehear.core.arrays import Flags, Floats, Ints
 from forehear.core.errors import InputError, check_number
-from forehear.core.simd import kernel, log2, view
+from forehear.core.simd import WIDTH, allocate, exp2, fill, kernel, log2, total, view
 from forehear.drex.recursion import LANES_IN_USE, NEW_SLOT
 
-from ._base import MOST_COUNT, Family, Prior, prior_fields, refuse_values
+from ._base import LOCATION, MOST_COUNT, Family, Prior, Tables, prior_fields, refuse_values
 from ._moments import HOW_TO_GIVE_A_PRIOR
 from ._tiles import start_hypothesis
 
 _MOST_EVENTS = 1_000_000  # in one step
+_NEGLIGIBLE = 1e-9  # of the belief, in an entropy
 _RATE, _COUNT = range(2)
 _LOG2_E = math.log2(math.e)
 
@@ -29,6 +30,9 @@ _LOG2_E = math.log2(math.e)
 class Poisson(Family):
     default_order = 1  # the one window whose counts are independent, as the model assumes
     max_order = 10_000
+    is_whole = True
+    encoded_limits = (0, _MOST_EVENTS)
+    component_shape = (1, 1)
 
     def __init__(self, prior: object, *, order: int, noise: float) -> None:
         rate, count = map(float, prior_fields(prior, rate=0, count=0))
@@ -71,14 +75,19 @@ class Poisson(Family):
         low, high = _likely_range(np.append(counts, self.prior["rate"]), sds=2)
         return np.arange(low, high + 1, 1 + (high - low) // points, dtype=np.float64)
 
-    def hear(
-        self, series: Floats, plan: Ints, tiles: Floats, log_density: Floats, location: Floats
-    ) -> None:
-        _hear(series, plan, tiles, self.prior_stats, log_density, location)
+    def hear(self, series: Floats, plan: Ints, tables: Tables) -> None:
+        _hear(series, plan, tables.tiles, self.prior_stats, tables.log_density, tables.location)
+        if len(tables.components):
+            tables.components[: len(plan), 0, LOCATION] = tables.location[: len(plan)]
 
-    def predict(self, tiles: Floats, lags: Floats, beliefs: Floats) -> "PoissonMixture":
-        rates, held = tiles[:, _RATE].ravel(), beliefs > 0
+    def predict(self, components: Floats, beliefs: Floats, lags: Floats) -> "PoissonMixture":
+        rates, held = components[0, LOCATION], beliefs > 0
         return PoissonMixture(beliefs[held], rates[held], int(np.nansum(lags)))
+
+    def entropies(self, components: Floats, beliefs: Floats) -> Floats:
+        bits = np.empty(len(beliefs))
+        _entropies(components, beliefs, allocate(3, beliefs.shape[1]), bits)
+        return bits
 
 
 @dataclass(frozen=True)
@@ -98,10 +107,6 @@ class PoissonMixture:
         return np.concatenate(
             [np.exp(self._log_mass(y, held)) @ self.weights[held] for y in pieces]
         )
-
-    def entropy(self) -> float:
-        low, high = _likely_range(self.rates[self.weights > 1e-13], sds=12)
-        return float(entr(self.density(np.arange(low, high + 1.0), 1e-13)).sum() / np.log(2))
 
     def sample(self, rng: np.random.Generator) -> float:
         """Draw the next step's events alone; the window's count cannot fall below ``so_far``."""
@@ -133,7 +138,7 @@ def _hear(
     order = len(series) - len(plan) + 1
     for t in range(len(plan)):
         y = 0.0
-        for value in series[t : t + order]:
+        for value in series[t : t + order * (plan[t, LANES_IN_USE] > 0)]:
             y += 0.0 if math.isnan(value) else value
         missing, log_factorial = math.isnan(series[t + order - 1]), math.lgamma(y + 1)
         for i in range(plan[t, LANES_IN_USE]):
@@ -146,6 +151,32 @@ def _hear(
                 view(log_density, t)[i] = y * log2(rate) - (rate + log_factorial) * _LOG2_E
                 stats[_RATE], stats[_COUNT] = (n * rate + y) / (n + 1.0), n + 1.0
         start_hypothesis(tiles, plan[t, NEW_SLOT], prior_stats)
+
+
+@kernel
+def _entropies(components: Floats, beliefs: Floats, work: Floats, bits: Floats) -> None:
+    """Sum -p log p over the counts that lie within six SDs of any likely rate."""
+    weights, rates, log_rates = view(work, 0), view(work, 1), view(work, 2)
+    for t in range(len(bits)):
+        held, low, high, bits[t] = 0, math.inf, 0.0, 0.0
+        for slot, weight in enumerate(beliefs[t]):
+            if weight > _NEGLIGIBLE:
+                rate = components[t, 0, LOCATION, slot]
+                work[0, held], work[1, held] = weight, rate
+                held, low, high = held + 1, min(low, rate), max(high, rate)
+        if not held:
+            continue
+        used = (held + WIDTH - 1) // WIDTH
+        work[0, held : used * WIDTH], work[1, held : used * WIDTH] = 0.0, 1.0
+        for i in range(used):
+            log_rates[i] = log2(rates[i])
+        for y in range(max(int(low - 6 * low**0.5), 0), int(high + 6 * high**0.5 + 5)):
+            log_factorial, masses = math.lgamma(y + 1.0), fill(0.0)
+            for i in range(used):
+                masses += weights[i] * exp2(y * log_rates[i] - (rates[i] + log_factorial) * _LOG2_E)
+            p = total(masses)
+            if p > 0:
+                bits[t] -= p * math.log2(p)
 
 
 FAMILY = Poisson
