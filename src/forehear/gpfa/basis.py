@@ -73,6 +73,17 @@ class Basis:
         """Evaluate the functions at these times, as (time, function)."""
         return between(self.kernel, times_s, self.inducing_s) @ self._whitening.T
 
+    def unexplained(self, values: Floats) -> Floats:
+        """Give the variance that the points leave, at times where the functions have these values."""
+        return np.asarray(self.variance - np.einsum("...m,...m->...", values, values))
+
+    def moved_on(self, steps: int) -> Floats:
+        """Give the covariance of the weights of even points, so many places later, with these."""
+        z = self.inducing_s
+        crossed = between(self.kernel, z + steps * (z[1] - z[0]), z)
+        crossed = crossed + _JITTER * self.variance * np.eye(len(z), k=steps)
+        return np.asarray(self._whitening @ crossed @ self._whitening.T)
+
     def gradient(
         self, times_s: Floats, by_values: Floats, by_variance: float
     ) -> tuple[Floats, Floats]:

@@ -5,7 +5,7 @@
 Adam (2018) omits the logarithm from its log-joint, and makes the latents independent in the
 posterior. Here they keep their covariance. The integral is by the trapezoid rule on the *nodes*.
 The log rate is tabulated much more finely, and interpolated to each spike's own time, so that
-the spikes enter through one sparse matrix.
+the spikes enter through one sparse matrix. Arrays run over the segments of a chain, and then trials.
 """
 
 from collections.abc import Sequence
@@ -14,61 +14,64 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import lapack
 
 from forehear.core.arrays import Floats, Ints
-from forehear.gp.inference import consecutive
 
 from .basis import Basis
+from .chain import Chain
+from .rates import Marginals, Population
 from .spikes import Spikes
 
-_NODES_PER_SPACING = 2
+NODES_PER_SPACING = 2
 _TABULATED_PER_NODE = 16
 _BATCH_ENTRIES = 250_000
 _MOST_STEPS = 100
-_HIGHEST_LOG_RATE = 20.0  # far above any neuron's, so that a wild step does not overflow
+_FIRST_PACE = 0.25  # a whole step from rest would overshoot wherever the rates are unusually high
 
 
 class Timeline:
-    """Trials on one clock, which runs for ``span_s`` and is fine enough for these bases."""
+    """Trials on one clock, which runs through a chain's segments and is fine enough for its bases."""
 
-    def __init__(self, spikes: Spikes, bases: Sequence[Basis], span_s: float) -> None:
-        lengths_s, count = spikes.durations_s, len(spikes.trials)
-        spacing_s = min(np.diff(basis.inducing_s).mean() for basis in bases)
-        cells = int(np.ceil(_NODES_PER_SPACING * span_s / spacing_s))
-        self.times_s = np.linspace(0, span_s, cells * _TABULATED_PER_NODE + 1)
-        cell_s, self.counts = span_s / cells, spikes.counts()
-        covered = (lengths_s[:, None] / cell_s - np.arange(cells)).clip(0, 1)
-        # (trial, node): the weights that integrate straight lines between nodes up to a trial's end
-        self.exposure_s = np.zeros((count, cells + 1))
-        self.exposure_s[:, :-1] += cell_s * (covered - covered**2 / 2)
-        self.exposure_s[:, 1:] += cell_s * covered**2 / 2
-        place = spikes.time_s / self.times_s[1]
-        before = place.astype(np.int64).clip(0, len(self.times_s) - 2)
-        row, beyond = spikes.trial * len(self.times_s) + before, place - before
-        self.spikes = sparse.coo_array(  # (trial and time, neuron)
-            (np.append(1 - beyond, beyond), (np.append(row, row + 1), np.tile(spikes.neuron, 2))),
-            (count * len(self.times_s), len(spikes.neurons)),
+    def __init__(self, spikes: Spikes, chain: Chain) -> None:
+        spacing_s = min(np.diff(basis.inducing_s).mean() for basis in chain.bases)
+        cells = int(np.ceil(NODES_PER_SPACING * chain.length_s / spacing_s - 1e-9))
+        self.times_s = np.linspace(0, chain.length_s, cells * _TABULATED_PER_NODE + 1)
+        cell_s, shape = chain.length_s / cells, (chain.count, len(spikes.trials))
+        earlier = np.arange(chain.count * cells).reshape(-1, 1, cells)
+        covered = (spikes.durations_s[:, None] / cell_s - earlier).clip(0, 1)
+        # The nodes' weights, which integrate straight lines between them up to a trial's end.
+        self.exposure_s = np.zeros((*shape, cells + 1))
+        self.exposure_s[..., :-1] += cell_s * (covered - covered**2 / 2)
+        self.exposure_s[..., 1:] += cell_s * covered**2 / 2
+        place, steps = spikes.time_s / self.times_s[1], len(self.times_s) - 1
+        before = place.astype(np.int64).clip(0, chain.count * steps - 1)
+        (segment, step), beyond = np.divmod(before, steps), place - before
+        row = (segment * shape[1] + spikes.trial) * len(self.times_s) + step
+        places = (
+            np.append(row, row + 1).astype(np.int32),
+            np.tile(spikes.neuron, 2).astype(np.int32),
+        )
+        self.spikes = sparse.coo_array(  # (segment and trial and time, neuron)
+            (np.append(1 - beyond, beyond), places),
+            (shape[0] * shape[1] * len(self.times_s), len(spikes.neurons)),
         )
 
 
-class Marginals(NamedTuple):
-    """The latents' mean (trial, node, latent) and covariance (trial, node, latent, latent)."""
-
-    mean: Floats
-    covariance: Floats
-
-
 class Posterior(NamedTuple):
-    """The posterior over all weights, a trial to a row. ``shift`` is precision times mean."""
+    """The posterior over each segment's weights, and what follows from it at the nodes.
 
-    precision: Floats
+    It is the prior times a Gaussian, which has the precision ``sites`` in the latents at each node.
+    ``shift`` is the weights' precision times their mean.
+    """
+
+    sites: Floats
     shift: Floats
     mean: Floats
     covariance: Floats
     latent_mean: Floats
     latent_covariance: Floats
-    rates: Floats  # (trial, node, neuron): expected spikes
+    slope: Floats
+    curvature: Floats
     bound: Floats
 
     @property
@@ -86,143 +89,122 @@ class Gradient(NamedTuple):
 
 
 class Bound:
-    """The variational bound for the trials of one timeline, under given parameters."""
+    """The variational bound for the trials of one timeline, under given parameters.
 
-    def __init__(
-        self, timeline: Timeline, bases: Sequence[Basis], loadings: Floats, offsets: Floats
-    ) -> None:
-        self.timeline, self.bases, self.loadings, self.offsets = timeline, bases, loadings, offsets
-        self._tables = [basis.at(timeline.times_s) for basis in bases]
-        self._at_nodes = [table[::_TABULATED_PER_NODE].copy() for table in self._tables]
-        self._blocks = weight_blocks(bases)
-        self._pairs = list(combinations_with_replacement(range(len(bases)), 2))
-        self._products = (loadings[:, :, None] * loadings[:, None]).reshape(len(loadings), -1)
-        shape = (len(timeline.exposure_s), len(timeline.times_s), len(bases))
-        self._drive = (timeline.spikes @ loadings).reshape(shape)
-        self._spike_score = self._onto_weights(self._drive, self._tables)
+    It leaves out the offsets' part in the spikes' log rates, which no posterior changes.
+    """
+
+    def __init__(self, timeline: Timeline, chain: Chain, population: Population) -> None:
+        self.timeline, self.chain, self.population = timeline, chain, population
+        self._tables = chain.tables(len(timeline.times_s) - 1)
+        self._at_nodes = [table[:, ::_TABULATED_PER_NODE].copy() for table in self._tables]
+        each = map(Basis.unexplained, chain.bases, self._at_nodes)
+        self._unexplained = np.stack(np.broadcast_arrays(*each), axis=-1)
+        shape = (*timeline.exposure_s.shape[:2], len(timeline.times_s), len(chain.bases))
+        self._drive = (timeline.spikes @ population.loadings).reshape(shape)
+        self._spike_score = _onto_weights(self._drive, self._tables)
 
     def maximised(self, near: Marginals | None = None, tolerance: float = 1e-4) -> Posterior:
-        """Take natural-gradient steps, until one gains a trial less than ``tolerance`` nats."""
-        active, size = np.arange(len(self._spike_score)), self._spike_score.shape[1]
-        if near is None:
-            prior = np.tile(np.eye(size), (len(active), 1, 1)), np.zeros_like(self._spike_score)
-            best = self._posterior(*prior, active)
-        else:
-            first = self._target(near.mean, self._rates(near, active), active)
-            best = self._posterior(*first, active)
-        pace = np.ones(len(active))
+        """Take natural-gradient steps, until one gains under ``tolerance`` nats a segment."""
+        exposure_s = self.timeline.exposure_s
+        active = np.arange(exposure_s.shape[1])
+        _, slope, sites = self.population.expected(near or self._at_rest(), exposure_s)
+        shift = self._shift(near.mean, slope, sites, active) if near else 0 * self._spike_score
+        best, pace = (
+            self._posterior(sites, shift, active),
+            np.full(len(active), 1.0 if near else _FIRST_PACE),
+        )
         for _ in range(_MOST_STEPS):
-            precision, shift = self._target(best.latent_mean[active], best.rates[active], active)
+            sites = best.curvature[:, active]
+            shift = self._shift(best.latent_mean[:, active], best.slope[:, active], sites, active)
             if (held := 1 - pace[active]).any():
-                precision += held[:, None, None] * (best.precision[active] - precision)
-                shift += held[:, None] * (best.shift[active] - shift)
-            tried = self._posterior(precision, shift, active)
-            gain = tried.bound - best.bound[active]
-            for old, new in zip(best, tried, strict=True):
-                old[active[gain > 0]] = new[gain > 0]
+                sites += held[:, None, None, None] * (best.sites[:, active] - sites)
+                shift += held[:, None] * (best.shift[:, active] - shift)
+            tried = self._posterior(sites, shift, active)
+            gain = (tried.bound - best.bound[:, active]).mean(axis=0)
+            if np.sum(gain > 0) == len(pace):
+                best = tried
+            else:
+                for old, new in zip(best, tried, strict=True):
+                    old[:, active[gain > 0]] = new[:, gain > 0]
             unsettled = np.abs(gain) > tolerance * pace[active]
-            pace[active] = np.where(gain > 0, 1.5 * pace[active], pace[active] / 3).clip(max=1)
+            pace[active] = np.where(gain > 0, 2 * pace[active], pace[active] / 3).clip(max=1)
             if not len(active := active[unsettled]):
                 break
         return best
 
     def gradient(self, best: Posterior) -> Gradient:
-        """Differentiate with the posterior held, which is exact at the posterior's optimum."""
-        count, rates = len(self.bases), best.rates.reshape(-1, len(self.offsets))
-        means = [best.mean[:, block] for block in self._blocks]
-        paths = np.stack([m @ table.T for m, table in zip(means, self._tables, strict=True)], -1)
-        spread = rates.T @ best.latent_covariance.reshape(len(rates), -1)
-        by_loadings = (
-            self.timeline.spikes.T @ paths.reshape(-1, count)
-            - rates.T @ best.latent_mean.reshape(-1, count)
-            - np.einsum("nkl,nl->nk", spread.reshape(-1, count, count), self.loadings)
-        )
-        push, curvature = self._sites(best.rates)
-        by_table = np.hstack([self._drive[..., k].T.copy() @ means[k] for k in range(count)])
+        """Differentiate with the posterior held, which is exact at its optimum in one segment."""
+        (mean,), (covariance,) = best.mean, best.covariance
+        slope, curvature, drive = best.slope[0], best.curvature[0], self._drive[0]
+        blocks, at_nodes = self.chain.blocks, [table[0] for table in self._at_nodes]
+        means = [mean[:, block] for block in blocks]
+        paths = np.stack([m @ table[0].T for m, table in zip(means, self._tables, strict=True)], -1)
+        by_loadings, by_offsets = self.population.gradient(best.marginals, self.timeline.exposure_s)
+        by_loadings -= self.timeline.spikes.T @ paths.reshape(-1, len(blocks))
+        by_table = np.hstack([drive[..., k].T.copy() @ means[k] for k in range(len(blocks))])
         totals = np.einsum("rqkk->qk", curvature)
-        for k, block in enumerate(self._blocks):
+        for k, block in enumerate(blocks):
             by_nodes = by_table[::_TABULATED_PER_NODE, block]
-            by_nodes += totals[:, [k]] * self._at_nodes[k] - push[..., k].T @ means[k]
-            for j, other in enumerate(self._blocks):
+            by_nodes += totals[:, [k]] * at_nodes[k] - slope[..., k].T @ means[k]
+            for j, other in enumerate(blocks):
                 # Summing over trials first leaves one small matrix for each node.
-                blocks = best.covariance[:, block, other].reshape(len(push), -1)
-                summed = (curvature[..., k, j].T.copy() @ blocks).reshape(*by_nodes.shape, -1)
-                by_nodes -= (summed @ self._at_nodes[j][..., None])[..., 0]
-        by_offsets = self.timeline.counts - rates.sum(axis=0)
-        return Gradient(by_loadings, by_offsets, by_table, -totals.sum(axis=0) / 2)
+                flat = covariance[:, block, other].reshape(len(slope), -1)
+                summed = (curvature[..., k, j].T.copy() @ flat).reshape(*by_nodes.shape, -1)
+                by_nodes -= (summed @ at_nodes[j][..., None])[..., 0]
+        return Gradient(-by_loadings, -by_offsets, by_table, -totals.sum(axis=0) / 2)
 
-    def _rates(self, latents: Marginals, trials: Ints) -> Floats:
-        shape = latents.mean.shape[:2]
-        moments = np.dstack([latents.mean, latents.covariance.reshape(*shape, -1), np.ones(shape)])
-        weights = np.column_stack([self.loadings, self._products / 2, self.offsets])
-        rates = (moments.reshape(-1, weights.shape[1]) @ weights.T).reshape(*shape, -1)
-        np.exp(np.minimum(rates, _HIGHEST_LOG_RATE, out=rates), out=rates)
-        rates *= self.timeline.exposure_s[trials, :, None]
-        return np.asarray(rates)
+    def _at_rest(self) -> Marginals:
+        """Give latents that are known to be 0 at every node."""
+        shape = (*self.timeline.exposure_s.shape, len(self.chain.bases))
+        return Marginals(np.zeros(shape), np.zeros((*shape, shape[-1])))
 
-    def _sites(self, rates: Floats) -> tuple[Floats, Floats]:
-        """Differentiate the expected spikes once and twice by the latents, at each node."""
-        shape = (*rates.shape[:2], len(self.bases))
-        flat = rates.reshape(-1, len(self.offsets))
-        return (flat @ self.loadings).reshape(shape), (flat @ self._products).reshape(*shape, -1)
+    def _shift(self, mean: Floats, slope: Floats, curvature: Floats, trials: Ints) -> Floats:
+        """Give the posterior's shift after a whole natural-gradient step."""
+        linearised = np.einsum("srqkl,srql->srqk", curvature, mean) - slope
+        return self._spike_score[:, trials] + _onto_weights(linearised, self._at_nodes)
 
-    def _target(self, mean: Floats, rates: Floats, trials: Ints) -> tuple[Floats, Floats]:
-        """Give the posterior's precision and shift after a whole natural-gradient step."""
-        (push, curvature), size = self._sites(rates), self._spike_score.shape[1]
-        precision = np.empty((len(trials), size, size))
-        for k, j in self._pairs:
-            weighted = self._at_nodes[k].T.copy() * curvature[:, None, :, k, j].copy()
-            block = weighted @ self._at_nodes[j]
-            precision[:, self._blocks[k], self._blocks[j]] = block
-            precision[:, self._blocks[j], self._blocks[k]] = block.mT
-        precision[:, range(size), range(size)] += 1
-        linearised = np.einsum("rqkl,rql->rqk", curvature, mean) - push
-        return precision, self._spike_score[trials] + self._onto_weights(linearised, self._at_nodes)
-
-    def _posterior(self, precision: Floats, shift: Floats, trials: Ints) -> Posterior:
-        covariance, log_volume = _inverted(precision)
-        mean = (covariance @ shift[..., None])[..., 0]
-        latents = marginals(self.bases, self._at_nodes, mean, covariance)
-        rates = self._rates(latents, trials)
-        size = np.einsum("rii->r", covariance) + (mean**2).sum(axis=1) - mean.shape[1]
-        fit = (self._spike_score[trials] * mean).sum(axis=1) - rates.sum(axis=(1, 2))
-        bound = fit - (size + log_volume) / 2  # without the offsets' part in the spikes' log rates
-        return Posterior(precision, shift, mean, covariance, *latents, rates, bound)
-
-    @staticmethod
-    def _onto_weights(values: Floats, tables: Sequence[Floats]) -> Floats:
-        return np.hstack([values[..., k].copy() @ table for k, table in enumerate(tables)])
+    def _posterior(self, sites: Floats, shift: Floats, trials: Ints) -> Posterior:
+        blocks, tables = self.chain.blocks, self._at_nodes
+        information = np.empty((*shift.shape, self.chain.size))
+        for k, j in combinations_with_replacement(range(len(blocks)), 2):
+            block = (sites[..., k, j, None] * tables[j][:, None]).mT @ tables[k][:, None]
+            information[..., blocks[j], blocks[k]] = block
+            information[..., blocks[k], blocks[j]] = block.mT
+        mean, covariance, log_ratio = self.chain.solved(information, shift)
+        latents = marginals(self.chain, tables, mean, covariance)
+        spikes, *derivatives = self.population.expected(
+            latents, self.timeline.exposure_s[:, trials]
+        )
+        # The prior's precision is the posterior's less the sites, which gives its expected square.
+        squares = latents.covariance + latents.mean[..., None] * latents.mean[..., None, :]
+        explained = np.einsum("srqkl,srqkl->sr", sites, squares)
+        explained -= np.einsum("srqkk,sqk->sr", sites, self._unexplained)
+        divergence = (np.vecdot(shift, mean) - explained + log_ratio) / 2
+        bound = np.vecdot(self._spike_score[:, trials], mean) - spikes.sum(axis=2) - divergence
+        return Posterior(sites, shift, mean, covariance, *latents, *derivatives, bound)
 
 
-def batch_size(bases: Sequence[Basis], neurons: int) -> int:
-    """Count the trials whose covariances and rates fit in the processor's cache."""
-    sizes = [len(basis.inducing_s) for basis in bases]
-    return 1 + _BATCH_ENTRIES // (sum(sizes) ** 2 + _NODES_PER_SPACING * max(sizes) * neurons)
-
-
-def weight_blocks(bases: Sequence[Basis]) -> list[slice]:
-    return consecutive([len(basis.inducing_s) for basis in bases])
+def batch_size(chain: Chain) -> int:
+    """Count the trials whose covariances fit in the processor's cache."""
+    return 1 + _BATCH_ENTRIES // (chain.count * chain.size**2)
 
 
 def marginals(
-    bases: Sequence[Basis], values: Sequence[Floats], mean: Floats, covariance: Floats
+    chain: Chain, values: Sequence[Floats], mean: Floats, covariance: Floats
 ) -> Marginals:
     """Project the weights' posterior onto the times at which the bases have these ``values``."""
-    blocks, count = weight_blocks(bases), len(bases)
-    means = np.stack([mean[:, blocks[k]] @ values[k].T for k in range(count)], axis=-1)
+    blocks, count = chain.blocks, len(values)
+    means = np.stack([mean[..., blocks[k]] @ values[k].mT for k in range(count)], axis=-1)
     covariances = np.empty((*means.shape, count))
     for k, j in combinations_with_replacement(range(count), 2):
-        entry = np.einsum("rqm,qm->rq", values[k] @ covariance[:, blocks[k], blocks[j]], values[j])
-        if j == k:  # what the inducing points leave unexplained
-            entry += bases[k].variance - (values[k] ** 2).sum(axis=1)
+        crossed = values[k][:, None] @ covariance[..., blocks[k], blocks[j]]
+        entry = np.einsum("srqm,sqm->srq", crossed, values[j])
+        if j == k:
+            entry += chain.bases[k].unexplained(values[k])[:, None]
         covariances[..., k, j] = covariances[..., j, k] = entry
     return Marginals(means, covariances)
 
 
-def _inverted(precisions: Floats) -> tuple[Floats, Floats]:
-    """Give the inverses and log determinants, using the symmetry that NumPy would ignore."""
-    factors = np.linalg.cholesky(precisions)
-    log_volume = 2 * np.log(np.einsum("rii->ri", factors)).sum(axis=1)
-    for factor in factors:
-        lapack.dtrtri(factor.T, lower=False, overwrite_c=True)
-    return factors.mT @ factors, log_volume
+def _onto_weights(values: Floats, tables: Sequence[Floats]) -> Floats:
+    return np.concatenate([values[..., k].copy() @ table for k, table in enumerate(tables)], -1)

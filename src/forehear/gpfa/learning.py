@@ -15,7 +15,9 @@ from forehear.core.arrays import Floats
 from forehear.core.errors import InputError
 
 from .basis import FINEST_S, Basis, Kernel, evenly, spacing_for, time_scale_s
-from .bound import Bound, Gradient, Marginals, Timeline, batch_size, weight_blocks
+from .bound import Bound, Gradient, Timeline, batch_size
+from .chain import Chain
+from .rates import Marginals, Population
 from .spikes import HALF_A_SPIKE, Spikes
 
 _log = logging.getLogger(__name__)
@@ -62,11 +64,14 @@ class Search:
         self._kernels, self._counts = kernels, spikes.counts()
         self._scales_s = np.array([time_scale_s(kernel) for kernel in kernels])
         windows = spikes.in_parts(_WINDOW_SCALES * self._scales_s.min())
-        span_s = windows.durations_s.max()
+        self._span_s = span_s = windows.durations_s.max()
         inducing = [evenly(spacing_for(kernel), span_s) for kernel in kernels]
-        bases, trials = list(map(Basis, kernels, inducing)), len(windows.trials)
-        batches = np.array_split(range(trials), -(-trials // batch_size(bases, len(offsets))))
-        self._timelines = [Timeline(windows.of_trials(batch), bases, span_s) for batch in batches]
+        chain, trials = (
+            Chain.whole(list(map(Basis, kernels, inducing)), span_s),
+            len(windows.trials),
+        )
+        batches = np.array_split(range(trials), -(-trials // batch_size(chain)))
+        self._timelines = [Timeline(windows.of_trials(batch), chain) for batch in batches]
         self._near: list[Marginals | None] = [None] * len(self._timelines)
         self._highest, self._history = -np.inf, list[float]()
         self._enough = _NATS_PER_SPIKE * _PATIENCE * max(len(spikes.time_s), 1000)
@@ -123,9 +128,10 @@ class Search:
         """Compute the bound, with a standard normal prior on each loading, and its gradient."""
         loadings, offsets, bases = self._unpacked(vector)
         value = (self._counts + HALF_A_SPIKE) @ offsets - (loadings**2).sum() / 2
+        chain, population = Chain.whole(bases, self._span_s), Population(loadings, offsets)
         each, near = [], []
         for timeline, guess in zip(self._timelines, self._near, strict=True):
-            bound = Bound(timeline, bases, loadings, offsets)
+            bound = Bound(timeline, chain, population)
             best = bound.maximised(guess, self.tolerance)
             value += best.bound.sum()
             each.append(bound.gradient(best))
@@ -133,8 +139,8 @@ class Search:
         if value > self._highest:
             self._highest, self._near = value, list(near)
         by = Gradient(*(np.sum(parts, axis=0) for parts in zip(*each, strict=True)))
-        gradient = [(by.loadings - loadings).ravel(), by.offsets + HALF_A_SPIKE]
-        for basis, w, by_variance in zip(bases, weight_blocks(bases), by.variances, strict=True):
+        gradient = [(by.loadings - loadings).ravel(), by.offsets + self._counts + HALF_A_SPIKE]
+        for basis, w, by_variance in zip(bases, chain.blocks, by.variances, strict=True):
             gradient += basis.gradient(timeline.times_s, by.table[:, w], by_variance)
         return float(value), np.concatenate(gradient)
 

@@ -19,9 +19,9 @@ from forehear.gp import kernels as gp_kernels
 from forehear.gp.kernels import ExponentiatedQuadratic
 
 from .basis import FINEST_S, Basis, Kernel, check_kernel, time_scale_s, variance_of
-from .bound import Marginals
 from .learning import learn
 from .moments import moments
+from .rates import HIGHEST_LOG_RATE, Marginals, Population
 from .simulation import draw
 from .spikes import Spikes, divided
 from .start import first_guess
@@ -134,6 +134,7 @@ class GPFA:
         """For each kernel, the lag at which its correlation falls to exp(-1/2)."""
         return np.array([time_scale_s(kernel) for kernel in self.kernels])
 
+    @_one_thread  # type: ignore[untyped-decorator]
     def infer(
         self, spikes: Spikes, *, step_s: float | None = None, held_out: object = ()
     ) -> xr.Dataset:
@@ -170,7 +171,7 @@ class GPFA:
         latent, latent_sd = _projected(x, (signs * sizes)[:, None] * turn)
         log_rate, sd = (each.astype(np.float32) for each in _projected(x, self.loadings))
         log_rate += self.offsets
-        _check_rates(log_rate + _Z * sd + sd**2 / 2)
+        _check_rates(log_rate + _Z * sd + sd**2 / 2, _IMPLAUSIBLE)
         by_latent, by_neuron = ("step", "dimension"), ("step", "neuron")
         return xr.Dataset(
             {
@@ -210,6 +211,7 @@ class GPFA:
             raise InputError("a score needs some spikes, and two or more neurons")
         return float(self.gains(spikes).sum() / np.log(2) / len(spikes.time_s))
 
+    @_one_thread  # type: ignore[untyped-decorator]
     def gains(self, spikes: Spikes) -> Floats:
         """Find how much better than constant rates the neurons predict one another on each trial.
 
@@ -241,12 +243,13 @@ class GPFA:
             trial = np.append(cell, spikes.trial[is_held])
             time_s = np.append((from_s + to_s) / 2, spikes.time_s[is_held])
             x = self._moments(spikes, fold != number, trial, time_s)
-            mean, sd = _projected(x, self.loadings[fold == number])
-            log_rate = mean + sd**2 / 2 + self.offsets[fold == number]
-            _check_rates(log_rate)
-            in_cells, at_spikes = np.split(log_rate, [len(cell)])
-            fired = at_spikes[np.arange(is_held.sum()), spikes.neuron[is_held] // _NEURON_FOLDS]
-            nats -= np.bincount(cell, (to_s - from_s) * np.exp(in_cells).sum(axis=1), trials)
+            in_cells = Marginals(*(each[: len(cell)] for each in x))
+            at_spikes = Marginals(*(each[len(cell) :] for each in x))
+            held = Population(self.loadings[fold == number], self.offsets[fold == number])
+            summed_hz = held.expected(in_cells, np.ones(len(cell))).spikes
+            _check_rates(summed_hz, np.exp(HIGHEST_LOG_RATE))
+            fired = held.log_rates_of(spikes.neuron[is_held] // _NEURON_FOLDS, at_spikes)
+            nats -= np.bincount(cell, (to_s - from_s) * summed_hz, trials)
             nats += np.bincount(spikes.trial[is_held], fired, trials)
         return np.asarray(nats)
 
@@ -313,11 +316,10 @@ class GPFA:
         least_s = spikes.durations_s.sum() * len(self.neurons) / _USUAL_RATES
         return float(_ROUND_S[np.searchsorted(_ROUND_S, max(most_s, least_s), side="right") - 1])
 
-    @_one_thread  # type: ignore[untyped-decorator]
     def _moments(self, spikes: Spikes, used: Flags, trial: Ints, time_s: Floats) -> Marginals:
         bases = [Basis(*pair) for pair in zip(self.kernels, self.inducing_s, strict=True)]
-        kept = spikes.of_neurons(used)
-        return moments(kept, bases, self.loadings[used], self.offsets[used], trial, time_s)
+        population = Population(self.loadings[used], self.offsets[used])
+        return moments(spikes.of_neurons(used), bases, population, trial, time_s)
 
 
 def check_latents(count: object, spikes: Spikes) -> int:
@@ -342,6 +344,6 @@ def _check_kernels(kernels: Sequence[Kernel], neurons: int) -> None:
         check_kernel(kernel)
 
 
-def _check_rates(log_rates: Floats) -> None:
-    if not log_rates.max() < _IMPLAUSIBLE:
+def _check_rates(rates: Floats, limit: float) -> None:
+    if not rates.max() < limit:
         raise InputError("the rates run away; look for artefacts or repeated rows in the spikes")

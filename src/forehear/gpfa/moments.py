@@ -7,55 +7,81 @@ import numpy as np
 from forehear.core.arrays import Floats, Ints
 
 from .basis import Basis, evenly, spacing_for
-from .bound import Bound, Marginals, Timeline, batch_size, marginals
+from .bound import Bound, Posterior, Timeline, batch_size, marginals
+from .chain import Chain, segment_s
+from .rates import Marginals, Population
 from .spikes import Spikes, divided
 
-# Cost is cubic in length, so a long trial is inferred in windows, of which the middle half is kept.
-# A window holds so many of the slowest latent's inducing points, within limits of the fastest's.
-_OF_SLOWEST, _OF_FASTEST = 12, (100, 300)
+_WHOLE_SEGMENTS = 2.5  # a trial no longer than so many is quicker to solve as one
+# To bound the memory, a very long trial is inferred in windows that overlap by a margin.
+_WINDOW_ENTRIES, _FEWEST_SEGMENTS, _MARGIN = 2_000_000, 40, 0.05
 
 
 def moments(
-    spikes: Spikes,
-    bases: Sequence[Basis],
-    loadings: Floats,
-    offsets: Floats,
-    trial: Ints,
-    time_s: Floats,
+    spikes: Spikes, bases: Sequence[Basis], population: Population, trial: Ints, time_s: Floats
 ) -> Marginals:
     """Infer the means (point, latent) and covariances at these times within these trials."""
-    spacings_s = np.array([spacing_for(basis.kernel) for basis in bases])
-    longest_s = np.clip(_OF_SLOWEST * spacings_s.max(), *spacings_s.min() * np.array(_OF_FASTEST))
-    is_whole = spikes.durations_s <= longest_s
-    owner, from_s, to_s = divided(spikes.durations_s, np.where(is_whole, 1, 0.5) * longest_s)
+    unit = Chain.over([basis.kernel for basis in bases], 1e-9)
+    longest_s = unit.length_s * max(_WINDOW_ENTRIES // unit.size**2, _FEWEST_SEGMENTS)
+    owner, from_s, to_s = divided(spikes.durations_s, longest_s)
     first = np.searchsorted(owner, trial)
     last = np.searchsorted(owner, trial, side="right") - 1
     window = np.minimum(first + (time_s // (to_s - from_s)[first]).astype(int), last)
-    order = np.argsort(window, kind="stable")
-    points = np.split(order, np.searchsorted(window[order], np.arange(1, len(owner))))
-    from_s = (from_s - longest_s / 4).clip(0)
-    to_s = np.minimum(to_s + longest_s / 4, spikes.durations_s[owner])
+    points = _members(window, len(owner))
+    from_s = (from_s - _MARGIN * longest_s).clip(0)
+    to_s = np.minimum(to_s + _MARGIN * longest_s, spikes.durations_s[owner])
 
     shape = (len(trial), len(bases))
     posterior = Marginals(np.empty(shape), np.empty((*shape, len(bases))))
     waiting = np.argsort(from_s - to_s, kind="stable")  # the longest first, so like goes with like
+    laid_s = np.inf
     while len(waiting):
-        span_s = (to_s - from_s)[waiting[0]]
-        covering = [_covering(*pair, span_s) for pair in zip(bases, spacings_s, strict=True)]
-        count = batch_size(covering, len(offsets))
-        batch, waiting = waiting[:count], waiting[count:]
+        if (span_s := (to_s - from_s)[waiting[0]]) < laid_s - 1e-9:
+            chain, laid_s = _covering(bases, span_s), span_s
+        batch, waiting = np.split(waiting, [batch_size(chain)])
         windows = spikes.windows(owner[batch], from_s[batch], to_s[batch])
-        best = Bound(Timeline(windows, covering, span_s), covering, loadings, offsets).maximised()
+        best = Bound(Timeline(windows, chain), chain, population).maximised()
         for row, number in enumerate(batch):
             inside = points[number]
-            values = [basis.at(time_s[inside] - from_s[number]) for basis in covering]
-            at = marginals(covering, values, best.mean[[row]], best.covariance[[row]])
-            posterior.mean[inside], posterior.covariance[inside] = at.mean[0], at.covariance[0]
+            at = _at(chain, best, row, time_s[inside] - from_s[number])
+            posterior.mean[inside], posterior.covariance[inside] = at
     return posterior
 
 
-def _covering(basis: Basis, spacing_s: float, span_s: float) -> Basis:
+def _at(chain: Chain, best: Posterior, row: int, time_s: Floats) -> Marginals:
+    """Give one trial's posterior at these times."""
+    shape = (len(time_s), len(chain.bases))
+    at = Marginals(np.empty(shape), np.empty((*shape, len(chain.bases))))
+    segment = np.minimum(time_s // chain.length_s, chain.count - 1).astype(int).clip(0)
+    for s, inside in enumerate(_members(segment, chain.count)):
+        since_s = time_s[inside] - chain.starts_s[s, :, None]
+        values = [
+            basis.at(each_s)[None] for basis, each_s in zip(chain.bases, since_s, strict=True)
+        ]
+        weights = best.mean[s, row][None, None], best.covariance[s, row][None, None]
+        at.mean[inside], at.covariance[inside] = (
+            x[0, 0] for x in marginals(chain, values, *weights)
+        )
+    return at
+
+
+def _members(group: Ints, groups: int) -> list[Ints]:
+    """List the positions that belong to each group."""
+    order = np.argsort(group, kind="stable")
+    return np.split(order, np.searchsorted(group[order], np.arange(1, groups)))
+
+
+def _covering(bases: Sequence[Basis], span_s: float) -> Chain:
     """Keep the learned inducing points if they suit a span of this length, or lay new ones."""
-    if len(z := basis.inducing_s) > 1 and abs(z[-1] - span_s) < np.diff(z).mean() / 2:
-        return basis
-    return Basis(basis.kernel, evenly(spacing_s, span_s))
+    kernels = [basis.kernel for basis in bases]
+    spacings_s = np.array([spacing_for(kernel) for kernel in kernels])
+    suit = [
+        len(z := b.inducing_s) > 1 and abs(z[-1] - span_s) < np.diff(z).mean() / 2 for b in bases
+    ]
+    if span_s > _WHOLE_SEGMENTS * segment_s(spacings_s) and not all(suit):
+        return Chain.over(kernels, span_s)
+    laid = [
+        basis if suits else Basis(basis.kernel, evenly(spacing_s, span_s))
+        for basis, suits, spacing_s in zip(bases, suit, spacings_s, strict=True)
+    ]
+    return Chain.whole(laid, span_s)

@@ -4,6 +4,8 @@ A slow latent stands out in wide bins, and a fast one only in narrow bins. So ea
 direction and width with most information per second, among the directions that are left.
 """
 
+from functools import partial
+
 import numpy as np
 from scipy import linalg, sparse
 
@@ -13,6 +15,7 @@ from .basis import FINEST_S
 from .spikes import Spikes
 
 _FAINTEST = 0.05
+_BLOCK, _MOST_DIRECTIONS = 8, 64
 
 
 def first_guess(spikes: Spikes, latents: int) -> tuple[Floats, Floats]:
@@ -21,30 +24,49 @@ def first_guess(spikes: Spikes, latents: int) -> tuple[Floats, Floats]:
     widest_s = np.median(spikes.durations_s) / 2
     narrowest_s = min(max(2 * FINEST_S, 1 / rates_hz.sum()), widest_s)
     widths_s = widest_s / 2 ** np.arange(1 + int(np.log2(widest_s / narrowest_s)))
-    shared, floors = zip(*(_shared(spikes, rates_hz, width_s) for width_s in widths_s), strict=True)
-    left, loadings, scales_s = np.eye(len(rates_hz)), [], []
+    spaces, shared, floors = zip(*(_shared(spikes, rates_hz, w) for w in widths_s), strict=True)
+    taken, loadings, scales_s = np.zeros((1, len(rates_hz))), [], []
     for _ in range(latents):
-        top = [len(left.T) - 1] * 2
-        eigenpairs = [linalg.eigh(left.T @ each @ left, subset_by_index=top) for each in shared]
-        excess = (np.array([values[0] for values, _ in eigenpairs]) - floors).clip(0)
+        values, directions = zip(*map(partial(_strongest, taken), spaces, shared), strict=True)
+        excess = (np.array(values) - floors).clip(0)
         best = np.argmax((excess - np.log1p(excess)) / widths_s)  # the widest, if there is none
-        direction = left @ eigenpairs[best][1][:, 0]
+        direction = directions[best]
         # Log-normal rates with a variance of v in the log have one of exp(v) - 1 about their mean.
         relative = direction * np.sqrt(max(excess[best], _FAINTEST) / (rates_hz * widths_s[best]))
         loadings.append(np.sign(relative) * np.sqrt(np.log1p(relative**2)).clip(max=1))
         scales_s.append(widths_s[best])
-        left = left @ linalg.null_space(eigenpairs[best][1].T)
+        taken = np.vstack([taken, direction])
     return np.transpose(loadings), np.array(scales_s)
 
 
-def _shared(spikes: Spikes, rates_hz: Floats, width_s: float) -> tuple[Floats, float]:
-    """Give the covariance between neurons in units of Poisson noise, and its noise floor."""
+def _strongest(taken: Floats, space: Floats, covariance: Floats) -> tuple[float, Floats]:
+    """Find the greatest variance in a space and its direction, at right angles to those taken."""
+    left = linalg.null_space(taken @ space)
+    values, vectors = linalg.eigh(left.T @ covariance @ left, subset_by_index=[len(left.T) - 1] * 2)
+    return values[0], space @ (left @ vectors[:, 0])
+
+
+def _shared(spikes: Spikes, rates_hz: Floats, width_s: float) -> tuple[Floats, Floats, float]:
+    """Give some directions, the covariance along them in units of Poisson noise, and its floor.
+
+    The covariance of all pairs would cost the square of the neurons. So it is only applied to a few
+    vectors again and again, which soon span its leading eigenvectors (the block Lanczos method).
+    """
     whole, place = (spikes.durations_s / width_s + 1e-9).astype(int), spikes.time_s // width_s
     inside, bins = place < whole[spikes.trial], whole.sum()
     row = ((whole.cumsum() - whole)[spikes.trial] + place.astype(int))[inside]
     sizes = 1 / np.sqrt(rates_hz * width_s)[spikes.neuron[inside]]
     counts = sparse.csr_array((sizes, (row, spikes.neuron[inside])), (bins, len(rates_hz)))
     means: Floats = counts.mean(axis=0)
-    covariance = (counts.T @ counts).toarray() / bins - np.outer(means, means)
-    np.fill_diagonal(covariance, 0)  # a neuron's own bursts and pauses are not shared
-    return covariance, 2 * np.sqrt(len(rates_hz) / bins)
+    # A neuron's bursts and pauses are not shared, so its variance is taken off the diagonal.
+    variances = (counts**2).mean(axis=0) - means**2
+    neurons = len(rates_hz)
+    space, images = np.empty((neurons, 0)), np.empty((neurons, 0))
+    block = np.cos(np.outer(np.arange(neurons) ** 2, np.arange(_BLOCK)))  # any that are unrelated
+    while len(space.T) < min(neurons, _MOST_DIRECTIONS):
+        new = linalg.qr(np.hstack([space, block]), mode="economic")[0][:, len(space.T) :]
+        block = counts.T @ (counts @ new) / bins - np.outer(means, means @ new)
+        block -= variances[:, None] * new
+        space, images = np.hstack([space, new]), np.hstack([images, block])
+    # The floor is the greatest eigenvalue of noise alone, by Marchenko and Pastur's law.
+    return space, space.T @ images, 2 * np.sqrt(neurons / bins) + neurons / bins
