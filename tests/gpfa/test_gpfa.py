@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy import special, stats
+from scipy import linalg, special, stats
 
 import forehear
 from forehear import GPFA, InputError
@@ -14,7 +14,10 @@ from forehear.gp import kernels
 from forehear.gpfa import Spikes, compare, moments
 from forehear.gpfa.basis import Basis, evenly
 from forehear.gpfa.bound import Bound, Timeline
+from forehear.gpfa.chain import Chain
 from forehear.gpfa.learning import Search
+from forehear.gpfa.rates import Population
+from forehear.gpfa.start import first_guess
 
 SMOOTH = kernels.ExponentiatedQuadratic
 
@@ -27,6 +30,51 @@ def population(neurons=20, scales_s=(0.04, 0.2), rate_hz=20, spread=0.6):
 @pytest.fixture(scope="module")
 def simulated():
     return population().simulate(np.linspace(0.3, 1.2, 30), rng=1)[0]
+
+
+def maximised(model, spikes, chain):
+    neurons = Population(model.loadings, model.offsets)
+    return Bound(Timeline(spikes, chain), chain, neurons).maximised()
+
+
+def dense_posterior(model, spikes, step_s):
+    """Give the variational means, SDs and bound on a fine grid, with no inducing points."""
+    times_s = np.arange(0, spikes.durations_s[0] + 1e-9, step_s)
+    hats = (1 - abs(spikes.time_s - times_s[:, None]) / step_s).clip(0)
+    drive, c, count = hats @ model.loadings[spikes.neuron], model.loadings, len(model.kernels)
+    widths_s = np.r_[0.5, np.ones(len(times_s) - 2), 0.5] * step_s
+    spectra = [np.linalg.eigh(kernel(times_s[:, None])) for kernel in model.kernels]
+    root = linalg.block_diag(*(u[:, v > 1e-7] * np.sqrt(v[v > 1e-7]) for v, u in spectra))
+    root = root.reshape(count, len(times_s), -1).swapaxes(0, 1)  # the latents are root @ weights
+    flat, eye = root.reshape(-1, root.shape[2]), np.eye(root.shape[2])
+    mean, covariance = np.zeros(len(eye)), 0 * eye
+    for _ in range(25):
+        spread = (flat @ covariance).reshape(root.shape) @ root.mT
+        log_rates = root @ mean @ c.T + model.offsets + np.einsum("nk,tkl,nl->tn", c, spread, c) / 2
+        rates = widths_s[:, None] * np.exp(log_rates)
+        curvature = np.einsum("tn,nk,nl->tkl", rates, c, c)
+        covariance = np.linalg.inv(eye + flat.T @ (curvature @ root).reshape(flat.shape))
+        mean += 0.5 * covariance @ (flat.T @ (drive - rates @ c).ravel() - mean)
+    divergence = (
+        covariance.trace() + mean @ mean - len(eye) - np.linalg.slogdet(covariance)[1]
+    ) / 2
+    bound = np.sum(drive * (root @ mean)) - rates.sum() - divergence
+    return root @ mean, np.sqrt(np.einsum("nk,tkl,nl->tn", c, spread, c)), bound
+
+
+@pytest.mark.parametrize(
+    "slow", [SMOOTH(0.13), SMOOTH(1), SMOOTH(50), kernels.Periodic(1, 1.3)], ids=str
+)
+def test_a_chain_of_segments_agrees_with_dense_inference(slow):
+    model = replace(population(10, rate_hz=10), kernels=[SMOOTH(0.04), slow])
+    spikes, _ = model.simulate([6.0], rng=0)
+    chain = Chain.over(model.kernels, 6)
+    assert chain.count > 4
+    mean, sd, bound = dense_posterior(model, spikes, 0.01)
+    result = model.infer(spikes, step_s=0.01)
+    assert_allclose(result.process, mean, atol=0.04)
+    assert_allclose(np.log(result.rate_high_hz / result.rate_low_hz) / 3.92, sd, rtol=0.02)
+    assert maximised(model, spikes, chain).bound.sum() == pytest.approx(bound, abs=0.5)
 
 
 def test_posterior_and_bound_agree_with_importance_sampling():
@@ -47,9 +95,9 @@ def test_posterior_and_bound_agree_with_importance_sampling():
     assert_allclose(result.process, np.tensordot(weights, x[:, :75], 1), atol=0.05)
     assert_allclose(result.rate_hz, np.tensordot(weights, np.exp(log_rates[:, :75]), 1), rtol=0.03)
     bases = [Basis(k, evenly(0.8 * k.length_scale, 0.6)) for k in model.kernels]  # past the end
-    best = Bound(Timeline(spikes, bases, 0.6), bases, model.loadings, model.offsets).maximised()
+    best = maximised(model, spikes, Chain.whole(bases, 0.6))
     evidence = special.logsumexp(log_weights) - np.log(len(x))
-    assert best.bound[0] + spikes.counts() @ model.offsets == pytest.approx(evidence, abs=0.05)
+    assert best.bound.sum() + spikes.counts() @ model.offsets == pytest.approx(evidence, abs=0.05)
 
 
 def test_slopes_are_those_of_the_bound(simulated):
@@ -58,7 +106,8 @@ def test_slopes_are_those_of_the_bound(simulated):
     search = Search(simulated.of_trials([0, 5, 20]), model.loadings, model.offsets, mixed)
     search.tolerance = 1e-11
     _, slopes = search.value_and_gradient(search.start)
-    for n in [0, 7, 45, *range(60, len(slopes), 2)]:  # loadings, an offset, kernels and points
+    # These are loadings, an offset, the mixing, kernels and points.
+    for n in [0, 7, 44, 61, 65, *range(60, len(slopes), 2)]:
         step = 1e-5 * (np.arange(len(slopes)) == n)
         up, down = (search.value_and_gradient(search.start + s)[0] for s in (step, -step))
         assert slopes[n] == pytest.approx((up - down) / 2e-5, rel=2e-3, abs=2e-3)
@@ -93,10 +142,11 @@ def test_bands_hold_the_truth_and_latents_are_orthonormal():
 
 def test_a_long_trial_in_windows_is_as_it_is_whole(monkeypatch):
     model = population()
-    spikes, _ = model.simulate([7.3, 0.2, 3.1], rng=0)
-    cut = model.infer(spikes)
-    monkeypatch.setattr(moments, "_OF_FASTEST", (1000, 1000))
+    spikes, _ = model.simulate([70.3, 0.2, 3.1], rng=0)
     whole = model.infer(spikes)
+    monkeypatch.setattr(moments, "_WINDOW_ENTRIES", 0)
+    cut = model.infer(spikes)
+    assert not cut.equals(whole)
     assert (abs(cut.latent - whole.latent) < 0.05 * (whole.latent_high - whole.latent)).all()
 
 
@@ -110,6 +160,43 @@ def test_a_fit_recovers_the_model_and_predicts_new_trials(simulated):
     assert fitted.score(new) == pytest.approx(true.score(new), abs=0.015)
     saved = GPFA.from_dict(json.loads(json.dumps(fitted.to_dict())))
     assert saved.infer(new).equals(fitted.infer(new))
+
+
+def test_a_trial_is_inferred_alike_beside_longer_ones():
+    model = population()
+    spikes, _ = model.simulate([9.0, 0.2, 4.1], rng=0)
+    together = model.infer(spikes, step_s=0.02)
+    for trial in (1, 2):
+        alone = model.infer(spikes.of_trials([trial]), step_s=0.02)
+        assert_allclose(together.process[together.trial == trial + 1], alone.process, atol=0.03)
+
+
+def test_the_first_guess_separates_the_latents_of_many_neurons():
+    true = population(1500, rate_hz=5, spread=0.4)
+    loadings, scales_s = first_guess(true.simulate([2.0] * 8, rng=0)[0], 2)
+    assert (np.abs(np.corrcoef(loadings.T, true.loadings.T).diagonal(2)) > 0.8).all()
+    assert_allclose(np.log2(scales_s), np.log2([0.04, 0.2]), atol=1)
+
+
+def test_a_great_many_spikes_do_not_end_the_fit_early():
+    true = population(60, (0.04, 0.1, 0.3), rate_hz=600, spread=0.5)
+    fitted = GPFA.fit(true.simulate([1.2] * 16, rng=0)[0], 3)
+    assert_allclose(np.sort(fitted.time_scales_s), [0.04, 0.1, 0.3], rtol=0.15)
+
+
+@pytest.mark.parametrize("job", ["fit", "compare", "infer", "score"])
+def test_hours_of_work_are_refused(job):
+    true = population(30, [0.01] * 20, spread=0.3)
+    spikes, _ = true.simulate([1.0] * 20, rng=0)
+    days = replace(spikes, durations_s=np.full(20, 1e5))
+    jobs = {
+        "fit": lambda: GPFA.fit(days, true.kernels),
+        "compare": lambda: compare(true.simulate([1.0] * 400, rng=0)[0], range(1, 31), jobs=1),
+        "infer": lambda: true.infer(days),
+        "score": lambda: true.score(days),
+    }
+    with pytest.raises(InputError, match=r"30 neurons.* hours; use fewer .* under [\d,]+ s"):
+        jobs[job]()
 
 
 def test_the_score_is_the_held_out_neurons_likelihood(simulated):

@@ -5,9 +5,12 @@ exp(loadings[n] @ x(t) + offsets[n]).
 
 spikes     the data, and cutting long trials into windows
 basis      a latent, through its inducing points
+chain      the prior over a long trial, in segments
+rates      sums over all neurons
 bound      the variational posterior and bound, and the bound's gradient
 start      first guesses, from the spikes
 learning   raising the bound
+effort     refusing hours of work
 moments    the posterior at any times
 simulation spikes from the model
 model      the public class

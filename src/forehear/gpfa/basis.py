@@ -16,7 +16,7 @@ Kernel: TypeAlias = Any  # a stationary one of `forehear.gp.kernels`, over secon
 
 FINEST_S = 0.002
 _LAGS_S = np.geomspace(FINEST_S, 1e4, 2000)
-_SPACING = 0.8  # time scales, which loses 0.03% of an exponentiated quadratic's variance
+SPACING = 0.8  # time scales, which loses 0.03% of an exponentiated quadratic's variance
 _JITTER = 1e-6
 _STEP = 1e-5
 
@@ -54,7 +54,7 @@ def time_scale_s(kernel: Kernel) -> float:
 
 def spacing_for(kernel: Kernel) -> float:
     """Choose the spacing of a kernel's inducing points, in seconds."""
-    return _SPACING * time_scale_s(kernel)
+    return SPACING * time_scale_s(kernel)
 
 
 def evenly(spacing_s: float, span_s: float) -> Floats:
@@ -74,7 +74,7 @@ class Basis:
         return between(self.kernel, times_s, self.inducing_s) @ self._whitening.T
 
     def unexplained(self, values: Floats) -> Floats:
-        """Give the variance that the points leave, at times where the functions have these values."""
+        """Give the variance that the points leave, where the functions have these values."""
         return np.asarray(self.variance - np.einsum("...m,...m->...", values, values))
 
     def moved_on(self, steps: int) -> Floats:

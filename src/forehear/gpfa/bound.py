@@ -5,7 +5,7 @@
 Adam (2018) omits the logarithm from its log-joint, and makes the latents independent in the
 posterior. Here they keep their covariance. The integral is by the trapezoid rule on the *nodes*.
 The log rate is tabulated much more finely, and interpolated to each spike's own time, so that
-the spikes enter through one sparse matrix. Arrays run over the segments of a chain, and then trials.
+the spikes enter through one sparse matrix. Arrays are (segment, trial, ...).
 """
 
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ _FIRST_PACE = 0.25  # a whole step from rest would overshoot wherever the rates 
 
 
 class Timeline:
-    """Trials on one clock, which runs through a chain's segments and is fine enough for its bases."""
+    """Trials on one clock, which runs through a chain and is fine enough for its bases."""
 
     def __init__(self, spikes: Spikes, chain: Chain) -> None:
         spacing_s = min(np.diff(basis.inducing_s).mean() for basis in chain.bases)
@@ -110,10 +110,8 @@ class Bound:
         active = np.arange(exposure_s.shape[1])
         _, slope, sites = self.population.expected(near or self._at_rest(), exposure_s)
         shift = self._shift(near.mean, slope, sites, active) if near else 0 * self._spike_score
-        best, pace = (
-            self._posterior(sites, shift, active),
-            np.full(len(active), 1.0 if near else _FIRST_PACE),
-        )
+        best = self._posterior(sites, shift, active)
+        pace = np.full(len(active), 1.0 if near else _FIRST_PACE)
         for _ in range(_MOST_STEPS):
             sites = best.curvature[:, active]
             shift = self._shift(best.latent_mean[:, active], best.slope[:, active], sites, active)
@@ -134,7 +132,7 @@ class Bound:
         return best
 
     def gradient(self, best: Posterior) -> Gradient:
-        """Differentiate with the posterior held, which is exact at its optimum in one segment."""
+        """Differentiate a chain of one segment with the posterior held, as at its optimum."""
         (mean,), (covariance,) = best.mean, best.covariance
         slope, curvature, drive = best.slope[0], best.curvature[0], self._drive[0]
         blocks, at_nodes = self.chain.blocks, [table[0] for table in self._at_nodes]

@@ -47,7 +47,7 @@ class Chain:
         """Cover a span with segments of the length that is quickest to solve."""
         spacings_s = np.array([spacing_for(kernel) for kernel in kernels])
         length_s = segment_s(spacings_s)
-        from_s = length_s * np.arange(np.ceil(span_s / length_s))
+        from_s = length_s * np.arange(max(np.ceil(span_s / length_s), 1))
         starts_s = np.floor(from_s[:, None] / spacings_s + 1e-6) * spacings_s
         bases = []
         for kernel, spacing_s in zip(kernels, spacings_s, strict=True):
@@ -58,28 +58,28 @@ class Chain:
         return cls(bases, length_s, starts_s)
 
     def tables(self, cells: int) -> list[Floats]:
-        """Tabulate each basis at the edges of so many even cells, as (segment, time, weight)."""
+        """Tabulate each basis across a segment in so many steps, as (segment, time, weight)."""
         if cells not in self._tables:
             times_s, tables = np.linspace(0, self.length_s, cells + 1), []
             leads_s = self.length_s * np.arange(self.count) - self.starts_s.T
             for basis, lead_s in zip(self.bases, leads_s.round(9), strict=True):
-                distinct_s = lead_s if lead_s.any() else lead_s[:1]
+                distinct_s = lead_s if lead_s.any() else lead_s[:1]  # one table may serve all
                 table = basis.at((distinct_s[:, None] + times_s).ravel())
                 tables.append(table.reshape(len(distinct_s), cells + 1, -1))
             self._tables[cells] = tables
         return self._tables[cells]
 
     def solved(self, information: Floats, shift: Floats) -> tuple[Floats, Floats, Floats]:
-        """Combine the prior with a Gaussian likelihood, by block Cholesky and Takahashi's recursion.
+        """Combine the prior with a Gaussian likelihood, in a pass forward and one back.
 
         ``information`` (segment, trial, weight, weight) is added to the prior's precision, and is
         overwritten. ``shift`` (segment, trial, weight) is the precision times the mean. Give each
-        segment's mean and covariance, and its part in the log ratio of the precisions' determinants.
+        segment's mean and covariance, and its part in the log ratio of the two determinants.
         """
         diagonal, below, log_prior = self._precision
         inverses = np.add(information, diagonal[:, None], out=information)
         coupling, shift = np.empty_like(inverses[1:]), shift[..., None].copy()
-        for s in range(self.count):
+        for s in range(self.count):  # the block Cholesky factorisation
             if s:
                 np.matmul(below[s - 1], inverses[s - 1].mT, out=coupling[s - 1])
                 inverses[s] -= coupling[s - 1] @ coupling[s - 1].mT
@@ -89,7 +89,7 @@ class Chain:
         for s in range(1, self.count):
             shift[s] -= gain[s - 1] @ shift[s - 1]
         mean = covariance @ shift
-        for s in reversed(range(self.count - 1)):
+        for s in reversed(range(self.count - 1)):  # Takahashi's recursion
             mean[s] -= gain[s].mT @ mean[s + 1]
             covariance[s] += gain[s].mT @ covariance[s + 1] @ gain[s]
         return mean[..., 0], covariance, log_ratio

@@ -17,15 +17,15 @@ from forehear.core.errors import InputError
 from .basis import FINEST_S, Basis, Kernel, evenly, spacing_for, time_scale_s
 from .bound import Bound, Gradient, Timeline, batch_size
 from .chain import Chain
+from .effort import PIECE_SCALES, check_hours, learning_hours
 from .rates import Marginals, Population
 from .spikes import HALF_A_SPIKE, Spikes
 
 _log = logging.getLogger(__name__)
-# Cost is cubic in a window's length, so trials are cut at this many of the fastest time scale.
-_WINDOW_SCALES = 30
 _MOST_ROUNDS, _MOST_STEPS = 12, 200
 _SETTLED = 1.25  # a latent may speed up by this factor before it needs more points
 _PATIENCE, _NATS_PER_SPIKE = 5, 2e-5  # a round ends when so many steps each gain less than this
+_SPIKES_PER_POINT = 10  # any more for each inducing point say little about the latents' kernels
 
 
 class Learned(NamedTuple):
@@ -63,24 +63,25 @@ class Search:
     ) -> None:
         self._kernels, self._counts = kernels, spikes.counts()
         self._scales_s = np.array([time_scale_s(kernel) for kernel in kernels])
-        windows = spikes.in_parts(_WINDOW_SCALES * self._scales_s.min())
+        check_hours(learning_hours(spikes, self._scales_s), spikes, self._scales_s)
+        windows = spikes.in_parts(PIECE_SCALES * self._scales_s.min())
         self._span_s = span_s = windows.durations_s.max()
         inducing = [evenly(spacing_for(kernel), span_s) for kernel in kernels]
-        chain, trials = (
-            Chain.whole(list(map(Basis, kernels, inducing)), span_s),
-            len(windows.trials),
-        )
+        chain = Chain.whole(list(map(Basis, kernels, inducing)), span_s)
+        trials = len(windows.trials)
         batches = np.array_split(range(trials), -(-trials // batch_size(chain)))
         self._timelines = [Timeline(windows.of_trials(batch), chain) for batch in batches]
         self._near: list[Marginals | None] = [None] * len(self._timelines)
         self._highest, self._history = -np.inf, list[float]()
-        self._enough = _NATS_PER_SPIKE * _PATIENCE * max(len(spikes.time_s), 1000)
+        telling = min(len(spikes.time_s), _SPIKES_PER_POINT * trials * chain.size)
+        self._enough = _NATS_PER_SPIKE * _PATIENCE * max(telling, 1000)
 
         # Each parameter is searched in units of about its standard error, within a reach.
-        errors = 1 / np.sqrt(self._counts + 1.0)
+        errors, count = 1 / np.sqrt(self._counts + 1.0), len(kernels)
+        neurons = np.column_stack([loadings, offsets])
         parts = [
-            (loadings.ravel(), 2 * errors.repeat(len(kernels)), np.inf),
-            (offsets, errors, np.inf),
+            (neurons.ravel(), np.outer(errors, [2] * count + [1]).ravel(), np.inf),
+            (np.eye(count, count + 1).ravel(), 2 / np.sqrt(trials * max(map(len, inducing))), 0.5),
         ]
         for kernel, z in zip(kernels, inducing, strict=True):
             parts.append((kernel.theta, 2 / np.sqrt(trials * len(z)), 1))
@@ -127,7 +128,8 @@ class Search:
     def value_and_gradient(self, vector: Floats) -> tuple[float, Floats]:
         """Compute the bound, with a standard normal prior on each loading, and its gradient."""
         loadings, offsets, bases = self._unpacked(vector)
-        value = (self._counts + HALF_A_SPIKE) @ offsets - (loadings**2).sum() / 2
+        counts = self._counts + HALF_A_SPIKE
+        value = counts @ offsets - (loadings**2).sum() / 2
         chain, population = Chain.whole(bases, self._span_s), Population(loadings, offsets)
         each, near = [], []
         for timeline, guess in zip(self._timelines, self._near, strict=True):
@@ -139,17 +141,29 @@ class Search:
         if value > self._highest:
             self._highest, self._near = value, list(near)
         by = Gradient(*(np.sum(parts, axis=0) for parts in zip(*each, strict=True)))
-        gradient = [(by.loadings - loadings).ravel(), by.offsets + self._counts + HALF_A_SPIKE]
+        by_neuron = np.column_stack([by.loadings - loadings, by.offsets + counts])
+        unmixed, mixing = self._factors(vector)
+        gradient = [(by_neuron @ mixing.T).ravel(), (unmixed.T @ by_neuron)[:-1].ravel()]
         for basis, w, by_variance in zip(bases, chain.blocks, by.variances, strict=True):
             gradient += basis.gradient(timeline.times_s, by.table[:, w], by_variance)
         return float(value), np.concatenate(gradient)
 
     def _parts(self, vector: Floats) -> list[Floats]:
-        """Split a vector into loadings, offsets, and each latent's theta and inducing points."""
+        """Split a vector into the two factors, and each latent's theta and inducing points."""
         return np.split(vector, self._edges)
 
+    def _factors(self, vector: Floats) -> tuple[Floats, Floats]:
+        """Give two matrices whose product has a row of loadings and an offset for each neuron.
+
+        The second mixes, scales and shifts the latents. Only their priors resist that, however many
+        neurons there are, so it would take many steps if each neuron had to move separately.
+        """
+        width = len(self._kernels) + 1
+        unmixed, mixing = (part.reshape(-1, width) for part in self._parts(vector)[:2])
+        return unmixed, np.vstack([mixing, np.eye(width)[-1]])
+
     def _unpacked(self, vector: Floats) -> tuple[Floats, Floats, list[Basis]]:
-        loadings, offsets, *rest = self._parts(vector)
+        mixed, rest = np.matmul(*self._factors(vector)), self._parts(vector)[2:]
         latents = zip(self._kernels, rest[::2], rest[1::2], strict=True)
         bases = [Basis(kernel.clone_with_theta(theta), z) for kernel, theta, z in latents]
-        return loadings.reshape(len(offsets), -1), offsets, bases
+        return mixed[:, :-1].copy(), mixed[:, -1].copy(), bases

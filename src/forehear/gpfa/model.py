@@ -19,6 +19,8 @@ from forehear.gp import kernels as gp_kernels
 from forehear.gp.kernels import ExponentiatedQuadratic
 
 from .basis import FINEST_S, Basis, Kernel, check_kernel, time_scale_s, variance_of
+from .chain import Chain
+from .effort import check_hours, inferring_hours
 from .learning import learn
 from .moments import moments
 from .rates import HIGHEST_LOG_RATE, Marginals, Population
@@ -161,9 +163,12 @@ class GPFA:
         spikes, names = spikes.among(self.neurons), list(map(str, self.neurons))
         if isinstance(held_out, str) or not isinstance(held_out, Collection):
             held_out = [held_out]
-        used = ~np.isin(names, [check_choice("held_out", str(n), names) for n in held_out])
+        for unknown in {*map(str, held_out)} - {*names}:
+            check_choice("held_out", unknown, names)
+        used = ~np.isin(names, list(map(str, held_out)))
         if not used.any():
             raise InputError("every neuron is held out; keep one or more")
+        self._check_effort(spikes, inferences=1)
         trial, time_s = spikes.steps(self._usual_step_s(spikes) if step_s is None else step_s)
         x = self._moments(spikes, used, trial, time_s)
         axes, sizes, turn = np.linalg.svd(self.loadings, full_matrices=False)
@@ -232,6 +237,7 @@ class GPFA:
         [True, True]
         """
         spikes, trials = spikes.among(self.neurons), len(spikes.trials)
+        self._check_effort(spikes, inferences=_NEURON_FOLDS)
         fold = np.arange(len(self.neurons)) % _NEURON_FOLDS
         step_s = min(self.time_scales_s.min() / 4, np.median(spikes.durations_s) / 10)
         cell, from_s, to_s = divided(spikes.durations_s, step_s)
@@ -315,6 +321,10 @@ class GPFA:
         most_s = min(self.time_scales_s.min() / 2, np.median(spikes.durations_s) / 20)
         least_s = spikes.durations_s.sum() * len(self.neurons) / _USUAL_RATES
         return float(_ROUND_S[np.searchsorted(_ROUND_S, max(most_s, least_s), side="right") - 1])
+
+    def _check_effort(self, spikes: Spikes, inferences: int) -> None:
+        hours = inferences * inferring_hours(spikes, Chain.over(self.kernels, 0))
+        check_hours(hours, spikes, self.time_scales_s)
 
     def _moments(self, spikes: Spikes, used: Flags, trial: Ints, time_s: Floats) -> Marginals:
         bases = [Basis(*pair) for pair in zip(self.kernels, self.inducing_s, strict=True)]

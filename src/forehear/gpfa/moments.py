@@ -6,30 +6,35 @@ import numpy as np
 
 from forehear.core.arrays import Floats, Ints
 
-from .basis import Basis, evenly, spacing_for
+from .basis import SPACING, Basis, evenly, spacing_for
 from .bound import Bound, Posterior, Timeline, batch_size, marginals
 from .chain import Chain, segment_s
+from .effort import PIECE_SCALES
 from .rates import Marginals, Population
 from .spikes import Spikes, divided
 
 _WHOLE_SEGMENTS = 2.5  # a trial no longer than so many is quicker to solve as one
 # To bound the memory, a very long trial is inferred in windows that overlap by a margin.
-_WINDOW_ENTRIES, _FEWEST_SEGMENTS, _MARGIN = 2_000_000, 40, 0.05
+_WINDOW_ENTRIES, _FEWEST_SEGMENTS = 2_000_000, 30
+_MARGIN, _FEWEST_IN_MARGIN = 0.05, 10  # as a share of a window, and in segments
 
 
 def moments(
     spikes: Spikes, bases: Sequence[Basis], population: Population, trial: Ints, time_s: Floats
 ) -> Marginals:
     """Infer the means (point, latent) and covariances at these times within these trials."""
-    unit = Chain.over([basis.kernel for basis in bases], 1e-9)
+    unit = Chain.over([basis.kernel for basis in bases], 0)
     longest_s = unit.length_s * max(_WINDOW_ENTRIES // unit.size**2, _FEWEST_SEGMENTS)
     owner, from_s, to_s = divided(spikes.durations_s, longest_s)
     first = np.searchsorted(owner, trial)
     last = np.searchsorted(owner, trial, side="right") - 1
     window = np.minimum(first + (time_s // (to_s - from_s)[first]).astype(int), last)
     points = _members(window, len(owner))
-    from_s = (from_s - _MARGIN * longest_s).clip(0)
-    to_s = np.minimum(to_s + _MARGIN * longest_s, spikes.durations_s[owner])
+    margin_s = max(_MARGIN * longest_s, _FEWEST_IN_MARGIN * unit.length_s)
+    from_s, to_s = (
+        (from_s - margin_s).clip(0),
+        np.minimum(to_s + margin_s, spikes.durations_s[owner]),
+    )
 
     shape = (len(trial), len(bases))
     posterior = Marginals(np.empty(shape), np.empty((*shape, len(bases))))
@@ -55,13 +60,10 @@ def _at(chain: Chain, best: Posterior, row: int, time_s: Floats) -> Marginals:
     segment = np.minimum(time_s // chain.length_s, chain.count - 1).astype(int).clip(0)
     for s, inside in enumerate(_members(segment, chain.count)):
         since_s = time_s[inside] - chain.starts_s[s, :, None]
-        values = [
-            basis.at(each_s)[None] for basis, each_s in zip(chain.bases, since_s, strict=True)
-        ]
-        weights = best.mean[s, row][None, None], best.covariance[s, row][None, None]
-        at.mean[inside], at.covariance[inside] = (
-            x[0, 0] for x in marginals(chain, values, *weights)
-        )
+        values = [table[None] for table in map(Basis.at, chain.bases, since_s)]
+        one = np.s_[s : s + 1, row : row + 1]
+        x = marginals(chain, values, best.mean[one], best.covariance[one])
+        at.mean[inside], at.covariance[inside] = x.mean[0, 0], x.covariance[0, 0]
     return at
 
 
@@ -78,7 +80,8 @@ def _covering(bases: Sequence[Basis], span_s: float) -> Chain:
     suit = [
         len(z := b.inducing_s) > 1 and abs(z[-1] - span_s) < np.diff(z).mean() / 2 for b in bases
     ]
-    if span_s > _WHOLE_SEGMENTS * segment_s(spacings_s) and not all(suit):
+    is_piece = span_s <= 2 * PIECE_SCALES * spacings_s.min() / SPACING  # as learning leaves them
+    if span_s > _WHOLE_SEGMENTS * segment_s(spacings_s) and not (all(suit) and is_piece):
         return Chain.over(kernels, span_s)
     laid = [
         basis if suits else Basis(basis.kernel, evenly(spacing_s, span_s))

@@ -1,7 +1,8 @@
 """First guesses at the loadings and time scales, from how the neurons' counts covary.
 
 A slow latent stands out in wide bins, and a fast one only in narrow bins. So each in turn is the
-direction and width with most information per second, among the directions that are left.
+direction and width with most information per second, among the directions that are left. If all
+stand clear of the noise, as with many neurons, they are then unmixed by their time scales.
 """
 
 from functools import partial
@@ -15,6 +16,7 @@ from .basis import FINEST_S
 from .spikes import Spikes
 
 _FAINTEST = 0.05
+_CLEAR = 3  # times the noise floor
 _BLOCK, _MOST_DIRECTIONS = 8, 64
 
 
@@ -25,18 +27,37 @@ def first_guess(spikes: Spikes, latents: int) -> tuple[Floats, Floats]:
     narrowest_s = min(max(2 * FINEST_S, 1 / rates_hz.sum()), widest_s)
     widths_s = widest_s / 2 ** np.arange(1 + int(np.log2(widest_s / narrowest_s)))
     spaces, shared, floors = zip(*(_shared(spikes, rates_hz, w) for w in widths_s), strict=True)
-    taken, loadings, scales_s = np.zeros((1, len(rates_hz))), [], []
+    taken, chosen, variances = np.zeros((1, len(rates_hz))), [], []
     for _ in range(latents):
         values, directions = zip(*map(partial(_strongest, taken), spaces, shared), strict=True)
         excess = (np.array(values) - floors).clip(0)
         best = np.argmax((excess - np.log1p(excess)) / widths_s)  # the widest, if there is none
-        direction = directions[best]
-        # Log-normal rates with a variance of v in the log have one of exp(v) - 1 about their mean.
-        relative = direction * np.sqrt(max(excess[best], _FAINTEST) / (rates_hz * widths_s[best]))
-        loadings.append(np.sign(relative) * np.sqrt(np.log1p(relative**2)).clip(max=1))
-        scales_s.append(widths_s[best])
-        taken = np.vstack([taken, direction])
-    return np.transpose(loadings), np.array(scales_s)
+        taken = np.vstack([taken, directions[best]])
+        chosen.append(best)
+        variances.append(max(excess[best], _FAINTEST) / widths_s[best])
+    scales_s, patterns = widths_s[chosen], taken[1:].T * np.sqrt(variances)
+
+    finest = max(chosen)
+    along = [taken[1:] @ space for space in spaces[: finest + 1]]
+    covariances = np.array([a @ each @ a.T for a, each in zip(along, shared, strict=False)])
+    if np.linalg.eigvalsh(covariances[-1]).min() > _CLEAR * floors[finest]:
+        mixing, scales_s = _unmixed(covariances, widths_s[: finest + 1])
+        patterns = taken[1:].T @ mixing
+    # Log-normal rates with a variance of v in the log have one of exp(v) - 1 about their mean.
+    relative = patterns / np.sqrt(rates_hz[:, None])
+    return np.sign(relative) * np.sqrt(np.log1p(relative**2)).clip(max=1), scales_s
+
+
+def _unmixed(covariances: Floats, widths_s: Floats) -> tuple[Floats, Floats]:
+    """Separate latents by how their covariances fade in wider bins. Give the mixing and scales.
+
+    A latent keeps its variance per second until a bin is about four time scales wide. So its sum
+    over widths that double, relative to the narrowest, counts the octaves up to there.
+    """
+    per_second = covariances / widths_s[:, None, None]
+    octaves, filters = linalg.eigh(per_second.sum(axis=0), per_second[-1])
+    scales_s = widths_s[-1] * 2 ** (octaves - 0.5) / 4
+    return per_second[-1] @ filters, scales_s.clip(widths_s[-1], widths_s[0])
 
 
 def _strongest(taken: Floats, space: Floats, covariance: Floats) -> tuple[float, Floats]:
