@@ -14,6 +14,7 @@ grid         a model's predictions at every cell of a grid
 exhaustive   the first engine, which sums over the grid: see also posterior, refining, dependence
 laplace      the second engine, for many or shared parameters: see optimizer, layout, information
 pooling      listeners on a grid, fitted together by reweighting their draws
+gibbs        sampling a population, for either engine
 population   what either engine finds of a group
 selection    how common each model is among the listeners
 adaptive     choosing each trial from the responses so far

@@ -17,11 +17,11 @@ from forehear.core.arrays import Floats, Ints
 
 from .fits import Fit
 from .folds import HeldOut, held_out, merged, own_generator
+from .gibbs import Kernels, sampled
 from .grid import Stacked
 from .layout import Layout, labels_of
 from .model import Model, Values
 from .optimizer import MAP, Optimizer
-from .pooling import Kernels, sampled
 from .population import Population
 from .posterior import DRAWS, Draws
 from .responses import Response
