@@ -67,21 +67,20 @@ def hear(
     span: tuple[int, int, int],
     decay: Decay,
     tree: Tree,
-    noise: Floats,
+    rng: np.random.Generator | None,
     work: Floats,
     out: Floats,
 ) -> None:
-    """Hear the steps from ``span[1]`` to ``span[2]``, in a memory that began at ``span[0]``.
+    """Learn from step ``span[0]`` with an empty memory, and predict ``span[1]`` to ``span[2]``.
 
-    A silence is -1. Unless ``out`` (step, 3) is empty, it gets the surprisal, the likeliest symbol
-    and the entropy. ``noise`` (step, context, symbol) is empty if its mean is to be used.
+    A silence is -1. ``out`` (step, 3) gets the surprisal, the likeliest symbol and the entropy.
+    Without an ``rng``, the noise is its mean.
     """
     origin, start, stop = span
-    if start == origin:
-        tree.size[0], tree.links[0, FIRST_CHILD] = 1, 0
-        tree.buffered[:], tree.short[:] = origin, origin
+    tree.size[0], tree.links[0, FIRST_CHILD] = 1, 0
+    tree.buffered[:], tree.short[:] = origin, origin
     p, weights = work[0], work[1]
-    for t in range(start, stop):
+    for t in range(origin, stop):
         now_s, follows = onsets_s[t], t > origin and not is_last[t - 1]
         _age(t, onsets_s, decay, tree)
         p[:] = 1 / (len(p) + 1)
@@ -89,14 +88,15 @@ def hear(
             context = 0 if n == 0 else tree.nodes[t - 1, n] if follows else -1
             if n and decay.within_buffer and context >= 0:
                 context = context if now_s - onsets_s[t - n] < decay.buffer_s else -1
-            if context >= 0 and len(out):
-                for x in range(len(p)):
-                    drawn = abs(noise[t - start, n, x]) if len(noise) else MEAN_NOISE
+            if t >= start:
+                for x in range(len(p)):  # drawn here, which is thrice as fast as by NumPy
+                    drawn = MEAN_NOISE if rng is None else abs(rng.standard_normal())
                     weights[x] = decay.noise * drawn
-                _interpolate(context, now_s, decay, tree, weights, p)
+                if context >= 0:
+                    _interpolate(context, now_s, decay, tree, weights, p)
             is_learned = context >= 0 and symbols[t] >= 0
             tree.nodes[t, n + 1] = _count(context, symbols[t], now_s, tree) if is_learned else -1
-        if len(out):
+        if t >= start:
             summed, entropy = p.sum(), 0.0
             for x in range(len(p)):
                 entropy -= p[x] * math.log2(p[x]) if p[x] else 0.0

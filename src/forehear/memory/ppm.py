@@ -37,7 +37,6 @@ _MANY_NUMBERS = 30  # so are this many, if most of them occur only once
 _MOST_SYMBOLS = 100_000
 _DECIMALS = 6
 _RANKED = 256  # the latest surprisals, over which a change is sought
-_DRAWS_AT_ONCE = 1_000_000
 _FROM_PRESET: Any = None
 
 
@@ -326,26 +325,15 @@ class PPM(WithPresets, Listener):
         symbols, times_s, ends = _end_to_end([*corpus, *trials], self.pause_s)
         known = len(symbols) - len(codes)
         tree, work = ngrams.Tree.with_room(len(symbols), self.order, size), np.empty((2, size))
-        rng, decay = np.random.default_rng([self.noise_seed + 1, f]), self._decay()
-        is_drawn = bool(self.noise) and self.noise_seed >= 0
-        at_once = max(_DRAWS_AT_ONCE // (size * (self.order + 1)), 1)
-
-        def run(origin: int, start: int, stop: int, into: Floats) -> None:
-            noise = rng.standard_normal((len(into) * is_drawn, self.order + 1, size))
-            ngrams.hear(
-                symbols, times_s, ends, (origin, start, stop), decay, tree, noise, work, into
-            )
-
+        decay, is_drawn = self._decay(), self.noise > 0 and self.noise_seed >= 0
+        rng = np.random.default_rng([self.noise_seed + 1, f]) if is_drawn else None
         for first, last in pairwise([0, *([] if self.carries else cuts.tolist()), len(codes)]):
             if known and first:  # each trial takes the place of the first, just after the corpus
                 here, there = slice(known, known + last - first), slice(first, last)
                 symbols[here], ends[here] = codes[there], is_last[there]
                 times_s[here] = times_s[known] + onsets_s[there] - onsets_s[first]
-            origin, shift = (0, known - first) if known else (first, 0)
-            run(origin, origin, first + shift, out[:0])
-            for start in range(first, last, at_once):
-                stop = min(start + at_once, last)
-                run(origin, start + shift, stop + shift, out[start:stop])
+            span = (0, known, known + last - first) if known else (first, first, last)
+            ngrams.hear(symbols, times_s, ends, span, decay, tree, rng, work, out[first:last])
         return out
 
     def _decay(self) -> ngrams.Decay:
