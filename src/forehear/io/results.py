@@ -20,6 +20,7 @@ from forehear.core.settings import Settings
 from .files import PathLike, read_text
 from .isolation import read_isolated
 
+PEOPLE_FILE = "population.json"
 _SPACED = "is_coordinate"  # marks a coordinate that NetCDF's list of them cannot name
 _KINDS_BY_VARIABLE = {
     "joint_surprisal": "expectations",
@@ -57,6 +58,7 @@ def read_arrays(path: Path) -> xr.Dataset | xr.DataTree:
     """Read one of the NetCDF files in a folder of results. It is a tree if it has groups."""
     with concerning(path):
         arrays = read_isolated(_read_tree, path, kind="NetCDF file")
+        _check_version(arrays.attrs)
     is_result = "forehear_version" in arrays.attrs
     return arrays if arrays.children else read_netcdf(path) if is_result else arrays.to_dataset()
 
@@ -96,6 +98,12 @@ def read_record(path: PathLike) -> dict[str, Any]:
             raise InputError("it must hold a JSON object, in braces")
         _check_version(record)
     return record
+
+
+def read_people(folder: Path) -> list[dict[str, Any]]:
+    """Read the simulated listeners that stand for a fit's population, if it has one."""
+    file = folder / PEOPLE_FILE
+    return list(read_record(file).get("people", [])) if file.exists() else []
 
 
 def saved_model(model: Settings | Mapping[str, Any] | PathLike | None) -> dict[str, Any]:

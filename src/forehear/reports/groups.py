@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from forehear.io.results import PEOPLE_FILE
+
 from .grids import grid_of_axes, shortened
 from .style import COLOURS, GREY, INK, plain_log_ticks
 
@@ -23,10 +25,8 @@ def group_files(
         files["population.png"] = partial(plot_population, findings.population, estimates, labels)
     if len(findings.checks):
         files["checks.png"] = partial(plot_checks, findings.checks)
-    if findings.posterior is not None:
-        files["posterior.nc"] = bytes(findings.posterior.to_netcdf(engine="h5netcdf"))
     if findings.people:
-        files["population.json"] = {"people": findings.people}
+        files[PEOPLE_FILE] = {"people": findings.people}
     return files
 
 

@@ -82,7 +82,7 @@ def load(path: PathLike, *, kind: str | None = None) -> Any:
     result = read_netcdf(path)
     if result.attrs.get("kind") == "effects":
         return _named("reports.effects.from_dataset")(result)
-    return result
+    return read_arrays(path) if result.attrs.get("kind") == "posterior" else result
 
 
 def read_frame(path: Path, texts: tuple[str, ...] = Report.texts) -> pd.DataFrame:

@@ -23,11 +23,10 @@ from forehear.fitting.model import Model, Values
 from forehear.fitting.population import Population
 from forehear.fitting.responses import Bernoulli, Response
 from forehear.fitting.running import Runner
-from forehear.io.results import read_record
+from forehear.io.results import PEOPLE_FILE, read_people
 
 _SHOWN = ["condition", "signal", "response", "rt_s", "ioi_s", "fold"]
 FEWEST_PAIRS = 10  # for a correlation
-PEOPLE_FILE = "population.json"
 NOTHING_FOUND = (
     "No model beats the baseline, which predicts each listener's usual responses\n"
     "without hearing the stimuli. So the estimates mean little, and are not shown."
@@ -99,8 +98,7 @@ class Findings(Report):
 
     @classmethod
     def restored(cls, folder: Path, fields: dict[str, Any]) -> Self:
-        file = folder / PEOPLE_FILE
-        return cls(**fields, people=read_record(file).get("people", []) if file.exists() else [])
+        return cls(**fields, people=read_people(folder))
 
     def populations(self, fitted: Fitted) -> Mapping[str, Population]:
         """Give the populations of any measures that are not a model's parameters, by name."""

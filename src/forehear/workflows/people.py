@@ -9,8 +9,8 @@ import pandas as pd
 
 from forehear.core.errors import InputError, check_integer
 from forehear.fitting.model import Model
-from forehear.io.results import read_record, saved_model
-from forehear.tasks.findings import PEOPLE_FILE, Findings
+from forehear.io.results import PEOPLE_FILE, read_people, read_record, saved_model
+from forehear.tasks.findings import Findings
 
 Record = dict[str, Any]
 
@@ -28,9 +28,8 @@ def people_in(
     if path and path.is_dir():
         if not (files := sorted(path.glob("listeners/*.json"))):
             raise InputError(f"{path} has no saved listeners, so it is not the folder of a fit")
-        stored = [file for file in [path / PEOPLE_FILE] if file.exists()]
-        drawn = [each for file in stored for each in read_record(file).get("people", [])]
-        return _group([*map(read_record, files)], drawn, listeners, rng), [*files, *stored]
+        fitted, drawn = [*map(read_record, files)], read_people(path)
+        return _group(fitted, drawn, listeners, rng), [*files, *path.glob(PEOPLE_FILE)]
     if listeners is not None:
         raise InputError("a number of listeners is for a whole fit; give its folder as --model")
     if isinstance(model, Model):
