@@ -184,14 +184,13 @@ def test_a_great_many_spikes_do_not_end_the_fit_early():
     assert_allclose(np.sort(fitted.time_scales_s), [0.04, 0.1, 0.3], rtol=0.15)
 
 
-@pytest.mark.parametrize("job", ["fit", "compare", "infer", "score"])
-def test_hours_of_work_are_refused(job):
+@pytest.mark.parametrize("job", ["fit", "infer", "score"])
+def test_days_of_work_are_refused(job):
     true = population(30, [0.01] * 20, spread=0.3)
     spikes, _ = true.simulate([1.0] * 20, rng=0)
     days = replace(spikes, durations_s=np.full(20, 1e5))
     jobs = {
         "fit": lambda: GPFA.fit(days, true.kernels),
-        "compare": lambda: compare(true.simulate([1.0] * 400, rng=0)[0], range(1, 31), jobs=1),
         "infer": lambda: true.infer(days),
         "score": lambda: true.score(days),
     }

@@ -10,7 +10,7 @@ rates      sums over all neurons
 bound      the variational posterior and bound, and the bound's gradient
 start      first guesses, from the spikes
 learning   raising the bound
-effort     refusing hours of work
+effort     refusing days of work
 moments    the posterior at any times
 simulation spikes from the model
 model      the public class

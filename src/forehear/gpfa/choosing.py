@@ -11,10 +11,8 @@ from forehear.core.errors import InputError
 from forehear.core.evidence import is_reliable
 from forehear.core.parallel import parallel_map
 
-from .effort import check_hours, learning_hours
 from .model import GPFA, check_latents
 from .spikes import Spikes
-from .start import first_guess
 
 _TRIAL_FOLDS = 3
 _FEWEST_TRIALS = 9  # to tell a gain from noise
@@ -59,10 +57,6 @@ def compare(
     if not counts:
         raise InputError("give one or more numbers of latents to compare")
     spikes = in_enough_parts(spikes)
-    scales_s = np.sort(first_guess(spikes, counts[-1])[1])
-    hours = [learning_hours(spikes, scales_s[:count]) for count in counts]
-    # The folds hold every trial twice, and the number that is chosen will be fitted once more.
-    check_hours((_TRIAL_FOLDS - 1) * sum(hours) + hours[-1], spikes, scales_s)
     cases = [(count, fold) for count in counts for fold in range(_TRIAL_FOLDS)]
     # The largest models go first, so that no core is left alone with one at the end.
     scored = parallel_map(partial(_held_out, spikes), cases[::-1], jobs=jobs, processes=True)

@@ -1,4 +1,4 @@
-"""How long the work would take, so that hours of it are refused before they begin.
+"""How long the work would take, so that days of it are refused before they begin.
 
 Times come from counts of operations, and not from a clock, so every machine refuses the same input.
 """
@@ -15,7 +15,7 @@ from .spikes import Spikes
 
 # Learning's cost is cubic in a piece's length, so trials are cut at this many of the fastest scale.
 PIECE_SCALES = 30
-_MOST_HOURS = 2
+_MOST_HOURS = 24
 _OPERATIONS_PER_HOUR = 25e9 * 3600  # on one core
 _LEARNING_STEPS, _PASSES_PER_STEP, _INFERRING_PASSES = 100, 4, 8
 _CHAIN_COST = 5  # of linking a segment to its neighbours, relative to solving it alone
@@ -39,7 +39,7 @@ def inferring_hours(spikes: Spikes, chain: Chain) -> float:
 
 
 def check_hours(hours: float, spikes: Spikes, scales_s: Floats) -> None:
-    """Refuse work that would take hours."""
+    """Refuse work that would take more than a day."""
     if hours > _MOST_HOURS:
         total_s = spikes.durations_s.sum()
         raise InputError(

@@ -31,10 +31,8 @@ def moments(
     window = np.minimum(first + (time_s // (to_s - from_s)[first]).astype(int), last)
     points = _members(window, len(owner))
     margin_s = max(_MARGIN * longest_s, _FEWEST_IN_MARGIN * unit.length_s)
-    from_s, to_s = (
-        (from_s - margin_s).clip(0),
-        np.minimum(to_s + margin_s, spikes.durations_s[owner]),
-    )
+    from_s = (from_s - margin_s).clip(0)
+    to_s = np.minimum(to_s + margin_s, spikes.durations_s[owner])
 
     shape = (len(trial), len(bases))
     posterior = Marginals(np.empty(shape), np.empty((*shape, len(bases))))
