@@ -39,27 +39,31 @@ def maximised(model, spikes, chain):
 
 def dense_posterior(model, spikes, step_s):
     """Give the variational means, SDs and bound on a fine grid, with no inducing points."""
-    times_s = np.arange(0, spikes.durations_s[0] + 1e-9, step_s)
-    hats = (1 - abs(spikes.time_s - times_s[:, None]) / step_s).clip(0)
-    drive, c, count = hats @ model.loadings[spikes.neuron], model.loadings, len(model.kernels)
-    widths_s = np.r_[0.5, np.ones(len(times_s) - 2), 0.5] * step_s
-    spectra = [np.linalg.eigh(kernel(times_s[:, None])) for kernel in model.kernels]
-    root = linalg.block_diag(*(u[:, v > 1e-7] * np.sqrt(v[v > 1e-7]) for v, u in spectra))
-    root = root.reshape(count, len(times_s), -1).swapaxes(0, 1)  # the latents are root @ weights
-    flat, eye = root.reshape(-1, root.shape[2]), np.eye(root.shape[2])
+    times_s = np.arange(0, spikes.durations_s[0] + 1e-9, step_s)[:, None]
+    widths_s, c = np.r_[0.5, np.ones(len(times_s) - 2), 0.5] * step_s, model.loadings
+    roots, drive = [], []
+    for kernel, loadings in zip(model.kernels, c.T, strict=True):
+        v, u = linalg.eigh(kernel(times_s), subset_by_value=(1e-7, np.inf))
+        roots.append(u * np.sqrt(v))
+        at_spikes = kernel(spikes.time_s[:, None], times_s) @ u / np.sqrt(v)
+        drive.append(loadings[spikes.neuron] @ at_spikes)
+    # The latents are root @ weights, whose prior is a standard normal.
+    root = linalg.block_diag(*roots).reshape(len(roots), len(times_s), -1).swapaxes(0, 1)
+    flat, eye, drive = root.reshape(-1, root.shape[2]), np.eye(root.shape[2]), np.hstack(drive)
     mean, covariance = np.zeros(len(eye)), 0 * eye
-    for _ in range(25):
+    for turn in range(100):
         spread = (flat @ covariance).reshape(root.shape) @ root.mT
-        log_rates = root @ mean @ c.T + model.offsets + np.einsum("nk,tkl,nl->tn", c, spread, c) / 2
-        rates = widths_s[:, None] * np.exp(log_rates)
+        variances = np.einsum("nk,tkl,nl->tn", c, spread, c)
+        rates = widths_s[:, None] * np.exp(root @ mean @ c.T + model.offsets + variances / 2)
         curvature = np.einsum("tn,nk,nl->tkl", rates, c, c)
         covariance = np.linalg.inv(eye + flat.T @ (curvature @ root).reshape(flat.shape))
-        mean += 0.5 * covariance @ (flat.T @ (drive - rates @ c).ravel() - mean)
-    divergence = (
-        covariance.trace() + mean @ mean - len(eye) - np.linalg.slogdet(covariance)[1]
-    ) / 2
-    bound = np.sum(drive * (root @ mean)) - rates.sum() - divergence
-    return root @ mean, np.sqrt(np.einsum("nk,tkl,nl->tn", c, spread, c)), bound
+        step = covariance @ (drive - flat.T @ (rates @ c).ravel() - mean)
+        if abs(step).max() < 1e-5:
+            break
+        mean += min(0.1 * (turn + 1), 0.8) * step
+    assert abs(step).max() < 1e-5
+    divergence = covariance.trace() + mean @ mean - len(eye) - np.linalg.slogdet(covariance)[1]
+    return root @ mean, np.sqrt(variances), drive @ mean - rates.sum() - divergence / 2
 
 
 @pytest.mark.parametrize(
@@ -72,9 +76,9 @@ def test_a_chain_of_segments_agrees_with_dense_inference(slow):
     assert chain.count > 4
     mean, sd, bound = dense_posterior(model, spikes, 0.01)
     result = model.infer(spikes, step_s=0.01)
-    assert_allclose(result.process, mean, atol=0.04)
+    assert_allclose(result.process, mean, atol=0.015)
     assert_allclose(np.log(result.rate_high_hz / result.rate_low_hz) / 3.92, sd, rtol=0.02)
-    assert maximised(model, spikes, chain).bound.sum() == pytest.approx(bound, abs=0.5)
+    assert maximised(model, spikes, chain).bound.sum() == pytest.approx(bound, abs=0.15)
 
 
 def test_posterior_and_bound_agree_with_importance_sampling():
@@ -187,7 +191,7 @@ def test_a_great_many_spikes_do_not_end_the_fit_early():
 @pytest.mark.parametrize("job", ["fit", "infer", "score"])
 def test_days_of_work_are_refused(job):
     true = population(30, [0.01] * 20, spread=0.3)
-    spikes, _ = true.simulate([1.0] * 20, rng=0)
+    spikes, _ = population(30).simulate([0.2] * 20, rng=0)
     days = replace(spikes, durations_s=np.full(20, 1e5))
     jobs = {
         "fit": lambda: GPFA.fit(days, true.kernels),

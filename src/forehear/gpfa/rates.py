@@ -19,8 +19,9 @@ class Marginals(NamedTuple):
 
     def terms(self) -> Floats:
         """Give a row for each time, in which the log of any neuron's expected rate is linear."""
-        mean = self.mean.reshape(-1, self.mean.shape[-1])
-        return np.hstack([np.ones((len(mean), 1)), mean, self.covariance.reshape(len(mean), -1)])
+        count = self.mean.shape[-1]
+        mean, covariance = self.mean.reshape(-1, count), self.covariance.reshape(-1, count**2)
+        return np.hstack([np.ones((len(mean), 1)), mean, covariance])
 
 
 class Expected(NamedTuple):
