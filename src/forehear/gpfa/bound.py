@@ -171,7 +171,7 @@ class Bound:
             information[..., blocks[k], blocks[j]] = block.mT
         mean, covariance, log_ratio = self.chain.solved(information, shift)
         latents = marginals(self.chain, tables, mean, covariance)
-        spikes, *derivatives = self.population.expected(
+        spikes, slope, curvature = self.population.expected(
             latents, self.timeline.exposure_s[:, trials]
         )
         # The prior's precision is the posterior's less the sites, which gives its expected square.
@@ -180,12 +180,12 @@ class Bound:
         explained -= np.einsum("srqkk,sqk->sr", sites, self._unexplained)
         divergence = (np.vecdot(shift, mean) - explained + log_ratio) / 2
         bound = np.vecdot(self._spike_score[:, trials], mean) - spikes.sum(axis=2) - divergence
-        return Posterior(sites, shift, mean, covariance, *latents, *derivatives, bound)
+        return Posterior(sites, shift, mean, covariance, *latents, slope, curvature, bound)
 
 
 def batch_size(chain: Chain) -> int:
     """Count the trials whose covariances fit in the processor's cache."""
-    return 1 + _BATCH_ENTRIES // (chain.count * chain.size**2)
+    return int(1 + _BATCH_ENTRIES // (chain.count * chain.size**2))
 
 
 def marginals(
