@@ -29,31 +29,40 @@ class Batch:
     """
 
     def __init__(self, sequences: Sequence[Floats], memory: int) -> None:
-        self._sequences = sequences
         self._heard = [np.flatnonzero(~np.isnan(x).all(axis=1)) for x in sequences]
-        self._steps = max(1, *map(len, self._heard))
+        self._lengths = np.array([len(heard) for heard in self._heard])
+        self._steps = max(1, self._lengths.max())
         self._memory = min(memory, self._steps + 1)
         held = np.minimum(np.arange(1, self._steps + 1), self._memory)
         self._starts = np.append(0, held.cumsum())
-        self._step = np.arange(self._steps).repeat(held)
-        ages = np.arange(held.sum()) - self._starts[self._step]
-        self._slot = (self._step - ages) % self._memory
-        self._work = allocate(2 * len(ages) + self._steps + 1, WIDTH)
+        self._work = allocate(2 * held.sum() + self._steps + 1, WIDTH)
+
+        # Where each row of a lane lies in the (step, slot) table that a family fills.
+        step = np.arange(self._steps).repeat(held)
+        slot = (step - (np.arange(len(step)) - self._starts[step])) % self._memory
+        self._values = np.full(
+            (len(sequences), max(map(len, sequences)), sequences[0].shape[1]), np.nan
+        )
+        self._lanes: list[tuple[Ints, Ints]] = []
+        for values, x, heard in zip(self._values, sequences, self._heard, strict=True):
+            values[: len(x)], rows = x, slice(self._starts[len(heard)])
+            plan = np.empty((len(x), recursion.PLAN_COLUMNS), dtype=np.int64)
+            recursion.schedule(x, np.arange(len(x)), 1, self._memory, -1, plan)
+            self._lanes.append((plan, heard[step[rows]] * padded(self._memory) + slot[rows]))
 
     def densities(self, family: Family, feature: int) -> Floats:
         """Tabulate one feature's encoded densities, with NaN where it alone is missing."""
-        slots, table = padded(self._memory), np.zeros((WIDTH, len(self._step)))
-        log_density, location = allocate(2, max(map(len, self._sequences)), slots)
-        tables = family.tables(log_density, location)
-        for lane, (x, heard) in enumerate(zip(self._sequences, self._heard, strict=True)):
-            plan = np.empty((len(x), recursion.PLAN_COLUMNS), dtype=np.int64)
-            recursion.schedule(x, np.arange(len(x)), 1, self._memory, -1, plan)
-            tables.tiles[:] = family.prior_stats[:, None]
-            series = np.append(np.full(family.order - 1, np.nan), family.encode(x[:, feature]))
-            family.hear(series, plan, tables)
-            log_density[: len(x)][np.isnan(x[:, feature])] = np.nan
-            rows = slice(self._starts[len(heard)])
-            table[lane, rows] = log_density[heard[self._step[rows]], self._slot[rows]]
+        values, lags = self._values[..., feature], family.order - 1
+        series = np.full((len(values), lags + values.shape[1]), np.nan)
+        series[:, lags:] = family.encode(values.ravel()).reshape(values.shape)
+        log_density, location = allocate(2, values.shape[1], padded(self._memory))
+        tables, table = family.tables(log_density, location), np.zeros((WIDTH, self._starts[-1]))
+        fresh, is_missing = tables.tiles.copy(), np.isnan(values)
+        for lane, (plan, cells) in enumerate(self._lanes):
+            tables.tiles[:] = fresh
+            family.hear(series[lane, : lags + len(plan)], plan, tables)
+            log_density[is_missing[lane]] = np.nan
+            table[lane, : len(cells)] = log_density.take(cells)
         return np.exp2(table.T, order="C")
 
     def signals(self, table: Floats, memories: Ints, hazards: Floats, signal: str) -> Floats:
@@ -64,7 +73,7 @@ class Batch:
 
     def decisive(self, signals: Floats, signal: str) -> Floats:
         """Reduce each sequence to its last change probability, or its greatest belief change."""
-        lengths = np.array([len(heard) for heard in self._heard])
+        lengths = self._lengths
         if signal == "change_probability":
             return np.asarray(signals[..., lengths - 1, np.arange(len(lengths))] * (lengths > 0))
         return np.asarray(signals.max(axis=-2)[..., : len(lengths)])  # padding moves no belief

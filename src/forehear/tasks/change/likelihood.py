@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from forehear.core.arrays import Floats, Ints
 from forehear.core.errors import InputError
-from forehear.core.simd import WIDTH, allocate, padded
+from forehear.core.simd import WIDTH, allocate
 from forehear.fitting.folds import HeldOut
 from forehear.fitting.grid import CrossValidation, Grid, TabulatedGrid
 from forehear.fitting.model import Model
@@ -16,7 +16,7 @@ from forehear.fitting.posterior import joint_prior
 from forehear.fitting.responses import LEAST_PROBABILITY, Bernoulli
 
 from .decision import on_decision_scale
-from .search import FoldSums, Trials, Work, search
+from .search import FoldSums, search
 
 SOFTEST = 0.05  # any harder, and a signal's odds would overflow
 
@@ -91,6 +91,7 @@ class ChangeGrid(SignalGrid):
             lapse_prior=priors[-2],
             threshold_prior=np.pad(priors[-1], (0, -len(priors[-1]) % WIDTH)),
             peaks=np.full(count, -np.inf),
+            negligible=np.full(count, -np.inf),
             evidences=allocate(count, WIDTH),
             predictions=allocate(len(trials), WIDTH),
         )
@@ -105,22 +106,7 @@ class ChangeGrid(SignalGrid):
 
     def _search(self, rows: Ints, responses: Floats, folds: Ints, sums: FoldSums | None) -> Floats:
         """Return the log-likelihood of all the responses, and add to any ``sums``."""
-        count, groups = folds.max(initial=0) + 1, 2 * folds + np.isnan(responses)
-        order = np.argsort(groups, kind="stable")
-        trials = Trials(
-            rows=rows[order],
-            is_no=(responses[order] == 0).astype(np.int64),
-            places=order,
-            bounds=np.searchsorted(groups[order], np.arange(2 * count + 1)),
+        decision = self._softnesses, self._lapses, self._thresholds
+        return search(self._signals, rows, responses, folds, decision, sums).reshape(
+            self.model.shape
         )
-        thresholds = np.resize(self._thresholds, padded(len(self._thresholds)))
-        work = Work(
-            odds=allocate(padded(len(rows))),
-            factors=allocate(2, WIDTH),
-            p=allocate(len(rows), WIDTH),
-            bits=allocate(len(self._lapses), count, WIDTH),
-            nats=allocate(len(self._lapses), len(thresholds)),
-        )
-        out = np.empty((len(self._signals), *self.model.shape[-3:]))
-        search(self._signals, trials, self._softnesses, self._lapses, thresholds, work, out, sums)
-        return out.reshape(self.model.shape)
