@@ -12,7 +12,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from forehear.core.arrays import Floats, Ints
-from forehear.core.simd import WIDTH, allocate, fill, kernel, log2, maximum, padded, view
+from forehear.core.simd import (
+    WIDTH,
+    View,
+    allocate,
+    fill,
+    inline,
+    kernel,
+    log2,
+    maximum,
+    padded,
+    view,
+)
 
 from . import recursion
 from .families import Family
@@ -35,7 +46,7 @@ class Batch:
         self._memory = min(memory, self._steps + 1)
         held = np.minimum(np.arange(1, self._steps + 1), self._memory)
         self._starts = np.append(0, held.cumsum())
-        self._work = allocate(2 * held.sum() + self._steps + 1, WIDTH)
+        self._work = allocate(2 * (held.sum() + self._steps + 1), WIDTH)
 
         # Where each row of a lane lies in the (step, slot) table that a family fills.
         step = np.arange(self._steps).repeat(held)
@@ -96,43 +107,71 @@ def _run(
     work: Floats,
     out: Floats,
 ) -> None:
-    rows, given = len(table), view(table)
-    density, log_density, belief = view(work), view(work, rows), view(work, 2 * rows)
+    rows, steps = len(table), len(starts) - 1
+    density, log_density = view(work), view(work, rows)
+    unforgetting, beliefs = view(work, 2 * rows), view(work, 2 * rows + steps + 1)
     for row in range(rows):
-        density[row] = given[row] + _LEAST
+        density[row] = view(table)[row] + _LEAST
         if signal != _CHANGE:
             log_density[row] = log2(density[row])
-    for m, memory in enumerate(memories):
-        for h, hazard in enumerate(hazards):
-            # Hypotheses are numbered by birth: at step t, number i has the age t - i.
-            signals, change = view(out[m], h), fill(0.0)
-            belief[0] = 1.0
-            for t in range(len(starts) - 1):
-                oldest, first = max(t + 1 - memory, 0), starts[t] + t
-                mass = fill(0.0)
-                for i in range(oldest, t + 1):
-                    mass += belief[i] * density[first - i]
-                scale = 1.0 / mass
-                if signal != _CHANGE:
-                    # With r the ratio of a belief after to before: KL is the mean of -log r, and
-                    # Jensen-Shannon that of (r log r - (1 + r) log((1 + r) / 2)) / 2.
-                    log_mass, moved = log2(mass), fill(0.0)
-                    for i in range(oldest, t + 1):
-                        r, log_r = density[first - i] * scale, log_density[first - i] - log_mass
-                        if signal == _JENSEN_SHANNON:
-                            middle = 0.5 + 0.5 * r
-                            moved += belief[i] * (0.5 * r * log_r - middle * log2(middle))
-                        else:
-                            moved -= belief[i] * log_r
-                    signals[t] = moved
-                scale = scale * (1.0 - hazard)
-                for i in range(oldest, t + 1):
-                    belief[i] = belief[i] * (density[first - i] * scale) + _LEAST
-                belief[t + 1] = hazard
-                if t + 2 > memory:
-                    belief[oldest + 1] += belief[oldest]
-                    change = maximum(change, 1.0 - belief[oldest + 1])
+    for h, hazard in enumerate(hazards):
+        done = steps + 1
+        for m, memory in enumerate(memories):
+            # Until a memory is full it gives what any longer one does, so those steps run once.
+            signals, full = view(out[m], h), min(memory - 1, steps)
+            if full < done:
+                unforgetting[0], done = 1.0, 0
+            for t in range(done):
+                signals[t] = view(out[m - 1], h)[t]
+            shared = density, log_density, starts, memory, hazard, signal, signals
+            _advance(unforgetting, done, full, *shared)
+            for i in range(full + 1):
+                beliefs[i] = unforgetting[i]
+            _advance(beliefs, full, steps, *shared)
+            done = full
+
+
+@inline
+def _advance(
+    belief: View,
+    start: int,
+    stop: int,
+    density: View,
+    log_density: View,
+    starts: Ints,
+    memory: int,
+    hazard: float,
+    signal: int,
+    signals: View,
+) -> None:
+    """Run some steps, before which nothing was forgotten. At step t, belief i has the age t - i."""
+    change = 1.0 - belief[0]
+    for t in range(start, stop):
+        oldest, first = max(t + 1 - memory, 0), starts[t] + t
+        mass = fill(0.0)
+        for i in range(oldest, t + 1):
+            mass += belief[i] * density[first - i]
+        scale = 1.0 / mass
+        if signal != _CHANGE:
+            # With r the ratio of a belief after to before: KL is the mean of -log r, and
+            # Jensen-Shannon that of (r log r - (1 + r) log((1 + r) / 2)) / 2.
+            log_mass, moved = log2(mass), fill(0.0)
+            for i in range(oldest, t + 1):
+                r, log_r = density[first - i] * scale, log_density[first - i] - log_mass
+                if signal == _JENSEN_SHANNON:
+                    middle = 0.5 + 0.5 * r
+                    moved += belief[i] * (0.5 * r * log_r - middle * log2(middle))
                 else:
-                    change = 1.0 - belief[0]
-                if signal == _CHANGE:
-                    signals[t] = change
+                    moved -= belief[i] * log_r
+            signals[t] = moved
+        scale = scale * (1.0 - hazard)
+        for i in range(oldest, t + 1):
+            belief[i] = belief[i] * (density[first - i] * scale) + _LEAST
+        belief[t + 1] = hazard
+        if t + 2 > memory:
+            belief[oldest + 1] += belief[oldest]
+            change = maximum(change, 1.0 - belief[oldest + 1])
+        else:
+            change = 1.0 - belief[0]
+        if signal == _CHANGE:
+            signals[t] = change
