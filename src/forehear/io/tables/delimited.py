@@ -1,16 +1,18 @@
 """Tables as text. The separator is the one under which the file has the best header."""
 
 import csv
-import io
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
+
 from forehear.core.errors import InputError
 from forehear.io.files import read_text
 
-from .layout import ROWS_TO_SEARCH, Header, Row, find_header, is_data, to_table
+from .layout import ROWS_TO_SEARCH, Header, find_header, to_table
+from .rows import Row, Rows
 from .table import Table
 from .text import plain_text
 
@@ -21,13 +23,13 @@ _SEPARATORS = "\t;|, "
 def read_delimited(
     path: Path, wanted: Collection[str], decimal: str | None, encoding: str | None
 ) -> Table:
-    lines = io.StringIO(read_text(path, encoding=encoding), newline=None).readlines()
+    lines = _lines(read_text(path, encoding=encoding))
     guesses = {separator: _guess(lines, separator, wanted) for separator in _SEPARATORS}
     if decimal == "," and guesses[","][0].position is None:
         del guesses[","]
     separator = max(guesses, key=lambda candidate: _merit(guesses[candidate][0]))
     header, start = guesses[separator]
-    rows = list(_rows(lines, separator, start=start, strict=True))
+    rows = Rows.of(_rows(lines, separator, start=start, strict=True))
     if separator == " ":
         _refuse_short_rows(rows)
     # Where semicolons separate, points often group thousands.
@@ -35,12 +37,19 @@ def read_delimited(
     return to_table(rows, named=header.position is not None, decimal=decimal, usual_decimal=usual)
 
 
+def _lines(text: str) -> list[str]:
+    """Split text at any kind of line end. Spaces before one would pass for another cell."""
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    return [line.rstrip(" ") + "\n" for line in lines]
+
+
 def _guess(lines: Sequence[str], separator: str, wanted: Collection[str]) -> tuple[Header, int]:
     """Find the header under this separator, and the line, from 0, on which the table starts."""
     rows: list[Row] = []
     with suppress(InputError):
-        filled = (row for row in _rows(lines, separator, start=0, strict=False) if any(row[1]))
-        rows.extend(islice(filled, ROWS_TO_SEARCH))
+        raw = _rows(lines, separator, start=0, strict=False)
+        plain = ((number, [*map(plain_text, cells)]) for number, cells in raw)
+        rows.extend(islice((row for row in plain if any(row[1])), ROWS_TO_SEARCH))
     header = find_header(rows, wanted)
     return header, 0 if header.position is None else rows[header.position][0] - 1
 
@@ -51,24 +60,24 @@ def _merit(header: Header) -> tuple[int, ...]:
 
 
 def _rows(lines: Sequence[str], separator: str, *, start: int, strict: bool) -> Iterator[Row]:
-    text = (line.rstrip(" \n") + "\n" for line in islice(lines, start, None))
+    text = islice(lines, start, None)
     reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=strict)
     number = start + 1
     try:
         for cells in reader:
             if separator == " " and cells[:1] == ["#"]:  # a comment's mark is no cell
                 cells = [" ".join(cells[:2]), *cells[2:]]
-            yield number, [*map(plain_text, cells)]
+            yield number, cells
             number = start + reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"row {number} cannot be read; check its quotes ({error})") from None
 
 
-def _refuse_short_rows(rows: Sequence[Row]) -> None:
+def _refuse_short_rows(rows: Rows) -> None:
     """Between spaces, nothing shows which cell is the missing one."""
-    first = len(next((cells for _, cells in rows if cells), []))
-    for number, cells in rows:
-        if is_data(cells) and (count := len(cells)) < first:
-            raise InputError(
-                f"row {number} has {count} of {first} cells; write NaN for a missing value"
-            )
+    counts = rows.counts
+    first = next((count for count in counts if count), 0)
+    for n in np.flatnonzero(rows.are_data() & (counts < first))[:1]:
+        raise InputError(
+            f"row {rows.numbers[n]} has {counts[n]} of {first} cells; write NaN for a missing value"
+        )

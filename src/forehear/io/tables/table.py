@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,10 @@ from numpy.typing import NDArray
 from forehear.core.arrays import Floats
 from forehear.core.errors import InputError, listing
 
-from .numbers import MARKS, parse
+from .numbers import MARKS, parse, parse_all
 
 # Labels that would pass for a number, or for a missing one: 007, +44, 12e1, None, a long ID.
-_LABEL = re.compile(r"0\d+|\+.*|\d+e\d+|none|-?\d{16,}", re.IGNORECASE)
+_LABEL = re.compile(r"\n(?:0\d++|\+.*+|\d++e\d++|none|-?\d{16,}+)\n", re.IGNORECASE)
 
 
 def key(name: str) -> str:
@@ -97,10 +98,11 @@ class Table:
         except InputError:
             return text
         present = ~np.isnan(numbers)
-        spellings = set(text[present])
-        if len(spellings) > len(set(numbers[present])) or not spellings:
+        spellings = pd.unique(text)
+        missing = pd.unique(text[~present])
+        if not 0 < len(spellings) - len(missing) <= len(pd.unique(numbers[present])):
             return text  # such as "1.1" beside "1.10"
-        if any(_LABEL.fullmatch(spelling) for spelling in set(text)):
+        if _LABEL.search("\n".join(["", *spellings.tolist(), ""])):
             return text
         is_whole = present.all() and (numbers % 1 == 0).all() and np.abs(numbers).max() < 2**53
         return numbers.astype(np.int64) if is_whole else numbers
@@ -110,7 +112,7 @@ class Table:
         cells = self.cells.iloc[:, column]
         if cells.dtype.kind in "biuf":
             return True
-        values = [_either(text) for text in cells[cells != ""].iloc[:1000]]
+        values = [_either(text) for text in islice(filter(None, cells.to_numpy()), 1000)]
         return sum(v is not None and v == v for v in values) > values.count(None)
 
     def refusal(self, column: int, row: int, problem: str) -> InputError:
@@ -123,7 +125,7 @@ class Table:
             return self.refusal(column, self.cells.iloc[:, column].tolist().index(text), problem)
 
         marks = [self.decimal] if self.decimal else MARKS
-        readings = {mark: _until_not_a_number(texts, mark) for mark in marks}
+        readings = {mark: parse_all(texts, mark) for mark in marks}
         whole = {mark: values for mark, values in readings.items() if len(values) == len(texts)}
         if not whole:
             text = texts[max(map(len, readings.values()))]
@@ -144,19 +146,10 @@ class Table:
         """The only decimal mark that the table's columns of numbers allow, if there is one."""
         allowed = set(MARKS)
         for _, cells in self.cells.select_dtypes(exclude="number").items():
-            texts = cells.unique()
-            fits = {mark for mark in MARKS if all(parse(text, mark) is not None for text in texts)}
+            texts = cells.unique().tolist()
+            fits = {mark for mark in MARKS if len(parse_all(texts, mark)) == len(texts)}
             allowed &= fits or allowed
         return allowed.pop() if len(allowed) == 1 else None
-
-
-def _until_not_a_number(texts: Iterable[str], mark: str) -> Floats:
-    values = []
-    for text in texts:
-        if (value := parse(text, mark)) is None:
-            break
-        values.append(value)
-    return np.array(values, dtype=np.float64)
 
 
 def _either(text: str) -> float | None:

@@ -12,7 +12,8 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, Password
 
 from forehear.core.errors import InputError, listing
 
-from .layout import ROWS_TO_SEARCH, Row, find_header, to_table
+from .layout import ROWS_TO_SEARCH, find_header, to_table
+from .rows import Row, Rows
 from .survey import survey
 from .table import Table, key
 from .text import plain_text
@@ -53,7 +54,7 @@ def read_workbook(
         )
     position = headers[name].position
     start = 0 if position is None else filled[name][position][0] - 1
-    return to_table(rows[start:], named=position is not None, decimal=decimal)
+    return to_table(Rows.of(rows[start:]), named=position is not None, decimal=decimal)
 
 
 def _read_sheets(path: Path, decimal: str | None, sheet: str | None) -> dict[str, _Sheet]:

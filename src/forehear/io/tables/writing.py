@@ -2,9 +2,11 @@
 
 import math
 import re
+from functools import cache
 
 import numpy as np
 import pandas as pd
+from pydantic_core import to_json
 
 from .numbers import parse
 
@@ -16,13 +18,13 @@ _NEGATIVE_FIRST = re.compile(r"-[\d.e-]+( ([\d.e+-]+|NaN))+")
 
 def table_text(frame: pd.DataFrame, *, separator: str = ",", missing: str = "") -> str:
     """Write a table as text, with numbers in full and an array in a cell separated by spaces."""
-    safe = frame.rename(columns=_escaped)
-    if len(safe) and safe.shape[1] > 1 and all(_is_plain(cells) for _, cells in safe.items()):
-        header = safe.iloc[:0].to_csv(sep=separator, index=False, lineterminator="\n")
-        return header + _rows_of_numbers(safe).replace(",", separator).replace("null", missing)
-    for name in safe.select_dtypes(exclude=["number", "bool"]):
-        safe[name] = safe[name].map(lambda value: _cell(value) or None, na_action="ignore")
-    return safe.to_csv(sep=separator, na_rep=missing, index=False, lineterminator="\n")
+    columns = [
+        [_quoted(_escaped(str(name)), separator), *_column(cells, separator, missing)]
+        for name, cells in frame.items()
+    ]
+    if len(columns) == 1:  # where an empty cell would pass for an empty row
+        columns = [[cell or '""' for cell in columns[0]]]
+    return "\n".join(map(separator.join, zip(*columns, strict=True))) + "\n"
 
 
 def unescaped(text: str) -> str:
@@ -32,6 +34,8 @@ def unescaped(text: str) -> str:
 
 def cell_text(value: object) -> str:
     """Spell a value as a cell. A sequence is separated by spaces, and a missing value is empty."""
+    if type(value) is str:
+        return value
     if isinstance(value, np.ndarray | list | tuple):
         return " ".join(cell_text(number) or "NaN" for number in np.asarray(value).tolist())
     if isinstance(value, float):
@@ -39,20 +43,24 @@ def cell_text(value: object) -> str:
     return "" if value is None or value is pd.NA else str(value)
 
 
-def _is_plain(cells: pd.Series) -> bool:
-    return cells.dtype in (np.float64, np.int64) and not np.isinf(cells).any()
+def _column(cells: pd.Series, separator: str, missing: str) -> list[str]:
+    """Spell each cell of a column as it stands in a file."""
+    if cells.dtype in (np.float64, np.int64) and len(cells):
+        # A JSON writer spells doubles several times as fast as Python or pandas.
+        listed = to_json(cells.tolist())[1:-1].decode()
+        return listed.replace("NaN", missing).replace("Infinity", "inf").split(",")
+    if cells.dtype.kind in "biufcm":
+        return cells.astype(str).fillna(missing).tolist()
+    written = cache(lambda text: _quoted(_safe(text), separator) or missing)
+    return [*map(written, map(cell_text, cells.to_numpy(dtype=object, na_value="")))]
 
 
-def _rows_of_numbers(frame: pd.DataFrame) -> str:
-    """Write rows by a JSON writer, which spells doubles several times as fast as pandas."""
-    from pydantic_core import to_json
-
-    rows = list(zip(*(cells.tolist() for _, cells in frame.items()), strict=True))
-    return to_json(rows, inf_nan_mode="null")[2:-2].decode().replace("],[", "\n") + "\n"
+def _quoted(text: str, separator: str) -> str:
+    is_plain = not (separator in text or '"' in text or "\n" in text or "\r" in text)
+    return text if is_plain else '"' + text.replace('"', '""') + '"'
 
 
-def _cell(value: object) -> str:
-    text = cell_text(value)
+def _safe(text: str) -> str:
     # A spreadsheet would work out "-1 -2" as a sum. A space stops it, and still splits away.
     return f" {text}" if _NEGATIVE_FIRST.fullmatch(text) else _escaped(text)
 
