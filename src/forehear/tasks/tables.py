@@ -6,6 +6,8 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
+from itertools import accumulate, chain, pairwise
+from operator import itemgetter
 from pathlib import Path
 from typing import Annotated, Any, TypeAlias
 
@@ -19,7 +21,7 @@ from forehear.core.text import legible
 from forehear.io.files import PathLike
 from forehear.io.options import ReadOptions
 from forehear.io.tables import TABLE_SUFFIXES, Table, cell_text, key, plain_text, read_table
-from forehear.io.tables.selection import Selection, code, codes
+from forehear.io.tables.selection import Selection, blanks, code, codes, each_distinct
 
 from .listeners import USUAL_COLUMNS, check_one_listener, listener_column
 
@@ -31,6 +33,7 @@ LABELS = ("block", "trial")  # a table's own names for its trials, which predict
 _YES, _NO = ("1", "true", "yes", "y"), ("0", "false", "no", "n")
 # Semicolons, spaces, and commas that cannot be decimal marks.
 _BETWEEN_NUMBERS = re.compile(r"[;\s]+|,(?=\s|$)")
+_FIRST_ITEM = re.compile(r"^\[([^,]*).*\]$")
 # What Python, NumPy and R print around a list and its items.
 _WRAPPING = re.compile(r"(np\.\w+|array|\bc)?\(|[)\[\]'\"]")
 
@@ -191,9 +194,10 @@ class TrialTable:
         (row,)
             The times in the table's unit, with NaN where a response was missed.
         """
-        cells = self.text(name).str.replace(r"^\[([^,]*).*\]$", r"\1", regex=True)
-        cells = cells.mask(codes(cells).isin([*map(code, self.options.missed)]), "")
-        table = self.raw.cells.copy()
+        cells = each_distinct(self.text(name), lambda text: _FIRST_ITEM.sub(itemgetter(1), text))
+        if self.options.missed:
+            cells = cells.mask(codes(cells).isin([*map(code, self.options.missed)]), "")
+        table = self.raw.cells.copy(deep=False)
         table.iloc[:, self.column(name)] = cells
         return replace(self.raw, cells=table).numbers(self.column(name))
 
@@ -256,7 +260,7 @@ class TrialTable:
         (row,)
             True for an empty cell.
         """
-        return np.asarray(codes(self.text(name)) == "")
+        return blanks(self.text(name))
 
     def rows(self, kept: Flags) -> "TrialTable":
         """Keep some of the rows.
@@ -287,11 +291,11 @@ class TrialTable:
             An array for each row. Their lengths may differ.
         """
         cells = self.text(name)
-        words = [_words(cell) for cell in cells]
-        counts = [len(each) for each in words]
-        flat = [word for each in words for word in each]
+        words = each_distinct(cells, _words).tolist()
+        counts, flat = [*map(len, words)], [*chain.from_iterable(words)]
         column = pd.DataFrame({cells.name: flat}, index=cells.index.repeat(counts), dtype=object)
-        return np.split(replace(self.raw, cells=column).numbers(0), np.cumsum(counts)[:-1])
+        numbers = replace(self.raw, cells=column).numbers(0)
+        return [numbers[start:stop] for start, stop in pairwise([0, *accumulate(counts)])]
 
     def files(self, name: str, folder: PathLike | None = None) -> list[Path]:
         """Read a column of paths to files, which need not exist.
@@ -462,7 +466,8 @@ def open_tables(
                 sheet=options.sheet,
                 encoding=options.encoding,
             )
-            raw = replace(raw, cells=raw.cells.map(cell_text).astype(object))
+            if path.suffix.lower() in (".npy", ".mat"):  # the others' cells are text already
+                raw = replace(raw, cells=raw.cells.map(cell_text).astype(object))
             tables.append(_shifted(TrialTable(raw, options, name, path)))
     return _selected(tables, options.where)
 
@@ -490,7 +495,7 @@ def _names(paths: Sequence[Path]) -> list[str]:
 
 
 def _shifted(table: TrialTable) -> TrialTable:
-    cells = table.raw.cells.copy()
+    cells = table.raw.cells.copy(deep=False)
     for column in map(table.column, table.options.row_before):
         cells.iloc[:, column] = cells.iloc[:, column].shift(fill_value="")
     return replace(table, raw=replace(table.raw, cells=cells))

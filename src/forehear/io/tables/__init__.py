@@ -1,7 +1,6 @@
 """One reader and one writer for every table.
 
 table        the `Table` that is read: finding columns, and reading them as numbers or labels
-rows         rows of cells, as arrays
 layout       where the header is, in rows of cells
 delimited    text with any separator
 workbook     spreadsheets

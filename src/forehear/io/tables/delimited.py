@@ -1,18 +1,16 @@
 """Tables as text. The separator is the one under which the file has the best header."""
 
 import csv
-from collections.abc import Collection, Iterator, Sequence
+import io
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
-
 from forehear.core.errors import InputError
 from forehear.io.files import read_text
 
-from .layout import ROWS_TO_SEARCH, Header, find_header, to_table
-from .rows import Row, Rows
+from .layout import ROWS_TO_SEARCH, Header, Row, find_header, is_data, to_table
 from .table import Table
 from .text import plain_text
 
@@ -23,31 +21,25 @@ _SEPARATORS = "\t;|, "
 def read_delimited(
     path: Path, wanted: Collection[str], decimal: str | None, encoding: str | None
 ) -> Table:
-    lines = _lines(read_text(path, encoding=encoding))
-    guesses = {separator: _guess(lines, separator, wanted) for separator in _SEPARATORS}
+    text = read_text(path, encoding=encoding).encode(errors="surrogatepass")
+    guesses = {separator: _guess(text, separator, wanted) for separator in _SEPARATORS}
     if decimal == "," and guesses[","][0].position is None:
         del guesses[","]
     separator = max(guesses, key=lambda candidate: _merit(guesses[candidate][0]))
     header, start = guesses[separator]
-    rows = Rows.of(_rows(lines, separator, start=start, strict=True))
+    rows = _rows(text, separator, start=start, strict=True)
     if separator == " ":
-        _refuse_short_rows(rows)
+        rows = _none_short(rows)
     # Where semicolons separate, points often group thousands.
     usual = None if separator == ";" else "."
     return to_table(rows, named=header.position is not None, decimal=decimal, usual_decimal=usual)
 
 
-def _lines(text: str) -> list[str]:
-    """Split text at any kind of line end. Spaces before one would pass for another cell."""
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    return [line.rstrip(" ") + "\n" for line in lines]
-
-
-def _guess(lines: Sequence[str], separator: str, wanted: Collection[str]) -> tuple[Header, int]:
+def _guess(text: bytes, separator: str, wanted: Collection[str]) -> tuple[Header, int]:
     """Find the header under this separator, and the line, from 0, on which the table starts."""
     rows: list[Row] = []
     with suppress(InputError):
-        raw = _rows(lines, separator, start=0, strict=False)
+        raw = _rows(text, separator, start=0, strict=False)
         plain = ((number, [*map(plain_text, cells)]) for number, cells in raw)
         rows.extend(islice((row for row in plain if any(row[1])), ROWS_TO_SEARCH))
     header = find_header(rows, wanted)
@@ -59,9 +51,10 @@ def _merit(header: Header) -> tuple[int, ...]:
     return header.wanted_count, splits and header.precedes_a_number, splits, header.covers_the_data
 
 
-def _rows(lines: Sequence[str], separator: str, *, start: int, strict: bool) -> Iterator[Row]:
-    text = islice(lines, start, None)
-    reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=strict)
+def _rows(text: bytes, separator: str, *, start: int, strict: bool) -> Iterator[Row]:
+    lines = io.TextIOWrapper(io.BytesIO(text), "utf-8", "surrogatepass")
+    trimmed = (line.rstrip(" \n") + "\n" for line in islice(lines, start, None))
+    reader = csv.reader(trimmed, delimiter=separator, skipinitialspace=True, strict=strict)
     number = start + 1
     try:
         for cells in reader:
@@ -73,11 +66,13 @@ def _rows(lines: Sequence[str], separator: str, *, start: int, strict: bool) -> 
         raise InputError(f"row {number} cannot be read; check its quotes ({error})") from None
 
 
-def _refuse_short_rows(rows: Rows) -> None:
-    """Between spaces, nothing shows which cell is the missing one."""
-    counts = rows.counts
-    first = next((count for count in counts if count), 0)
-    for n in np.flatnonzero(rows.are_data() & (counts < first))[:1]:
-        raise InputError(
-            f"row {rows.numbers[n]} has {counts[n]} of {first} cells; write NaN for a missing value"
-        )
+def _none_short(rows: Iterator[Row]) -> Iterator[Row]:
+    """Refuse a short row, since between spaces nothing shows which cell is the missing one."""
+    first = 0
+    for number, cells in rows:
+        first = first or len(cells)
+        if (count := len(cells)) < first and is_data(cells):
+            raise InputError(
+                f"row {number} has {count} of {first} cells; write NaN for a missing value"
+            )
+        yield number, cells

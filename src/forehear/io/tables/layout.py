@@ -1,9 +1,10 @@
 """From rows of text cells to a table: finding the header, and leaving out what is not data."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain, islice, zip_longest
 from statistics import median_high
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,11 +13,15 @@ from numpy.typing import NDArray
 from forehear.core.errors import InputError
 
 from .numbers import is_value
-from .rows import Row, Rows, is_data
 from .table import Table, key
+from .text import plain_text
 from .writing import unescaped
 
+Row: TypeAlias = tuple[int, list[str]]  # its number in the file, and its cells
+
 ROWS_TO_SEARCH = 100
+_ROWS_AT_ONCE = 256  # few enough to stay in the processor's cache
+_BETWEEN_CELLS = "\r"  # no cell holds one, since the readers spell every line end as "\n"
 _TOTALS = re.compile(r"(grand_)?(totals?|sum|mean|average)")
 
 
@@ -28,6 +33,14 @@ class Header(NamedTuple):
     covers_the_data: bool
     precedes_a_number: bool
     position: int | None  # among the rows searched; None if the columns have no names
+
+
+def is_data(cells: Sequence[str]) -> bool:
+    """Say whether a row is neither empty nor a comment, nor the fence around pasted Markdown."""
+    first = plain_text(cells[0]) if cells else ""
+    if first.startswith(("# ", "```")):
+        return any(is_value(plain_text(cell)) for cell in cells[1:])
+    return bool(first) or any(map(plain_text, cells))
 
 
 def find_header(rows: Sequence[Row], wanted: Collection[str]) -> Header:
@@ -61,48 +74,90 @@ def find_header(rows: Sequence[Row], wanted: Collection[str]) -> Header:
 
 
 def to_table(
-    rows: Rows, *, named: bool, decimal: str | None, usual_decimal: str | None = "."
+    rows: Iterable[Row], *, named: bool, decimal: str | None, usual_decimal: str | None = "."
 ) -> Table:
     """Make a table from ``rows``, which begin with the header if the columns are ``named``."""
-    header = rows.row(0) if named else []
-    body, gaps = _body(rows[int(named) :], single_column=len(header) < 2)
-    if not named and len(body) == 1 and all(map(is_value, first := body.row(0))):
-        body = Rows.of((body.numbers[0], [cell]) for cell in first)  # a sequence along one line
-    width = len(header) or _width(body.row(0)) or 1
-    for n in np.flatnonzero(body.wider_than(width))[:1]:
-        raise InputError(
-            f"row {body.numbers[n]} has {_width(body.row(n))} cells, but the table has {width} "
-            "column(s); quote any cell that holds the separator"
-        )
-    columns = body.columns(width)
-    _refuse_totals(columns, body.numbers[-1])
-    kept = [n for n in range(width) if (named and header[n]) or any(columns[n])]
+    remaining = iter(rows)
+    header = [*map(plain_text, next(remaining)[1])] if named else []
+    body = _Body(single_column=len(header) < 2)
+    data = body.among(remaining)
+    if not (opening := [[*map(plain_text, cells)] for cells in islice(data, 1)]):
+        raise InputError("the table has no rows of data")
+    width = len(header) or _width(opening[0]) or 1
+    columns = _columns(chain(opening, data), width, body.numbers)
+    numbers = np.array(body.numbers)
+    if not named and len(numbers) == 1 and all(map(is_value, opening[0])):
+        columns, numbers = columns.T, numbers.repeat(width)  # a sequence, written along one line
+    _refuse_totals(columns, numbers[-1])
+    kept = [n for n, cells in enumerate(columns) if (named and header[n]) or any(cells)]
     if named:
         names = [unescaped(header[n].removeprefix("# ")) or f"column_{n + 1}" for n in kept]
     else:
         names = default_names("x", len(kept))
-    for n in kept:
-        if "'" in "".join(texts := columns[n].tolist()):
-            columns[n] = [*map(unescaped, texts)]
-    cells = columns if len(kept) == width else columns[kept]
-    frame = pd.DataFrame(cells.T, body.numbers, names, dtype=object, copy=False)
-    notices = (f"skipped {gaps} empty row(s); for a silence, write NaN",)
-    return Table(frame, decimal, usual_decimal, not named, notices * (len(kept) == 1 and gaps > 0))
+    cells = columns if len(kept) == len(columns) else columns[kept]
+    frame = pd.DataFrame(cells.T, numbers, names, dtype=object, copy=False)
+    notices = (f"skipped {body.gaps} empty row(s); for a silence, write NaN",)
+    has_gaps = len(kept) == 1 and body.gaps > 0
+    return Table(frame, decimal, usual_decimal, not named, notices * has_gaps)
 
 
 def default_names(stem: str, count: int) -> list[str]:
     return [stem] if count == 1 else [f"{stem}{n + 1}" for n in range(count)]
 
 
-def _body(rows: Rows, *, single_column: bool) -> tuple[Rows, int]:
-    """Give the rows of data, and count the empty ones between them."""
-    kept, is_empty = rows.are_data(), ~rows.wider_than(0)
-    if single_column:  # there, programs write a missing value as "", quotes included
-        kept |= is_empty & (rows.counts == 1)
-    if not kept.any():
-        raise InputError("the table has no rows of data")
-    first, last = np.flatnonzero(kept)[[0, -1]]
-    return rows[kept], int((is_empty & ~kept)[first:last].sum())
+class _Body:
+    """Picks out the rows of data. It notes their ``numbers``, and counts the ``gaps`` between."""
+
+    def __init__(self, *, single_column: bool) -> None:
+        self._single_column, self.numbers, self.gaps = single_column, list[int](), 0
+
+    def among(self, rows: Iterable[Row]) -> Iterator[list[str]]:
+        empty = 0
+        for number, cells in rows:
+            if (cells and cells[0][:1].isalnum()) or is_data(cells) or self._is_missing(cells):
+                self.numbers.append(number)
+                self.gaps += empty
+                empty = 0
+                yield cells
+            elif self.numbers and not any(map(plain_text, cells)):
+                empty += 1
+
+    def _is_missing(self, cells: list[str]) -> bool:
+        """In a single column, programs write a missing value as "", quotes included."""
+        return self._single_column and [*map(plain_text, cells)] == [""]
+
+
+def _columns(rows: Iterator[list[str]], width: int, numbers: Sequence[int]) -> NDArray[Any]:
+    """Turn rows into (column, row) cells, padding short rows and refusing long ones.
+
+    Each column is gathered as one text and split at the end. Its cells then lie side by side in
+    memory, which makes all later work on them several times as fast.
+    """
+    texts, count = [list[str]() for _ in range(width)], 0
+    while block := list(islice(rows, _ROWS_AT_ONCE)):
+        for n, cells in enumerate(block if max(map(len, block)) > width else (), count):
+            if any(map(plain_text, cells[width:])):
+                raise InputError(
+                    f"row {numbers[n]} has {_width([*map(plain_text, cells)])} cells, but the "
+                    f"table has {width} column(s); quote any cell that holds the separator"
+                )
+        transposed = zip_longest(*block[:-1], block[-1] + [""] * width, fillvalue="")
+        for text, column in zip(texts, transposed, strict=False):
+            text.append(_joined(column))
+        count += len(block)
+    columns = np.empty((width, count), object)
+    for n in range(width):
+        columns[n] = _BETWEEN_CELLS.join(texts.pop(0)).split(_BETWEEN_CELLS)
+    return columns
+
+
+def _joined(cells: Sequence[str]) -> str:
+    """Join cells, each as `plain_text` and `unescaped` give it. Most need only be trimmed."""
+    text = _BETWEEN_CELLS.join(map(str.strip, cells))
+    if text.isascii() and "\0" not in text and "'" not in text:
+        return text
+    respelled = {cell: unescaped(plain_text(cell)) for cell in set(cells)}
+    return _BETWEEN_CELLS.join(map(respelled.__getitem__, cells))
 
 
 def _refuse_totals(columns: NDArray[Any], last_number: int) -> None:

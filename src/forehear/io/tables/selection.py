@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -19,6 +19,7 @@ from .writing import cell_text
 
 _SELECTION = re.compile(r"(.+?)(!?=)(.*)", re.DOTALL)
 _LONGEST_CODE = 200
+_DIGIT = re.compile("[0-9]")
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,20 @@ def code(text: str) -> str:
 
 def codes(cells: "pd.Series[Any]") -> "pd.Series[str]":
     """Give the `code` of each cell."""
-    texts = {cell: cell_text(cell) for cell in cells.unique()}
-    return cells.map(
-        {cell: text if len(text) > _LONGEST_CODE else code(text) for cell, text in texts.items()}
+    return each_distinct(cells, lambda text: text if len(text) > _LONGEST_CODE else code(text))
+
+
+def blanks(cells: "pd.Series[Any]") -> Flags:
+    """Say which cells have an empty `code`. This is quick, since no cell with a digit has one."""
+    is_blank = each_distinct(
+        cells,
+        lambda text: not _DIGIT.search(text) and len(text) <= _LONGEST_CODE and not code(text),
     )
+    return is_blank.to_numpy(dtype=bool)
+
+
+def each_distinct(cells: "pd.Series[Any]", function: Callable[[str], Any]) -> "pd.Series[Any]":
+    """Apply a function to the text of each cell, calling it once for all that are equal."""
+    positions, distinct = pd.factorize(cells.to_numpy(), use_na_sentinel=False)
+    results = pd.Series([function(cell_text(cell)) for cell in distinct.tolist()])
+    return results.take(positions).set_axis(cells.index).rename(cells.name)

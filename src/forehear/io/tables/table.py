@@ -79,7 +79,7 @@ class Table:
         if cells.dtype.kind in "biuf":
             values = cells.to_numpy(dtype=np.float64)
         else:
-            codes, texts = pd.factorize(cells)
+            codes, texts = pd.factorize(cells.to_numpy())
             values = self._read(column, texts.tolist())[codes]
         if np.isinf(values).any():
             raise self.refusal(column, int(np.isinf(values).argmax()), "is not a finite number")
@@ -93,19 +93,20 @@ class Table:
         if cells.dtype.kind in "biuf":
             return cells.to_numpy()
         text = cells.to_numpy(dtype=object)
+        positions, distinct = pd.factorize(text)
         try:
-            numbers = self.numbers(column)
+            numbers = self._read(column, spellings := distinct.tolist())
         except InputError:
             return text
-        present = ~np.isnan(numbers)
-        spellings = pd.unique(text)
-        missing = pd.unique(text[~present])
-        if not 0 < len(spellings) - len(missing) <= len(pd.unique(numbers[present])):
-            return text  # such as "1.1" beside "1.10"
-        if _LABEL.search("\n".join(["", *spellings.tolist(), ""])):
+        present = np.sort(numbers[~np.isnan(numbers)])
+        if not len(present) or np.isinf(present).any():
             return text
-        is_whole = present.all() and (numbers % 1 == 0).all() and np.abs(numbers).max() < 2**53
-        return numbers.astype(np.int64) if is_whole else numbers
+        if (present[1:] == present[:-1]).any():
+            return text  # such as "1.1" beside "1.10"
+        if _LABEL.search("\n".join(["", *spellings, ""])):
+            return text
+        is_whole = (numbers % 1 == 0).all() and np.abs(numbers).max() < 2**53
+        return (numbers.astype(np.int64) if is_whole else numbers)[positions]
 
     def holds_numbers(self, column: int) -> bool:
         """Say whether most of what the column holds is numbers."""
@@ -134,7 +135,7 @@ class Table:
         first, *others = whole.values()
         if not others or np.array_equal(first, others[0], equal_nan=True):
             return first
-        doubtful = texts[int((np.abs(first - others[0]) > 0).argmax())]
+        doubtful = texts[int(((first != others[0]) & ~np.isnan(first)).argmax())]
         if self._evident_decimal:
             return whole[self._evident_decimal]
         if self.usual_decimal and self.usual_decimal in doubtful:

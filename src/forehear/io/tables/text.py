@@ -2,12 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
-from functools import cache
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 _SPACE = re.compile(r"[^\S\t\n\r]")
 # A soft hyphen, a zero-width space, marks of direction, a word joiner and a byte-order mark.
@@ -38,14 +32,3 @@ def plain_text(text: str) -> str:
     if text.isascii() or _FILE_NAME.fullmatch(text):
         return text
     return unicodedata.normalize("NFC", _SPACE.sub(" ", _INVISIBLE.sub("", text))).strip()
-
-
-def plain_texts(texts: Sequence[str]) -> NDArray[Any]:
-    """Give the `plain_text` of each cell. Most need no more than trimming."""
-    cells, joined = np.fromiter(map(str.strip, texts), object, len(texts)), "".join(texts)
-    if "\0" in joined:
-        return np.fromiter(map(cache(plain_text), texts), object, len(texts))
-    if not joined.isascii():
-        unusual = ~np.fromiter(map(str.isascii, texts), bool, len(texts))
-        cells[unusual] = [*map(cache(plain_text), cells[unusual])]
-    return cells

@@ -12,8 +12,7 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, Password
 
 from forehear.core.errors import InputError, listing
 
-from .layout import ROWS_TO_SEARCH, find_header, to_table
-from .rows import Row, Rows
+from .layout import ROWS_TO_SEARCH, Row, find_header, to_table
 from .survey import survey
 from .table import Table, key
 from .text import plain_text
@@ -54,7 +53,7 @@ def read_workbook(
         )
     position = headers[name].position
     start = 0 if position is None else filled[name][position][0] - 1
-    return to_table(Rows.of(rows[start:]), named=position is not None, decimal=decimal)
+    return to_table(rows[start:], named=position is not None, decimal=decimal)
 
 
 def _read_sheets(path: Path, decimal: str | None, sheet: str | None) -> dict[str, _Sheet]:
@@ -85,7 +84,7 @@ def _text(cell: object, decimal: str | None) -> str:
     if isinstance(cell, CellError):
         return cell.value
     if not isinstance(cell, float):
-        return plain_text(str(cell))
+        return plain_text(str(cell).replace("\r\n", "\n").replace("\r", "\n"))
     text = repr(cell).removesuffix(".0")
     if decimal:
         return text.replace(".", decimal)

@@ -52,7 +52,7 @@ def _column(cells: pd.Series, separator: str, missing: str) -> list[str]:
     if cells.dtype.kind in "biufcm":
         return cells.astype(str).fillna(missing).tolist()
     written = cache(lambda text: _quoted(_safe(text), separator) or missing)
-    return [*map(written, map(cell_text, cells.to_numpy(dtype=object, na_value="")))]
+    return [*map(written, map(cell_text, np.where(cells.isna(), "", cells.astype(object))))]
 
 
 def _quoted(text: str, separator: str) -> str:
