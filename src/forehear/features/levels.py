@@ -13,8 +13,9 @@ from forehear.core.arrays import Flags, Floats
 from forehear.core.errors import InputError
 
 from .clock import Clock
-from .frames import Audible, frames
+from .frames import Audible, Frames, pieces
 from .known import FLOOR_DB, NEUTRAL_CENTROID_HZ, NEUTRAL_SPREAD_HZ, band_names
+from .onsets import Onsets
 
 _REFERENCE_DB_SPL = 65.0  # a comfortable level, which puts the floor at that of a quiet room
 _SILENCE = 1e-80
@@ -72,20 +73,24 @@ class Levels:
         return values
 
 
-def measure(sound: Audible, clock: Clock, *, bands: int, full_scale_db: float | None) -> Levels:
-    """Measure every frame. The cochlea's filters are pooled into ``bands``, which may be 0."""
+def measure(
+    sound: Audible,
+    clock: Clock,
+    *,
+    bands: int,
+    full_scale_db: float | None,
+    onsets: Onsets | None = None,
+) -> Levels:
+    """Measure every frame. The cochlea's filters are pooled into ``bands``, which may be 0.
+
+    Any ``onsets`` are given the cochlea's response too, so that the sound is heard only once.
+    """
     poolings = {count: _pooling(len(sound.centres_hz), count) for count in (bands, _CONTROL_BANDS)}
     weights = np.hstack([sound.centres_hz[:, None] ** np.arange(_MOMENTS), *poolings.values()])
     weights /= sound.bands_per_erb * sound.channels  # so that the bands add up to the whole
-    cochlea, blocks, count = sound.cochlea(), [], 0
-    for samples, edges in frames(sound, clock.tick_s):
-        power = np.add.reduceat(samples**2, edges[:-1]) / np.diff(edges)[:, None]
-        blocks.append(np.c_[power, cochlea.power(samples, edges).sum(axis=1) @ weights])
-        if (count := count + len(power)) > _MOST_FRAMES:
-            raise InputError(f"it is longer than {_MOST_FRAMES:,} frames; give a longer --frame")
-    if 2 * count < clock.phases:
+    by_tick = _by_tick(sound, clock, weights, onsets)
+    if 2 * len(by_tick) < clock.phases:
         raise InputError(f"the sound is shorter than half a frame of {clock.step_s:g} s")
-    by_tick, blocks = np.concatenate(blocks), []
     heard = by_tick[:, : sound.channels].mean(axis=1).sum() * clock.tick_s
     if heard < _SILENCE:
         raise InputError("the sound is digital silence throughout")
@@ -107,6 +112,22 @@ def measure(sound: Audible, clock: Clock, *, bands: int, full_scale_db: float | 
         centres_hz,
         heard / max(sound.energy, heard),
     )
+
+
+def _by_tick(sound: Audible, clock: Clock, weights: Floats, onsets: Onsets | None) -> Floats:
+    """Measure each channel's power, and then the cochlea's under each column of ``weights``."""
+    ticks = Frames(clock.tick_s, rate_hz=sound.rate_hz, columns=sound.channels + weights.shape[1])
+    cochlea, blocks, count = sound.cochlea(), [], 0
+    for samples, edges in pieces(sound, [ticks, onsets.hops] if onsets else [ticks]):
+        cuts = edges - edges[0]
+        by_band = cochlea.power(samples, cuts).sum(axis=1) * np.diff(cuts)[:, None]
+        by_channel = np.add.reduceat(samples**2, cuts[:-1])
+        blocks.append(ticks.finished(edges, np.hstack([by_channel, by_band @ weights])))
+        if onsets:
+            onsets.hear(edges, by_band / sound.channels)
+        if (count := count + len(blocks[-1])) > _MOST_FRAMES:
+            raise InputError(f"it is longer than {_MOST_FRAMES:,} frames; give a longer --frame")
+    return np.concatenate([*blocks, ticks.last()])
 
 
 def decibels(power: Floats | float) -> Floats:

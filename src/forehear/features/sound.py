@@ -13,7 +13,7 @@ from .extraction import Extraction, Framing
 from .frames import DEFAULT_CUTOFF_HZ, Audible
 from .known import band_names
 from .levels import Levels, decibels, measure
-from .onsets import onset_times_s
+from .onsets import Onsets
 from .reading import Reading
 
 FEATURES = ("level_db", "centroid_hz", "spread_hz", "bands", "ild_db", "onsets", "f0_hz")
@@ -35,18 +35,16 @@ def sound_steps(sound: SoundSource, reading: Reading) -> Extraction:
     is_plain = clock.phases == 1 and not reading.notes
     audible = Audible(sound, reading.cutoff_hz or (None if is_plain else DEFAULT_CUTOFF_HZ))
     bands = (reading.bands or _DEFAULT_BANDS) * ("bands" in asked)
+    onsets = Onsets(audible) if reading.notes or "onsets" in asked else None
     levels = measure(
-        audible,
-        clock,
-        bands=bands,
-        full_scale_db=reading.full_scale_db,
+        audible, clock, bands=bands, full_scale_db=reading.full_scale_db, onsets=onsets
     )
     notices = _about_what_is_unheard(levels, audible)
     names = [one for name in asked for one in (band_names(bands) if name == "bands" else [name])]
     values, spans_s = levels.features(), clock.spans_s(len(levels.power))
     onsets_s = np.empty(0)
-    if reading.notes or "onsets" in names:
-        onsets_s = onset_times_s(audible, floor=levels.floor)
+    if onsets:
+        onsets_s = onsets.times_s(floor=levels.floor)
         values["onsets"] = np.diff(np.searchsorted(onsets_s, spans_s), axis=0)[0].astype(np.float64)
     if reading.notes or "f0_hz" in names:
         from . import pitch  # here, as the tracker has libraries of its own to import

@@ -2,7 +2,7 @@
 
 import io
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -26,6 +26,8 @@ _TIMED = {"asf", "avi", "flv", "matroska", "mov", "mpeg", "mpegts"}
 _JITTER_S = 0.03  # of those times. Shorter gaps are filled once they add up to this
 _LONGEST_GAP_S = 3600
 _UNKNOWN_SIZE = 0x7F000000  # a recorder that streams declares this much or more
+# FFmpeg searches a WAV file's samples for a disguised codec, which takes longer than reading 30 s.
+_PACKETS_TO_PROBE = "2"
 _LONGEST_OGG_PAGE = 65_307
 # PyAV before 19, as on Python 3.11, must be told to accept tags that are not UTF-8.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
@@ -51,19 +53,22 @@ class AudioFile:
         Times are the container's: there is silence before a track that starts late, and in gaps.
         """
         with self._open() as container:
-            doubles, length, first_s = self._resampler(), 0, None
+            waiting, length, first_s = av.AudioFifo(), 0, None
+            doubles, block_length = av.AudioResampler("dbl"), 1 + BLOCK_SAMPLES // self.channels
+            is_timed = _format(container) in _TIMED
             for frame in container.decode(audio=0):
                 if (frame.rate, frame.layout.nb_channels) != (self.rate_hz, self.channels):
                     raise InputError("its sample rate or channel count changes part way through")
-                if gap := self._gap_before(frame, container, length):
-                    yield from self._arrays(doubles.resample(None))
+                if gap := is_timed and self._gap_before(frame, container, length):
+                    yield from self._arrays(waiting, doubles)
                     yield from self._silence(gap)
-                    doubles = self._resampler()
                 first_s = gap / self.rate_hz if first_s is None else first_s
                 length += gap + frame.samples
-                frame.pts = None  # or the resampler would fill gaps too
-                yield from self._arrays(doubles.resample(frame))
-            yield from self._arrays(doubles.resample(None))
+                frame.pts = None  # or the queue would refuse a gap
+                waiting.write(frame)
+                if waiting.samples >= block_length:
+                    yield from self._arrays(waiting, doubles)
+            yield from self._arrays(waiting, doubles)
             is_exact = container.streams.audio[0].codec_context.name.startswith("pcm")
         duration_s = length / self.rate_hz - (first_s or 0)
         if duration_s < (self.stated_duration_s or 0) - (0.002 if is_exact else _CODEC_DELAY_S):
@@ -73,7 +78,7 @@ class AudioFile:
 
     def _gap_before(self, frame: av.AudioFrame, container: InputContainer, length: int) -> int:
         """Count the samples missing between the ``length`` so far and this frame's time."""
-        if frame.time is None or _format(container) not in _TIMED:
+        if frame.time is None:
             return 0
         late_s = frame.time - max(container.start_time or 0, 0) / av.time_base
         gap_s = late_s - length / self.rate_hz
@@ -81,11 +86,9 @@ class AudioFile:
             raise InputError(f"its time stamps jump by {gap_s:,.0f} s, so it is probably damaged")
         return round(gap_s * self.rate_hz) if gap_s > (_JITTER_S if length else 0.001) else 0
 
-    def _resampler(self) -> av.AudioResampler:
-        return av.AudioResampler("dbl", frame_size=1 + BLOCK_SAMPLES // self.channels)
-
-    def _arrays(self, frames: Iterable[av.AudioFrame]) -> Iterator[Floats]:
-        for frame in frames:
+    def _arrays(self, waiting: av.AudioFifo, doubles: av.AudioResampler) -> Iterator[Floats]:
+        """Empty the queue. Frames are converted together, as a conversion is slow to start."""
+        for frame in doubles.resample(waiting.read()) if waiting.samples else ():
             yield np.asarray(frame.to_ndarray(), np.float64).reshape(frame.samples, self.channels)
 
     def _silence(self, length: int) -> Iterator[Floats]:
@@ -98,8 +101,10 @@ class AudioFile:
         options = {"protocol_whitelist": "none"}
         problem = "this is not a sound file that can be read, or it is damaged"
         with self._path.open("rb") as file:
-            if not file.peek(1):
+            if not (head := file.peek(12)):
                 raise InputError("the file is empty")
+            if head[8:12] == b"WAVE":
+                options["max_probe_packets"] = _PACKETS_TO_PROBE
             try:
                 with av.open(file, "r", options=options, **_ANY_TAGS) as container:
                     if not container.streams.audio:
