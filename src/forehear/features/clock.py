@@ -71,28 +71,31 @@ class Clock:
         starts_s = self.times_s(count) - (self.step_s / 2 if self.phases > 1 else 0)
         return starts_s, starts_s + self.step_s
 
-    def in_frames(self, power: Floats) -> Floats:
-        """From the mean power between each tick and the next, (tick, column), to each frame's."""
-        return self._means(power, late=0.5) if self.phases > 1 else power
+    def spread_over_frames(self, power: Floats) -> None:
+        """Replace the mean power between each tick and the next, (tick, column), by its frame's."""
+        if self.phases > 1:
+            self._average(power, late=0.5)
 
     def over_phases(self, values: Floats) -> Floats:
         """For each tick, the mean of the values of all frames that contain it, (tick, ...)."""
-        means = self._means(values.reshape(len(values), -1), late=0).reshape(values.shape)
-        return np.where(np.isnan(values), np.nan, means)
+        means = values.copy()
+        self._average(means.reshape(len(values), -1), late=0)
+        means[np.isnan(values)] = np.nan
+        return means
 
-    def _means(self, values: Floats, late: float) -> Floats:
-        """Over a step about each tick, of what is present. Rows lie ``late`` ticks after theirs.
+    def _average(self, values: Floats, late: float) -> None:
+        """Replace each value by the mean of what is present within a step about its tick.
 
-        A recording may start or end in mid-sound, so nothing is assumed beyond its ends.
+        Rows lie ``late`` ticks after theirs. A recording may start or end in mid-sound, so nothing
+        is assumed beyond its ends.
         """
         reach = self.phases // 2 + 1
         distances = np.abs(np.arange(reach, -reach - 1, -1) + late)
         weights = np.clip(self.phases / 2 + 0.5 - distances, 0, 1)
-        means = np.empty_like(values)
-        for mean, column in zip(means.T, values.T, strict=True):
-            sums, counts = (
-                np.convolve(part, weights)[reach:-reach]
-                for part in (np.nan_to_num(column), ~np.isnan(column))
-            )
-            mean[:] = sums / np.maximum(counts, 1e-9)
-        return means
+        whole = np.convolve(np.ones(len(values)), weights)[reach:-reach]
+        for column in values.T:
+            present, counts = column.copy(), whole
+            if not np.isfinite(present).all():
+                counts = np.convolve(~np.isnan(present), weights)[reach:-reach].clip(1e-9)
+                present = np.nan_to_num(present)
+            column[:] = np.convolve(present, weights)[reach:-reach] / counts

@@ -24,14 +24,17 @@ DESCRIPTIONS = {
 
 def acoustic_controls(power: Floats, by_band: Floats, *, floor: float) -> dict[str, Floats]:
     """From the power in each row, and in each (row, band), without the floor."""
-    broad = _courses(power, floor)
-    summed = sum(_courses(band, floor / by_band.shape[1]) for band in by_band.T)
-    return dict(zip(DESCRIPTIONS, [*broad, *np.delete(summed, 2, axis=0)], strict=True))
+    summed = np.zeros((3, len(power)))
+    for band in by_band.T:
+        envelope, rises, _, log_rises = _courses(band, floor / by_band.shape[1])
+        for total, course in zip(summed, (envelope, rises, log_rises), strict=True):
+            total += course
+    return dict(zip(DESCRIPTIONS, [*_courses(power, floor), *summed], strict=True))
 
 
-def _courses(power: Floats, floor: float) -> Floats:
+def _courses(power: Floats, floor: float) -> list[Floats]:
     """The envelope and its rises, and then the same of its logarithm. Silence comes before."""
     amplitude, courses = np.sqrt(np.append(0, power) + floor), list[Floats]()
     for envelope in (amplitude**_COMPRESSION, np.log(amplitude)):
         courses += [envelope[1:], np.maximum(np.diff(envelope), 0)]
-    return np.array(courses)
+    return courses

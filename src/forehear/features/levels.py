@@ -67,9 +67,8 @@ class Levels:
         values["centroid_hz"] = first / total
         values["spread_hz"] = np.sqrt(second / total - values["centroid_hz"] ** 2)
         if count := len(self.band_centres_hz):
-            values |= zip(
-                band_names(count), decibels(self.bands + self.floor / count).T, strict=True
-            )
+            for name, power in zip(band_names(count), self.bands.T, strict=True):
+                values[name] = decibels(power + self.floor / count)
         return values
 
 
@@ -94,9 +93,8 @@ def measure(
     heard = by_tick[:, : sound.channels].mean(axis=1).sum() * clock.tick_s
     if heard < _SILENCE:
         raise InputError("the sound is digital silence throughout")
-    by_channel, moments, pooled = np.hsplit(
-        clock.in_frames(by_tick), [sound.channels, sound.channels + _MOMENTS]
-    )
+    clock.spread_over_frames(by_tick)
+    by_channel, moments, pooled = np.hsplit(by_tick, [sound.channels, sound.channels + _MOMENTS])
     if full_scale_db is None:  # a mean weighted by power, in which pauses have no say
         power = by_channel.mean(axis=1)
         reference = float(np.average(power, weights=power))
@@ -117,17 +115,21 @@ def measure(
 def _by_tick(sound: Audible, clock: Clock, weights: Floats, onsets: Onsets | None) -> Floats:
     """Measure each channel's power, and then the cochlea's under each column of ``weights``."""
     ticks = Frames(clock.tick_s, rate_hz=sound.rate_hz, columns=sound.channels + weights.shape[1])
-    cochlea, blocks, count = sound.cochlea(), [], 0
+    # One growing buffer, since the memory of many small blocks is not given back to the system.
+    cochlea, means, count = sound.cochlea(), bytearray(), 0
     for samples, edges in pieces(sound, [ticks, onsets.hops] if onsets else [ticks]):
         cuts = edges - edges[0]
         by_band = cochlea.power(samples, cuts).sum(axis=1) * np.diff(cuts)[:, None]
         by_channel = np.add.reduceat(samples**2, cuts[:-1])
-        blocks.append(ticks.finished(edges, np.hstack([by_channel, by_band @ weights])))
+        means += (
+            rows := ticks.finished(edges, np.hstack([by_channel, by_band @ weights]))
+        ).tobytes()
         if onsets:
             onsets.hear(edges, by_band / sound.channels)
-        if (count := count + len(blocks[-1])) > _MOST_FRAMES:
+        if (count := count + len(rows)) > _MOST_FRAMES:
             raise InputError(f"it is longer than {_MOST_FRAMES:,} frames; give a longer --frame")
-    return np.concatenate([*blocks, ticks.last()])
+    means += ticks.last().tobytes()
+    return np.frombuffer(means).reshape(-1, sound.channels + weights.shape[1])
 
 
 def decibels(power: Floats | float) -> Floats:

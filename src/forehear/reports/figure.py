@@ -64,7 +64,7 @@ def plot(result: xr.Dataset) -> Figure:
         _draw_feature(ax, bar, result.sel(feature=name), predictions.get(name), timeline)
     if bands:
         rows = slice(len(shown), len(shown) + 2)
-        _draw_bands(axes[rows], bars[rows], result.sel(feature=bands), timeline)
+        _draw_bands(axes[rows], bars[rows], result, bands, timeline)
     for ax, bar, panel in zip(axes[-2::-1], bars[::-1], states[::-1], strict=False):
         _draw_state(ax, bar, panel, timeline)
     _draw_surprisal(axes[-1], result, timeline)
@@ -169,17 +169,20 @@ def _draw_roll(ax: Axes, heard: Floats, feature: xr.Dataset, time: _Timeline, wi
     ax.hlines(heard, time.steps, ends, color=VERMILION, linewidth=0.7 * width, label="heard")
 
 
-def _draw_bands(axes: list[Axes], bars: list[Axes], bands: xr.Dataset, time: _Timeline) -> None:
+def _draw_bands(
+    axes: list[Axes], bars: list[Axes], result: xr.Dataset, bands: list[str], time: _Timeline
+) -> None:
     """Draw the bands' levels and surprisals. A column shows the highest of its rows."""
     starts = np.unique(
         np.linspace(0, len(time.steps), _MOST_POINTS // 2, endpoint=False, dtype=int)
     )
     edges = np.append(time.steps[starts], time.end)
-    centres_hz = settings_of(bands)["band_centres_hz"]
+    centres_hz = settings_of(result)["band_centres_hz"]
     ticks = range(0, len(centres_hz), -(-len(centres_hz) // 8))
     parts = [("input", "Level (dB)", "Greys"), ("surprisal", "Surprisal (bits)", "OrRd")]
     for ax, bar, (name, label, colours) in zip(axes, bars, parts, strict=True):
-        shades = np.fmax.reduceat(bands[name].values[time.rows], starts).T
+        by_band = (result[name].sel(feature=band).values[time.rows] for band in bands)
+        shades = [np.fmax.reduceat(values, starts) for values in by_band]
         rows = np.arange(len(centres_hz) + 1) - 0.5
         mesh = ax.pcolormesh(edges, rows, shades, cmap=colours, rasterized=True)
         ax.figure.colorbar(mesh, bar, label=label)

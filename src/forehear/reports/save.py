@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ from forehear.io.files import PathLike, names_a_folder, written_whole
 from forehear.io.manifest import SourceId
 from forehear.io.outputs import Draft, Outputs, drafted
 from forehear.io.results import saved_model, write_netcdf, write_record
-from forehear.io.tables import SEPARATORS, table_text
+from forehear.io.tables import SEPARATORS, table_parts
 
 from .kinds import Result, files_of, function_for, kind_of, plot, purposes_of, to_frame
 from .load import FOLDERS
@@ -171,21 +172,24 @@ def _write_settings(model: Any, path: Path) -> None:
 
 
 def _write_table(result: Result, path: Path) -> None:
-    text = table_text(to_frame(result), separator=SEPARATORS[path.suffix.lower()])
-    path.write_bytes(text.encode())
+    _write_text(table_parts(to_frame(result), separator=SEPARATORS[path.suffix.lower()]), path)
 
 
 def _write_in_parts(result: xr.Dataset, path: Path) -> None:
-    """Write a table in parts, since as text an hour of frames is larger than all else."""
-    with path.open("wb") as file:
-        for start in range(0, result.sizes["time"], _ROWS_AT_ONCE):
-            part = to_frame(result.isel(time=slice(start, start + _ROWS_AT_ONCE)))
-            header = table_text(part.iloc[:0]) if start else ""
-            file.write(table_text(part).removeprefix(header).encode())
+    """Write a table in parts, since an hour of frames would take as much memory again."""
+    starts = range(0, result.sizes["time"], _ROWS_AT_ONCE)
+    frames = (to_frame(result.isel(time=slice(start, start + _ROWS_AT_ONCE))) for start in starts)
+    texts = (islice(table_parts(frame), n > 0, None) for n, frame in enumerate(frames))
+    _write_text(chain.from_iterable(texts), path)  # with the first part's header alone
 
 
 def _write_events(result: xr.Dataset, path: Path) -> None:
-    path.write_bytes(table_text(to_bids_events(result), separator="\t", missing="n/a").encode())
+    _write_text(table_parts(to_bids_events(result), separator="\t", missing="n/a"), path)
+
+
+def _write_text(parts: Iterable[str], path: Path) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(parts)
 
 
 def listener_of_expectations(result: xr.Dataset) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from forehear.core.notices import collected
 from forehear.core.parallel import parallel_map
 from forehear.core.results import with_settings
 from forehear.core.steps import Feature, Steps
-from forehear.core.units import in_own_units
+from forehear.core.units import in_own_units, in_semitones
 from forehear.features.controls import DESCRIPTIONS as CONTROLS
 from forehear.features.extracting import Source, extract
 from forehear.features.extraction import Extraction
@@ -228,12 +228,14 @@ def _as_saved(reading: Reading, saved: Mapping[str, Any], *, has_prior: bool) ->
 
 def _in_context(result: xr.Dataset, extraction: Extraction, scale: str) -> xr.Dataset:
     """Put a result in the input's own units, beside its times and all else that it carries."""
-    framing, names = extraction.framing, result.feature.values.tolist()
+    framing, variables = extraction.framing, result.variables
+    names = variables["feature"].values.tolist()
     rows = framing.clock.reported if framing else slice(None)
-    result.predicted.values = in_own_units(result.predicted.values, names, scale)
+    if any(in_semitones(name, scale) for name in names):
+        variables["predicted"].values = in_own_units(variables["predicted"].values, names, scale)
     for f, name in enumerate(names):
         if name in extraction.values and name not in extraction.categories:  # may be renumbered
-            result.input.values[:, f] = extraction.values[name][rows]
+            variables["input"].values[:, f] = extraction.values[name][rows]
     coords, carried = {"time_s": extraction.time_s[rows]}, list[str]()
     if extraction.duration_s is not None:
         coords["step_duration_s"] = extraction.duration_s[rows]
@@ -245,8 +247,8 @@ def _in_context(result: xr.Dataset, extraction: Extraction, scale: str) -> xr.Da
     if extraction.band_centres_hz:
         record["band_centres_hz"] = extraction.band_centres_hz
     if framing:
-        for name, values in framing.controls.items():
-            result[name] = "time", values, {"long_name": CONTROLS[name]}
+        controls = framing.controls.items()
+        result.update({name: ("time", x, {"long_name": CONTROLS[name]}) for name, x in controls})
         clock, level = framing.clock, {"reference_db": framing.reference_db}
         record["frames"] = {"hop_s": clock.hop_s, "step_s": clock.step_s} | level
         record["controls"] = list(framing.controls)

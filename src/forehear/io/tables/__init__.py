@@ -19,15 +19,13 @@ from pathlib import Path
 from forehear.core.errors import InputError, check_choice
 from forehear.io.formats import refuse_unread_format
 
-from .arrays import read_mat, read_npy
 from .delimited import read_delimited
 from .frames import table_from_frame
 from .numbers import parse
 from .selection import selected
 from .table import Table, key
 from .text import plain_text
-from .workbook import read_workbook
-from .writing import SEPARATORS, cell_text, table_text
+from .writing import SEPARATORS, cell_text, table_parts, table_text
 
 __all__ = [
     "SEPARATORS",
@@ -40,6 +38,7 @@ __all__ = [
     "read_table",
     "selected",
     "table_from_frame",
+    "table_parts",
     "table_text",
 ]
 
@@ -89,10 +88,13 @@ def read_table(
         raise InputError("the file is empty")
     if size > _MOST_BYTES:
         raise InputError(f"a table may hold {_MOST_BYTES // 10**6} MB; split it")
-    if suffix == ".npy":
-        return read_npy(path)
-    if suffix == ".mat":
-        return read_mat(path, wanted)
+    # These readers have libraries to import, which most runs do not need.
+    if suffix in (".npy", ".mat"):
+        from .arrays import read_mat, read_npy
+
+        return read_npy(path) if suffix == ".npy" else read_mat(path, wanted)
     if suffix in _WORKBOOKS:
+        from .workbook import read_workbook
+
         return read_workbook(path, wanted, decimal, sheet)
     return read_delimited(path, wanted, decimal, encoding)

@@ -2,7 +2,8 @@
 
 import math
 import re
-from functools import cache
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,8 @@ from pydantic_core import to_json
 from .numbers import parse
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
+_CELLS_AT_ONCE = 50_000  # as strings, they take ten times the memory
+_FEWEST_ROWS_AT_ONCE = 1000  # since each slice of a column costs as much as many cells
 # A lone sign, as in a response code, is no formula.
 _FORMULA = re.compile(r"'*[=+\-@\t\r].", re.DOTALL)
 _NEGATIVE_FIRST = re.compile(r"-[\d.e-]+( ([\d.e+-]+|NaN))+")
@@ -18,13 +21,18 @@ _NEGATIVE_FIRST = re.compile(r"-[\d.e-]+( ([\d.e+-]+|NaN))+")
 
 def table_text(frame: pd.DataFrame, *, separator: str = ",", missing: str = "") -> str:
     """Write a table as text, with numbers in full and an array in a cell separated by spaces."""
-    columns = [
-        [_quoted(_escaped(str(name)), separator), *_column(cells, separator, missing)]
-        for name, cells in frame.items()
-    ]
-    if len(columns) == 1:  # where an empty cell would pass for an empty row
-        columns = [[cell or '""' for cell in columns[0]]]
-    return "\n".join(map(separator.join, zip(*columns, strict=True))) + "\n"
+    return "".join(table_parts(frame, separator=separator, missing=missing))
+
+
+def table_parts(frame: pd.DataFrame, *, separator: str = ",", missing: str = "") -> Iterator[str]:
+    """Yield the text of a table: its header, and then its rows, a few thousand at a time."""
+    yield _lines([[_quoted(_escaped(str(name)), separator)] for name in frame.columns], separator)
+    written = lru_cache(_CELLS_AT_ONCE)(lambda text: _quoted(_safe(text), separator) or missing)
+    columns = [cells for _, cells in frame.items()]
+    step = max(_CELLS_AT_ONCE // (len(columns) or 1), _FEWEST_ROWS_AT_ONCE)
+    for start in range(0, len(frame), step):
+        parts = (cells.iloc[start : start + step] for cells in columns)
+        yield _lines([_spelled(cells, written, missing) for cells in parts], separator)
 
 
 def unescaped(text: str) -> str:
@@ -43,15 +51,20 @@ def cell_text(value: object) -> str:
     return "" if value is None or value is pd.NA else str(value)
 
 
-def _column(cells: pd.Series, separator: str, missing: str) -> list[str]:
-    """Spell each cell of a column as it stands in a file."""
-    if cells.dtype in (np.float64, np.int64) and len(cells):
+def _lines(columns: list[list[str]], separator: str) -> str:
+    if len(columns) == 1:  # where an empty cell would pass for an empty row
+        columns = [[cell or '""' for cell in columns[0]]]
+    return "\n".join(map(separator.join, zip(*columns, strict=True))) + "\n"
+
+
+def _spelled(cells: pd.Series, written: Callable[[str], str], missing: str) -> list[str]:
+    """Spell each cell of a column as it stands in a file. ``written`` does so for text."""
+    if cells.dtype in (np.float64, np.int64):
         # A JSON writer spells doubles several times as fast as Python or pandas.
         listed = to_json(cells.tolist())[1:-1].decode()
         return listed.replace("NaN", missing).replace("Infinity", "inf").split(",")
     if cells.dtype.kind in "biufcm":
         return cells.astype(str).fillna(missing).tolist()
-    written = cache(lambda text: _quoted(_safe(text), separator) or missing)
     return [*map(written, map(cell_text, np.where(cells.isna(), "", cells.astype(object))))]
 
 
