@@ -34,6 +34,19 @@ def mean_bits(table, **options):
     return result.surprisal[result.step_in_group > 1].mean("time").values
 
 
+def test_each_held_out_melody_becomes_a_regressor(tmp_path):
+    table = corpus(4, notes=8).replace({"tune": {"tune 0": "../first"}})
+    learned = forehear.learn(table, tmp_path / "held_out.csv", by="tune", folds=2)
+    signals = forehear.write_regressors(tmp_path / "held_out.csv", tmp_path / "out", rate_hz=10)
+    names = ["_first", "tune_1", "tune_2", "tune_3"]
+    assert list(signals) == [f"held_out/{name}" for name in names]
+    bits, times_s = learned.held_out.joint_surprisal.values, table.time_s.values
+    for n, name in enumerate(names):
+        notes = pd.read_csv(tmp_path / f"out/held_out/{name}.csv").query("onset > 0.5")
+        assert notes.time_s.values == pytest.approx(times_s[8 * n : 8 * n + 8])
+        assert notes.joint_surprisal.values == pytest.approx(bits[8 * n : 8 * n + 8])
+
+
 def test_the_gradient_is_that_of_the_cross_entropy():
     rng, rows = np.random.default_rng(0), slice(0, len(TUNE))
     notes = notes_of(np.array(TUNE), np.append(np.nan, rng.normal(size=13)), np.arange(14))

@@ -16,6 +16,7 @@ from forehear.io.tables import Table, read_table
 from forehear.io.tables.selection import codes
 
 SILENT = "is silent"
+LABEL = "is labelled"
 Parts = tuple[str, ...]
 
 
@@ -69,12 +70,17 @@ def tables_in(folder: Path) -> list[Path]:
     return sorted(folder.rglob("*.csv"))
 
 
-def steps_in(file: Path, names: Sequence[str]) -> pd.DataFrame:
-    """Read these columns of a result, with its times as ``since_s``, and without its silences."""
+def steps_in(file: Path, names: Sequence[str], *, label: str | None = None) -> pd.DataFrame:
+    """Read these columns of a result, with its times as ``since_s``, and without its silences.
+
+    If it has the column ``label``, that column's text is given as `LABEL`.
+    """
     with concerning(file):
         table = read_table(file, wanted=["time_s", *names])
         since_s = table.numbers(table.require("time_s"))
         steps = pd.DataFrame({"since_s": since_s, **predictors_in(table, names)})
+        if label and (labels := table.find(label)) is not None:
+            steps[LABEL] = table.cells.iloc[:, labels].to_numpy()
         is_sound = table.find("level_db_surprisal", "centroid_hz_surprisal") is not None
         is_even = len(since_s) > 2 and np.ptp(np.diff(since_s)) < 1e-6
         if is_sound and is_even and since_s[1] - since_s[0] < 0.06 and not are_frames(steps):

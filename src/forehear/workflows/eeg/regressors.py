@@ -2,6 +2,7 @@
 
 import glob
 import io
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -17,10 +18,11 @@ from forehear.reports.save import Content
 from forehear.workflows.folder import Folder, Inputs
 from forehear.workflows.sources import as_list, output_stems
 
-from .playlist import steps_in, tables_in
+from .playlist import LABEL, steps_in, tables_in
 
 _MAT_FILE = "stim.mat"
 _MOST_SAMPLES = 50_000_000
+_UNFIT_FOR_A_FILE = re.compile(r"^\W*$|^\W+|[^\w.-]+")
 
 
 def write_regressors(
@@ -38,7 +40,8 @@ def write_regressors(
     Parameters
     ----------
     results
-        Tables that `expect` wrote, or folders of them.
+        Tables that `expect` wrote, or folders of them. If time starts again for each ``melody``, as
+        in the held-out table of `learn`, each melody is a result, named like "held_out/song.mid".
     output
         A folder for a CSV file of each, and for ``stim.mat``. That has ``stim``, a cell with a
         (time, regressor) matrix for each result, and ``fs``, ``names`` and ``stimuli``.
@@ -79,11 +82,18 @@ def write_regressors(
     if not names_by_file:
         raise InputError("there are no tables of results; write them with forehear expect")
     stems = [stem.as_posix() for stem in output_stems([*names_by_file], [*names_by_file.values()])]
-    steps = [steps_in(file, names_in(predictors)) for file in names_by_file]
-    steps, names = with_contrasts(steps, names_in(predictors))
-    signals = {}
-    for file, stem, table in zip(names_by_file, stems, steps, strict=True):
+    sounds = [
+        (file, *sound)
+        for file, stem in zip(names_by_file, stems, strict=True)
+        for sound in _sounds_in(steps_in(file, names_in(predictors), label="melody"), stem)
+    ]
+    steps, names = with_contrasts([table for *_, table in sounds], names_in(predictors))
+    signals, taken = {}, set[str]()
+    for (file, stem, _), table in zip(sounds, steps, strict=True):
         with concerning(file):
+            if stem.casefold() in taken:
+                raise InputError(f"two results would both be written as {stem}; rename one")
+            taken.add(stem.casefold())
             signals[stem] = _sampled(table, names, rate_hz, shape)
     if output is not None:
         files: dict[str, Content] = {}
@@ -94,6 +104,17 @@ def write_regressors(
         inputs = Inputs(given, [*names_by_file], [])
         Folder(output, [*map(glob.escape, files)], inputs, force, verb="regressors").write(files)
     return signals
+
+
+def _sounds_in(steps: pd.DataFrame, stem: str) -> list[tuple[str, pd.DataFrame]]:
+    """Name a result's steps. If its time starts again for each melody, name each one's steps."""
+    melodies = steps.pop(LABEL) if LABEL in steps else None
+    if melodies is None or steps.since_s.is_monotonic_increasing:
+        return [(stem, steps)]
+    return [
+        (f"{stem}/{_UNFIT_FOR_A_FILE.sub('_', str(melody))}", notes)
+        for melody, notes in steps.groupby(melodies, sort=False)
+    ]
 
 
 def _sampled(steps: pd.DataFrame, names: list[str], rate_hz: float, shape: str) -> pd.DataFrame:
