@@ -55,6 +55,12 @@ def test_runs_heard_as_one_get_a_notice(tones, caplog):
     assert "time runs backwards at row 22" in caplog.text
 
 
+@pytest.mark.parametrize("prior_kind", ["lagged", "plain"])
+def test_a_prior_from_runs_gets_no_notice_about_their_times(tones, prior_kind):
+    options = {"features": "frequency_hz", "by": "run", "prior_kind": prior_kind}
+    assert settings(forehear.expect(tones, prior_from=tones, **options))["notices"] == []
+
+
 def test_the_hazard_may_be_a_column(tones):
     result = forehear.expect(tones, features="frequency_hz", hazard="chance")
     assert_allclose(result.surprisal, DREX(hazard=TONES.chance.values).listen(PITCH).surprisal)

@@ -31,7 +31,8 @@ class Extraction:
     ``time_s`` is when each step starts, or the centre of an overlapping frame; it counts steps if
     the input is not ``timed``. ``carried`` pairs the names of a table's other columns with their
     values, and ``numbers`` has those that were asked for. Only frames of sound have a ``framing``.
-    A feature that has ``categories`` holds their positions.
+    A feature that has ``categories`` holds their positions. ``notices_of_time`` are those of the
+    ``notices`` that concern the steps' times.
     """
 
     time_s: Floats
@@ -45,6 +46,7 @@ class Extraction:
     framing: Framing | None = None
     band_centres_hz: Sequence[float] = ()
     notices: list[str] = field(default_factory=list)
+    notices_of_time: Sequence[str] = ()
 
     @property
     def matrix(self) -> Floats:

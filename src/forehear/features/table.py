@@ -56,7 +56,8 @@ def table_steps(source: Path | pd.DataFrame, reading: Reading, *, categories: bo
             steps.carried.append((spelled.get(column, name), table.values(column)))
     if duration is not None and (values := table.values(duration)).dtype != object:
         steps.duration_s = values.astype(np.float64)
-    steps.notices += _remarks(steps, table)
+    steps.notices_of_time = _about_time(steps, table)
+    steps.notices += [*_about_missing_values(steps), *steps.notices_of_time]
     return steps
 
 
@@ -138,12 +139,16 @@ def _times(
     return np.round(counted.to_numpy(dtype=np.float64) * (frame_s or 1), 9)
 
 
-def _remarks(steps: Extraction, table: Table) -> list[str]:
-    remarks = [
+def _about_missing_values(steps: Extraction) -> list[str]:
+    return [
         f"{missing} of {len(values)} values of {name} are missing"
         for name, values in steps.values.items()
         if (missing := np.isnan(values).sum())
     ]
+
+
+def _about_time(steps: Extraction, table: Table) -> list[str]:
+    remarks = []
     times = pd.Series(steps.time_s, index=table.cells.index)
     advance = times.diff() if steps.groups is None else times.groupby(steps.groups).diff()
     if (advance < 0).any():

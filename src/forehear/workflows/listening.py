@@ -202,7 +202,8 @@ class Listening(Job):
             with concerning(label := f"prior from {name_of(source)}"):
                 other, steps = self._read(source, reading)
                 listener.check(steps)
-            notices = [f"{label}: {notice}" for notice in other.notices]
+            moot = () if listener.learns_order else other.notices_of_time
+            notices = [f"{label}: {notice}" for notice in other.notices if notice not in moot]
             return steps.split()[0] if other.framing else steps, notices
 
         heard = list(parallel_map(read, self.prior_from, jobs=None))
