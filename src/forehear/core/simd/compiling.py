@@ -26,9 +26,12 @@ del _SOURCES
 class _OptionalCache(FunctionCache):  # type: ignore[misc]
     """A cache only saves time, so a full disk or a damaged file must not stop a run."""
 
-    def load_overload(self, *arguments: Any) -> Any:
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba's own method first imports all that it could compile, a sixth of a short run.
+        # Code that is compiled already needs only the runtime.
+        numba.core.runtime.rtsys.initialize(context)
         with self._emptied_on_failure():
-            return super().load_overload(*arguments)
+            return self._load_overload(signature, context)
 
     def save_overload(self, *arguments: Any) -> None:
         with self._emptied_on_failure():
