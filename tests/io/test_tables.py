@@ -255,3 +255,20 @@ def test_a_table_of_numbers_reads_back_exactly(tmp_path, separator, missing):
     (tmp_path / "a.csv").write_text(table_text(frame, separator=separator, missing=missing))
     back = pd.read_csv(tmp_path / "a.csv", sep=separator, float_precision="round_trip")
     pd.testing.assert_frame_equal(back, frame, check_exact=True)
+
+
+def test_rows_keep_their_numbers_far_into_a_long_table(tmp_path):
+    lines = ["x,note", *(f"{n - 300},plain" for n in range(900))]
+    lines[400], lines[600], lines[700] = '99,"two\nlines"', "# a pause", ""
+    (path := tmp_path / "a.csv").write_text("\n".join([*lines, "oops,plain"]))
+    table = read_table(path)
+    assert table.cells.index.tolist() == [n for n in range(2, 904) if n not in (402, 602, 702)]
+    with pytest.raises(InputError, match="row 903, column x: 'oops' is not a number"):
+        table.numbers(0)
+
+
+def test_two_spellings_of_a_number_are_labels_among_many_distinct_ones(tmp_path):
+    cells = [f"{n}.1" for n in range(50)]
+    for last, kind in (("7.1", "f"), ("7.10", "O")):
+        (path := tmp_path / "a.csv").write_text("\n".join(["item", *cells, last]))
+        assert read_table(path).values(0).dtype.kind == kind

@@ -1,8 +1,9 @@
 """From rows of text cells to a table: finding the header, and leaving out what is not data."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import chain, islice, zip_longest
+from collections.abc import Collection, Iterable, Sequence
+from itertools import chain, zip_longest
+from operator import itemgetter
 from statistics import median_high
 from typing import Any, NamedTuple, TypeAlias
 
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from forehear.core.arrays import Ints
 from forehear.core.errors import InputError
 
 from .numbers import is_value
@@ -20,9 +22,17 @@ from .writing import unescaped
 Row: TypeAlias = tuple[int, list[str]]  # its number in the file, and its cells
 
 ROWS_TO_SEARCH = 100
-_ROWS_AT_ONCE = 256  # few enough to stay in the processor's cache
+ROWS_AT_ONCE = 256  # few enough to stay in the processor's cache
 _BETWEEN_CELLS = "\r"  # no cell holds one, since the readers spell every line end as "\n"
 _TOTALS = re.compile(r"(grand_)?(totals?|sum|mean|average)")
+_MAYBE_NOT_DATA = re.compile(rf"{_BETWEEN_CELLS}[^\w.+-]")  # of a row's first cell
+
+
+class Block(NamedTuple):
+    """Some rows of cells, and their numbers in the file."""
+
+    numbers: Sequence[int]
+    rows: list[list[str]]
 
 
 class Header(NamedTuple):
@@ -74,19 +84,22 @@ def find_header(rows: Sequence[Row], wanted: Collection[str]) -> Header:
 
 
 def to_table(
-    rows: Iterable[Row], *, named: bool, decimal: str | None, usual_decimal: str | None = "."
+    blocks: Iterable[Block], *, named: bool, decimal: str | None, usual_decimal: str | None = "."
 ) -> Table:
-    """Make a table from ``rows``, which begin with the header if the columns are ``named``."""
-    remaining = iter(rows)
-    header = [*map(plain_text, next(remaining)[1])] if named else []
+    """Make a table from rows, which begin with the header if the columns are ``named``."""
+    blocks, header = iter(blocks), list[str]()
+    if named:
+        top = next(blocks)
+        header = [*map(plain_text, top.rows[0])]
+        blocks = chain([Block(top.numbers[1:], top.rows[1:])], blocks)
     body = _Body(single_column=len(header) < 2)
-    data = body.among(remaining)
-    if not (opening := [[*map(plain_text, cells)] for cells in islice(data, 1)]):
+    data = (block for block in map(body.data_in, blocks) if block.rows)
+    if (first := next(data, None)) is None:
         raise InputError("the table has no rows of data")
-    width = len(header) or _width(opening[0]) or 1
-    columns = _columns(chain(opening, data), width, body.numbers)
-    numbers = np.array(body.numbers)
-    if not named and len(numbers) == 1 and all(map(is_value, opening[0])):
+    opening = [*map(plain_text, first.rows[0])]
+    width = len(header) or _width(opening) or 1
+    numbers, columns = _columns(chain([first], data), width)
+    if not named and len(numbers) == 1 and all(map(is_value, opening)):
         columns, numbers = columns.T, numbers.repeat(width)  # a sequence, written along one line
     _refuse_totals(columns, numbers[-1])
     kept = [n for n, cells in enumerate(columns) if (named and header[n]) or any(cells)]
@@ -106,49 +119,56 @@ def default_names(stem: str, count: int) -> list[str]:
 
 
 class _Body:
-    """Picks out the rows of data. It notes their ``numbers``, and counts the ``gaps`` between."""
+    """Picks out the rows of data, and counts the ``gaps`` between them."""
 
     def __init__(self, *, single_column: bool) -> None:
-        self._single_column, self.numbers, self.gaps = single_column, list[int](), 0
+        self._single_column, self._has_begun = single_column, False
+        self.gaps = self._empty = 0
 
-    def among(self, rows: Iterable[Row]) -> Iterator[list[str]]:
-        empty = 0
-        for number, cells in rows:
-            if (cells and cells[0][:1].isalnum()) or is_data(cells) or self._is_missing(cells):
-                self.numbers.append(number)
-                self.gaps += empty
-                empty = 0
-                yield cells
-            elif self.numbers and not any(map(plain_text, cells)):
-                empty += 1
+    def data_in(self, block: Block) -> Block:
+        """Take the table's next rows. Most blocks show by their first column that all are data."""
+        if self._has_begun and not self._empty and all(block.rows):
+            firsts = _BETWEEN_CELLS.join(["", *map(itemgetter(0), block.rows), ""])
+            if not _MAYBE_NOT_DATA.search(firsts):
+                return block
+        numbers, rows = [], []
+        for number, cells in zip(*block, strict=True):
+            if is_data(cells) or self._is_missing(cells):
+                numbers.append(number)
+                rows.append(cells)
+                self.gaps, self._empty, self._has_begun = self.gaps + self._empty, 0, True
+            elif self._has_begun and not any(map(plain_text, cells)):
+                self._empty += 1
+        return Block(numbers, rows)
 
     def _is_missing(self, cells: list[str]) -> bool:
         """In a single column, programs write a missing value as "", quotes included."""
         return self._single_column and [*map(plain_text, cells)] == [""]
 
 
-def _columns(rows: Iterator[list[str]], width: int, numbers: Sequence[int]) -> NDArray[Any]:
-    """Turn rows into (column, row) cells, padding short rows and refusing long ones.
+def _columns(blocks: Iterable[Block], width: int) -> tuple[Ints, NDArray[Any]]:
+    """Give the rows' numbers and (column, row) cells, padding short rows and refusing long ones.
 
     Each column is gathered as one text and split at the end. Its cells then lie side by side in
     memory, which makes all later work on them several times as fast.
     """
-    texts, count = [list[str]() for _ in range(width)], 0
-    while block := list(islice(rows, _ROWS_AT_ONCE)):
-        for n, cells in enumerate(block if max(map(len, block)) > width else (), count):
+    texts, numbered = [list[str]() for _ in range(width)], []
+    for numbers, rows in blocks:
+        for number, cells in zip(numbers, rows, strict=True) if max(map(len, rows)) > width else ():
             if any(map(plain_text, cells[width:])):
                 raise InputError(
-                    f"row {numbers[n]} has {_width([*map(plain_text, cells)])} cells, but the "
+                    f"row {number} has {_width([*map(plain_text, cells)])} cells, but the "
                     f"table has {width} column(s); quote any cell that holds the separator"
                 )
-        transposed = zip_longest(*block[:-1], block[-1] + [""] * width, fillvalue="")
+        transposed = zip_longest(*rows[:-1], rows[-1] + [""] * width, fillvalue="")
         for text, column in zip(texts, transposed, strict=False):
             text.append(_joined(column))
-        count += len(block)
-    columns = np.empty((width, count), object)
+        numbered.append(numbers)
+    index = np.fromiter(chain.from_iterable(numbered), np.int64)
+    columns = np.empty((width, len(index)), object)
     for n in range(width):
         columns[n] = _BETWEEN_CELLS.join(texts.pop(0)).split(_BETWEEN_CELLS)
-    return columns
+    return index, columns
 
 
 def _joined(cells: Sequence[str]) -> str:

@@ -30,6 +30,7 @@ _UNLIKE_JSON = {
 }
 
 
+@lru_cache(256)  # words for a missing value come again and again
 def parse(cell: str, mark: str) -> float | None:
     """Read a cell with ``mark`` as the decimal mark. It is NaN if missing, None if not a number."""
     text = unicodedata.normalize("NFKC", cell).strip().lower().replace("\N{MINUS SIGN}", "-")
@@ -38,15 +39,18 @@ def parse(cell: str, mark: str) -> float | None:
     return math.nan if text in _MISSING else None
 
 
-def parse_all(cells: Sequence[str], mark: str) -> Floats:
-    """Read cells as `parse` does, up to the first that is not a number.
-
-    A JSON reader converts them, ten times as fast as Python would. Only the cells that it could
-    not read are respelled first.
-    """
+def parse_all(cells: Sequence[str], marks: Sequence[str]) -> dict[str, Floats]:
+    """Read cells as `parse` does with each mark, up to the first that is not a number."""
     text = "\n".join(["", *cells, ""])
     if text.count("\n") > len(cells) + 1:
         text = "\n".join(["", *(cell.replace("\n", "\r") for cell in cells), ""])
+    if text.isascii() and not any(mark in text for mark in MARKS):
+        return dict.fromkeys(marks, _parse_lines(text, "."))
+    return {mark: _parse_lines(text, mark) for mark in marks}
+
+
+def _parse_lines(text: str, mark: str) -> Floats:
+    """Convert by a JSON reader, which is ten times as fast as Python. Odd lines are respelled."""
     parts, start, stop = [], 0, len(text) - 1
     for line in _UNLIKE_JSON[mark].finditer(text):
         if (value := parse(line[1], mark)) is None:

@@ -12,13 +12,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from forehear.core.arrays import Floats
+from forehear.core.arrays import Floats, Ints
 from forehear.core.errors import InputError, listing
 
 from .numbers import MARKS, parse, parse_all
 
 # Labels that would pass for a number, or for a missing one: 007, +44, 12e1, None, a long ID.
 _LABEL = re.compile(r"\n(?:0\d++|\+.*+|\d++e\d++|none|-?\d{16,}+)\n", re.IGNORECASE)
+_SAMPLE = 10_000  # cells
 
 
 def key(name: str) -> str:
@@ -79,8 +80,8 @@ class Table:
         if cells.dtype.kind in "biuf":
             values = cells.to_numpy(dtype=np.float64)
         else:
-            codes, texts = pd.factorize(cells.to_numpy())
-            values = self._read(column, texts.tolist())[codes]
+            positions, texts = _without_many_repeats(cells.to_numpy())
+            values = self._read(column, texts.tolist())[positions]
         if np.isinf(values).any():
             raise self.refusal(column, int(np.isinf(values).argmax()), "is not a finite number")
         if complete and np.isnan(values).any():
@@ -93,19 +94,20 @@ class Table:
         if cells.dtype.kind in "biuf":
             return cells.to_numpy()
         text = cells.to_numpy(dtype=object)
-        positions, distinct = pd.factorize(text)
+        positions, texts = _without_many_repeats(text)
         try:
-            numbers = self._read(column, spellings := distinct.tolist())
+            numbers = self._read(column, spellings := texts.tolist())
         except InputError:
             return text
-        present = np.sort(numbers[~np.isnan(numbers)])
-        if not len(present) or np.isinf(present).any():
+        if np.isnan(numbers).all() or np.isinf(numbers).any():
             return text
-        if (present[1:] == present[:-1]).any():
+        order = np.argsort(numbers)
+        ties = np.flatnonzero(numbers[order[1:]] == numbers[order[:-1]])
+        if (texts[order[ties]] != texts[order[ties + 1]]).any():
             return text  # such as "1.1" beside "1.10"
         if _LABEL.search("\n".join(["", *spellings, ""])):
             return text
-        is_whole = (numbers % 1 == 0).all() and np.abs(numbers).max() < 2**53
+        is_whole = (numbers == numbers.round()).all() and np.abs(numbers).max() < 2**53
         return (numbers.astype(np.int64) if is_whole else numbers)[positions]
 
     def holds_numbers(self, column: int) -> bool:
@@ -125,8 +127,7 @@ class Table:
         def refuse(text: str, problem: str) -> InputError:
             return self.refusal(column, self.cells.iloc[:, column].tolist().index(text), problem)
 
-        marks = [self.decimal] if self.decimal else MARKS
-        readings = {mark: parse_all(texts, mark) for mark in marks}
+        readings = parse_all(texts, [self.decimal] if self.decimal else MARKS)
         whole = {mark: values for mark, values in readings.items() if len(values) == len(texts)}
         if not whole:
             text = texts[max(map(len, readings.values()))]
@@ -148,9 +149,16 @@ class Table:
         allowed = set(MARKS)
         for _, cells in self.cells.select_dtypes(exclude="number").items():
             texts = cells.unique().tolist()
-            fits = {mark for mark in MARKS if len(parse_all(texts, mark)) == len(texts)}
+            fits = {mark for mark, x in parse_all(texts, MARKS).items() if len(x) == len(texts)}
             allowed &= fits or allowed
         return allowed.pop() if len(allowed) == 1 else None
+
+
+def _without_many_repeats(cells: NDArray[Any]) -> tuple[Ints | slice, NDArray[Any]]:
+    """Give positions, and the texts that they pick. Finding repeats pays only if there are many."""
+    if len(set(sample := cells[:_SAMPLE])) > 0.9 * len(sample):
+        return slice(None), cells
+    return pd.factorize(cells)
 
 
 def _either(text: str) -> float | None:

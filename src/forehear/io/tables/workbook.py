@@ -12,7 +12,7 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, Password
 
 from forehear.core.errors import InputError, listing
 
-from .layout import ROWS_TO_SEARCH, Row, find_header, to_table
+from .layout import ROWS_TO_SEARCH, Block, Row, find_header, to_table
 from .survey import survey
 from .table import Table, key
 from .text import plain_text
@@ -53,7 +53,8 @@ def read_workbook(
         )
     position = headers[name].position
     start = 0 if position is None else filled[name][position][0] - 1
-    return to_table(rows[start:], named=position is not None, decimal=decimal)
+    block = Block([number for number, _ in rows[start:]], [cells for _, cells in rows[start:]])
+    return to_table([block], named=position is not None, decimal=decimal)
 
 
 def _read_sheets(path: Path, decimal: str | None, sheet: str | None) -> dict[str, _Sheet]:

@@ -2,8 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator
-from functools import lru_cache
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -27,12 +26,11 @@ def table_text(frame: pd.DataFrame, *, separator: str = ",", missing: str = "") 
 def table_parts(frame: pd.DataFrame, *, separator: str = ",", missing: str = "") -> Iterator[str]:
     """Yield the text of a table: its header, and then its rows, a few thousand at a time."""
     yield _lines([[_quoted(_escaped(str(name)), separator)] for name in frame.columns], separator)
-    written = lru_cache(_CELLS_AT_ONCE)(lambda text: _quoted(_safe(text), separator) or missing)
     columns = [cells for _, cells in frame.items()]
     step = max(_CELLS_AT_ONCE // (len(columns) or 1), _FEWEST_ROWS_AT_ONCE)
     for start in range(0, len(frame), step):
         parts = (cells.iloc[start : start + step] for cells in columns)
-        yield _lines([_spelled(cells, written, missing) for cells in parts], separator)
+        yield _lines([_spelled(cells, separator, missing) for cells in parts], separator)
 
 
 def unescaped(text: str) -> str:
@@ -44,6 +42,8 @@ def cell_text(value: object) -> str:
     """Spell a value as a cell. A sequence is separated by spaces, and a missing value is empty."""
     if type(value) is str:
         return value
+    if isinstance(value, str):
+        return str(value)
     if isinstance(value, np.ndarray | list | tuple):
         return " ".join(cell_text(number) or "NaN" for number in np.asarray(value).tolist())
     if isinstance(value, float):
@@ -57,15 +57,21 @@ def _lines(columns: list[list[str]], separator: str) -> str:
     return "\n".join(map(separator.join, zip(*columns, strict=True))) + "\n"
 
 
-def _spelled(cells: pd.Series, written: Callable[[str], str], missing: str) -> list[str]:
-    """Spell each cell of a column as it stands in a file. ``written`` does so for text."""
+def _spelled(cells: pd.Series, separator: str, missing: str) -> list[str]:
+    """Spell each cell of a column as it stands in a file."""
     if cells.dtype in (np.float64, np.int64):
         # A JSON writer spells doubles several times as fast as Python or pandas.
         listed = to_json(cells.tolist())[1:-1].decode()
         return listed.replace("NaN", missing).replace("Infinity", "inf").split(",")
     if cells.dtype.kind in "biufcm":
         return cells.astype(str).fillna(missing).tolist()
-    return [*map(written, map(cell_text, np.where(cells.isna(), "", cells.astype(object))))]
+    texts = [*map(cell_text, np.where(cells.isna(), "", cells.astype(object)))]
+    written = {text: _written(text, separator) or missing for text in set(texts)}
+    return [*map(written.__getitem__, texts)]
+
+
+def _written(text: str, separator: str) -> str:
+    return _quoted(text if text[:1].isalnum() else _safe(text), separator)
 
 
 def _quoted(text: str, separator: str) -> str:
