@@ -66,7 +66,8 @@ class Audible:
             if offsets is None:
                 _check_finite(opening := block[: round(_OPENING_S * rate_hz)], 0, rate_hz)
                 offsets = np.tile(np.median(opening, axis=0), _ROW_LENGTH)
-            centred, moments = np.empty(block.shape, dtype), np.zeros((2, len(offsets)))
+            centred: NDArray[Any] = np.empty(block.shape, dtype)
+            moments = np.zeros((2, len(offsets)))
             _centre(block.ravel(), offsets, centred.ravel(), *moments)
             if not moments[1].max() < _LARGEST_SAMPLE:
                 _check_finite(block, length, rate_hz)
