@@ -13,8 +13,9 @@ from forehear.core.arrays import Flags, Floats
 from forehear.core.errors import InputError
 
 from .clock import Clock
-from .frames import Audible, frames
+from .frames import Audible, Frames, pieces
 from .known import FLOOR_DB, NEUTRAL_CENTROID_HZ, NEUTRAL_SPREAD_HZ, band_names
+from .onsets import Onsets
 
 _REFERENCE_DB_SPL = 65.0  # a comfortable level, which puts the floor at that of a quiet room
 _SILENCE = 1e-80
@@ -66,32 +67,34 @@ class Levels:
         values["centroid_hz"] = first / total
         values["spread_hz"] = np.sqrt(second / total - values["centroid_hz"] ** 2)
         if count := len(self.band_centres_hz):
-            values |= zip(
-                band_names(count), decibels(self.bands + self.floor / count).T, strict=True
-            )
+            for name, power in zip(band_names(count), self.bands.T, strict=True):
+                values[name] = decibels(power + self.floor / count)
         return values
 
 
-def measure(sound: Audible, clock: Clock, *, bands: int, full_scale_db: float | None) -> Levels:
-    """Measure every frame. The cochlea's filters are pooled into ``bands``, which may be 0."""
+def measure(
+    sound: Audible,
+    clock: Clock,
+    *,
+    bands: int,
+    full_scale_db: float | None,
+    onsets: Onsets | None = None,
+) -> Levels:
+    """Measure every frame. The cochlea's filters are pooled into ``bands``, which may be 0.
+
+    Any ``onsets`` are given the cochlea's response too, so that the sound is heard only once.
+    """
     poolings = {count: _pooling(len(sound.centres_hz), count) for count in (bands, _CONTROL_BANDS)}
     weights = np.hstack([sound.centres_hz[:, None] ** np.arange(_MOMENTS), *poolings.values()])
     weights /= sound.bands_per_erb * sound.channels  # so that the bands add up to the whole
-    cochlea, blocks, count = sound.cochlea(), [], 0
-    for samples, edges in frames(sound, clock.tick_s):
-        power = np.add.reduceat(samples**2, edges[:-1]) / np.diff(edges)[:, None]
-        blocks.append(np.c_[power, cochlea.power(samples, edges).sum(axis=1) @ weights])
-        if (count := count + len(power)) > _MOST_FRAMES:
-            raise InputError(f"it is longer than {_MOST_FRAMES:,} frames; give a longer --frame")
-    if 2 * count < clock.phases:
+    by_tick = _by_tick(sound, clock, weights, onsets)
+    if 2 * len(by_tick) < clock.phases:
         raise InputError(f"the sound is shorter than half a frame of {clock.step_s:g} s")
-    by_tick, blocks = np.concatenate(blocks), []
     heard = by_tick[:, : sound.channels].mean(axis=1).sum() * clock.tick_s
     if heard < _SILENCE:
         raise InputError("the sound is digital silence throughout")
-    by_channel, moments, pooled = np.hsplit(
-        clock.in_frames(by_tick), [sound.channels, sound.channels + _MOMENTS]
-    )
+    clock.spread_over_frames(by_tick)
+    by_channel, moments, pooled = np.hsplit(by_tick, [sound.channels, sound.channels + _MOMENTS])
     if full_scale_db is None:  # a mean weighted by power, in which pauses have no say
         power = by_channel.mean(axis=1)
         reference = float(np.average(power, weights=power))
@@ -107,6 +110,26 @@ def measure(sound: Audible, clock: Clock, *, bands: int, full_scale_db: float | 
         centres_hz,
         heard / max(sound.energy, heard),
     )
+
+
+def _by_tick(sound: Audible, clock: Clock, weights: Floats, onsets: Onsets | None) -> Floats:
+    """Measure each channel's power, and then the cochlea's under each column of ``weights``."""
+    ticks = Frames(clock.tick_s, rate_hz=sound.rate_hz, columns=sound.channels + weights.shape[1])
+    # One growing buffer, since the memory of many small blocks is not given back to the system.
+    cochlea, means, count = sound.cochlea(), bytearray(), 0
+    for samples, edges in pieces(sound, [ticks, onsets.hops] if onsets else [ticks]):
+        cuts = edges - edges[0]
+        by_band = cochlea.power(samples, cuts).sum(axis=1) * np.diff(cuts)[:, None]
+        by_channel = np.add.reduceat(samples**2, cuts[:-1])
+        means += (
+            rows := ticks.finished(edges, np.hstack([by_channel, by_band @ weights]))
+        ).tobytes()
+        if onsets:
+            onsets.hear(edges, by_band / sound.channels)
+        if (count := count + len(rows)) > _MOST_FRAMES:
+            raise InputError(f"it is longer than {_MOST_FRAMES:,} frames; give a longer --frame")
+    means += ticks.last().tobytes()
+    return np.frombuffer(means).reshape(-1, sound.channels + weights.shape[1])
 
 
 def decibels(power: Floats | float) -> Floats:

@@ -2,22 +2,24 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from forehear.core.arrays import Floats
+from forehear.core.arrays import Floats, Ints
 from forehear.core.errors import InputError, listing
 
-from .numbers import MARKS, parse
+from .numbers import MARKS, parse, parse_all
 
 # Labels that would pass for a number, or for a missing one: 007, +44, 12e1, None, a long ID.
-_LABEL = re.compile(r"0\d+|\+.*|\d+e\d+|none|-?\d{16,}", re.IGNORECASE)
+_LABEL = re.compile(r"\n(?:0\d++|\+.*+|\d++e\d++|none|-?\d{16,}+)\n", re.IGNORECASE)
+_SAMPLE = 10_000  # cells
 
 
 def key(name: str) -> str:
@@ -78,8 +80,8 @@ class Table:
         if cells.dtype.kind in "biuf":
             values = cells.to_numpy(dtype=np.float64)
         else:
-            codes, texts = pd.factorize(cells)
-            values = self._read(column, texts.tolist())[codes]
+            positions, texts = _without_many_repeats(cells.to_numpy())
+            values = self._read(column, texts.tolist())[positions]
         if np.isinf(values).any():
             raise self.refusal(column, int(np.isinf(values).argmax()), "is not a finite number")
         if complete and np.isnan(values).any():
@@ -92,25 +94,28 @@ class Table:
         if cells.dtype.kind in "biuf":
             return cells.to_numpy()
         text = cells.to_numpy(dtype=object)
+        positions, texts = _without_many_repeats(text)
         try:
-            numbers = self.numbers(column)
+            numbers = self._read(column, spellings := texts.tolist())
         except InputError:
             return text
-        present = ~np.isnan(numbers)
-        spellings = set(text[present])
-        if len(spellings) > len(set(numbers[present])) or not spellings:
-            return text  # such as "1.1" beside "1.10"
-        if any(_LABEL.fullmatch(spelling) for spelling in set(text)):
+        if np.isnan(numbers).all() or np.isinf(numbers).any():
             return text
-        is_whole = present.all() and (numbers % 1 == 0).all() and np.abs(numbers).max() < 2**53
-        return numbers.astype(np.int64) if is_whole else numbers
+        order = np.argsort(numbers)
+        ties = np.flatnonzero(numbers[order[1:]] == numbers[order[:-1]])
+        if (texts[order[ties]] != texts[order[ties + 1]]).any():
+            return text  # such as "1.1" beside "1.10"
+        if _LABEL.search("\n".join(["", *spellings, ""])):
+            return text
+        is_whole = (numbers == numbers.round()).all() and np.abs(numbers).max() < 2**53
+        return (numbers.astype(np.int64) if is_whole else numbers)[positions]
 
     def holds_numbers(self, column: int) -> bool:
         """Say whether most of what the column holds is numbers."""
         cells = self.cells.iloc[:, column]
         if cells.dtype.kind in "biuf":
             return True
-        values = [_either(text) for text in cells[cells != ""].iloc[:1000]]
+        values = [_either(text) for text in islice(filter(None, cells.to_numpy()), 1000)]
         return sum(v is not None and v == v for v in values) > values.count(None)
 
     def refusal(self, column: int, row: int, problem: str) -> InputError:
@@ -122,8 +127,7 @@ class Table:
         def refuse(text: str, problem: str) -> InputError:
             return self.refusal(column, self.cells.iloc[:, column].tolist().index(text), problem)
 
-        marks = [self.decimal] if self.decimal else MARKS
-        readings = {mark: _until_not_a_number(texts, mark) for mark in marks}
+        readings = parse_all(texts, [self.decimal] if self.decimal else MARKS)
         whole = {mark: values for mark, values in readings.items() if len(values) == len(texts)}
         if not whole:
             text = texts[max(map(len, readings.values()))]
@@ -132,7 +136,7 @@ class Table:
         first, *others = whole.values()
         if not others or np.array_equal(first, others[0], equal_nan=True):
             return first
-        doubtful = texts[int((np.abs(first - others[0]) > 0).argmax())]
+        doubtful = texts[int(((first != others[0]) & ~np.isnan(first)).argmax())]
         if self._evident_decimal:
             return whole[self._evident_decimal]
         if self.usual_decimal and self.usual_decimal in doubtful:
@@ -144,19 +148,17 @@ class Table:
         """The only decimal mark that the table's columns of numbers allow, if there is one."""
         allowed = set(MARKS)
         for _, cells in self.cells.select_dtypes(exclude="number").items():
-            texts = cells.unique()
-            fits = {mark for mark in MARKS if all(parse(text, mark) is not None for text in texts)}
+            texts = cells.unique().tolist()
+            fits = {mark for mark, x in parse_all(texts, MARKS).items() if len(x) == len(texts)}
             allowed &= fits or allowed
         return allowed.pop() if len(allowed) == 1 else None
 
 
-def _until_not_a_number(texts: Iterable[str], mark: str) -> Floats:
-    values = []
-    for text in texts:
-        if (value := parse(text, mark)) is None:
-            break
-        values.append(value)
-    return np.array(values, dtype=np.float64)
+def _without_many_repeats(cells: NDArray[Any]) -> tuple[Ints | slice, NDArray[Any]]:
+    """Give positions, and the texts that they pick. Finding repeats pays only if there are many."""
+    if len(set(sample := cells[:_SAMPLE])) > 0.9 * len(sample):
+        return slice(None), cells
+    return pd.factorize(cells)
 
 
 def _either(text: str) -> float | None:
