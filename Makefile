@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Two workers fill two cores, so the linear algebra gets no threads of its own.
 PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2
 
-.PHONY: demo test lint docs wheel lowest bench gallery
+.PHONY: demo test lint docs wheel lowest bench bench-quick gallery
 
 demo: .venv/.run
 	$(BIN)/python examples/demo.py demo/melody.wav
@@ -30,18 +30,12 @@ wheel:
 lowest:
 	PYTHON=$(PYTHON) .ci/lowest
 
+# For example, make bench ROWS="--keep build/bench 'fit-*'"
 bench: .venv/.bench
-	$(BIN)/python benchmarks/filter.py
-	$(BIN)/python benchmarks/command.py
-	$(BIN)/python benchmarks/fitting.py
-	$(BIN)/python benchmarks/psychometric.py
-	$(BIN)/python benchmarks/adaptive.py
-	$(BIN)/python benchmarks/groups.py
-	$(BIN)/python benchmarks/chords.py
-	$(BIN)/python benchmarks/pitch_listener.py
-	$(BIN)/python benchmarks/gpfa.py
-	$(BIN)/python benchmarks/eeg.py
-	$(BIN)/python benchmarks/sizes.py
+	@$(BIN)/python benchmarks/speed $(ROWS)
+
+bench-quick: .venv/.bench
+	@$(BIN)/python benchmarks/speed --quick $(ROWS)
 
 gallery: .venv/.dev
 	$(BIN)/forehear replicate --all --force -o docs/evidence/replications

@@ -1,6 +1,6 @@
-"""Point-process GPFA beside elephant's, on real spikes; and its cost at ten times the size.
+"""Point-process GPFA beside elephant's, on real spikes.
 
-    python benchmarks/gpfa.py [FOLDER OF SPIKES]
+    python benchmarks/accuracy/gpfa.py FOLDER_OF_SPIKES
 
 Both are fitted to two thirds of the trials. In the rest, each fifth of the neurons is predicted
 from the others, and scored in elephant's 20 ms bins, in bits per spike over a constant rate. The
@@ -12,8 +12,6 @@ import contextlib
 import io
 import logging
 import sys
-import time
-from dataclasses import replace
 from pathlib import Path
 
 import neo
@@ -22,14 +20,11 @@ import pandas as pd
 import quantities as pq
 from elephant import gpfa as elephant
 from sklearn.linear_model import PoissonRegressor
-from threadpoolctl import threadpool_limits
-from timing import machine
 
 from forehear import GPFA
-from forehear.gp import kernels
 from forehear.gpfa import Spikes
 
-FOLDER = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parents[2] / "shared/data/spikes"
+FOLDER = Path(sys.argv[1])
 CASES = [
     ("szabo2021_auditory_cortex", 0.5, 3),
     ("szabo2021_auditory_cortex", 0.5, 8),
@@ -37,12 +32,6 @@ CASES = [
     ("chaffiol_antennal_lobe", 13, 2),
 ]
 BIN_S = 0.02
-
-
-def timed(job):
-    start = time.perf_counter()
-    with contextlib.redirect_stdout(io.StringIO()):
-        return job(), time.perf_counter() - start
 
 
 def binned(spikes):
@@ -56,14 +45,14 @@ def binned(spikes):
 
 
 def ours(train, latents):
-    model, seconds = timed(lambda: GPFA.fit(train, latents))
+    model = GPFA.fit(train, latents)
 
     def predict(spikes, used):
         inferred = model.infer(spikes, step_s=BIN_S / 2, held_out=spikes.neurons[~used])
         middles = inferred.isel(step=np.rint(inferred.time_s.values / (BIN_S / 2)) % 2 == 1)
         return middles.process.values, BIN_S * middles.rate_hz.values
 
-    return predict, seconds
+    return predict
 
 
 def theirs(train, latents):
@@ -75,7 +64,8 @@ def theirs(train, latents):
         for r, end_s in enumerate(train.durations_s)
     ]
     model = elephant.GPFA(bin_size=1000 * BIN_S * pq.ms, x_dim=latents)
-    seconds = timed(lambda: model.fit(trains))[1]
+    with contextlib.redirect_stdout(io.StringIO()):
+        model.fit(trains)
     fitted = model.params_estimated
 
     def predict(spikes, used):
@@ -88,7 +78,7 @@ def theirs(train, latents):
         # It models the roots of counts, so a count's mean is their mean square.
         return x, (x @ fitted["C"].T + fitted["d"]) ** 2 + variance + fitted["R"].diagonal()
 
-    return predict, seconds
+    return predict
 
 
 def scores(predict, train, test):
@@ -111,35 +101,10 @@ def beside_elephant(name, duration_s, latents):
     train, test = spikes.of_trials(~is_held), spikes.of_trials(is_held)
     print(f"  {name}, {latents} latent(s)")
     for label, method in {"forehear": ours, "elephant": theirs}.items():
-        predict, seconds = method(train, latents)
-        own, read = scores(predict, train, test)
-        print(f"    {label}: fitted in {seconds:.1f} s; own {own:.4f}, readout {read:.4f}")
-
-
-def growth():
-    rng = np.random.default_rng(0)
-    scales = [kernels.ExponentiatedQuadratic(scale_s) for scale_s in (0.02, 0.1, 0.3)]
-    usual = GPFA(rng.normal(0, 0.5, (50, 3)), np.full(50, np.log(10)), scales)
-    sizes = {
-        "30 trials of 1 s": (usual, np.ones(30)),
-        "ten times the trials": (usual, np.ones(300)),
-        "ten times the length": (usual, np.full(30, 10)),
-        "ten times the rates": (replace(usual, offsets=usual.offsets + np.log(10)), np.ones(30)),
-    }
-    for label, (truth, durations_s) in sizes.items():
-        spikes, _ = truth.simulate(durations_s, rng=rng)
-        model, fitting = timed(lambda spikes=spikes: GPFA.fit(spikes, 3))
-        inferring = timed(lambda spikes=spikes, model=model: model.infer(spikes))[1]
-        count = len(spikes.time_s)
-        print(f"  {label}, {count:,} spikes: fit {fitting:.1f} s, infer {inferring:.1f} s")
+        own, read = scores(method(train, latents), train, test)
+        print(f"    {label}: own {own:.4f}, readout {read:.4f}")
 
 
 logging.disable(logging.WARNING)  # elephant reports each spike that falls on a bin's edge
-print(machine(), "on one thread")
-with threadpool_limits(1):
-    growth()
-    if FOLDER.is_dir():
-        for case in CASES:
-            beside_elephant(*case)
-    else:
-        print(f"  no real spikes in {FOLDER}; see docs/models/gpfa.md for their sources")
+for case in CASES:
+    beside_elephant(*case)

@@ -1,6 +1,6 @@
 """How well do the listeners match people's expectations in melodies, beside other models?
 
-Usage: python benchmarks/melodies.py FOLDER, with the public data that docs/models/melody.md credits.
+Give the folder of the public data that docs/models/melody.md credits.
 Nothing is fitted. Intervals are from resampling notes, contexts' tones or stems, and each lead is
 resampled in pairs. The exit status is 1 if the melody listener misses a target.
 """

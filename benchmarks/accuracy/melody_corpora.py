@@ -1,8 +1,7 @@
-"""How well, and how fast, does the melody listener predict scores that it has not heard?
+"""How well does the melody listener predict scores that it has not heard?
 
-Usage: python benchmarks/melody_corpora.py FOLDER [PART...], with the corpora that docs/models/melody.md
-credits. The parts are eight_sets, onsets, long_piece and speed. The exit status is 1 if a target
-for prediction is missed.
+Give the folder of the corpora that docs/models/melody.md credits, and then any of the parts
+eight_sets, onsets and long_piece. The exit status is 1 if a target for prediction is missed.
 """
 
 import logging
@@ -14,7 +13,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from scipy import stats
-from timing import machine
 
 import forehear
 from forehear import MelodyListener, Steps
@@ -148,13 +146,7 @@ def long_piece(folder):
     notes = notes_in(pd.read_csv(folder / "eight_sets.csv").sample(frac=1, random_state=0))
     gaps_s, listener = notes.groupby("tune").time_s.diff().fillna(2), MelodyListener()
     piece = Steps(np.tile(notes.midi_pitch, 2), time_s=np.tile(gaps_s, 2).cumsum())
-    listener.listen(listener.with_derived(Steps([60, 62, 64], time_s=[0, 1, 2])))  # compiles
-    for count in (len(piece) // 10, len(piece)):
-        steps, began = Steps(piece.values[:count], time_s=piece.time_s[:count]), time.process_time()
-        bits = listener.listen(listener.with_derived(steps)).surprisal.values
-        print(
-            f"{count:,} notes: {1e6 * (time.process_time() - began) / count:.1f} microseconds each"
-        )
+    bits = listener.listen(listener.with_derived(piece)).surprisal.values
     early, late = np.nanmean(bits.reshape(2, -1, 2), axis=1)
     print(f"Bits for pitch and onset: {early.round(3)} early, {late.round(3)} late")
     for memory in (96, 512, 2048):
@@ -167,20 +159,8 @@ def long_piece(folder):
     return (late < early + 0.01).all()
 
 
-def speed(folder):
-    notes, listener = notes_in(pd.read_csv(folder / "eight_sets.csv")), MelodyListener()
-    for steps in (steps_of(notes), listener.with_derived(steps_of(notes))):
-        seconds = []
-        for _ in range(4):
-            began = time.process_time()
-            listener.listen(steps)
-            seconds.append(time.process_time() - began)
-        print(f"{steps!r}: {len(steps) / min(seconds):,.0f} notes a CPU second on {machine()}")
-    return True
-
-
 if __name__ == "__main__":
     logging.getLogger("forehear").setLevel(logging.ERROR)
-    parts = {part.__name__: part for part in (eight_sets, onsets, long_piece, speed)}
+    parts = {part.__name__: part for part in (eight_sets, onsets, long_piece)}
     missed = [name for name in sys.argv[2:] or parts if not parts[name](Path(sys.argv[1]))]
     sys.exit(f"missed: {', '.join(missed)}" if missed else 0)

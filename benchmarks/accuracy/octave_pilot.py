@@ -1,6 +1,6 @@
 """The pitch listener beside Adam's pilot data on octave-ambiguous click trains.
 
-Usage: python benchmarks/octave_pilot.py FILE.csv, with the data that docs/models/pitch.md credits.
+Give the CSV file of the data that docs/models/pitch.md credits.
 """
 
 import sys

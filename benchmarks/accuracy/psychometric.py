@@ -1,17 +1,15 @@
-"""The task psychometric beside psignifit: agreement, coverage and speed, on simulated listeners.
+"""The task psychometric beside psignifit: agreement and coverage, on simulated listeners.
 
 Each listener answers 40 trials at each of 8 levels. In the overdispersed group, the rate at each
 level is drawn from a beta distribution, so that responses vary three times as much as they should.
 """
 
-import time
 import warnings
 
 import numpy as np
 import pandas as pd
 import psignifit
 from scipy.special import ndtr
-from timing import machine
 
 import forehear
 
@@ -49,21 +47,10 @@ def within(values, fits, name):
     return values[name].between(fits[f"{name}_low"], fits[f"{name}_high"]).mean()
 
 
-def timed(fit):
-    start = time.process_time()
-    return fit(), time.process_time() - start
-
-
 warnings.simplefilter("ignore")
-print(machine())
 rng = np.random.default_rng(0)
 trials, truth = simulated(LISTENERS, 1, rng)
-forehear.fit("psychometric", trials[trials.listener == 0])
-ours, ours_s = timed(lambda: forehear.fit("psychometric", trials, jobs=1).listeners)
-theirs, theirs_s = timed(lambda: by_psignifit(trials))
-print(
-    f"{LISTENERS} listeners: {ours_s:.2f} CPU s, psignifit {theirs_s:.1f}: {theirs_s / ours_s:.1f}x"
-)
+ours, theirs = forehear.fit("psychometric", trials).listeners, by_psignifit(trials)
 for name in truth:
     print(
         f"{name}: ours within their interval {within(ours, theirs, name):.0%}, "

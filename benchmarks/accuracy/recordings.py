@@ -1,21 +1,18 @@
-"""The default job on real recordings: what moves its answer, what its features' usual values are,
-and its speed beside librosa's mel bands. The argument is the folder of public data."""
+"""The default job on real recordings: what moves its answer, and its features' usual values.
+
+The argument is the folder of public data.
+"""
 
 import sys
-import tempfile
-from functools import partial
 from pathlib import Path
 
-import librosa
 import numpy as np
 import pandas as pd
-from command import write_tones
-from timing import best_times
 
 import forehear
 from forehear.core.results import settings_of
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
 from harmless import RECORDINGS, correlations
 
 
@@ -50,27 +47,6 @@ def relative_values(path):
     )
 
 
-def mel_bands(path):
-    samples, rate_hz = librosa.load(path, sr=None, mono=False)
-    return librosa.feature.melspectrogram(y=samples, sr=rate_hz, n_mels=32, hop_length=441)
-
-
-def speed(folder):
-    for seconds in (5, 164):
-        write_tones(path := folder / "tones.wav", seconds)
-        jobs = {
-            "librosa": partial(mel_bands, path),
-            "default": partial(forehear.expect, path),
-            "bands": partial(forehear.expect, path, features="bands"),
-        }
-        times = best_times(jobs, rounds=9)
-        print(f"\n{seconds} s of stereo, and the time relative to librosa's")
-        for name, taken in times.items():
-            print(f"  {name}: {taken:.3f} s, {taken / times['librosa']:.2f}")
-
-
 if __name__ == "__main__":
     robustness(Path(sys.argv[1]))
     usual_values(Path(sys.argv[1]))
-    with tempfile.TemporaryDirectory() as scratch:
-        speed(Path(scratch))

@@ -9,7 +9,6 @@ import time
 
 import numpy as np
 import pandas as pd
-from timing import machine
 
 import forehear
 from forehear.tasks.change import SpeededFits
@@ -117,15 +116,7 @@ def published_lags(hits, listener):
     return lags[lags >= 0].groupby([hits[name] for name in CELLS]).mean()
 
 
-def microseconds(listener, steps):
-    listener.listen(steps)
-    start = time.process_time()
-    listener.listen(steps)
-    return 1e6 * (time.process_time() - start) / len(steps)
-
-
 if __name__ == "__main__":
-    print(machine())
     everything = pd.read_csv(sys.argv[1])
     trials = everything[everything.condition.isin(["rand", "randreg"])].reset_index(drop=True)
     lags = {"people": mean_lags(everything)}
@@ -145,15 +136,3 @@ if __name__ == "__main__":
     table = pd.DataFrame(lags).T
     table["rms"] = ((table - table.loc["people"]) ** 2).mean(axis=1) ** 0.5
     print(f"\nMean lags, in tones\n{table.round(2).to_string()}\n")
-
-    steps = steps_of(trials.head(2000))
-    listeners = {
-        "D-REX, order 11": forehear.DREX(order=11),
-        "PPM-Decay": forehear.PPM(preset="human"),
-        "PPM": forehear.PPM(),
-        "memory, human": forehear.MemoryListener(preset="human"),
-        "memory, ideal": forehear.MemoryListener(),
-    }
-    costs = {name: microseconds(listener, steps) for name, listener in listeners.items()}
-    for name, cost in costs.items():
-        print(f"{name}: {cost:.2f} µs of CPU a tone, {cost / costs['PPM-Decay']:.2f} x PPM-Decay's")

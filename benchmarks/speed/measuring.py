@@ -17,7 +17,8 @@ ENOUGH_ROUNDS, ENOUGH_S, MOST_S = 5, 0.4, 4
 _LAUNCHER = """
 import os, sys
 quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
-_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
+child = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet)
+_, status, usage = os.wait4(child, 0)
 print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
 sys.exit(status != 0)
 """
@@ -41,7 +42,7 @@ class Row:
     jobs: Callable  # makes the input of a size, and returns our job and the other
     size: int | None
     is_quick: bool
-    is_first: bool  # of its sizes, so its first round may compile and is never its only one
+    is_first: bool  # of its sizes, so it has a round for compiling and loading
 
     @property
     def key(self):
@@ -116,11 +117,14 @@ def measure(row):
     ):
         jobs = row.jobs() if row.size is None else row.jobs(row.size)
         rounds, spent_s = [], 0
-        while len(rounds) <= row.is_first or (
-            spent_s < MOST_S and (len(rounds) < ENOUGH_ROUNDS or spent_s < ENOUGH_S)
-        ):
-            rounds.append([])
-            spent_s += cost_of(lambda: rounds[-1].extend(map(cost_of, jobs))).cpu_s
+
+        def take_turns():
+            rounds.append([cost_of(job) for job in jobs])
+
+        if row.is_first:
+            take_turns()
+        while spent_s < MOST_S and (len(rounds) < ENOUGH_ROUNDS or spent_s < ENOUGH_S):
+            spent_s += cost_of(take_turns).cpu_s
     ours, other = (min(costs, key=lambda cost: cost.cpu_s) for costs in zip(*rounds, strict=True))
     return {
         "ours_s": ours.cpu_s,

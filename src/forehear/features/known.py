@@ -22,8 +22,9 @@ _RESOLUTIONS = {
     "velocity": 1.0,
 }
 _BY_UNIT = {"hz": 0.05, "st": 0.05, "db": 0.5}
-# The means are near those of speech, song and instruments (benchmarks/recordings.py). Narrower SDs
-# predict a little better, but more often make a tone's end more surprising than its onset.
+# The means are near those of speech, song and instruments (benchmarks/accuracy/recordings.py).
+# Narrower SDs predict a little better, but more often make a tone's end more surprising than its
+# onset.
 _DB_FROM_REFERENCE = {"level_db": (-18.0, 10.0), "band_db": (-24.0, 10.0)}
 _HZ_AND_SEMITONES = {
     "centroid_hz": (NEUTRAL_CENTROID_HZ, 13.0),
