@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any, TypeAlias
 
 import numpy as np
-import pandas as pd
 
-from forehear.core.arrays import Floats
+from forehear.core.arrays import Flags, Floats, Ints
 from forehear.core.errors import InputError, listing
 from forehear.io.formats import NOTATION_SUFFIXES
 from forehear.io.midi import DRUM_CHANNEL, Score, read_score
@@ -20,6 +20,9 @@ FEATURES = ("midi_pitch", "interval_st", "ioi_s", "duration_s", "velocity")
 _CHORD_SPREAD_S = 0.035  # players strike a chord's notes up to about 30 ms apart
 _GRACE_S = 0.01  # programs write a grace note on its main note's beat, with next to no length
 _DECIMALS = 9  # so that equal lengths in ticks are equal in seconds
+
+# A corpus has thousands of short scores, on which pandas would take longer than the parsing.
+_Notes: TypeAlias = np.recarray[Any, Any]
 
 
 def score_steps(path: Path, reading: Reading) -> Extraction:
@@ -36,8 +39,7 @@ def score_steps(path: Path, reading: Reading) -> Extraction:
         if drums.any():
             notices.append(f"left out {drums.sum()} drum notes, which have no pitch")
         notes = notes[~drums]
-    notes = notes.assign(is_main=~(notes.duration_s < _GRACE_S))
-    notes = notes.sort_values(["onset_s", "is_main"], kind="stable")
+    notes = notes[np.lexsort((~_is_grace(notes), notes.onset_s))]
     if (rule := reading.chords or "top") != "all":
         total, notes = len(notes), _one_of_each_chord(notes, rule)
         if len(notes) < total:
@@ -45,23 +47,28 @@ def score_steps(path: Path, reading: Reading) -> Extraction:
                 f"kept the {rule} note of each chord and left out {total - len(notes)} of {total} "
                 "notes; see --chords and --track"
             )
-    if "duration_s" in names and (endless := notes.duration_s.isna().sum()):
+    if "duration_s" in names and (endless := np.isnan(notes.duration_s).sum()):
         notices.append(f"{endless} note(s) never end, so their duration_s is missing")
     if "duration_s" in names and (pedalled := notes.pedalled.sum()):
         notices.append(
             f"the sustain pedal prolongs {pedalled} note(s), but duration_s ends with the key"
         )
-    notes = notes.assign(interval_st=notes.midi_pitch.diff(), ioi_s=notes.onset_s.diff())
+    differences = {
+        "interval_st": np.diff(notes.midi_pitch, prepend=np.nan),
+        "ioi_s": np.diff(notes.onset_s, prepend=np.nan),
+    }
 
     def column(name: str) -> Floats:
-        return notes[name].to_numpy(dtype=np.float64).round(_DECIMALS)
+        values = differences[name] if name in differences else notes[name]
+        return np.array(values, np.float64).round(_DECIMALS)
 
     values = {name: column(name) for name in names}
     return Extraction(column("onset_s"), values, column("duration_s"), notices=notices)
 
 
-def _on_tracks(score: Score, wanted: Sequence[int | str]) -> pd.DataFrame:
-    names = {int(number): score.track_names[number] for number in sorted(set(score.notes.track))}
+def _on_tracks(score: Score, wanted: Sequence[int | str]) -> _Notes:
+    notes = score.notes.to_records(index=False)
+    names = {number: score.track_names[number] for number in np.unique(notes.track).tolist()}
     chosen: list[int] = []
     for track in map(str, wanted):
         by_number = [number for number in names if str(number) == track]
@@ -71,25 +78,30 @@ def _on_tracks(score: Score, wanted: Sequence[int | str]) -> pd.DataFrame:
             choices = listing(f"{n} ({name})" if name else n for n, name in names.items())
             raise InputError(f"no track {track} has notes; those that do are {choices}")
         chosen += by_number or by_name
-    return score.notes[score.notes.track.isin(chosen or list(names))]
+    return notes[np.isin(notes.track, chosen or list(names))]
 
 
-def _one_of_each_chord(notes: pd.DataFrame, rule: str) -> pd.DataFrame:
+def _is_grace(notes: _Notes) -> Flags:
+    return np.asarray(notes.duration_s < _GRACE_S)
+
+
+def _one_of_each_chord(notes: _Notes, rule: str) -> _Notes:
     """Keep each chord's "top" or "bottom" note. A grace note counts only if all the others are."""
     chords = _chord_numbers(notes)
-    eligible = notes.is_main | ~notes.is_main.groupby(chords).transform("any")
-    pitches = notes.midi_pitch.where(eligible).groupby(chords)
-    return notes.loc[pitches.idxmax() if rule == "top" else pitches.idxmin()]
+    heights = -notes.midi_pitch if rule == "top" else notes.midi_pitch
+    best_first = np.lexsort((heights, _is_grace(notes), chords))
+    return notes[best_first[np.unique(chords, return_index=True)[1]]]
 
 
-def _chord_numbers(notes: pd.DataFrame) -> Floats:
+def _chord_numbers(notes: _Notes) -> Ints:
     """Number the chord that each note belongs to.
 
     A note joins a chord if it starts with it, or just after and mostly while the chord sounds. So
     the notes of a fast run stay apart, even when played legato.
     """
     numbers, chord, start_s, end_s = [], 0, -np.inf, -np.inf
-    for onset_s, duration_s in zip(notes.onset_s, notes.duration_s.fillna(np.inf), strict=True):
+    durations_s = np.where(np.isnan(notes.duration_s), np.inf, notes.duration_s)
+    for onset_s, duration_s in zip(notes.onset_s.tolist(), durations_s.tolist(), strict=True):
         lag_s = onset_s - start_s
         if lag_s > _CHORD_SPREAD_S or lag_s > max(end_s - onset_s, 0):
             chord, start_s = chord + 1, onset_s

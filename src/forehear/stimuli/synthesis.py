@@ -40,9 +40,10 @@ def partials(
         raise InputError("a sound would have no energy: all its partials are filtered out")
     # exp(iw(a + b)) = exp(iwa) exp(iwb), so one matrix product replaces nearly all the sines.
     count, turn = round(duration_s * rate_hz), 2j * np.pi * hz / rate_hz
-    within = np.arange(int(np.sqrt(count)) + 1)
-    blocks = np.exp(np.outer(within * len(within), turn)) * weight / np.sqrt(power)
-    wave: Floats = (blocks @ np.exp(np.outer(turn, within))).real.ravel()[:count]
+    side = int(np.sqrt(count)) + 1
+    within = np.vander(np.exp(turn), side, increasing=True)
+    blocks = np.vander(np.exp(side * turn), side, increasing=True).T * weight / np.sqrt(power)
+    wave: Floats = (blocks @ within).real.ravel()[:count]
     return wave
 
 

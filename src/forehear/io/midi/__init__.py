@@ -75,9 +75,8 @@ def read_score(path: Path) -> Score:
         clock = _clock(together, division, start_s)
         notes += [note for events in _channels(together, clock) for note in notes_of(events)]
         start_s = clock(np.array([track.end for track in together])).max(initial=start_s)
-    table = pd.DataFrame(notes, columns=Note._fields)
-    table = table.sort_values(["onset_s", "midi_pitch", "track"], kind="stable", ignore_index=True)
-    return Score(table, [track.name for track in tracks])
+    notes.sort(key=lambda note: (note.onset_s, note.midi_pitch, note.track))
+    return Score(pd.DataFrame(notes, columns=Note._fields), [track.name for track in tracks])
 
 
 def _channels(tracks: Sequence[Track], clock: Callable[[Floats], Floats]) -> Iterator[list[Event]]:
