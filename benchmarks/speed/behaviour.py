@@ -14,6 +14,7 @@ from scipy.stats import norm
 
 import forehear
 from forehear import DREX, gp, stimuli
+from forehear.goldstein.processor import _remembered_normals
 from forehear.tasks.octave import evidence_for_high
 
 ONE_PASS = "Floor: one `simulate` of the trials"
@@ -40,10 +41,11 @@ class Study:
 
 
 def afresh(verb, *arguments, **options):
-    """Make a job that first forgets what the task `octave` has computed."""
+    """Make a job that first forgets what the tasks `octave` and `two-notes` have computed."""
 
     def run(*more):
         evidence_for_high.cache_clear()
+        _remembered_normals.cache_clear()
         return verb(*arguments, *more, **options)
 
     return run

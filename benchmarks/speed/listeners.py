@@ -239,6 +239,6 @@ def two_notes(hearings):
     probability = partial(forehear.OptimumProcessor().probability, design)
     chords = design[["f01_hz", "f02_hz", "m", "n"]].to_numpy()
     return (
-        per(hearings, partial(probability, hearings=hearings // len(design))),
+        per(hearings, partial(probability, hearings=hearings // len(design), rng=rng)),
         per(len(chords), lambda: [plain_chords.names_both(*chord, rng) for chord in chords]),
     )

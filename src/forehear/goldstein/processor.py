@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import combinations
 from typing import Annotated, Any, ClassVar, Self
 
@@ -263,7 +264,8 @@ class OptimumProcessor(Settings):
             start, job_rng = job
             rows = slice(start, start + size)
             draws = normals(job_rng, len(hz[rows]), count)
-            draws = np.take_along_axis(draws, noise_of[rows, None], 2)
+            if self.resolution_erb:
+                draws = np.take_along_axis(draws, noise_of[rows, None], 2)
             # Noise is drawn at the true frequency, and judged at the one that is heard.
             heard_hz = np.maximum(hz[rows, None] + self._sds_hz(hz[rows])[:, None] * draws, 1)
             sds_hz, work = self._sds_hz(heard_hz), np.empty(len(pairs))
@@ -301,5 +303,16 @@ def _independent(rng: np.random.Generator, trials: int, n_samples: int) -> Float
 
 def _spread(rng: np.random.Generator, trials: int, n_samples: int) -> Floats:
     """Draw quasi-random normals. In a fit, Monte Carlo error would be mistaken for lapses."""
-    points = rng.random((trials, 1, 4)) + np.arange(n_samples)[:, None] * _STRIDES
+    draw = _remembered_normals if n_samples <= _SAMPLES_PER_JOB else _normals_from
+    return draw(rng.random((trials, 4)).tobytes(), n_samples)
+
+
+def _normals_from(first_points: bytes, n_samples: int) -> Floats:
+    points = (
+        np.frombuffer(first_points).reshape(-1, 1, 4) + np.arange(n_samples)[:, None] * _STRIDES
+    )
     return np.asarray(ndtri(points - np.floor(points)))
+
+
+# Every setting of a fit hears the same noise. A job's share of it is about 1 MB at most.
+_remembered_normals = lru_cache(64)(_normals_from)

@@ -13,6 +13,7 @@ PARSINGS = np.array([[0, 1, 2, 3], [0, 2, 1, 3], [0, 3, 1, 2]])
 EAR_PARSINGS = {"diotic": -1, "by-note": 0, "parallel": 1, "crossed": 2}  # -1: no one parsing
 # For each hearing:
 LOW_HZ, HIGH_HZ, LOW_NUMBER, HIGH_NUMBER, PARSING = range(5)
+_NEGLIGIBLE_NATS = 12.0
 
 
 def merged(partials_hz: Floats, by_ear: Ints, resolution_erb: float) -> tuple[Floats, Ints]:
@@ -100,17 +101,24 @@ def choose(
 
     ``p_pair`` (stimulus, pair) is the mean over the hearings of a soft version of that choice.
     """
+    sharpness, share = 1 / (2 * softness**2), 1 / percepts.shape[1]
     for s in range(len(percepts)):
         for n in range(percepts.shape[1]):
             a, b = math.log2(percepts[s, n, LOW_HZ]), math.log2(percepts[s, n, HIGH_HZ])
-            best, total = 0, 0.0
+            low, high, best, least = min(a, b), max(a, b), 0, math.inf
             for p in range(len(pairs)):
-                squares = (min(a, b) - pairs[p, 0]) ** 2 + (max(a, b) - pairs[p, 1]) ** 2
-                work[p] = squares / (2 * softness**2)
-                best = p if work[p] < work[best] else best
-            nearest[s, n], least = best, work[best]
+                work[p] = ((low - pairs[p, 0]) ** 2 + (high - pairs[p, 1]) ** 2) * sharpness
+                if work[p] < least:
+                    best, least = p, work[p]
+            nearest[s, n], rivals = best, 0
             for p in range(len(pairs)):
-                work[p] = math.exp(least - work[p]) if work[p] < least + 12 else 0.0
+                rivals += work[p] < least + _NEGLIGIBLE_NATS
+            if rivals == 1:  # as on most hearings
+                p_pair[s, best] += share
+                continue
+            total = 0.0
+            for p in range(len(pairs)):
+                work[p] = math.exp(least - work[p]) if work[p] < least + _NEGLIGIBLE_NATS else 0.0
                 total += work[p]
             for p in range(len(pairs)):
-                p_pair[s, p] += work[p] / (total * percepts.shape[1])
+                p_pair[s, p] += work[p] * (share / total)
