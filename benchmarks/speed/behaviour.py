@@ -67,7 +67,7 @@ STUDIES = {
     "precision": Study("precision", stimuli.Precision(), (1, 20), truth={"sd": 1.5}),
     "psychometric": Study("psychometric", None, (1, 200), truth={"threshold": 0, "width": 3}),
     "ratings": Study("ratings", stimuli.Fractal(), (1, 20), PITCH, words="--feature pitch_st"),
-    "shepard": Study("shepard", stimuli.Shepard(), (1, 20)),
+    "shepard": Study("shepard", stimuli.Shepard(repeats=2), (1, 20)),
     "two-notes": Study("two-notes", stimuli.TwoNotes(ears="diotic"), (1, 20)),
 }
 
@@ -91,7 +91,7 @@ for name, study in STUDIES.items():
     people = f"{{:,}} × {len(study.design())} trials"  # noqa: RUF001
     verb = "change, speeded" if name == "speeded" else name
     row(f"fit-{name}", f"`fit`, {verb}, {people}", ONE_PASS, *study.listeners)(partial(fit, study))
-    row(f"simulate-{name}", f"`simulate`, {verb}, {people}", "Floor: pandas' `to_csv`", 20)(
+    row(f"simulate-{name}", f"`simulate`, {verb}, {people}", "Floor: pandas' `to_csv`", 3)(
         partial(simulate, study)
     )
     if name in ("change", "psychometric"):  # the command adds the same to every task

@@ -31,7 +31,7 @@ def start_python():
 def mel_bands():
     import librosa
 
-    samples, rate_hz = librosa.load("in.wav", sr=None, mono=False)
+    samples, rate_hz = librosa.load("in.wav", sr=None)
     librosa.feature.melspectrogram(y=samples, sr=rate_hz, n_mels=32, hop_length=rate_hz // 100)
 
 
@@ -96,7 +96,7 @@ def with_listener(listener, rows):
 
 for name in "layered", "melody", "memory", "ppm":
     work = f"`forehear expect --listener {name}`, {{:,}} rows"
-    row(f"{name}-command", work, READ, 60, 50_000)(partial(with_listener, name))
+    row(f"{name}-command", work, READ, 60, 50_000, quick=False)(partial(with_listener, name))
 
 
 @row("score", "A MIDI file of {:,} notes through `expect`", "Floor: mido's read", 60, 20_000)
@@ -105,6 +105,15 @@ def score(length):
 
     write_score("in.mid", length)
     return partial(forehear.expect, "in.mid"), partial(mido.MidiFile, "in.mid")
+
+
+@row("score-kern", "A kern file of {:,} notes through `expect`", "Floor: music21's read", 60, 2000)
+def kern(length):
+    from music21 import converter
+
+    spelled = [f"4{'cdefgab'[n]}" for n in generator().integers(7, size=length)]
+    Path("in.krn").write_text("\n".join(["**kern", *spelled, "*-"]))
+    return partial(forehear.expect, "in.krn"), partial(converter.parse, "in.krn", forceSource=True)
 
 
 @row("score-command", "`forehear expect`, a MIDI file of {:,} notes", READ, 60, 20_000)
@@ -170,3 +179,8 @@ def stimuli_command(repeats):
 @row("experiment-command", "`forehear experiment contraction`", IMPORTS, quick=False)
 def experiment_command():
     return command(f"experiment contraction --seed {SEED} -o out"), script()
+
+
+@row("replicate-command", "`forehear replicate oddball`", IMPORTS, quick=False)
+def replicate_command():
+    return command("replicate oddball -o out"), script()

@@ -193,7 +193,7 @@ def candidates(listener, number):
     return partial(listener.listen, sound, f0_hz=np.geomspace(150, 300, number))
 
 
-@row("pitch-listener", "The pitch listener, {:,} candidates", "Floor: a Cholesky each", 10, 500)
+@row("pitch-listener", "The pitch listener, {:,} candidates", "A dense Cholesky for each", 10, 500)
 def pitch_listener(number):
     lags = np.subtract.outer(*2 * [np.arange(640)])  # 40 ms at 16 kHz
     listener = forehear.PitchListener(sigma_ms=0.1, noise_variance=0.01)

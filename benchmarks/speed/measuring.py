@@ -12,7 +12,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 # Rounds go on until there are enough of them and enough time has passed, or the time is up.
-ENOUGH_ROUNDS, ENOUGH_S, MOST_S = 5, 0.4, 4
+ENOUGH_ROUNDS, ENOUGH_S, MOST_S = 5, 0.4, 3
 # A child's peak memory counts its parent's, so a command is started by this small process.
 _LAUNCHER = """
 import os, sys

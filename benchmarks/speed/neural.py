@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from files import READ, READ_TABLE
-from inputs import SEED, generator
+from files import IMPORTS, READ, READ_TABLE
+from inputs import SEED, generator, write_sound
 from measuring import command, per, row, script
 
 import forehear
@@ -75,6 +75,12 @@ def eeg_command(events, minutes):
 for events in tones, frames:
     work = f"`forehear eeg`, {{}} minutes with {events.__name__}"
     row(f"eeg-{events.__name__}-command", work, READ, 2, 60)(partial(eeg_command, events))
+
+
+@row("eeg-simulate-command", "`forehear simulate eeg`, 8 people, 30 s twice", IMPORTS, quick=False)
+def simulate_command():
+    write_sound(30)
+    return command(f"simulate eeg in.wav --seed {SEED} -o out"), script()
 
 
 @row("regressors-command", "`forehear regressors`, {} minutes", READ, 2, 30)
