@@ -172,10 +172,10 @@ def two_groups(listeners):
     return partial(fit, compare="group"), fit
 
 
-@row("simulate-command", "`forehear simulate change`, {:,} listeners", READ, 1, 200)
+@row("simulate-command", "`forehear simulate change`, {:,} listeners", READ, 1, 50)
 def simulate_command(listeners):
-    STUDIES["change"].simulator(1)("in.csv")
-    words = f"simulate change in.csv --feature pitch_st --memory 30 --listeners {listeners}"
+    STUDIES["change"].simulator(listeners)("in.csv")
+    words = "simulate change in.csv --feature pitch_st --memory 30"
     return command(f"{words} --seed {SEED} -o out.csv"), READ_TABLE
 
 
