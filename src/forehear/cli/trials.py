@@ -98,7 +98,7 @@ def _fit(
     report = forehear.fit(trials=trials, output=output, map=mapped or (), **options)
     print(printable(forehear.summary(report)))
     if output:
-        say(f"wrote {output / 'listeners.csv'} and the rest")
+        say(f"wrote {output / 'report.html'} and the rest")
 
 
 def _simulate(

@@ -15,6 +15,7 @@ from .arrays import Floats
 from .errors import InputError, check_choice
 from .expectations import USUAL_OUTPUTS, Output, as_dataset
 from .kinds import LISTENERS
+from .methods import Described
 from .results import product_version, settings_of
 from .settings import Settings
 from .steps import Feature, Steps, as_steps
@@ -68,7 +69,7 @@ class Panel:
 
 
 @dataclass(frozen=True)
-class Listener(Settings):
+class Listener(Settings, Described):
     """A model that hears a sequence, and says what it expected at each step.
 
     To write one, subclass this as a frozen dataclass whose fields are its settings, name its
@@ -81,6 +82,9 @@ class Listener(Settings):
         The name by which it is chosen and saved.
     version
         Any text that changes when its code does. Without one, its results are never reused.
+    description, references
+        For a report's methods: a phrase that completes "The listener was", and the full reference
+        of each work that it cites.
     needs_clock
         Whether it refuses steps that have no times.
     uses_clock

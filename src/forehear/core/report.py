@@ -7,6 +7,9 @@ from typing import Any, ClassVar, Self
 
 import pandas as pd
 
+from .methods import METHODS_FILE
+
+REPORT_FILE = "report.html"
 _STYLE: dict[str, Any] = {
     "index": False,
     "float_format": "{:.3g}".format,
@@ -20,9 +23,9 @@ class Report:
     """A result whose fields are mostly tables. ``main`` names the one that `to_frame` gives.
 
     In its folder, each table is a CSV file and each xarray object is a NetCDF file, beside the
-    ``figures`` and any ``saved`` listeners. A column whose name is in ``texts`` is read back as
-    text, even if it looks like numbers. A subclass that is a dataclass must pass ``repr=False`` to
-    its decorator, or it would print every table.
+    ``figures`` and any ``saved`` listeners and ``methods``. A column whose name is in ``texts`` is
+    read back as text, even if it looks like numbers. A subclass that is a dataclass must pass
+    ``repr=False`` to its decorator, or it would print every table.
     """
 
     kind: ClassVar[str]
@@ -60,8 +63,10 @@ class Report:
         list of str
             The globs, relative to the folder.
         """
-        listeners = ["listeners/*.json"] * ("saved" in getattr(cls, "__dataclass_fields__", ()))
-        return [*cls.stored().values(), *(f"{name}.png" for name in cls.figures), *listeners]
+        fields = getattr(cls, "__dataclass_fields__", ())
+        others = ["listeners/*.json"] * ("saved" in fields)
+        others += [REPORT_FILE, METHODS_FILE] * ("methods" in fields)
+        return [*cls.stored().values(), *(f"{name}.png" for name in cls.figures), *others]
 
     @classmethod
     def restored(cls, folder: Path, fields: dict[str, Any]) -> Self:

@@ -58,6 +58,11 @@ class LayeredListener(Listener):
     """
 
     kind = "layered"
+    description = (
+        "forehear's layered listener, which runs D-REX (Skerritt-Davis, 2020) at several time "
+        "scales, each on summaries of the one below"
+    )
+    references = DREX.references
     signal = "change_probability"
     hears_groups = True
     outputs = {  # noqa: RUF012

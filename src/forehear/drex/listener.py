@@ -94,6 +94,14 @@ class DREX(DrexSettings, Listener):
     """
 
     kind = "drex"
+    description = (
+        "D-REX (Skerritt-Davis, 2020), a Bayesian model that predicts each value from the "
+        "statistics of the sequence since its last, unknown, change"
+    )
+    references = (
+        "Skerritt-Davis, B. (2020). Statistical inference in auditory perception. PhD thesis, "
+        "Johns Hopkins University.",
+    )
     signal = "change_probability"
     outputs = result.OUTPUTS
 

@@ -24,7 +24,7 @@ COLUMNS = ("person", "channel", "time_s", "start_s", "end_s", "events", "people"
 
 _log = logging.getLogger(__name__)
 _RATE_HZ = 250
-_BASELINE_S, _AFTER_S = 0.05, 0.05
+BASELINE_S, _AFTER_S = 0.05, 0.05
 _FRONTAL = re.compile(r"(AF|F|FC)[z1-4]", re.IGNORECASE)
 Windows = Sequence[tuple[float, float]]
 
@@ -43,12 +43,12 @@ def averaged(
     ``events``. An event that lacks a factor is left out.
     """
     end_s = max(end for _, end in windows_s) + _AFTER_S
-    time_s = np.arange(-int(_BASELINE_S * _RATE_HZ), int(end_s * _RATE_HZ) + 1) / _RATE_HZ
+    time_s = np.arange(-int(BASELINE_S * _RATE_HZ), int(end_s * _RATE_HZ) + 1) / _RATE_HZ
     kind, parts = kind_of(raws[0].info), []
     for raw, table in zip(raws, tables, strict=True):
         if (known := table.dropna(subset=factors)).empty:
             continue
-        span: Any = {"span_s": (-_BASELINE_S, end_s), "baseline_s": (None, 0)}
+        span: Any = {"span_s": (-BASELINE_S, end_s), "baseline_s": (None, 0)}
         cut = epochs(raw, known, reject=reject, preload=False, **span)
         for levels, rows in cut.metadata.reset_index(drop=True).groupby(list(factors)):
             mean = cut[rows.index.to_numpy()].average(picks="all").data

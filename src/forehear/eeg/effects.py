@@ -27,6 +27,11 @@ from .channels import (
 )
 
 _log = logging.getLogger(__name__)
+PERMUTATIONS = 1000
+REFERENCE = (
+    "Maris, E., & Oostenveld, R. (2007). Nonparametric statistical testing of EEG- and MEG-data. "
+    "Journal of Neuroscience Methods, 164(1), 177-190."
+)
 _FEWEST_TO_TRIANGULATE = 16
 _AXES = ["predictor", "channel", "time_s"]
 _CLUSTER = ["predictor", "start_s", "end_s", "peak_s", "peak_channel", "channels", "mass", "p"]
@@ -183,7 +188,9 @@ class Effects(Report):
         columns = {f"beta_{kind.suffix}": kind.per_si * beta.ravel(), "t": t.ravel()}
         return pd.DataFrame(columns, index).reset_index()
 
-    def clusters(self, predictor: str, *, permutations: int = 1000, rng: Seed = 0) -> pd.DataFrame:
+    def clusters(
+        self, predictor: str, *, permutations: int = PERMUTATIONS, rng: Seed = 0
+    ) -> pd.DataFrame:
         """Test a predictor by a two-sided cluster permutation test, which flips the units' signs.
 
         Parameters

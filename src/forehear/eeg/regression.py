@@ -30,6 +30,10 @@ from .filtering import thinned_info, thinning
 from .recordings import Raws, Tables, about, alike_channels, divided, kept_info, paired, read
 
 INTERCEPT = "intercept"
+REFERENCE = (
+    "Smith, N. J., & Kutas, M. (2015). Regression-based estimation of ERP waveforms: II. Nonlinear "
+    "effects, overlap correction, and practical considerations. Psychophysiology, 52(2), 169-181."
+)
 _STRETCHES = 50
 _FEWEST_EVENTS = 50
 _MOST_UNKNOWNS = 6000

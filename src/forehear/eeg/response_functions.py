@@ -33,7 +33,12 @@ _MOST_UNKNOWNS = 2500
 _ROWS_AT_ONCE = 4096
 # Each stretch helps to train the others' models, so their gains are correlated (Bengio and
 # Grandvalet 2004). On EEG with no response, that makes the SD of their t about 1.6, not 1.
-_INFLATION = 1.6
+INFLATION = 1.6
+REFERENCE = (
+    "Crosse, M. J., Di Liberto, G. M., Bednar, A., & Lalor, E. C. (2016). The multivariate "
+    "temporal response function (mTRF) toolbox: A MATLAB toolbox for relating neural signals to "
+    "continuous stimuli. Frontiers in Human Neuroscience, 10, 604."
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -173,7 +178,7 @@ def trf(
     # A channel that is good in one fold alone cannot be tested.
     is_known = ~np.isnan(whole.r).all(axis=0)
     info, r_full = mne.pick_info(info, np.flatnonzero(is_known)), np.array([fit.r for fit in each])
-    gain = Gain(r_controls[:, is_known], r_full[..., is_known], tested, info.ch_names, _INFLATION)
+    gain = Gain(r_controls[:, is_known], r_full[..., is_known], tested, info.ch_names, INFLATION)
     weights = whole.weights[..., is_known].reshape(len(whole.weights), *of.shape, -1).swapaxes(2, 3)
     shown = len(tested) + len(controls)
     effects = Effects(

@@ -1,6 +1,6 @@
 """A model that is made from a plain function."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -18,6 +18,8 @@ from .responses import Bernoulli, Response
 class FunctionModel(Model):
     function: Callable[[pd.DataFrame, Values], Response] = field(compare=False)
     version: str | None = None
+    description: str = ""
+    references: Sequence[str] = ()
 
     def __repr__(self) -> str:
         return f"<Model {self.name}({', '.join(p.name for p in self.parameters)})>"
@@ -49,6 +51,8 @@ def model(
     *,
     name: str | None = None,
     version: str | None = None,
+    description: str = "",
+    references: Sequence[str] = (),
     **free: Free,
 ) -> Model:
     """Make a model of your own, which `fit`, `simulate` and `recover` take in place of a task.
@@ -65,6 +69,9 @@ def model(
         What tables call the model. By default it is the function's name.
     version
         Any text that you change when you change ``predict``. With it, finished fits are reused.
+    description, references
+        For the methods in a fit's report: a phrase that completes "The model was", and the full
+        reference of each work that it cites.
     **free
         A `Free` for each parameter. Up to four are fitted on a grid. More, or any that are not one
         for each listener, are fitted by the Laplace approximation.
@@ -90,9 +97,13 @@ def model(
         raise InputError(
             f"a model is made from a function predict(trials, values); got {predict!r}"
         )
+    if not isinstance(description, str) or isinstance(references, Free):
+        raise InputError("description and references are texts; give a parameter another name")
     return FunctionModel(
         name=name or getattr(predict, "__name__", "model").replace("<lambda>", "model"),
         parameters=tuple(Parameter.of(*pair) for pair in free.items()),
         function=predict,
         version=version,
+        description=description,
+        references=references,
     )

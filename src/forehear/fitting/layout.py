@@ -140,6 +140,12 @@ def _unit(p: Parameter) -> float:
     return 1.0 if is_natural else float(np.clip(1, width / 5, width / 2))
 
 
+def normal_prior(p: Parameter) -> tuple[float, float]:
+    """Give the mean and SD of a parameter's prior, on its scale."""
+    mean, sd = _ends(p)[-2:]
+    return mean * _unit(p), sd * _unit(p)
+
+
 def _ends(p: Parameter) -> list[float]:
     """List the ends of the range and of the typical range, and the prior's mean and SD."""
     ends = SCALES[p.scale][0]([p.low, p.high, *(p.typical or (p.low, p.high))]) / _unit(p)

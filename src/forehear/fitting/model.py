@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Self, TypeAlias
 import pandas as pd
 
 from forehear.core.errors import InputError
+from forehear.core.methods import Described
 
 from .grid import Grid
 from .parameters import Adjustments, Parameter
@@ -21,7 +22,7 @@ _MOST_CELLS = 60_000_000  # two arrays of 480 MB on each core
 
 
 @dataclass(frozen=True, kw_only=True)
-class Model(ABC):
+class Model(Described, ABC):
     """A distribution of what a person does on each trial, for any values of some parameters.
 
     `forehear.model` makes one from a plain function, which is enough for most purposes. A subclass
@@ -37,6 +38,12 @@ class Model(ABC):
         From how many places the Laplace approximation seeks the peak of the posterior.
     is_independent
         Whether a listener's responses are independent, given the parameters and the trials before.
+
+    Attributes
+    ----------
+    description, references
+        For a report's methods: a phrase that completes "The model was", and the full reference of
+        each work that it cites.
 
     Examples
     --------
@@ -157,6 +164,16 @@ class Model(ABC):
             What can be written as JSON. By default, that is the model's name and the values.
         """
         return {"name": self.name.partition(":")[0], "model": dict(values)}
+
+    def stated_settings(self) -> Mapping[str, Any]:
+        """Give the settings that are neither parameters nor defaults, for a report's methods.
+
+        Returns
+        -------
+        dict
+            Their values by name. By default there are none.
+        """
+        return {}
 
     def cache_key(self) -> str | None:
         """Give a text that changes with the model's predictions, or None if none is known.

@@ -22,6 +22,12 @@ from .parameters import Parameter
 from .population import Population
 from .posterior import CHAINS, DRAWS
 
+DESCRIPTION = (
+    "The listeners' fits on the grid were then partially pooled, by Gibbs sampling of their "
+    "posterior draws. The probit of each parameter's place in its range was taken to be normally "
+    "distributed within a group, with a standard normal prior on its mean and a half-normal prior "
+    "on its SD. The reported estimates are those after pooling."
+)
 _BANDWIDTH = 0.3  # of a kernel, as a share of the SD of a listener's draws
 _FOLD_TURNS = 150
 

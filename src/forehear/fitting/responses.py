@@ -48,6 +48,8 @@ class Response(ABC):
 
     columns: ClassVar[tuple[str, ...]] = ("response",)
     has_baseline: ClassVar[bool] = False
+    # In a report's methods, this completes "The baseline was".
+    baseline_description: ClassVar[str] = "a prediction that did not use the stimuli"
 
     @abstractmethod
     def log_prob(self, observed: pd.DataFrame) -> Floats:
@@ -165,6 +167,7 @@ class Bernoulli(Response):
     """
 
     has_baseline = True
+    baseline_description = "each listener's rate of response 1, shrunk toward the group's"
 
     def __init__(
         self, p: ArrayLike, *, lapse: ArrayLike = 0.0, guess_rate: ArrayLike = 0.5

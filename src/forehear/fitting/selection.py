@@ -8,6 +8,17 @@ import numpy as np
 import pandas as pd
 from scipy.special import digamma, expit, gammainc, gammaincinv, gammaln, logsumexp, softmax, xlogy
 
+DESCRIPTION = (
+    "Each model's frequency in the population and its protected exceedance probability were found "
+    "by random-effects selection (Stephan et al., 2009; Rigoux et al., 2014), with held-out "
+    "log-likelihoods as the evidence."
+)
+REFERENCES = (
+    "Stephan, K. E., Penny, W. D., Daunizeau, J., Moran, R. J., & Friston, K. J. (2009). Bayesian "
+    "model selection for group studies. NeuroImage, 46(4), 1004-1017.",
+    "Rigoux, L., Stephan, K. E., Friston, K. J., & Daunizeau, J. (2014). Bayesian model selection "
+    "for group studies - revisited. NeuroImage, 84, 971-985.",
+)
 _MOST_ROUNDS = 10_000
 _QUANTILES = (np.arange(2000) + 0.5) / 2000
 

@@ -69,6 +69,10 @@ class MelodyListener(Listener):
     """
 
     kind = "melody"
+    description = (
+        "forehear's melody listener, which predicts each note from the key, from what has repeated "
+        "and from the melodies that it has learned"
+    )
     surprisal_of = "probability"
     uses_clock = hears_groups = True
     extras = ("distribution", "ratio_distribution", "keys", "terms")

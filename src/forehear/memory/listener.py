@@ -105,6 +105,10 @@ class MemoryListener(WithPresets, Listener):
     """
 
     kind = "memory"
+    description = (
+        "forehear's memory listener, a Bayesian model that weighs whether each tone is new or "
+        "repeats one at some earlier lag"
+    )
     signal = "regular_probability"
     takes_categories = True
     presets = PRESETS

@@ -98,6 +98,15 @@ class PPM(WithPresets, Listener):
     """
 
     kind = "ppm"
+    description = (
+        "prediction by partial matching, which predicts each symbol from what followed the same "
+        "context before, with any decay of memory as in PPM-Decay (Harrison et al., 2020)"
+    )
+    references = (
+        "Harrison, P. M. C., Bianco, R., Chait, M., & Pearce, M. T. (2020). PPM-Decay: A "
+        "computational model of auditory prediction with memory decay. PLOS Computational "
+        "Biology, 16(11), e1008304.",
+    )
     signal = "rank_statistic"
     surprisal_of = "probability"
     takes_categories = True

@@ -1,8 +1,6 @@
-"""Regression ERPs and response functions as time courses, scalp maps and a page."""
+"""Regression ERPs and response functions as time courses and scalp maps."""
 
-from collections.abc import Mapping
 from functools import partial
-from html import escape
 from typing import Any
 
 import mne
@@ -21,30 +19,7 @@ from .scalp import MOST_NAMED, draw_scalp, is_mapped
 from .style import GREY, INK, ORANGE, styled
 
 _SIGNIFICANT = 0.05
-_MOST_LISTED = 5
 _MOST_TICKS = 24
-
-_CLUSTERS = """<h2>The clusters with the lowest p</h2>
-<p>Each p allows for all channels and times of its predictor.
-Those under {p} are shaded in the figure.</p>
-{table}
-<img src="rerp.png" width="100%" alt="Each predictor's effect over time, and on the scalp">"""
-_ERPS = """
-<h2>The plain ERPs</h2>
-<p>These are averages, in which responses to neighbouring events overlap. Each test is a
-repeated-measures ANOVA over people, and its p does not allow for the other tests.</p>
-{table}
-<img src="erp.png" width="100%" alt="The ERP for each combination, and its means in windows">"""
-_GAINS = """<h2>The gain in prediction</h2>
-<p>Each r is the correlation of held-out data with its prediction, from the controls alone or from
-the controls and the predictor. The p is that of a gain over all channels. In the figure, filled
-dots have a p under {p} when tested alone.</p>
-{table}
-<img src="gain.png" width="100%" alt="The gain for each person, and at each channel">
-<h2>The response functions</h2>
-<p>Correlated regressors share a response, so a function that is not flat
-is no evidence by itself.</p>
-<img src="trf.png" width="100%" alt="Each response function, and its map on the scalp">"""
 
 
 def plot_effects(effects: Effects, clusters: pd.DataFrame | None = None) -> Figure:
@@ -143,26 +118,20 @@ def plot_channel_gains(gain: Any) -> Figure:
 
 
 def files(regression: Any, files: dict[str, Any]) -> dict[str, Any]:
-    """Add the effects, the figures and the page to the ``files`` of `regress_eeg`."""
-    effects, gain_by, name = regression.effects, regression.gain_by, "rerp"
+    """Add the effects and the figures to the ``files`` of `regress_eeg`."""
+    effects, gain_by = regression.effects, regression.gain_by
+    name = "trf" if gain_by else "rerp"
     if gain_by:
-        name, title = "trf", "Temporal response functions"
-        body = _GAINS.format(p=_SIGNIFICANT, table=_html(regression.gain))
         files |= {f"gain_by_{by}.csv": table for by, table in gain_by.items()}
         files["gain.png"] = partial(plot_gain, gain_by["person"], gain_by["channel"], effects.info)
     else:
-        listed = regression.clusters.groupby("predictor", sort=False).head(_MOST_LISTED)
-        title, body = "Regression ERPs", _CLUSTERS.format(p=_SIGNIFICANT, table=_html(listed))
         files["clusters.csv"] = regression.clusters  # even if there are none
     if len(regression.erp):
         files["erp.png"] = partial(plot_erps, regression)
-        tests = regression.tests_of_mean
-        body += _ERPS.format(table=_html(tests) if len(tests) else "<p>Nothing was tested.</p>")
     return files | {
         f"{name}.csv": effects.to_frame(),
         f"{name}.png": partial(plot_regression, regression),
         "rejected.csv": effects.rejections,
-        "report.html": _page(title, regression.facts, body, effects.rejections),
     }
 
 
@@ -196,32 +165,3 @@ def _draw_gains(ax: Axes, table: pd.DataFrame, labels: "pd.Series[str]") -> None
     ax.scatter(range(len(table)), table.r_full - table.r_controls, c=faces, edgecolors=INK, s=22)
     shown = range(0, len(table), -(-len(table) // _MOST_TICKS))
     ax.set_xticks(shown, [labels.iloc[n][-12:] for n in shown], rotation=45, ha="right")
-
-
-def _html(table: pd.DataFrame) -> str:
-    return table.to_html(index=False, border=0, justify="left", float_format="{:.4g}".format)
-
-
-def _page(title: str, facts: Mapping[str, object], body: str, rejections: pd.DataFrame) -> str:
-    items = "".join(f"<li>{name}: {escape(str(fact))}</li>\n" for name, fact in facts.items())
-    worst = (
-        rejections.groupby("recording", sort=False).head(_MOST_LISTED)
-        if len(rejections)
-        else rejections
-    )
-    return f"""<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<title>{title}</title>
-<style>
-body {{ font: 15px sans-serif; max-width: 60em; margin: 2em auto }}
-td, th {{ padding: .3em }}
-</style>
-<h1>{title}</h1>
-<ul>
-{items}</ul>
-{body}
-<h2>What was rejected</h2>
-{_html(worst) if len(worst) else "<p>Nothing was.</p>"}
-</html>
-"""

@@ -23,7 +23,7 @@ _DEEPEST_NATS = 15
 
 def fit_files(fits: Any, files: dict[str, Any]) -> dict[str, Any]:
     """Add a fit's figures to the ``files`` of its tables. With one model, two say nothing new."""
-    units = _units(fits.priors)
+    units = parameter_labels(fits.priors)
     figures = {
         "predictions": partial(plot_fits, fits),
         "scores": partial(plot_scores, fits.scores),
@@ -191,7 +191,7 @@ def plot_recovery(recovery: Any) -> Figure:
         ax.plot(rows.true, rows.estimate, "o", color=BLUE, ms=3)
         ax.plot(*[[rows.true.min(), rows.true.max()]] * 2, color=VERMILION, lw=1)
         ax.set(
-            xlabel=f"True {_units(parameters)[row.parameter]}",
+            xlabel=f"True {parameter_labels(parameters)[row.parameter]}",
             ylabel="Recovered",
             title=f"{row.model}: "
             + (row.verdict if np.isnan(row.correlation) else f"r = {row.correlation:.2f}"),
@@ -221,7 +221,7 @@ def _in_logs(ax: Axes, which: str) -> None:
         plain_log_ticks(getattr(ax, f"{name}axis"))
 
 
-def _units(table: pd.DataFrame) -> dict[str, str]:
+def parameter_labels(table: pd.DataFrame) -> dict[str, str]:
     """Label each parameter in a table with its unit, if it has one."""
     units = table.get("unit", pd.Series("", table.index)).fillna("")
     pairs = zip(table.parameter, units, strict=True)

@@ -11,7 +11,8 @@ import pandas as pd
 import xarray as xr
 
 from forehear.core.errors import InputError
-from forehear.core.report import Report
+from forehear.core.methods import METHODS_FILE
+from forehear.core.report import REPORT_FILE, Report
 from forehear.core.settings import Settings
 from forehear.core.sound import Sound
 from forehear.io.digests import digest
@@ -24,8 +25,8 @@ Result = xr.Dataset | Report | pd.DataFrame
 _LONGEST_NAME = 100
 
 # For each kind, "module.function" for its table, its summary, its figure, the files of its folder,
-# its listener, and its form as a dataset. Each is imported when it is needed, since matplotlib is
-# slow to load. A `Report` has its table and its summary as methods.
+# its listener, its report, and its form as a dataset. Each is imported when it is needed, since
+# matplotlib is slow to load. A `Report` has its table and its summary as methods.
 _KINDS: dict[str, dict[str, str]] = {
     "expectations": {
         "table": "table.to_frame",
@@ -55,15 +56,23 @@ _KINDS: dict[str, dict[str, str]] = {
         "figure": "latents.plot_latents",
         "listener": "latents.model_of",
     },
-    "fit": {"figure": "fits.plot_fits", "files": "fits.fit_files"},
+    "fit": {"figure": "fits.plot_fits", "files": "fits.fit_files", "report": "html.fit.page"},
     "recovery": {"figure": "fits.plot_design", "files": "fits.recovery_files"},
-    "contraction": {"figure": "contraction.plot_contractions", "files": "contraction.files"},
+    "contraction": {
+        "figure": "contraction.plot_contractions",
+        "files": "contraction.files",
+        "report": "html.fit.page",
+    },
     "gpfa-fit": {
         "figure": "latents.plot_analysis",
         "files": "latents.files",
         "listener": "latents.model_with_verdict",
     },
-    "eeg": {"figure": "effects.plot_regression", "files": "effects.files"},
+    "eeg": {
+        "figure": "effects.plot_regression",
+        "files": "effects.files",
+        "report": "html.eeg.page",
+    },
     "effects": {"figure": "effects.plot_effects", "dataset": "effects.as_dataset"},
     "trf": {"figure": "effects.plot_trf"},
     "gain": {"figure": "effects.plot_channel_gains"},
@@ -106,7 +115,7 @@ def purposes_of(kind: str) -> Collection[str]:
 
 def function_for(kind: str, purpose: str) -> Callable[..., Any]:
     """Import the function that a kind of result has for a purpose."""
-    module, name = _KINDS[kind][purpose].split(".")
+    module, name = _KINDS[kind][purpose].rsplit(".", 1)
     function: Callable[..., Any] = getattr(import_module(f"{__package__}.{module}"), name)
     return function
 
@@ -116,7 +125,18 @@ def files_of(report: Report) -> dict[str, Any]:
     fields = {file: getattr(report, name) for name, file in report.stored().items()}
     files = {file: value for file, value in fields.items() if value is not None and len(value)}
     files |= _listener_files(getattr(report, "saved", {}))
-    return dict(function_for(report.kind, "files")(report, files))
+    files = dict(function_for(report.kind, "files")(report, files))
+    return _with_report(report, files) if "report" in purposes_of(report.kind) else files
+
+
+def _with_report(report: Any, files: dict[str, Any]) -> dict[str, Any]:
+    """Add the report's page and its methods. Each figure is drawn once, for its file and the page."""
+    from .style import as_png
+
+    figures = {name: as_png(draw) for name, draw in files.items() if name.endswith(".png")}
+    page = function_for(report.kind, "report")(report, figures)
+    methods = {METHODS_FILE: vars(report.methods)} if any(vars(report.methods).values()) else {}
+    return files | figures | methods | {REPORT_FILE: page}
 
 
 def _listener_files(saved: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from forehear.core.errors import InputError, check_choice, concerning, listing, needs_extra
+from forehear.core.methods import METHODS_FILE, Methods
 from forehear.core.report import Report
 from forehear.io.files import PathLike, read_text
 from forehear.io.results import read_arrays, read_netcdf, read_record
@@ -32,7 +33,9 @@ FOLDERS = {
     "recovery": FolderKind("recover", ("simulated.csv",), "workflows.recover.Recovery"),
     "gpfa-fit": FolderKind("gpfa", ("result.nc", "model.json"), "workflows.gpfa.Analysis"),
     "eeg": FolderKind(
-        "eeg", ("report.html", "rerp.csv|trf.csv"), "workflows.eeg.findings.Regression"
+        "eeg",
+        ("report.html|methods.json", "rerp.csv|trf.csv"),
+        "workflows.eeg.findings.Regression",
     ),
     "responses": FolderKind("responses", ("runs.csv", "task.json"), "experiments.export.Responses"),
     "replications": FolderKind("replicate", ("summary.csv", "findings.json")),
@@ -77,7 +80,7 @@ def load(path: PathLike, *, kind: str | None = None) -> Any:
         return read_frame(path)
     if suffix == ".json":
         return _listener(path)
-    if suffix in (".mat", ".png", ".pdf", ".svg"):
+    if suffix in (".html", ".mat", ".png", ".pdf", ".svg"):
         raise InputError(f"{path}: a result is not read back from {suffix}; save it as .nc too")
     result = read_netcdf(path)
     if result.attrs.get("kind") == "effects":
@@ -116,6 +119,11 @@ def _listener(path: Path) -> dict[str, Any]:
     return {k: v for k, v in read_record(path).items() if not k.endswith("_version")}
 
 
+def _methods(path: Path) -> Methods:
+    record = read_record(path)
+    return Methods(**{name: record[name] for name in vars(Methods()) if name in record})
+
+
 def _named(place: str) -> Any:
     """Import something of forehear's only when a result needs it."""
     module, _, name = place.rpartition(".")
@@ -150,6 +158,8 @@ def _from_folder(folder: Path, kind: str | None) -> Any:
         fields["saved"] = {
             name: saved[name] for name in fields["listeners"].listener if name in saved
         }
+    if "methods" in report.__dataclass_fields__ and METHODS_FILE in names:
+        fields["methods"] = _methods(folder / METHODS_FILE)
     return report.restored(folder, fields | _left_unwritten(kind, fields))
 
 

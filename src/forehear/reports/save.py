@@ -12,7 +12,7 @@ import pandas as pd
 import xarray as xr
 
 from forehear.core.errors import InputError, concerning, listing
-from forehear.core.report import Report
+from forehear.core.report import REPORT_FILE, Report
 from forehear.core.results import settings_of
 from forehear.core.settings import Settings
 from forehear.features.known import band_names
@@ -47,9 +47,10 @@ def save(result: Any, *paths: PathLike, force: bool = False) -> None:
     *paths
         The extension chooses the format: ``.csv`` or ``.tsv`` for the main table (of expectations,
         ``.tsv`` gives BIDS events); ``.png``, ``.pdf`` or ``.svg`` for the main figure; ``.nc`` or
-        ``.mat`` for all of a dataset; or ``.json`` for the listener alone. Like
-        ``DataFrame.to_csv``, this replaces a file that you name. A path with no extension is a
-        folder, for all the files of an analysis, as its command writes them.
+        ``.mat`` for all of a dataset; ``.html`` for the report of `fit` or `regress_eeg`; or
+        ``.json`` for the listener alone. Like ``DataFrame.to_csv``, this replaces a file that you
+        name. A path with no extension is a folder, for all the files of an analysis, as its
+        command writes them.
     force
         In a folder, replace files that hold something else. By default, they stop the saving.
 
@@ -108,7 +109,7 @@ def draft_of(content: Content) -> Draft:
 
 
 def _write_content(content: Any, path: Path) -> None:
-    from .style import styled, write_figure
+    from .style import as_png
 
     if isinstance(content, pd.DataFrame):
         _write_table(content, path)
@@ -117,8 +118,7 @@ def _write_content(content: Any, path: Path) -> None:
     elif isinstance(content, xr.Dataset | xr.DataTree):
         write_netcdf(content, path)
     else:
-        with styled():
-            write_figure(content(), path)
+        path.write_bytes(as_png(content))
 
 
 def drafts_of(result: xr.Dataset, paths: Iterable[PathLike]) -> dict[Path, Callable[[Path], None]]:
@@ -136,6 +136,8 @@ def writer_for(path: PathLike, kind: str) -> Writer:
         writers |= {".nc": _write_dataset, ".mat": _write_mat}
     if "figure" in purposes:
         writers |= dict.fromkeys(FIGURES, _write_figure)
+    if "report" in purposes:
+        writers[".html"] = _write_report
     if "listener" in purposes:
         writers[".json"] = _write_listener
     if kind == "listener":
@@ -159,6 +161,10 @@ def _as_dataset(result: xr.Dataset | Report) -> xr.Dataset:
 
 def _write_dataset(result: xr.Dataset | Report, path: Path) -> None:
     write_netcdf(_as_dataset(result), path)
+
+
+def _write_report(report: Report, path: Path) -> None:
+    drafted(files_of(report)[REPORT_FILE], path)
 
 
 def _write_listener(result: Result, path: Path) -> None:

@@ -1,6 +1,8 @@
 """One look for every plot. The colours (Okabe and Ito's) suit colour-blind readers."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +45,12 @@ def styled() -> AbstractContextManager[None]:
 def write_figure(figure: Figure, path: Path) -> None:
     with styled():
         figure.savefig(path)
+
+
+def as_png(draw: Callable[[], Figure]) -> bytes:
+    with styled():
+        draw().savefig(file := BytesIO(), format="png")
+    return file.getvalue()
 
 
 def plain_log_ticks(axis: Axis) -> None:

@@ -14,6 +14,7 @@ from forehear import detection
 from forehear.core.arrays import Floats
 from forehear.core.errors import listing
 from forehear.core.evidence import is_reliable
+from forehear.core.methods import Methods
 from forehear.core.report import Report
 from forehear.fitting.compare import BASELINE, scores
 from forehear.fitting.estimate import Estimates
@@ -24,6 +25,8 @@ from forehear.fitting.population import Population
 from forehear.fitting.responses import Bernoulli, Response
 from forehear.fitting.running import Runner
 from forehear.io.results import PEOPLE_FILE, read_people
+
+from . import verdicts
 
 _SHOWN = ["condition", "signal", "response", "rt_s", "ioi_s", "fold"]
 FEWEST_PAIRS = 10  # for a correlation
@@ -91,6 +94,7 @@ class Findings(Report):
     checks: pd.DataFrame = field(default_factory=pd.DataFrame)
     posterior: xr.DataTree | None = None
     people: list[dict[str, Any]] = field(default_factory=list)
+    methods: Methods = field(default_factory=Methods)
 
     @classmethod
     def patterns(cls) -> list[str]:
@@ -99,6 +103,38 @@ class Findings(Report):
     @classmethod
     def restored(cls, folder: Path, fields: dict[str, Any]) -> Self:
         return cls(**fields, people=read_people(folder))
+
+    @property
+    def baseline(self) -> str:
+        """What the baseline knows, in words that complete "a baseline that"."""
+        return "does not hear the stimuli"
+
+    @property
+    def has_effect(self) -> bool:
+        """Whether any model beats the baseline."""
+        return "beats_baseline" in self.scores and bool(self.scores.beats_baseline.any())
+
+    def verdict(self) -> list[str]:
+        """Say what was found, or that nothing was.
+
+        Returns
+        -------
+        list of str
+            The sentences with which the report opens, the main one first.
+        """
+        sentences = [*verdicts.on_baseline(self.scores, self.baseline)]
+        if self.has_effect:
+            sentences += [*verdicts.on_groups(self.comparison), *self.conclusions()]
+            sentences += verdicts.on_checks(self.checks)
+        return sentences
+
+    def conclusions(self) -> list[str]:
+        """List what the verdict goes on to say, if a model beats the baseline."""
+        return []
+
+    def analyses(self) -> list[str]:
+        """List sentences for the methods, on the analyses that only this kind of fit has."""
+        return []
 
     def populations(self, fitted: Fitted) -> Mapping[str, Population]:
         """Give the populations of any measures that are not a model's parameters, by name."""
@@ -149,6 +185,8 @@ class Fits(Findings):
         The best model's draws and pointwise log-likelihoods, as ArviZ lays them out.
     people
         Simulated people from the population, as `simulate` takes them for ``model``.
+    methods
+        The methods of this fit, as its report gives them. Print it for the text.
     saved
         Each listener by name, as `simulate` and `expect` take it for ``model``.
     """
@@ -164,6 +202,18 @@ class Fits(Findings):
     maps: pd.DataFrame
     priors: pd.DataFrame
     functions: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    def conclusions(self) -> list[str]:
+        best = self.scores.model[self.scores.beats_baseline].iloc[0]
+        return [
+            *verdicts.on_rivals(self.scores),
+            *verdicts.on_estimates(self.fits, self.priors, best),
+            *verdicts.on_listeners(self.listeners),
+        ]
+
+    def analyses(self) -> list[str]:
+        related = "Parameters were related to d' by Pearson's r, with no correction of each p."
+        return [related] * bool(len(self.relations))
 
     def shown(self) -> list[pd.DataFrame | str]:
         if not self.scores.beats_baseline.any():
@@ -204,8 +254,8 @@ class Fits(Findings):
             further.append(details(models[model], values, heard[name]))
         (nats, p), best = fitted.held_out(), pd.concat(parts).loc[trials.index]
         gains = (best.log_likelihood - nats[BASELINE])[trials.scored].groupby(trials.listener)
-        verdicts = {name: is_reliable(each.to_numpy()) for name, each in gains}
-        listeners["beats_baseline"] = listeners.listener.map(verdicts)
+        beats = {name: is_reliable(each.to_numpy()) for name, each in gains}
+        listeners["beats_baseline"] = listeners.listener.map(beats)
         ranking = scores(trials, nats, p)
         if "log_evidence" in fits:
             evidence = fits.groupby("model").log_evidence.sum(min_count=1)

@@ -4,7 +4,7 @@ The fields that the class declares `Free` are the parameters, and the last of th
 """
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any, ClassVar
@@ -15,6 +15,7 @@ from scipy.interpolate import make_interp_spline
 
 from forehear.core.arrays import Floats, Ints
 from forehear.core.errors import InputError
+from forehear.core.methods import departures
 from forehear.core.settings import Setting, Settings
 from forehear.fitting.grid import Grid, TabulatedGrid, distinct
 from forehear.fitting.model import Model, Values
@@ -23,6 +24,10 @@ from forehear.fitting.responses import Bernoulli, Response
 
 from .task import Task
 
+ADAM_2018 = (
+    "Adam, V. (2018). Probabilistic models of contextual effects in auditory pitch perception. "
+    "PhD thesis, University College London."
+)
 _FEW_REPEATS, _MOST_TIMES = 3, 40
 
 
@@ -75,6 +80,11 @@ class ObserverModel(Model):
 
     observer: Settings
     respond: Callable[..., Response] = field(repr=False)
+    description: str = field(default="", repr=False)
+    references: Sequence[str] = field(default=(), repr=False)
+
+    def stated_settings(self) -> Mapping[str, Any]:
+        return departures(self.observer, [p.name for p in self.parameters])
 
     def at(self, values: Values) -> Any:
         """Build the observer that has these values."""

@@ -24,7 +24,7 @@ from forehear.pitch.listener import RATE_HZ, PitchListener
 from forehear.pitch.prior import coupled_sigma_ms
 from forehear.stimuli import Octave as Paradigm
 
-from .observers import LapsingGrid, ObserverModel, ObserverTask
+from .observers import ADAM_2018, LapsingGrid, ObserverModel, ObserverTask
 from .tables import TrialTable
 
 _STIMULUS = ["kappa", "sigma_ms", "f0_hz", "kind", "snr_db"]
@@ -102,6 +102,7 @@ class Octave(ObserverTask):
     """Is an octave-ambiguous sound heard high or low? Response 1 is high."""
 
     name = "octave"
+    description = "Listeners judged whether an octave-ambiguous sound was high or low."
     observer = OctaveListener
 
     @property
@@ -151,6 +152,10 @@ class Octave(ObserverTask):
         return {
             name: OctaveModel(
                 name=name,
+                description="the Bayesian pitch listener of Adam (2018), which weighs the evidence "
+                f"for the two pitches in a noisy glimpse, {'with' if coupled else 'without'} "
+                "the expectation that higher pitches are brighter",
+                references=[ADAM_2018],
                 parameters=parameters_of(observer, fixed=self.settings),
                 observer=replace(observer, coupled=coupled),
                 respond=self.respond,

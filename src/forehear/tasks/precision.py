@@ -34,6 +34,7 @@ class Precision(Task):
     """Reproduce a sound from memory. The response is a number, in the unit of the target."""
 
     name = "precision"
+    description = "Listeners reproduced a sound from memory."
     response = Continuous
 
     ends: Annotated[
@@ -96,6 +97,14 @@ class Reproduction(Model):
     """The report is drawn toward the slider's middle, with noise that is a power of the load."""
 
     ends: tuple[float, float]
+
+    @property
+    def description(self) -> str:
+        return (
+            "a normal distribution about the target, contracted toward the middle of the range "
+            "({:.4g} to {:.4g}), with an SD that grew as a power of the memory load, and with "
+            "lapses that could fall anywhere in the range"
+        ).format(*self.ends)
 
     def predict(self, trials: pd.DataFrame, values: Values) -> Response:
         target = trials.target.to_numpy()

@@ -92,6 +92,12 @@ class Psychometric(Task):
             vars(self)["guess"] = check_number("guess", rate, 0, 0.99)
 
     @property
+    def description(self) -> str:
+        stimulus = " times ".join(self.x) + f" less {self.minus}" * bool(self.minus)
+        rate = "right answers" if isinstance(self.guess, float) else "response 1"
+        return f"The rate of {rate} was modelled as a function of {stimulus}."
+
+    @property
     def columns(self) -> list[str]:
         return [*self.x, *filter(None, [self.minus])]
 
@@ -203,6 +209,18 @@ class Sigmoid(Model):
     shape_name: str
     guess: float | str | None
     falling: bool
+
+    @property
+    def description(self) -> str:
+        shape = {"normal": "cumulative normal", "gumbel": "Gumbel", "weibull": "Weibull"}
+        guess = " and a fitted guess rate" * (self.guess == "free")
+        if isinstance(self.guess, float):
+            guess = f" and a guess rate of {self.guess:.3g}"
+        return (
+            f"a {'falling ' * self.falling}{shape.get(self.shape_name, self.shape_name)} function "
+            f"with lapses{guess}, whose threshold is its midpoint and whose width spans 5% to 95% "
+            "of its range"
+        )
 
     def predict(self, trials: pd.DataFrame, values: Values) -> Response:
         sigmoid, quantile, is_log = _SIGMOIDS[self.shape_name]

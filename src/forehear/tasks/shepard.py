@@ -20,9 +20,21 @@ from forehear.fitting.parameters import Adjustments, Parameter, parameters_of
 from forehear.fitting.responses import Bernoulli, Response
 from forehear.shepard import Scene, ShepardListener, ShiftNetwork
 
-from .observers import InterpolatedGrid, ObserverModel, ObserverTask, SimulatedModel, n_samples_for
+from .observers import (
+    ADAM_2018,
+    InterpolatedGrid,
+    ObserverModel,
+    ObserverTask,
+    SimulatedModel,
+    n_samples_for,
+)
 from .tables import TrialTable
 
+_HUANG_2015 = (
+    "Huang, C., Englitz, B., Shamma, S., & Rinzel, J. (2015). A neuronal network model for "
+    "context-dependence of pitch change perception. Frontiers in Computational Neuroscience, 9, "
+    "101."
+)
 _OPTIONAL = {
     "tone_s": (0.001, 60),
     "context_s": (0.001, 60),
@@ -97,6 +109,7 @@ class Shepard(ObserverTask):
     """
 
     name = "shepard"
+    description = "Listeners judged whether a pair of Shepard tones stepped up or down."
     observer = ShepardListener
 
     fit_track: Annotated[
@@ -153,6 +166,9 @@ class Shepard(ObserverTask):
             parameters[1] = Parameter.of(track.name, track.free, track.about)
         tracking = SimulatedModel(
             name="tracking",
+            description="the Bayesian listener of Adam (2018), which assigns the tones' components "
+            "to tracks and judges the shift along those. Its predictions were found by simulation",
+            references=[ADAM_2018],
             parameters=tuple(parameters),
             observer=observer,
             respond=self.respond,
@@ -161,6 +177,9 @@ class Shepard(ObserverTask):
         )
         rival = _NetworkModel(
             name="network",
+            description="forehear's reconstruction of the network of Huang et al. (2015), made "
+            "from its description by Adam (2018) and not checked against the original",
+            references=[ADAM_2018, _HUANG_2015],
             parameters=parameters_of(network, self.settings),
             observer=network,
             respond=self.respond,

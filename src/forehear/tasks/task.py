@@ -9,6 +9,7 @@ import pandas as pd
 
 from forehear.core.errors import InputError, check_choice, listing
 from forehear.core.kinds import TASKS
+from forehear.core.methods import Described
 from forehear.core.settings import About, Setting, Settings
 from forehear.fitting.layout import labels_of
 from forehear.fitting.model import Model, Values
@@ -20,7 +21,7 @@ from .tables import TrialTable
 
 
 @dataclass(frozen=True, kw_only=True)
-class Task(Settings, ABC):
+class Task(Settings, Described, ABC):
     """How to read a table of trials, and which models answer them.
 
     To write one, subclass this as a frozen dataclass whose fields are its options, give it a
@@ -35,6 +36,9 @@ class Task(Settings, ABC):
     ----------
     name
         The name by which it is chosen.
+    description, references
+        For a report's methods: sentences on what people did, and the full reference of each work
+        that those cite.
     response
         The class of its models' predictions. By default, a model is tried out to find that.
     methods

@@ -19,6 +19,15 @@ from forehear.goldstein.two_notes import EAR_PARSINGS
 from .observers import ObserverTask, SimulatedModel, n_samples_for
 from .tables import TrialTable
 
+_DESCRIPTION = (
+    "Goldstein's optimum processor, as Houtsma and Beerends extend it to simultaneous tones, which "
+    "finds the fundamentals that best explain noisy partials. A model's name says how it assigned "
+    "partials to tones, and its predictions were found by simulation"
+)
+_REFERENCE = (
+    "Houtsma, A. J. M., & Beerends, J. G. An optimum pitch processing model for simultaneous "
+    "complex tones. Institute for Perception Research, Eindhoven."
+)
 _SPANS = {"f01_hz": (20, 5000), "f02_hz": (20, 5000), "m": (1, 64), "n": (1, 64)}
 
 
@@ -27,6 +36,9 @@ class TwoNotes(ObserverTask):
     """Name two simultaneous notes. Response 1 is that both were right."""
 
     name = "two-notes"
+    description = (
+        "Listeners named two simultaneous notes, and a response counted as right if both were."
+    )
     observer = OptimumProcessor
 
     @property
@@ -63,6 +75,8 @@ class TwoNotes(ObserverTask):
         return {
             parsing: SimulatedModel(
                 name=parsing,
+                description=_DESCRIPTION,
+                references=[_REFERENCE],
                 parameters=parameters_of(observer, fixed=self.settings),
                 observer=replace(observer, parsing=parsing),
                 respond=self.respond,

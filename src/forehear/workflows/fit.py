@@ -1,23 +1,31 @@
 """Fitting listeners to their responses."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from forehear.core.errors import InputError
+from forehear.core.methods import departures
 from forehear.core.parallel import Progress, unreported
+from forehear.core.prose import assignments, counted, series
+from forehear.core.text import legible
 from forehear.fitting.estimate import estimate
 from forehear.fitting.fits import Method
+from forehear.fitting.folds import PERSON
 from forehear.fitting.parameters import Adjustments
 from forehear.fitting.running import Runner
 from forehear.io.files import PathLike
 from forehear.reports.kinds import files_of
 from forehear.tasks.findings import Fitted
+from forehear.tasks.methods import methods_of
 from forehear.tasks.tables import TrialSource
 
 from .folder import Folder
 from .groups import Grouping
 from .sources import as_list
 from .trials import TaskLike, Trials, to_be_fitted
+
+_MOST_FILES = 20  # that the report names
 
 
 def fit(
@@ -53,7 +61,8 @@ def fit(
     trials
         A table, several, a folder of them, or a DataFrame.
     output
-        A folder for the tables, figures and listeners. A fit that was interrupted resumes there.
+        A folder for the report, the tables, the figures and the listeners. A fit that was
+        interrupted resumes there.
     models
         Those to compare, as names or objects, or "all". "D2:noise=0" is D2 with its noise fixed.
         A listener given as an object keeps the settings that are not fitted.
@@ -143,6 +152,30 @@ def fit(
         runner=runner,
     )
     report = grouping.completed(task.report(fitted), fitted, checked)
+    selected = [*_selection(read, fitted), *grouping.described()]
+    methods = methods_of(task, fitted, report, selected=selected, facts=_facts(read))
+    report = replace(report, methods=methods)
     if folder:
         folder.write(files_of(report))
     return report
+
+
+def _selection(read: Trials, fitted: Fitted) -> Iterator[str]:
+    """Say which rows and which listeners were left out."""
+    if where := read.tables[0].options.where:
+        yield f"Only the rows with {series(where)} were used."
+    written = len({name for table in read.tables for name in table.listeners()})
+    answered, used = (x.get(PERSON, x.listener).nunique() for x in (fitted.everyone, fitted.trials))
+    if count := written - answered:
+        yield f"We left out {counted(count, 'further listener')} with fewer than two responses."
+    if count := answered - used:
+        yield f"The task's criteria excluded {counted(count, 'further listener')}."
+
+
+def _facts(read: Trials) -> dict[str, str]:
+    options = departures(read.task, ["given", "stimuli"]) | departures(read.tables[0].options)
+    return {
+        "Task": read.task.name,
+        "Tables": series((legible(file.name) for file in read.files), most=_MOST_FILES),
+        "Options": legible("; ".join(assignments(options))),
+    }

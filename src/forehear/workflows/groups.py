@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from forehear.core.errors import InputError, listing
+from forehear.core.prose import counted, series
 from forehear.fitting.folds import GROUP, PERSON
 from forehear.fitting.layout import units_of
 from forehear.fitting.model import Model
@@ -81,6 +82,19 @@ class Grouping:
         if sizes.min() < 2:
             which = f"; {sizes.idxmin()} has {sizes.min()}" * (GROUP in trials)
             raise InputError(f"a population needs two or more listeners in each group{which}")
+
+    def described(self) -> list[str]:
+        """Say how the listeners or their trials were divided, for the methods."""
+        sentences = []
+        if between := [name for name in self.groups.columns if name not in self.within]:
+            sizes = self.units.groupby(between).listener.nunique().reset_index()
+            groups = series(map("{}: {}".format, _joined(sizes[between]), sizes.listener))
+            sentences.append(f"Listeners were grouped by {series(between)} ({groups}).")
+        if self.within:
+            count = counted(len(self.groups.drop_duplicates(self.within)), "condition")
+            names = series(self.within)
+            sentences.append(f"A listener had separate parameters for each {names} ({count}).")
+        return sentences
 
     def completed(self, findings: F, fitted: Fitted, check: Sequence["pd.Series[Any]"]) -> F:
         """Add what is known of the groups to the findings, and name people as the input did."""

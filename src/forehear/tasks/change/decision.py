@@ -35,9 +35,13 @@ def from_decision_scale(values: ArrayLike, signal: str) -> Floats:
     return np.asarray(SCALES[scale_of(signal)][1](values), np.float64)
 
 
+def is_decided_at_end(signal: str) -> bool:
+    return signal.endswith("change_probability")
+
+
 def decisive(courses: Sequence[Floats], signal: str) -> Floats:
     """Take the value that decides each trial: the last change probability, or else the greatest."""
-    is_last = signal.endswith("change_probability")
+    is_last = is_decided_at_end(signal)
     return np.array([course[-1] if is_last else np.fmax.reduce(course) for course in courses])
 
 
@@ -70,7 +74,7 @@ class Decision(Settings):
 
 def changepoints(courses: Sequence[Floats], signal: str, threshold: float) -> Floats:
     """Find the step, from 0, at which each trial's signal decides for a change; NaN if none."""
-    if signal.endswith("change_probability"):
+    if is_decided_at_end(signal):
         steps = [changepoint(course, threshold=threshold) for course in courses]
     else:
         steps = [next(iter(np.flatnonzero(c >= threshold).tolist()), None) for c in courses]

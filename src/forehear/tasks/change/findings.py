@@ -53,6 +53,12 @@ class SpeededFits(ChangeFits):
 
     shared: pd.DataFrame
 
+    @property
+    def baseline(self) -> str:
+        if self.predictions.change_rt_s.notna().any():
+            return "hears no tones, but is told whether and when each trial changes"
+        return "hears no tones, and is not told when trials change"
+
     def shown(self) -> list[pd.DataFrame | str]:
         baseline = _KNOWS if self.predictions.change_rt_s.notna().any() else _UNTOLD
         if not self.scores.beats_baseline.any():

@@ -1,6 +1,7 @@
 """Any listener, with a soft threshold on one of its signals, as a model of the task."""
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, Self
@@ -11,12 +12,14 @@ import pandas as pd
 from forehear.core.arrays import Floats
 from forehear.core.errors import InputError
 from forehear.core.listener import Listener
+from forehear.core.methods import cited_by, departures
+from forehear.core.prose import series
 from forehear.fitting.grid import Grid, distinct
 from forehear.fitting.model import Model, Values
 from forehear.fitting.parameters import Parameter
 from forehear.fitting.responses import Response
 
-from .decision import Decision, decisive, on_decision_scale, scale_of
+from .decision import Decision, decisive, is_decided_at_end, on_decision_scale, scale_of
 from .likelihood import SOFTEST, ChangeGrid, SignalGrid
 from .stimuli import Hearing, carries, courses
 
@@ -43,6 +46,28 @@ class ChangeModel(Model):
     def carries(self) -> bool:
         """Whether its listener carries anything from trial to trial."""
         return carries(self.listener({p.name: p.high for p in self.parameters}))
+
+    @property
+    def description(self) -> str:
+        value = "final" if is_decided_at_end(self.signal) else "greatest"
+        return (
+            f"{self.listener_description}, and reported a change by a soft threshold on its "
+            f"{value} {self.signal.replace('_', ' ')}, with lapses"
+        )
+
+    @property
+    def listener_description(self) -> str:
+        """What its listener is, and what that heard."""
+        what = self.base.description.rstrip(".") or f"the listener {self.base.kind}"
+        frames = f" in frames of {self.hearing.frame_s:g} s" if self.hearing.frame_s else ""
+        return f"{what}. It heard {series(self.hearing.names)}{frames}"
+
+    @property
+    def references(self) -> Sequence[str]:
+        return cited_by(self.base)
+
+    def stated_settings(self) -> Mapping[str, Any]:
+        return departures(self.base, [name for p in self.parameters for name in p.names])
 
     def stimuli(self, trials: pd.DataFrame) -> pd.DataFrame:
         """Take the trials that need to be heard: one of each stimulus, or all of them in order."""

@@ -75,6 +75,11 @@ class Press(Bernoulli):
     all trials or for each. The signal and the threshold are on the scale of the decision.
     """
 
+    baseline_description = (
+        "each listener's usual rate and time of pressing in each part of the design, given "
+        "whatever the table said of whether and when a trial changed, but none of the tones"
+    )
+
     columns = ("response", "rt_s")
 
     def __init__(

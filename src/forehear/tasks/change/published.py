@@ -49,6 +49,12 @@ class ChangeFits(Fits):
     def shown(self) -> list[pd.DataFrame | str]:
         return [*super().shown(), *self.shown_of_conditions()]
 
+    def analyses(self) -> list[str]:
+        d_prime = "In each condition with a change, d' was found against its matched controls."
+        hinge = "The models' hinge losses were compared by paired t tests over listeners."
+        is_tested = "hinge_p" in self.scores and self.scores.hinge_p.notna().any()
+        return [*super().analyses(), *[d_prime] * bool(len(self.conditions)), *[hinge] * is_tested]
+
     def shown_of_conditions(self) -> list[pd.DataFrame]:
         """List the table of conditions, unless its only row would repeat the overall d'."""
         return [self.conditions] * (len(self.conditions) > 1)

@@ -60,6 +60,21 @@ class SpeededModel(Model):
         names = {p.name for p in self.heard_by.parameters}
         return [p for p in self.parameters if p.name in names]
 
+    @property
+    def description(self) -> str:
+        return (
+            f"{self.heard_by.listener_description}. At each tone, its hazard of deciding rose with "
+            f"its {self.heard_by.signal.replace('_', ' ')}, and the press followed after a "
+            "log-normal delay. The likelihood was that of the press together with its time"
+        )
+
+    @property
+    def references(self) -> Sequence[str]:
+        return self.heard_by.references
+
+    def stated_settings(self) -> Mapping[str, Any]:
+        return {**self.heard_by.stated_settings(), "late": self.late}
+
     def predict(self, trials: pd.DataFrame, values: Values) -> Press:
         return self._predictor(trials, is_exact=True)(values)
 

@@ -107,6 +107,12 @@ class Change(Task):
         return Press if self.speeded else Bernoulli
 
     @property
+    def description(self) -> str:
+        if self.speeded:
+            return "Listeners pressed a key as soon as they heard a sequence change."
+        return "Listeners reported whether each sequence changed."
+
+    @property
     def kind(self) -> type[Listener]:
         """The class of the listener, or of the first if there are several."""
         return self._kinds[0]

@@ -7,12 +7,15 @@ import numpy as np
 import pandas as pd
 
 from forehear.core.errors import listing
+from forehear.core.prose import series
 from forehear.fitting.parameters import Parameter
 from forehear.fitting.pooling import population_of
 from forehear.fitting.population import Population
 from forehear.fitting.posterior import DRAWS
 
 from ..findings import NOTHING_FOUND, Findings, Fitted
+from ..verdicts import on_rivals
+from .verdicts import UNBIASED, on_bias, on_slopes
 
 
 @dataclass(frozen=True, repr=False)
@@ -58,7 +61,7 @@ class Contractions(Findings):
         With ``by`` or ``compare``, each group's mean slopes, and an analysis of variance.
     left_out
         Any input that the design cannot identify, with the ``reason``.
-    population, comparison, checks, posterior, people
+    population, comparison, checks, posterior, people, methods
         As in `Fits`. The listeners' slopes are pooled too, under the model "slopes".
     saved
         Each listener by name, under the observer with the best score, as `simulate` takes it.
@@ -85,6 +88,25 @@ class Contractions(Findings):
     history: pd.DataFrame
     groups: pd.DataFrame
     left_out: pd.DataFrame
+
+    def conclusions(self) -> list[str]:
+        return [*on_bias(self.predictions), *on_slopes(self.listeners), *on_rivals(self.scores)]
+
+    def analyses(self) -> list[str]:
+        sentences = [
+            "In the regressions, each listener had a slope on the tones' difference (delta), and "
+            "smooth functions had Gaussian-process priors. The inputs d1, d2 and so on were the "
+            "first tone's distance in octaves from the mean of an earlier trial, and dinf was its "
+            "distance from the mean of all tones. Each listener's slopes of the bias came from a "
+            "linear probit regression of their own responses."
+        ]
+        if UNBIASED in self.predictions:
+            sentences.append(f"A bias was tested against {UNBIASED} by the rule for the baseline.")
+        if len(lost := self.left_out.input[self.left_out.listener == ""].unique()):
+            sentences.append(f"The design could not identify {series(lost)}, which was left out.")
+        if len(self.groups):
+            sentences.append("The groups' slopes were compared by one-way analyses of variance.")
+        return sentences
 
     def shown(self) -> list[pd.DataFrame | str]:
         counts = self.inclusion.excluded.replace("", "included").value_counts()

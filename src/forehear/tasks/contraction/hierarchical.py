@@ -62,6 +62,10 @@ class HierarchicalModel(Model):
     starts: int = 1
     has_grid = False
     negligible_gain = 0.0
+    description = (
+        "forehear's hierarchical observer, which draws the first tone toward earlier ones, and "
+        "allows for the last response and feedback and for a drifting criterion"
+    )
 
     def predict(self, trials: pd.DataFrame, values: Values) -> Response:
         ordered = trials if "run" in trials else in_order(trials)

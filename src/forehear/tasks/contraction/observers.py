@@ -18,7 +18,7 @@ from forehear.fitting.optimizer import Differentiated
 from forehear.fitting.parameters import parameters_of
 from forehear.fitting.responses import Bernoulli, Response
 
-from ..observers import ObserverModel
+from ..observers import ADAM_2018, ObserverModel
 from .covariates import blind_to, in_order
 
 PRIORS = ("uniform", "gaussian", "empirical")
@@ -117,12 +117,31 @@ def observers(
     """Make Adam's two models, which are fitted to each accuracy group, and our extended one."""
     noise, *others = parameters = parameters_of(observer, fixed)
     by_group = tuple(replace(p, by=("accuracy_group",)) for p in parameters)
-    make = partial(IdealObserver, observer=replace(observer, prior=None))
+    make = partial(IdealObserver, observer=replace(observer, prior=None), references=[ADAM_2018])
     fixed_prior = prior or observer.prior or PRIORS[0]
     shared = [replace(p, by=()) for p in others]
+    ideal = "the ideal observer of Adam (2018) with"
+    named = f" ({fixed_prior})" * isinstance(fixed_prior, str)
     models = (
-        make(name=MAPPED, parameters=by_group[:_FIXED], starts=1, prior=fixed_prior),
-        make(name="observer-learned", parameters=by_group[:_LEARNED], starts=3),
-        make(name="observer-extended", parameters=(noise, *shared), starts=4),
+        make(
+            name=MAPPED,
+            parameters=by_group[:_FIXED],
+            starts=1,
+            prior=fixed_prior,
+            description=f"{ideal} a fixed prior over the tones{named}",
+        ),
+        make(
+            name="observer-learned",
+            parameters=by_group[:_LEARNED],
+            starts=3,
+            description=f"{ideal} a prior learned from earlier trials",
+        ),
+        make(
+            name="observer-extended",
+            parameters=(noise, *shared),
+            starts=4,
+            description="forehear's extension of the learning observer of Adam (2018), with a noise "
+            "level for each listener",
+        ),
     )
     return {model.name: model for model in models}

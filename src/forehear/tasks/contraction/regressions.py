@@ -10,6 +10,7 @@ from scipy.stats import f_oneway
 
 from forehear.core.arrays import Flags, Floats, Ints
 from forehear.core.errors import InputError
+from forehear.core.prose import series
 from forehear.fitting.model import Model, Values
 from forehear.fitting.responses import Bernoulli, Response
 from forehear.gp import AdditiveClassifier, AdditiveRegressor, Linear, Offsets, Slopes, Smooth
@@ -58,6 +59,15 @@ def inputs_of(terms: Sequence[Term]) -> list[str]:
     return [*dict.fromkeys(str(name) for names in read for name in names if name)]
 
 
+def _in_words(term: Term) -> str:
+    inputs = series(inputs_of([term]))
+    if isinstance(term, Smooth):
+        return f"a smooth function of {inputs}"
+    if isinstance(term, Offsets):
+        return "each listener's offset"
+    return ("each listener's" if isinstance(term, Slopes) else "a") + f" slope on {inputs}"
+
+
 def identified(terms: Sequence[Term], trials: pd.DataFrame) -> list[Term]:
     """Keep the terms whose inputs can be told from the tones' difference and one another."""
     # Whichever of them a model has, the usual inputs come first, so all models lose the same ones.
@@ -94,6 +104,14 @@ class Regression(Model):
     starts: int = 0
     is_pooled = True
     has_grid = False
+
+    @property
+    def description(self) -> str:
+        terms = series(dict.fromkeys(map(_in_words, BIASES[self.name])))
+        lapses = f", and {_RICH_LAPSE:.0%} lapses" * (self.name == "additive-rich")
+        alone = ", fitted to each listener alone" * (self.name in POOLINGS["none"])
+        bias = f"plus {terms}" if terms else "alone"
+        return f"a probit regression on the tones' difference {bias}{lapses}{alone}"
 
     def predict(self, trials: pd.DataFrame, values: Values) -> Response:
         raise InputError("only observers can be simulated")

@@ -17,7 +17,7 @@ from forehear.fitting.parameters import Adjustments
 from forehear.fitting.responses import Response
 
 from ..findings import Fitted
-from ..observers import ObserverTask
+from ..observers import ADAM_2018, ObserverTask
 from ..tables import TrialTable
 from .covariates import inclusion, with_history
 from .findings import Contractions
@@ -45,6 +45,7 @@ class Contraction(ObserverTask):
     methods: ClassVar[tuple[str, ...]] = ()
     has_conditions = False
     result = Contractions
+    references = (ADAM_2018,)
 
     prior: Annotated[
         Prior | str | None,
@@ -83,6 +84,18 @@ class Contraction(ObserverTask):
         super().__post_init__()
         if self.pooling != Contraction.pooling and not self.history:
             raise InputError("pooling is of the last response and feedback, so give --history too")
+
+    @property
+    def description(self) -> str:
+        text = (
+            "Listeners judged which of two tones was higher, and the bias from earlier tones was "
+            "analysed as by Adam (2018)."
+        )
+        if self.accuracy is None:
+            return text
+        return text + (
+            " Listeners were included if their accuracy was stable, and from {:g}% to below {:g}%."
+        ).format(*self.accuracy)
 
     @property
     def columns(self) -> list[str]:

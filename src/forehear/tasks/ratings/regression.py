@@ -9,6 +9,9 @@ import pandas as pd
 from scipy.special import softmax
 
 from forehear.core.errors import InputError
+from forehear.core.listener import Listener
+from forehear.core.methods import cited_by, departures
+from forehear.core.prose import series
 from forehear.fitting.choices import Ordinal
 from forehear.fitting.magnitudes import Continuous, ReactionTime
 from forehear.fitting.model import Model, Values
@@ -17,6 +20,11 @@ from forehear.fitting.responses import Response
 
 _MOST_LEVELS = 11
 _USUAL_LEVELS, _USUAL_TIMES_S = (1, 7), (0.2, 2.0)
+_REGRESSIONS = {
+    "levels": "an ordered probit regression",
+    "number": "a normal regression, censored at the ends of the scale,",
+    "time": "a log-normal regression",
+}
 
 
 @dataclass(frozen=True)
@@ -70,6 +78,26 @@ class Regression(Model):
     record: Mapping[str, Any]
     version: str | None
     starts: int = 1
+    listener: Listener | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def description(self) -> str:
+        text = f"{_REGRESSIONS[self.scale.kind]} on {series(self.centres)}, with lapses"
+        if self.listener is None:
+            return text
+        heard = series(name for name in ("surprisal", "entropy") if name in self.centres)
+        what = self.listener.description.rstrip(".") or f"the listener {self.listener.kind}"
+        return (
+            f"{text}. The last tone's {heard} (in bits) came from {what}. It heard "
+            f"{series(self.record['features'])}, and its own settings were not fitted"
+        )
+
+    @property
+    def references(self) -> Sequence[str]:
+        return cited_by(self.listener) if self.listener else ()
+
+    def stated_settings(self) -> Mapping[str, Any]:
+        return departures(self.listener) if self.listener else {}
 
     def all_predictors(self, trials: pd.DataFrame) -> pd.DataFrame:
         """Give the listener's predictors, the covariates, and 1 or 0 for each label of a text."""

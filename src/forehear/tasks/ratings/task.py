@@ -60,6 +60,12 @@ class Ratings(Task):
         return ReactionTime if self.measure == "rt_s" else Continuous
 
     @property
+    def description(self) -> str:
+        if self.measure == "rt_s":
+            return "The data were reaction times to the last tone of each sequence."
+        return "Listeners rated the last tone of each sequence."
+
+    @property
     def columns(self) -> list[str]:
         return [*self._sequences.columns, *self.covariates]
 
@@ -177,6 +183,7 @@ class Ratings(Task):
             expectations=expectations,
             record=record,
             version=listener.code_version() if listener else "none",
+            listener=listener,
         )
         if centres is not None:
             return model

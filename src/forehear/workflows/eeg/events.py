@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from forehear.core.errors import InputError, check_choice, concerning, listing
-from forehear.core.listener import chosen_listener
+from forehear.core.listener import Listener, chosen_listener
+from forehear.core.results import settings_of
 from forehear.eeg.markers import NO_EVENT
 from forehear.eeg.signals import CONTROLS
 from forehear.io.results import saved_model
@@ -39,6 +40,7 @@ class EventReader:
     is_timed: bool
     factors: Factors | None = None
     left_out: Counter[str] = field(default_factory=Counter)  # rows, over all tables, by the reason
+    listeners: list[Listener] = field(default_factory=list)  # as each heard a table
 
     def __post_init__(self) -> None:
         for name in self.options.columns:
@@ -135,6 +137,7 @@ class EventReader:
             timing["frame_s"] = 1  # which spares a note about times that it does not use
         chosen = {"listener": self.options.listener, "model": self.options.model}
         heard = expect(steps, features=self.options.features, by="run", **chosen, **timing)
+        self.listeners.append(kind.from_dict(settings_of(heard)["model"]))
         return _with_columns(table, to_frame(heard).drop(columns=["time_s", "run"]))
 
 

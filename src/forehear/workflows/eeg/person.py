@@ -75,7 +75,7 @@ class Analysis:
 
     def filter_at(self, rate_hz: float) -> str:
         """Describe the filter that a recording with this sample rate is given."""
-        if (band_hz := self._band_at(rate_hz)) is None:
+        if (band_hz := self.band_at(rate_hz)) is None:
             return "none"
         if self.options.band_hz is None:
             return f"a low-pass at {band_hz[1]:g} Hz, so that the sample rate can be lowered"
@@ -87,7 +87,7 @@ class Analysis:
         events, reject = [*map(factors.taken_from, tables)], self.options.reject
         return averaged(raws, events, [*factors.rules], windows_s=factors.windows_s, reject=reject)
 
-    def _band_at(self, rate_hz: float) -> tuple[float, float] | None:
+    def band_at(self, rate_hz: float) -> tuple[float, float] | None:
         """Choose the filter. Response functions need a low rate, even if no filter is asked for."""
         is_too_fast = self.method == "trf" and rate_hz >= 2 * _ENOUGH_HZ["trf"]
         return self.options.band_hz or ((0, _ENOUGH_HZ["trf"] / 3) if is_too_fast else None)
@@ -96,7 +96,7 @@ class Analysis:
         with concerning(run.recording.file):
             return eeg.prepare(
                 open_recording(run.recording, self.options.bads)[0],
-                band_hz=self._band_at(run.rate_hz),
+                band_hz=self.band_at(run.rate_hz),
                 channel_type=self.options.channel_type,
                 enough_hz=_ENOUGH_HZ[self.method],
             )

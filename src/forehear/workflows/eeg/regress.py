@@ -11,7 +11,7 @@ import pandas as pd
 
 from forehear import eeg
 from forehear.core.columns import names_in
-from forehear.core.errors import InputError, listing, needs_extra
+from forehear.core.errors import InputError, needs_extra
 from forehear.core.parallel import Progress, parallel_map, unreported
 from forehear.eeg.contrasts import with_contrasts
 from forehear.eeg.signals import CONTROLS, are_frames
@@ -31,6 +31,7 @@ with needs_extra("eeg", "EEG analysis"):
     from .events import EventReader
     from .factors import Factors
     from .findings import Regression
+    from .methods import methods_of
     from .person import Analysis, Fitted, Person
     from .placing import Placed, place_all, signals_of
     from .study import Recording, find_recordings
@@ -67,7 +68,7 @@ def regress_eeg(
     predictors
         The columns to regress on. A column of text gives contrasts between its categories.
     output
-        A folder for the tables, the figures and a report.
+        A folder for the report, the tables and the figures.
     erp_by
         One or two columns, for whose every combination a plain ERP is also made. Values are chosen
         as in "step_st=1,4". If the events have no ``step_st``, it is worked out from their pitches.
@@ -176,9 +177,7 @@ def regress_eeg(
     cores = jobs or (None if size > _BYTES_WORTH_PROCESSES else 1)
     work = parallel_map(analysis.fit, people, jobs=cores, processes=True, scheduler=scheduler)
     regression = _gathered(people, progress(work, len(people), "Fitting"), analysis)
-    regression = replace(
-        regression, facts=_facts(placed, regression, analysis) | {**regression.facts}
-    )
+    regression = replace(regression, methods=methods_of(placed, reader, analysis, regression))
     if folder:
         files = files_of(regression)
         with folder.scratch() as scratch:  # which spares holding every recording's regressors
@@ -217,7 +216,6 @@ def _gathered(people: list[Person], fits: Iterable[Fitted], analysis: Analysis) 
     erps: dict[str, Any] = {}
     if factors := analysis.factors:
         channels = chosen_channels(factors.channels, whole.info.ch_names)
-        erps["facts"] = {"Channels of the plain ERPs": ", ".join(channels)}
         erps.update(erp_tables(averages, [*factors.rules], factors.windows_s, channels))
     return Regression(whole, labels, pd.concat(each, ignore_index=True), **erps)
 
@@ -228,17 +226,3 @@ def _folder(
     tables = [Path(events)] if events else [each.events for each in study if each.events]
     files = list(dict.fromkeys([*(file for each in study for file in each.files), *tables]))
     return Folder(output, Regression.patterns(), Inputs(tables, files, []), force, verb="eeg")
-
-
-def _facts(placed: list[Placed], regression: Regression, analysis: Analysis) -> dict[str, str]:
-    effects, filters = regression.effects, (analysis.filter_at(each.rate_hz) for each in placed)
-    facts = {
-        "Recordings": listing(each.recording.file.name for each in placed),
-        "People": str(len(regression.people)),
-        "Filter": "; or ".join(dict.fromkeys(filters)),
-    }
-    if analysis.method == "trf":
-        facts |= {"Seconds used": f"{effects.events:,}", "Effects are per": effects.per}
-        return facts | {"Controls": listing(analysis.controls) or "none"}
-    overlap = "corrected" if analysis.options.overlap else "not corrected"
-    return facts | {"Events used": f"{effects.events:,}", "Overlap": overlap}

@@ -1,0 +1,73 @@
+"""Numbers and lists as they are written in sentences."""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+_LEAST_P = 0.001
+
+
+def series(items: Iterable[object], *, most: int | None = None) -> str:
+    """Join items as in "a, b and c". Any beyond the ``most`` are counted, and not named."""
+    words = [*map(str, items)]
+    if most is not None and len(words) > most + 1:
+        words = [*words[:most], f"{len(words) - most:,} others"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def number(value: float, decimals: int | None = None) -> str:
+    """Write a number with so many decimals, or else with at least three significant digits."""
+    if math.isinf(value):
+        return "unlimited" if value > 0 else "\N{MINUS SIGN}∞"
+    decimals = decimals_for(value) if decimals is None else decimals
+    is_extreme = decimals > 6 or abs(value) >= 1e9
+    text = f"{value:z.3g}" if is_extreme else f"{value:z,.{decimals}f}"
+    return text.replace("-", "\N{MINUS SIGN}")
+
+
+def brief(value: float) -> str:
+    """Write a setting, which needs no trailing zeros."""
+    text = number(value, decimals_for(value, 4))
+    return text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text
+
+
+def decimals_for(size: float, digits: int = 3) -> int:
+    """Count the decimals that show a number of this size to so many significant digits."""
+    if not size or not math.isfinite(size):
+        return 0
+    return max(digits - 1 - math.floor(math.log10(abs(size))), 0)
+
+
+def with_interval(value: float, low: float, high: float, name: str = "") -> str:
+    """Write an estimate and its interval, to the digits that the interval's width calls for."""
+    if not high > low:
+        return brief(value)
+    # A positive quantity may span decades, and its low end should not be rounded to 0.
+    decimals = decimals_for(min(high - low, 10 * low if low > 0.002 * high else math.inf), 2)
+    middle, first, last = (number(x, decimals) for x in (value, low, high))
+    return f"{middle} ({name}{first} to {last})"
+
+
+def p_value(p: float) -> str:
+    """Write a p with its sign of comparison, as in "= 0.042" or "< 0.001"."""
+    return f"< {_LEAST_P}" if p < _LEAST_P else f"= {p:.3f}"
+
+
+def assignments(settings: Mapping[str, Any]) -> list[str]:
+    """Write each setting as "name = value"."""
+    return [f"{name} = {_written(value)}" for name, value in settings.items()]
+
+
+def _written(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return f"({', '.join(assignments(value))})"
+    if isinstance(value, list | tuple):
+        words = [*map(_written, value)]
+        return words[0] if len(words) == 1 else f"({', '.join(words)})"
+    if isinstance(value, bool) or value is None:
+        return str(value).lower()
+    return f"{value:g}" if isinstance(value, float) else str(getattr(value, "kind", value))

@@ -1,0 +1,58 @@
+"""Whether the earlier tones bias the responses, in plain sentences."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri, stdtrit
+
+from forehear.core.evidence import is_reliable
+from forehear.core.prose import number, series, with_interval
+from forehear.fitting.folds import log_probs
+from forehear.fitting.responses import Bernoulli
+
+from ..verdicts import INTERVAL
+
+UNBIASED = "no-bias"
+# The regressions that add nothing to that one but the earlier tones.
+_OF_TONES = ["linear", "recent", "long-term", "additive", "interaction"]
+_SLOPES = {"d1_slope": "the last trial's tones", "dinf_slope": "the mean of all tones"}
+
+
+def on_bias(predictions: pd.DataFrame) -> Iterator[str]:
+    """Say whether a regression with a bias predicts better than the one that has none."""
+    names = [name for name in _OF_TONES if name in predictions]
+    if not names or UNBIASED not in predictions:
+        return
+    nats = {n: log_probs(Bernoulli(predictions[n]), predictions) for n in [UNBIASED, *names]}
+    gains = {name: nats[name] - nats[UNBIASED] for name in names}
+    if reliable := [name for name in names if is_reliable(gains[name], tries=len(names))]:
+        best = max(reliable, key=lambda name: gains[name].mean())
+        yield (
+            f"Earlier tones bias the responses: the regression {best} predicts them reliably "
+            f"better than one with no bias, by {number(gains[best].mean())} nats a trial."
+        )
+    else:
+        yield (
+            "No bias from earlier tones was found: allowing for one does not reliably improve the "
+            "prediction of held-out responses."
+        )
+
+
+def on_slopes(listeners: pd.DataFrame) -> Iterator[str]:
+    """Give the mean slope of each bias, with an interval over listeners or a lone one's own."""
+    clauses = []
+    for name, reference in _SLOPES.items():
+        if name in listeners:
+            slopes = listeners[name].dropna()
+            margin = ndtri(0.975) * np.nanmax(listeners[f"{name}_sd"])
+            if len(slopes) > 1:
+                margin = stdtrit(len(slopes) - 1, 0.975) * slopes.sem()
+            mean = slopes.mean()
+            slope = with_interval(mean, mean - margin, mean + margin, INTERVAL)
+            clauses.append(f"{slope} for its distance from {reference}")
+    if clauses:
+        yield (
+            f"The mean slope of the bias on the first tone is {series(clauses)}. These are in "
+            "probit units per octave, and contraction is negative."
+        )

@@ -1,0 +1,183 @@
+"""The methods of a fit, put together from what its task and its models say of themselves."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from forehear.core.methods import Methods, cited_by, software
+from forehear.core.prose import assignments, brief, counted, series
+from forehear.fitting import pooling, selection
+from forehear.fitting.folds import PERSON
+from forehear.fitting.layout import normal_prior
+from forehear.fitting.model import Model
+from forehear.fitting.parameters import Parameter
+
+from .findings import Findings, Fitted
+from .task import Task
+
+_MOST_PRIORS = 16  # in the text; more are left to the table
+_MOST_NAMED = 8
+_SCALES = {"linear": "", "sqrt": "square root", "log": "logarithm", "logit": "logit"}
+_CRITERIA = {
+    "posterior": "Estimates are posterior means, with the shortest intervals that hold 95% of the "
+    "posterior, and the cells were divided wherever it was too narrow for them.",
+    "likelihood": "Estimates are those of the cell with the greatest likelihood.",
+}
+
+
+def methods_of(
+    task: Task,
+    fitted: Fitted,
+    findings: Findings,
+    *,
+    selected: Sequence[str],
+    facts: Mapping[str, str],
+) -> Methods:
+    """Describe a fit. ``selected`` has sentences on how its trials were chosen and grouped."""
+    models, references = fitted.models, cited_by(task, *fitted.models)
+    data = [task.description, _data(fitted), *selected, *_models(models)]
+    fitting = [*_engines(fitted), *_priors(fitted)]
+    if fitted.method.population and any(m.free and fitted.method.uses_grid(m) for m in models):
+        fitting.append(pooling.DESCRIPTION)
+    tests = [*_validation(fitted), *_groups(findings), *findings.analyses()]
+    if "frequency" in findings.scores:
+        tests.append(selection.DESCRIPTION)
+        references += selection.REFERENCES
+    tests += ["Any random numbers came from fixed seeds.", software("Numba")]
+    priors = _grouped(models, lambda m: "; ".join(_prior(p, m, fitted) for p in m.parameters))
+    details = {f"Parameters of {series(names)}": text for text, names in priors.items()}
+    return Methods.of([data, fitting, tests], references, {**facts, **details})
+
+
+def _people(trials: pd.DataFrame) -> "pd.Series[Any]":
+    return trials.get(PERSON, trials.listener)
+
+
+def _data(fitted: Fitted) -> str:
+    trials, people = fitted.trials, _people(fitted.trials)
+    sizes = trials.scored.groupby(people).sum()
+    each = " to ".join(f"{n:,}" for n in sorted({sizes.min(), sizes.max()}))
+    text = f"We fitted {counted(sizes.sum(), 'response')} from {counted(len(sizes), 'listener')}"
+    text += f" ({each} each)." if len(sizes) > 1 else "."
+    missed = trials[fitted.response.columns[0]].isna()
+    if count := missed.sum():
+        text += f" {counted(count, 'further trial')} had no response, and did not count."
+    if count := (~trials.scored & ~missed).sum():
+        text += f" {counted(count, 'further trial')} served only as history."
+    return text
+
+
+def _grouped(models: Sequence[Model], text_of: Callable[[Model], str]) -> dict[str, list[str]]:
+    """Give the models' names by a text about each, so that each text is written once."""
+    groups = defaultdict(list)
+    for model in models:
+        groups[text_of(model)].append(model.name)
+    return {text: names for text, names in groups.items() if text}
+
+
+def _subject(names: Sequence[str]) -> str:
+    if len(names) == 1:
+        return f"The model {names[0]} was"
+    return f"The models {series(names, most=_MOST_NAMED)} were each"
+
+
+def _models(models: Sequence[Model]) -> Iterator[str]:
+    for text, names in _grouped(models, lambda m: m.description.strip().rstrip(".")).items():
+        yield f"{_subject(names)} {text}."
+    if names := [model.name for model in models if not model.description]:
+        yield f"{_subject(names)} written for this analysis."
+    stated = _grouped(models, lambda model: series(assignments(model.stated_settings())))
+    if len(stated) > _MOST_NAMED:
+        yield "Their settings are those that their names stand for, and are otherwise alike."
+    elif stated:
+        clauses = (f"{series(names)} had {text}" for text, names in stated.items())
+        yield f"Besides the default settings, {'; '.join(clauses)}."
+
+
+def _engines(fitted: Fitted) -> Iterator[str]:
+    def engine(model: Model) -> str:
+        if not model.free:
+            return ""
+        if method.uses_grid(model):
+            criterion = _CRITERIA.get(method.name) or (
+                f'Estimates are those of the cell with the least loss by the criterion "'
+                f'{method.name}", and the likelihood settled ties.'
+            )
+            return f"to each listener on a grid of parameter values. {criterion}"
+        whom = "all listeners jointly" if model.is_pooled and is_group else "each listener"
+        pooled = series((p.name for p in model.free if p.spread and is_group), most=_MOST_NAMED)
+        return (
+            f"to {whom} by the Laplace approximation"
+            + f", with partial pooling of {pooled}" * bool(pooled)
+            + ". Estimates are at the posterior's peak, with 95% intervals from its curvature."
+        )
+
+    method, is_group = fitted.method, len(fitted.rows) > 1
+    for text, names in _grouped(fitted.models, engine).items():
+        is_all = 1 < len(names) == len(fitted.models)
+        yield f"{'Each model was' if is_all else _subject(names)} fitted {text}"
+    if on_grid := [m for m in fitted.models if method.name == "posterior" and m.has_grid]:
+        if any(type(model).overdispersion is not Model.overdispersion for model in on_grid):
+            yield "Intervals were widened for any overdispersion of the responses."
+        if not all(model.is_independent for model in on_grid):
+            yield "Intervals were widened by the design effect of responses that share noise."
+
+
+def _priors(fitted: Fitted) -> Iterator[str]:
+    lists = _grouped(fitted.models, lambda m: "; ".join(_prior(p, m, fitted) for p in m.parameters))
+    if sum(text.count(";") + 1 for text in lists) > _MOST_PRIORS:
+        yield "The parameters' ranges and priors are listed in the report of the analysis."
+        return
+    for text, names in lists.items():
+        whose = f" of {series(names, most=_MOST_NAMED)}" * (len(fitted.models) > 1)
+        yield f"The parameters{whose} were: {text}."
+
+
+def _prior(p: Parameter, model: Model, fitted: Fitted) -> str:
+    unit = f" {p.unit}" * (p.unit not in ("", "P", "the unit heard"))
+    if p.is_fixed:
+        return f"{p.name}, fixed at {brief(p.low)}{unit}"
+    span = f"from {brief(p.low)} to {brief(p.high)}{unit}"
+    if fitted.method.uses_grid(model):
+        prior = "log-uniform prior " if p.scale == "log" else "uniform prior "
+        prior = f"with a {prior}" * (fitted.method.name == "posterior")
+        return f"{p.name}, {prior}{span} ({len(p.values)} cells)"
+    mean, sd = map(brief, normal_prior(p))
+    by = series(name.replace("_", " ") for name in p.by)
+    whose = "" if by == "listener" else f" for each {by}" if by else " (shared)"
+    scale = f" on its {_SCALES[p.scale]}" * bool(_SCALES[p.scale])
+    return f"{p.name}{whose}, {span}, with a normal prior{scale} (mean {mean}, SD {sd})"
+
+
+def _validation(fitted: Fitted) -> Iterator[str]:
+    response, models = fitted.response, len(fitted.models)
+    folds = fitted.trials.fold[fitted.trials.scored].nunique()
+    baseline = "the best of the fitted models when given the stimuli of other trials"
+    baseline = response.baseline_description if response.has_baseline else baseline
+    yield (
+        f"Predictions were scored by their log-likelihood in {folds}-fold cross-validation, with "
+        f"each listener's trials assigned to the folds in turn. The baseline was {baseline}."
+    )
+    corrected = f" (with Bonferroni's correction for {models} models)" * (models > 1)
+    yield (
+        "A model was taken to beat the baseline if the 95% interval of its mean gain over trials "
+        f"lay above 0{corrected}, and it made the held-out responses at least 20 times as likely."
+    )
+    if models > 1 and _people(fitted.trials).nunique() > 1:
+        yield "The best model was compared with each other one by a paired t test over listeners."
+
+
+def _groups(findings: Findings) -> Iterator[str]:
+    if len(findings.comparison):
+        yield (
+            "Groups were taken to differ in a parameter if the 95% posterior interval of the "
+            "difference between their means excluded 0, with no correction for multiple "
+            "comparisons."
+        )
+    if len(findings.checks):
+        yield (
+            f"The mean response at each value of {series(findings.checks.column.unique())} was "
+            "checked against the 95% band of responses drawn from the posterior."
+        )
