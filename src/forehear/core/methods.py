@@ -4,9 +4,9 @@ import platform
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
-from typing import Any, Self
+from typing import Self
 
-from .prose import series
+from .prose import series, written
 from .results import product_version
 from .settings import Settings
 
@@ -63,15 +63,14 @@ def cited_by(*things: Described) -> list[str]:
     return [text for texts in each for text in ([texts] if isinstance(texts, str) else texts)]
 
 
-def departures(settings: Settings, without: Collection[str] = ()) -> dict[str, Any]:
-    """Give the settings that differ from their defaults, less those that are named."""
+def departures(settings: Settings, without: Collection[str] = ()) -> dict[str, str]:
+    """Write out the settings that differ from their defaults, less those that are named."""
     changed = {}
     for name, setting in settings.declared().items():
-        value = getattr(settings, name)
-        value = value.tolist() if hasattr(value, "tolist") else value
-        is_shown = name not in without and setting.about.verbs != ("none",)
-        if is_shown and value not in (setting.default, (setting.default,), None, (), [], {}):
-            changed[name] = value
+        if name not in without and setting.about.verbs != ("none",):
+            value = getattr(settings, name) if hasattr(settings, name) else settings.to_dict()[name]
+            if (text := written(value)) not in (written(setting.default), ""):
+                changed[name] = text
     return changed
 
 

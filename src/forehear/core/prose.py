@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 _LEAST_P = 0.001
+_MOST_VALUES = 24
 
 
 def series(items: Iterable[object], *, most: int | None = None) -> str:
@@ -13,6 +14,11 @@ def series(items: Iterable[object], *, most: int | None = None) -> str:
     if most is not None and len(words) > most + 1:
         words = [*words[:most], f"{len(words) - most:,} others"]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def quoted(names: Iterable[str], *, most: int | None = None) -> str:
+    """Join names that may also be ordinary words, such as those of models."""
+    return series((f'"{name}"' for name in names), most=most)
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
@@ -59,15 +65,19 @@ def p_value(p: float) -> str:
 
 def assignments(settings: Mapping[str, Any]) -> list[str]:
     """Write each setting as "name = value"."""
-    return [f"{name} = {_written(value)}" for name, value in settings.items()]
+    return [f"{name} = {written(value)}" for name, value in settings.items()]
 
 
-def _written(value: Any) -> str:
-    if isinstance(value, Mapping):
-        return f"({', '.join(assignments(value))})"
-    if isinstance(value, list | tuple):
-        words = [*map(_written, value)]
-        return words[0] if len(words) == 1 else f"({', '.join(words)})"
+def written(value: Any) -> str:
+    """Write a setting's value briefly. An object is named by its kind, or else by its class."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, Mapping | list | tuple):
+        words = assignments(value) if isinstance(value, Mapping) else [*map(written, value)]
+        if len(words) > _MOST_VALUES:
+            return f"({len(words):,} values)"
+        return f"({', '.join(words)})" if len(words) > 1 else "".join(words)
     if isinstance(value, bool) or value is None:
         return str(value).lower()
-    return f"{value:g}" if isinstance(value, float) else str(getattr(value, "kind", value))
+    if isinstance(value, int | float | str):
+        return f"{value:g}" if isinstance(value, float) else str(value)
+    return kind if isinstance(kind := getattr(value, "kind", None), str) else type(value).__name__

@@ -130,7 +130,7 @@ def files_of(report: Report) -> dict[str, Any]:
 
 
 def _with_report(report: Any, files: dict[str, Any]) -> dict[str, Any]:
-    """Add the report's page and its methods. Each figure is drawn once, for its file and the page."""
+    """Add the report and its methods. Each figure is drawn once, for its file and the page."""
     from .style import as_png
 
     figures = {name: as_png(draw) for name, draw in files.items() if name.endswith(".png")}

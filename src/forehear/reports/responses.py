@@ -12,14 +12,16 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from scipy.stats import binomtest
 
 from forehear.io.tables.selection import code, codes
 
 from .grids import grid_of_axes, shortened
-from .style import COLOURS, GREY, INK, VERMILION, plain_log_ticks
+from .style import BLUE, GREEN, GREY, INK, ORANGE, PINK, VERMILION, plain_log_ticks
 
 _BINS = 8
 _MOST_POINTS = 3000
+_OF_ANSWERS = (INK, BLUE, GREEN, ORANGE, PINK)  # vermilion is for the fit
 
 
 def plot_responses(predictions: pd.DataFrame) -> Figure | None:
@@ -72,19 +74,35 @@ def _draw_numbers(
 
 
 def _draw_rates(pairs: dict[str, Any], ax: Axes) -> None:
-    ax.plot([0, 1], [0, 1], color=GREY, lw=0.8)
-    for label, pair in list(pairs.items())[: len(COLOURS)]:
-        rates = _binned(*pair).mean()
-        ax.plot(rates.predicted, rates.observed, "o-", ms=3.5, lw=0.8, label=shortened(label))
-    ax.set(xlabel="Predicted rate", ylabel="Observed rate")
-    ax.legend()
+    """Draw each answer's rate in bins of its prediction. Of two answers, one tells it all."""
+    pairs = dict([*pairs.items()][1:]) if len(pairs) == 2 else pairs
+    if len(pairs) > len(_OF_ANSWERS):
+        each = zip(*pairs.values(), strict=True)
+        pairs = {"any answer": [pd.concat(parts, ignore_index=True) for parts in each]}
+    lines = []
+    for pair, colour in zip(pairs.values(), _OF_ANSWERS, strict=False):
+        bins = _binned(*pair)
+        rates = bins.mean()
+        ends = np.transpose([_interval(observed) for _, observed in bins["observed"]])
+        ax.vlines(rates.predicted, *ends, color=colour, lw=1, alpha=0.6)
+        lines += ax.plot(rates.predicted, rates.observed, "o", color=colour, ms=4)
+    ax.axline((0, 0), slope=1, color=VERMILION, lw=1, zorder=1)
+    ax.set(xlabel="Predicted rate", ylabel="Observed rate, with 95% interval")
+    ax.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
+    ax.legend(lines, map(shortened, pairs), loc="upper left", handletextpad=0)
 
 
 def _draw_shares(pairs: dict[str, Any], ax: Axes) -> None:
     predicted, observed = np.transpose([[each.mean() for each in pair] for pair in pairs.values()])
-    places = np.arange(len(pairs))
-    ax.bar(places, observed, color="0.8", label="data")
-    ax.plot(places, predicted, "_", color=VERMILION, ms=14, mew=2, label="held-out fit")
-    ax.set_xticks(places, map(shortened, pairs))
-    ax.set(xlabel="Response", ylabel="Share of trials")
+    places, names = np.arange(len(pairs)), [*map(shortened, pairs)]
+    ax.bar(places, observed, color="0.85", label="data")
+    ax.vlines(places, *np.transpose([_interval(x) for _, x in pairs.values()]), color=INK, lw=1)
+    ax.hlines(predicted, places - 0.4, places + 0.4, color=VERMILION, lw=1.5, label="held-out fit")
+    ax.set_xticks(places, names, rotation=90 * (len(names) * max(map(len, names)) > 30))
+    ax.set(xlabel="Response", ylabel="Share of trials, with 95% interval")
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0)
+
+
+def _interval(is_given: "pd.Series[float]") -> tuple[float, float]:
+    low, high = binomtest(round(is_given.sum()), len(is_given)).proportion_ci(method="wilson")
+    return low, high

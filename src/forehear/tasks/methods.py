@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from forehear.core.methods import Methods, cited_by, software
-from forehear.core.prose import assignments, brief, counted, series
+from forehear.core.prose import assignments, brief, counted, quoted, series
 from forehear.fitting import pooling, selection
 from forehear.fitting.folds import PERSON
 from forehear.fitting.layout import normal_prior
@@ -19,6 +19,7 @@ from .task import Task
 
 _MOST_PRIORS = 16  # in the text; more are left to the table
 _MOST_NAMED = 8
+_EACH = "each listener's responses"
 _SCALES = {"linear": "", "sqrt": "square root", "log": "logarithm", "logit": "logit"}
 _CRITERIA = {
     "posterior": "Estimates are posterior means, with the shortest intervals that hold 95% of the "
@@ -38,7 +39,8 @@ def methods_of(
     """Describe a fit. ``selected`` has sentences on how its trials were chosen and grouped."""
     models, references = fitted.models, cited_by(task, *fitted.models)
     data = [task.description, _data(fitted), *selected, *_models(models)]
-    fitting = [*_engines(fitted), *_priors(fitted)]
+    priors = _grouped(models, lambda m: "; ".join(_prior(p, m, fitted) for p in m.parameters))
+    fitting = [*_engines(fitted), *_priors(priors, len(models))]
     if fitted.method.population and any(m.free and fitted.method.uses_grid(m) for m in models):
         fitting.append(pooling.DESCRIPTION)
     tests = [*_validation(fitted), *_groups(findings), *findings.analyses()]
@@ -46,8 +48,8 @@ def methods_of(
         tests.append(selection.DESCRIPTION)
         references += selection.REFERENCES
     tests += ["Any random numbers came from fixed seeds.", software("Numba")]
-    priors = _grouped(models, lambda m: "; ".join(_prior(p, m, fitted) for p in m.parameters))
-    details = {f"Parameters of {series(names)}": text for text, names in priors.items()}
+    details = {f"Parameters of {quoted(names)}": text for text, names in priors.items()}
+    details |= {f"Settings of {quoted(names)}": text for text, names in _stated(models).items()}
     return Methods.of([data, fitting, tests], references, {**facts, **details})
 
 
@@ -77,22 +79,27 @@ def _grouped(models: Sequence[Model], text_of: Callable[[Model], str]) -> dict[s
     return {text: names for text, names in groups.items() if text}
 
 
+def _stated(models: Sequence[Model]) -> dict[str, list[str]]:
+    return _grouped(models, lambda model: series(assignments(model.stated_settings())))
+
+
 def _subject(names: Sequence[str]) -> str:
     if len(names) == 1:
-        return f"The model {names[0]} was"
-    return f"The models {series(names, most=_MOST_NAMED)} were each"
+        return f"The model {quoted(names)} was"
+    return f"The models {quoted(names, most=_MOST_NAMED)} were each"
 
 
 def _models(models: Sequence[Model]) -> Iterator[str]:
     for text, names in _grouped(models, lambda m: m.description.strip().rstrip(".")).items():
         yield f"{_subject(names)} {text}."
     if names := [model.name for model in models if not model.description]:
-        yield f"{_subject(names)} written for this analysis."
-    stated = _grouped(models, lambda model: series(assignments(model.stated_settings())))
-    if len(stated) > _MOST_NAMED:
-        yield "Their settings are those that their names stand for, and are otherwise alike."
+        yield f"{_subject(names)} defined outside forehear."
+    if len(stated := _stated(models)) > _MOST_NAMED:
+        yield "Their other settings are listed in the report of the analysis."
+    elif len(models) == len(stated) == 1:
+        yield f"Besides the default settings, it had {next(iter(stated))}."
     elif stated:
-        clauses = (f"{series(names)} had {text}" for text, names in stated.items())
+        clauses = (f"{quoted(names)} had {text}" for text, names in stated.items())
         yield f"Besides the default settings, {'; '.join(clauses)}."
 
 
@@ -105,8 +112,8 @@ def _engines(fitted: Fitted) -> Iterator[str]:
                 f'Estimates are those of the cell with the least loss by the criterion "'
                 f'{method.name}", and the likelihood settled ties.'
             )
-            return f"to each listener on a grid of parameter values. {criterion}"
-        whom = "all listeners jointly" if model.is_pooled and is_group else "each listener"
+            return f"to {_EACH} on a grid of parameter values. {criterion}"
+        whom = "all listeners jointly" if model.is_pooled and is_group else _EACH
         pooled = series((p.name for p in model.free if p.spread and is_group), most=_MOST_NAMED)
         return (
             f"to {whom} by the Laplace approximation"
@@ -116,8 +123,10 @@ def _engines(fitted: Fitted) -> Iterator[str]:
 
     method, is_group = fitted.method, len(fitted.rows) > 1
     for text, names in _grouped(fitted.models, engine).items():
-        is_all = 1 < len(names) == len(fitted.models)
-        yield f"{'Each model was' if is_all else _subject(names)} fitted {text}"
+        subject = _subject(names)
+        if len(names) == len(fitted.models):
+            subject = "Each model was" if len(names) > 1 else "The model was"
+        yield f"{subject} fitted {text}"
     if on_grid := [m for m in fitted.models if method.name == "posterior" and m.has_grid]:
         if any(type(model).overdispersion is not Model.overdispersion for model in on_grid):
             yield "Intervals were widened for any overdispersion of the responses."
@@ -125,13 +134,12 @@ def _engines(fitted: Fitted) -> Iterator[str]:
             yield "Intervals were widened by the design effect of responses that share noise."
 
 
-def _priors(fitted: Fitted) -> Iterator[str]:
-    lists = _grouped(fitted.models, lambda m: "; ".join(_prior(p, m, fitted) for p in m.parameters))
+def _priors(lists: Mapping[str, Sequence[str]], models: int) -> Iterator[str]:
     if sum(text.count(";") + 1 for text in lists) > _MOST_PRIORS:
         yield "The parameters' ranges and priors are listed in the report of the analysis."
         return
     for text, names in lists.items():
-        whose = f" of {series(names, most=_MOST_NAMED)}" * (len(fitted.models) > 1)
+        whose = f" of {quoted(names, most=_MOST_NAMED)}" * (models > 1)
         yield f"The parameters{whose} were: {text}."
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 from scipy.special import stdtrit
 
-from forehear.core.prose import counted, number, series, with_interval
+from forehear.core.prose import counted, number, quoted, series, with_interval
 from forehear.fitting.compare import BASELINE
 
 INTERVAL = "95% interval "
@@ -27,14 +27,14 @@ def on_baseline(scores: pd.DataFrame, baseline: str) -> Iterator[str]:
         best = scores.model[scores.beats_baseline].iloc[0]
         gain = number(nats[best] - nats[BASELINE])
         yield (
-            f"The model {best} predicts the held-out responses reliably better than a baseline "
+            f'The model "{best}" predicts the held-out responses reliably better than a baseline '
             f"that {baseline}, by {gain} nats a trial."
         )
 
 
 def on_rivals(scores: pd.DataFrame) -> Iterator[str]:
     """Say whether the model with the best score can be told from the others."""
-    best, rivals = scores.model.iloc[0], scores.iloc[1:].query("model != @BASELINE")
+    best, rivals = quoted(scores.model[:1]), scores.iloc[1:].query("model != @BASELINE")
     if rivals.empty:
         return
     if (people := scores.listeners_best.sum()) < 2:
@@ -45,10 +45,10 @@ def on_rivals(scores: pd.DataFrame) -> Iterator[str]:
         return
     is_worse = -rivals.difference > stdtrit(people - 1, 0.975) * rivals.standard_error
     if is_worse.all():
-        others = rivals.model.iloc[0] if len(rivals) == 1 else f"the other {len(rivals)} models"
+        others = quoted(rivals.model) if len(rivals) == 1 else f"the other {len(rivals)} models"
         yield f"Over listeners, {best} also predicts reliably better than {others}."
     else:
-        close = series(rivals.model[~is_worse], most=_MOST_NAMED)
+        close = quoted(rivals.model[~is_worse], most=_MOST_NAMED)
         yield f"Of the models, {best} has the best score, but it is not reliably ahead of {close}."
 
 
@@ -70,19 +70,21 @@ def on_listeners(listeners: pd.DataFrame) -> Iterator[str]:
 
 def on_estimates(fits: pd.DataFrame, priors: pd.DataFrame, model: str) -> Iterator[str]:
     """Give a model's first few estimates, or if listeners differ in them, their medians."""
-    fits, clauses = fits[fits.model == model], []
+    fits, medians, estimates = fits[fits.model == model], [], []
     free = priors.parameter[(priors.model == model) & (priors.prior != "fixed")]
     for name in free[free.isin(fits.columns)][: _MOST_NAMED - 1]:
         values, ends = fits[name], fits.filter([f"{name}_low", f"{name}_high"]).iloc[0]
         if values.nunique() > 1:
             spread = with_interval(values.median(), values.min(), values.max(), "range ")
-            clauses.append(f"the median {name} is {spread}")
+            medians.append(f"{name} = {spread}")
         else:
             value = values.iloc[0]
             low, high = ends if len(ends) else (value, value)
-            clauses.append(f"{name} is {with_interval(value, low, high, INTERVAL)}")
-    if clauses:
-        yield f"Under {model}, {series(clauses)}."
+            estimates.append(f"{name} = {with_interval(value, low, high, INTERVAL)}")
+    if estimates:
+        yield f'Under "{model}", {series(estimates)}.'
+    if medians:
+        yield f'Under "{model}", the medians over listeners are {series(medians)}.'
 
 
 def on_groups(comparison: pd.DataFrame) -> Iterator[str]:

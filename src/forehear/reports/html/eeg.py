@@ -47,7 +47,7 @@ _TOPICS = [
     Topic(
         "rejected",
         "What was rejected",
-        note="The commonest causes in each recording. A channel is a cause where it spans too much.",
+        note="The commonest causes in each recording. A channel is one if it spans too much.",
     ),
 ]
 _HEADINGS = {"rejected": {"spoiled": "Epochs or seconds spoiled", "of": "Out of"}}

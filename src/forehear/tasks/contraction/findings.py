@@ -101,7 +101,7 @@ class Contractions(Findings):
             "linear probit regression of their own responses."
         ]
         if UNBIASED in self.predictions:
-            sentences.append(f"A bias was tested against {UNBIASED} by the rule for the baseline.")
+            sentences.append(f'A bias was tested against "{UNBIASED}" by the same rule.')
         if len(lost := self.left_out.input[self.left_out.listener == ""].unique()):
             sentences.append(f"The design could not identify {series(lost)}, which was left out.")
         if len(self.groups):

@@ -140,8 +140,8 @@ def observers(
             name="observer-extended",
             parameters=(noise, *shared),
             starts=4,
-            description="forehear's extension of the learning observer of Adam (2018), with a noise "
-            "level for each listener",
+            description="forehear's extension of the learning observer of Adam (2018), with a "
+            "noise level for each listener",
         ),
     )
     return {model.name: model for model in models}

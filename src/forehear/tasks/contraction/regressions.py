@@ -63,7 +63,7 @@ def _in_words(term: Term) -> str:
     inputs = series(inputs_of([term]))
     if isinstance(term, Smooth):
         return f"a smooth function of {inputs}"
-    if isinstance(term, Offsets):
+    if term in _OFFSETS:
         return "each listener's offset"
     return ("each listener's" if isinstance(term, Slopes) else "a") + f" slope on {inputs}"
 

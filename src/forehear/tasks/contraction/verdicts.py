@@ -29,7 +29,7 @@ def on_bias(predictions: pd.DataFrame) -> Iterator[str]:
     if reliable := [name for name in names if is_reliable(gains[name], tries=len(names))]:
         best = max(reliable, key=lambda name: gains[name].mean())
         yield (
-            f"Earlier tones bias the responses: the regression {best} predicts them reliably "
+            f'Earlier tones bias the responses: the regression "{best}" predicts them reliably '
             f"better than one with no bias, by {number(gains[best].mean())} nats a trial."
         )
     else:
