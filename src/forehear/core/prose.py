@@ -48,12 +48,11 @@ def decimals_for(size: float, digits: int = 3) -> int:
     return max(digits - 1 - math.floor(math.log10(abs(size))), 0)
 
 
-def with_interval(value: float, low: float, high: float, name: str = "") -> str:
-    """Write an estimate and its interval, to the digits that the interval's width calls for."""
+def with_interval(value: float, low: float, high: float, name: str = "", decimals: int = 0) -> str:
+    """Write an estimate and its interval, with these decimals or any more that its width needs."""
     if not high > low:
         return brief(value)
-    # A positive quantity may span decades, and its low end should not be rounded to 0.
-    decimals = decimals_for(min(high - low, 10 * low if low > 0.002 * high else math.inf), 2)
+    decimals = max(decimals, decimals_for(high - low, 2))
     middle, first, last = (number(x, decimals) for x in (value, low, high))
     return f"{middle} ({name}{first} to {last})"
 

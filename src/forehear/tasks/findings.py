@@ -110,9 +110,14 @@ class Findings(Report):
         return "does not hear the stimuli"
 
     @property
-    def has_effect(self) -> bool:
+    def beats_baseline(self) -> bool:
         """Whether any model beats the baseline."""
         return "beats_baseline" in self.scores and bool(self.scores.beats_baseline.any())
+
+    @property
+    def has_effect(self) -> bool:
+        """Whether the first sentence of the `verdict` is that something was found."""
+        return self.beats_baseline
 
     def verdict(self) -> list[str]:
         """Say what was found, or that nothing was.
@@ -123,7 +128,7 @@ class Findings(Report):
             The sentences with which the report opens, the main one first.
         """
         sentences = [*verdicts.on_baseline(self.scores, self.baseline)]
-        if self.has_effect:
+        if self.beats_baseline:
             sentences += [*verdicts.on_groups(self.comparison), *self.conclusions()]
             sentences += verdicts.on_checks(self.checks)
         return sentences

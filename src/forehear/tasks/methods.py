@@ -39,7 +39,7 @@ def methods_of(
     """Describe a fit. ``selected`` has sentences on how its trials were chosen and grouped."""
     models, references = fitted.models, cited_by(task, *fitted.models)
     data = [task.description, _data(fitted), *selected, *_models(models)]
-    priors = _grouped(models, lambda m: "; ".join(_prior(p, m, fitted) for p in m.parameters))
+    priors = _grouped(models, lambda m: "\n".join(_prior(p, m, fitted) for p in m.parameters))
     fitting = [*_engines(fitted), *_priors(priors, len(models))]
     if fitted.method.population and any(m.free and fitted.method.uses_grid(m) for m in models):
         fitting.append(pooling.DESCRIPTION)
@@ -65,9 +65,9 @@ def _data(fitted: Fitted) -> str:
     text += f" ({each} each)." if len(sizes) > 1 else "."
     missed = trials[fitted.response.columns[0]].isna()
     if count := missed.sum():
-        text += f" {counted(count, 'further trial')} had no response, and did not count."
+        text += f" We did not score another {counted(count, 'trial')}, which had no response."
     if count := (~trials.scored & ~missed).sum():
-        text += f" {counted(count, 'further trial')} served only as history."
+        text += f" Another {counted(count, 'trial')} served only as history."
     return text
 
 
@@ -135,12 +135,12 @@ def _engines(fitted: Fitted) -> Iterator[str]:
 
 
 def _priors(lists: Mapping[str, Sequence[str]], models: int) -> Iterator[str]:
-    if sum(text.count(";") + 1 for text in lists) > _MOST_PRIORS:
+    if sum(len(text.splitlines()) for text in lists) > _MOST_PRIORS:
         yield "The parameters' ranges and priors are listed in the report of the analysis."
         return
     for text, names in lists.items():
         whose = f" of {quoted(names, most=_MOST_NAMED)}" * (models > 1)
-        yield f"The parameters{whose} were: {text}."
+        yield f"The parameters{whose} were: {'; '.join(text.splitlines())}."
 
 
 def _prior(p: Parameter, model: Model, fitted: Fitted) -> str:
@@ -152,7 +152,7 @@ def _prior(p: Parameter, model: Model, fitted: Fitted) -> str:
         prior = "log-uniform prior " if p.scale == "log" else "uniform prior "
         prior = f"with a {prior}" * (fitted.method.name == "posterior")
         return f"{p.name}, {prior}{span} ({len(p.values)} cells)"
-    mean, sd = map(brief, normal_prior(p))
+    mean, sd = (brief(round(x, 12)) for x in normal_prior(p))
     by = series(name.replace("_", " ") for name in p.by)
     whose = "" if by == "listener" else f" for each {by}" if by else " (shared)"
     scale = f" on its {_SCALES[p.scale]}" * bool(_SCALES[p.scale])

@@ -64,7 +64,8 @@ def on_listeners(listeners: pd.DataFrame) -> Iterator[str]:
         where = f" in {bounded.index.nunique():,} of {whole}" * (len(listeners) > 1)
         yield (
             f"An estimate is at an end of its range{where} "
-            f"({series(bounded.unique(), most=_MOST_NAMED)}), so its true value may lie beyond."
+            f"({series(bounded.unique(), most=_MOST_NAMED)}). Unless that end is a natural "
+            "limit, widen the range."
         )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from forehear.core.errors import InputError, listing
-from forehear.core.prose import counted, series
+from forehear.core.prose import counted, quoted, series
 from forehear.fitting.folds import GROUP, PERSON
 from forehear.fitting.layout import units_of
 from forehear.fitting.model import Model
@@ -88,12 +88,12 @@ class Grouping:
         sentences = []
         if between := [name for name in self.groups.columns if name not in self.within]:
             sizes = self.units.groupby(between).listener.nunique().reset_index()
-            groups = series(map("{}: {}".format, _joined(sizes[between]), sizes.listener))
-            sentences.append(f"Listeners were grouped by {series(between)} ({groups}).")
+            groups = series(map("{} (n = {})".format, _joined(sizes[between]), sizes.listener))
+            sentences.append(f"By {quoted(between)}, the listeners fell into {groups}.")
         if self.within:
             count = counted(len(self.groups.drop_duplicates(self.within)), "condition")
-            names = series(self.within)
-            sentences.append(f"A listener had separate parameters for each {names} ({count}).")
+            names = quoted(self.within)
+            sentences.append(f"Listeners had separate parameters in {count}, by {names}.")
         return sentences
 
     def completed(self, findings: F, fitted: Fitted, check: Sequence["pd.Series[Any]"]) -> F:

@@ -32,13 +32,13 @@ _TOPICS = [
         "scores",
         "Models compared",
         "How far each model's held-out score lies below the best.",
-        "A higher log-likelihood is better. The standard error is that of the difference from the "
-        "best model, over listeners.",
+        "The log-likelihood is of held-out responses, and higher is better. The standard error is "
+        "that of the difference from the best model, over listeners.",
     ),
     Topic(
         "population",
         "The population",
-        "Small points are listeners, and large ones are the means of their groups.",
+        "Any small points are listeners, and large ones are the means of their groups.",
         "The SD is that between listeners. For a parameter in logarithms, the mean is geometric "
         "and the SD is that of the logarithm.",
     ),
@@ -74,6 +74,12 @@ _TOPICS = [
     Topic("inclusion", "Who was included", is_folded=True),
     Topic("left_out", "Inputs that the design cannot identify"),
 ]
+# A narrow screen shows only a table's first columns. So these move, to stand after the one named.
+_FORWARD = {
+    "scores": ("model", ["beats_baseline"]),
+    "listeners": ("model", ["beats_baseline"]),
+    "comparison": ("parameter", ["group", "reference", "differs"]),
+}
 _SCORES = {"difference": "Difference from the best", "frequency": "Share of the population"}
 _SLOPES = {"delta": "the tones' difference", "d1": "the last trial", "dinf": "the mean tone"}
 
@@ -92,7 +98,10 @@ def page(findings: Any, figures: Mapping[str, bytes]) -> str:
             del tables["fits"]
     for name in {"population", "comparison", "shared"} & tables.keys():
         tables[name] = tables[name].replace({"parameter": labels})
-    unsure = [] if findings.has_effect else ["listeners", "shared", "population", "comparison"]
+    for name, (anchor, moved) in _FORWARD.items():
+        if name in tables:
+            tables[name] = _moved(tables[name], anchor, moved)
+    unsure = [] if findings.beats_baseline else ["listeners", "shared", "population", "comparison"]
     topics = [
         topic._replace(is_folded=True, note="No model beats the baseline, so these mean little.")
         if topic.name in unsure and "beats_baseline" in findings.scores
@@ -110,6 +119,12 @@ def page(findings: Any, figures: Mapping[str, bytes]) -> str:
         headings=dict.fromkeys(_OF_LISTENERS, labels)
         | dict.fromkeys(["scores", "bias_driven"], _SCORES),
     )
+
+
+def _moved(table: pd.DataFrame, anchor: str, names: list[str]) -> pd.DataFrame:
+    others = [name for name in table.columns if name not in names]
+    place = others.index(anchor) + 1 if anchor in others else len(others)
+    return table.filter([*others[:place], *names, *others[place:]])
 
 
 def _estimated(table: pd.DataFrame, priors: pd.DataFrame, is_speeded: bool) -> pd.DataFrame:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from forehear.core.prose import brief, number, p_value, with_interval
+from forehear.core.prose import brief, decimals_for, number, p_value, with_interval
 
 _MOST_ROWS = 500
 _HEADINGS = {
@@ -25,7 +25,7 @@ _HEADINGS = {
     "in_logs": "In logarithms",
     "listeners_best": "Listeners best fitted",
     "log_evidence": "Log evidence (nats)",
-    "log_likelihood": "Held-out log-likelihood (nats a trial)",
+    "log_likelihood": "Log-likelihood (nats a trial)",
     "model_d_prime": "The model's d'",
     "model_rt_s": "The model's time (s)",
     "p": "p",
@@ -39,6 +39,7 @@ _HEADINGS = {
 }
 _UNITS = {"s": "s", "ms": "ms", "hz": "Hz", "db": "dB", "st": "semitones", "uv": "µV"}
 _DECIMALS = {"log_likelihood": 4, "yes_no": 4, "log_evidence": 1, "r_controls": 4, "r_full": 4}
+_DECIMALS |= dict.fromkeys(["start_s", "end_s", "peak_s"], 3)
 _DECIMALS |= dict.fromkeys(["auc", "frequency", "protected_exceedance", "rt_r"], 3)
 _DECIMALS |= dict.fromkeys(["d_prime", "model_d_prime", "hit_rate", "false_alarm_rate"], 2)
 _P_VALUES = ("p", "hinge_p")
@@ -62,17 +63,19 @@ class Table(NamedTuple):
 def readable(table: pd.DataFrame, headings: Mapping[str, str] = {}) -> Table:
     """Write out a table's cells. A column with one of the ``headings`` is a plain quantity."""
     shown, columns = table.head(_MOST_ROWS), []
-    intervals = _intervals(table)
+    # Down a column the decimals are the same, unless each row is of another quantity.
+    intervals, is_aligned = _intervals(table), not {"parameter", "measure"} & {*table}
     for name in map(str, shown.columns.drop([end for ends in intervals.values() for end in ends])):
         values, heading = shown[name], headings.get(name) or _heading(name)
         if (values.isna() | (values == "")).all():
             continue
         if name in intervals:
             rows = shown[[name, *intervals[name]]].to_numpy(np.float64)
-            cells = ["" if math.isnan(row[0]) else with_interval(*row) for row in rows]
-            heading += ", with its 95% interval"
+            least = _usual_decimals(pd.Series(rows[:, 2] - rows[:, 1]), 2) * is_aligned
+            cells = ["" if np.isnan(x) else with_interval(x, a, b, "", least) for x, a, b in rows]
+            heading += ", with 95% interval"
         else:
-            cells = _cells(values, "" if name in headings else name)
+            cells = _cells(values, "" if name in headings else name, is_aligned)
         is_number = values.dtype.kind in "iuf" and name not in intervals
         columns.append(Column(heading, cells, is_number))
     return Table(columns, len(table))
@@ -87,6 +90,11 @@ def _intervals(table: pd.DataFrame) -> dict[str, list[str]]:
     return {name: pair for name, pair in ends.items() if {name, *pair} <= numbers}
 
 
+def _usual_decimals(sizes: "pd.Series[float]", digits: int) -> int:
+    sizes = sizes[np.isfinite(sizes) & (sizes != 0)].abs()
+    return decimals_for(sizes.median(), digits) if len(sizes) else 0
+
+
 def _heading(name: str) -> str:
     stem, _, suffix = name.rpartition("_")
     words = f"{stem} ({_UNITS[suffix]})" if stem and suffix in _UNITS else name
@@ -94,9 +102,10 @@ def _heading(name: str) -> str:
     return _HEADINGS.get(name) or words[:1].upper() + words[1:].replace("_", " ")
 
 
-def _cells(values: "pd.Series[Any]", name: str) -> list[str]:
+def _cells(values: "pd.Series[Any]", name: str, is_aligned: bool) -> list[str]:
     # Round numbers are labels, counts or settings, which are not to be padded or cut short.
     is_round = values.dtype.kind == "f" and all(float(f"{x:.5g}") == x for x in values.dropna())
+    usual = _usual_decimals(values, 3) if is_aligned and values.dtype.kind == "f" else None
 
     def cell(value: Any) -> str:
         if pd.isna(value):
@@ -109,6 +118,7 @@ def _cells(values: "pd.Series[Any]", name: str) -> list[str]:
             return p_value(value).removeprefix("= ")
         if is_round and name not in _DECIMALS:
             return f"{value:g}" if abs(value) >= 100 and math.isfinite(value) else brief(value)
-        return number(value, _DECIMALS.get(name))
+        decimals = None if usual is None else max(usual, decimals_for(value, 1))
+        return number(value, _DECIMALS.get(name, decimals))
 
     return [*map(cell, values)]

@@ -60,7 +60,7 @@ class ChangeModel(Model):
         """What its listener is, and what that heard."""
         what = self.base.description.rstrip(".") or f"the listener {self.base.kind}"
         frames = f" in frames of {self.hearing.frame_s:g} s" if self.hearing.frame_s else ""
-        return f"{what}. It heard {series(self.hearing.names)}{frames}"
+        return f"{what}. That listener heard {series(self.hearing.names)}{frames}"
 
     @property
     def references(self) -> Sequence[str]:

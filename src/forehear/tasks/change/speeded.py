@@ -65,7 +65,8 @@ class SpeededModel(Model):
         return (
             f"{self.heard_by.listener_description}. At each tone, its hazard of deciding rose with "
             f"its {self.heard_by.signal.replace('_', ' ')}, and the press followed after a "
-            "log-normal delay. The likelihood was that of the press together with its time"
+            "log-normal delay. The likelihood was that of the press together with its time. "
+            "Listeners shared the parameters, but any that has a z score varied between them"
         )
 
     @property

@@ -15,7 +15,7 @@ from forehear.fitting.posterior import DRAWS
 
 from ..findings import NOTHING_FOUND, Findings, Fitted
 from ..verdicts import on_rivals
-from .verdicts import UNBIASED, on_bias, on_slopes
+from .verdicts import UNBIASED, bias_gains, on_bias, on_slopes
 
 
 @dataclass(frozen=True, repr=False)
@@ -89,8 +89,19 @@ class Contractions(Findings):
     groups: pd.DataFrame
     left_out: pd.DataFrame
 
+    @property
+    def has_effect(self) -> bool:
+        return self.beats_baseline and bias_gains(self.predictions) != {}
+
+    def verdict(self) -> list[str]:
+        if not self.beats_baseline:
+            return super().verdict()
+        bias = [*on_bias(bias_gains(self.predictions))]
+        slopes = [*on_slopes(self.listeners)]
+        return [*bias, *slopes, *super().verdict()] if bias else [*super().verdict(), *slopes]
+
     def conclusions(self) -> list[str]:
-        return [*on_bias(self.predictions), *on_slopes(self.listeners), *on_rivals(self.scores)]
+        return [*on_rivals(self.scores)]
 
     def analyses(self) -> list[str]:
         sentences = [
@@ -100,7 +111,7 @@ class Contractions(Findings):
             "distance from the mean of all tones. Each listener's slopes of the bias came from a "
             "linear probit regression of their own responses."
         ]
-        if UNBIASED in self.predictions:
+        if bias_gains(self.predictions) is not None:
             sentences.append(f'A bias was tested against "{UNBIASED}" by the same rule.')
         if len(lost := self.left_out.input[self.left_out.listener == ""].unique()):
             sentences.append(f"The design could not identify {series(lost)}, which was left out.")

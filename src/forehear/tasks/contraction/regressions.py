@@ -59,13 +59,15 @@ def inputs_of(terms: Sequence[Term]) -> list[str]:
     return [*dict.fromkeys(str(name) for names in read for name in names if name)]
 
 
-def _in_words(term: Term) -> str:
-    inputs = series(inputs_of([term]))
-    if isinstance(term, Smooth):
-        return f"a smooth function of {inputs}"
-    if term in _OFFSETS:
-        return "each listener's offset"
-    return ("each listener's" if isinstance(term, Slopes) else "a") + f" slope on {inputs}"
+def _in_words(terms: Sequence[Term]) -> str:
+    """Describe the terms of a bias, with those of a kind together."""
+    kinds = {Linear: "slopes on", Smooth: "smooth functions of", Slopes: "listeners' slopes on"}
+    inputs = [
+        (type(term), " by ".join(inputs_of([term]))) for term in terms if term not in _OFFSETS
+    ]
+    lists = {words: series(x for of, x in inputs if of is kind) for kind, words in kinds.items()}
+    parts = [f"{words} {names}" for words, names in lists.items() if names]
+    return ", plus ".join(parts + ["listeners' offsets"] * (_OFFSETS[0] in terms))
 
 
 def identified(terms: Sequence[Term], trials: pd.DataFrame) -> list[Term]:
@@ -107,8 +109,8 @@ class Regression(Model):
 
     @property
     def description(self) -> str:
-        terms = series(dict.fromkeys(map(_in_words, BIASES[self.name])))
-        lapses = f", and {_RICH_LAPSE:.0%} lapses" * (self.name == "additive-rich")
+        terms = _in_words(BIASES[self.name])
+        lapses = f", with {_RICH_LAPSE:.0%} lapses" * (self.name == "additive-rich")
         alone = ", fitted to each listener alone" * (self.name in POOLINGS["none"])
         bias = f"plus {terms}" if terms else "alone"
         return f"a probit regression on the tones' difference {bias}{lapses}{alone}"

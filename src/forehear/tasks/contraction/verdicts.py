@@ -19,20 +19,28 @@ _OF_TONES = ["linear", "recent", "long-term", "additive", "interaction"]
 _SLOPES = {"d1_slope": "the last trial's tones", "dinf_slope": "the mean of all tones"}
 
 
-def on_bias(predictions: pd.DataFrame) -> Iterator[str]:
-    """Say whether a regression with a bias predicts better than the one that has none."""
+def bias_gains(predictions: pd.DataFrame) -> dict[str, float] | None:
+    """Give the nats a trial by which any regressions reliably beat that with no bias.
+
+    It is None if the models that were fitted do not allow that test.
+    """
     names = [name for name in _OF_TONES if name in predictions]
     if not names or UNBIASED not in predictions:
-        return
+        return None
     nats = {n: log_probs(Bernoulli(predictions[n]), predictions) for n in [UNBIASED, *names]}
     gains = {name: nats[name] - nats[UNBIASED] for name in names}
-    if reliable := [name for name in names if is_reliable(gains[name], tries=len(names))]:
-        best = max(reliable, key=lambda name: gains[name].mean())
+    return {n: float(x.mean()) for n, x in gains.items() if is_reliable(x, tries=len(names))}
+
+
+def on_bias(gains: dict[str, float] | None) -> Iterator[str]:
+    """Say whether earlier tones bias the responses, given the `bias_gains`."""
+    if gains:
+        best = max(gains, key=gains.__getitem__)
         yield (
             f'Earlier tones bias the responses: the regression "{best}" predicts them reliably '
-            f"better than one with no bias, by {number(gains[best].mean())} nats a trial."
+            f"better than one with no bias, by {number(gains[best])} nats a trial."
         )
-    else:
+    elif gains is not None:
         yield (
             "No bias from earlier tones was found: allowing for one does not reliably improve the "
             "prediction of held-out responses."
@@ -50,9 +58,9 @@ def on_slopes(listeners: pd.DataFrame) -> Iterator[str]:
                 margin = stdtrit(len(slopes) - 1, 0.975) * slopes.sem()
             mean = slopes.mean()
             slope = with_interval(mean, mean - margin, mean + margin, INTERVAL)
-            clauses.append(f"{slope} for its distance from {reference}")
+            clauses.append(f"{slope} for the first tone's distance from {reference}")
     if clauses:
         yield (
-            f"The mean slope of the bias on the first tone is {series(clauses)}. These are in "
-            "probit units per octave, and contraction is negative."
+            f"The mean slope of the bias is {series(clauses)}. These are in probit units per "
+            "octave, and contraction is negative."
         )

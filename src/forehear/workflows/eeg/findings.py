@@ -117,7 +117,7 @@ class Regression(Report):
         predictors, people = self.effects.predictors[1:], len(self.people)
         return [
             *verdicts.on_clusters(self.clusters, predictors, people),
-            *verdicts.on_erps(self.tests_of_mean),
+            *(verdicts.on_erps(self.tests_of_mean) if len(self.erp) else ()),
         ]
 
     def shown(self) -> list[pd.DataFrame | str]:

@@ -83,7 +83,7 @@ def _rejection(
 ) -> Iterator[str]:
     fitted, reject, is_erp = regression.effects, analysis.options.reject, analysis.method == "erp"
     kind, windows = kind_of(fitted.info), "Epochs" if is_erp else "One-second windows"
-    text = f"{windows} were rejected if they crossed a break or a gap"
+    text = f"{windows} were to be rejected if they crossed a break or a gap"
     if reject:
         limit = kind.artefact if reject is True else float(reject)
         text += f", or if any channel spanned over {limit:g} {kind.unit} in them"
@@ -91,7 +91,9 @@ def _rejection(
             reject is True and not is_erp
         )
     yield f"{text}."
-    if len(noisy := fitted.rejections.query("channel_left_out")):
+    if fitted.rejections.empty:
+        yield "Nothing was rejected."
+    elif len(noisy := fitted.rejections.query("channel_left_out")):
         yield (
             f"For being noisy, {series(noisy.cause.unique(), most=_MOST_NAMED)} had to be left out "
             f"of some recordings ({counted(len(noisy), 'case')})."

@@ -50,8 +50,9 @@ def on_clusters(clusters: pd.DataFrame, predictors: Sequence[str], people: int) 
 
 
 def on_erps(tests: pd.DataFrame) -> Iterator[str]:
-    """Say which effects on the plain ERPs are significant, if they were tested."""
+    """Say which effects on the plain ERPs are significant, or that none was tested."""
     if tests.empty:
+        yield "The plain ERPs were not tested, as that needs two people with every combination."
         return
     if (significant := tests[tests.p < SIGNIFICANT]).empty:
         yield f"In the plain ERPs, no effect was found: no test has p < {SIGNIFICANT}."
