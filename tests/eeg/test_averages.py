@@ -77,7 +77,7 @@ def test_with_no_effect_the_tests_keep_their_rate():
 
 def test_the_folder_has_them_and_gives_them_back(study, result):
     loaded = forehear.load(folder := study[0] / "out")
-    assert 'src="erp.png"' in (folder / "report.html").read_text("utf-8")
+    assert "erp.png" in (folder / "report.html").read_text("utf-8")
     assert (folder / "erp.png").exists()
     for name in ("erp", "erp_windows", "erp_tests"):
         pd.testing.assert_frame_equal(

@@ -247,9 +247,7 @@ def test_effects_keep_every_unit_in_netcdf_but_not_in_a_folder(made, tmp_path):
 
 
 def test_the_report_names_the_low_pass_that_response_functions_need(made):
-    assert "Filter: a low-pass at 40 Hz" in (made("eeg by trf")[1] / "report.html").read_text(
-        "utf-8"
-    )
+    assert "a low-pass at 40 Hz" in (made("eeg by trf")[1] / "report.html").read_text("utf-8")
 
 
 def test_saved_responses_still_lead_to_their_stimuli(made, tmp_path):

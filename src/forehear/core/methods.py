@@ -35,8 +35,8 @@ class Methods:
     for a result that was saved without them.
     """
 
-    paragraphs: Sequence[str] = ()
-    references: Sequence[str] = ()
+    paragraphs: Sequence[str] = field(default_factory=list)
+    references: Sequence[str] = field(default_factory=list)
     facts: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod

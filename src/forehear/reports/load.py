@@ -121,7 +121,11 @@ def _listener(path: Path) -> dict[str, Any]:
 
 def _methods(path: Path) -> Methods:
     record = read_record(path)
-    return Methods(**{name: record[name] for name in vars(Methods()) if name in record})
+    try:
+        paragraphs, references = ([*map(str, record[k])] for k in ("paragraphs", "references"))
+        return Methods(paragraphs, references, {k: str(v) for k, v in record["facts"].items()})
+    except (AttributeError, KeyError, TypeError):
+        raise InputError(f"{path}: its paragraphs, references or facts are damaged") from None
 
 
 def _named(place: str) -> Any:

@@ -106,7 +106,8 @@ class Contractions(Findings):
     def analyses(self) -> list[str]:
         sentences = [
             "In the regressions, each listener had a slope on the tones' difference (delta), and "
-            "smooth functions had Gaussian-process priors. The inputs d1, d2 and so on were the "
+            "smooth functions had Gaussian-process priors and were fitted by sparse variational "
+            "inference. The inputs d1, d2 and so on were the "
             "first tone's distance in octaves from the mean of an earlier trial, and dinf was its "
             "distance from the mean of all tones. Each listener's slopes of the bias came from a "
             "linear probit regression of their own responses."
