@@ -2,6 +2,7 @@
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from .style import GREY
 
@@ -14,7 +15,8 @@ def grid_of_axes(count: int, what: str, *, shared: bool = False) -> tuple[Figure
     rows = -(-shown // columns)
     inches = 2.8 if shown < 7 else 2
     size = 1.6 + inches * columns, 0.9 + 0.85 * inches * rows
-    figure = Figure(figsize=size, layout="constrained")
+    top = 1 - 0.01 * (shown < count)  # which leaves room for a note
+    figure = Figure(figsize=size, layout=ConstrainedLayoutEngine(rect=(0, 0, 1, top)))
     axes = list(figure.subplots(rows, columns, sharex=shared, sharey=shared, squeeze=False).flat)
     for n in range(shown, len(axes)):
         axes[n].remove()
