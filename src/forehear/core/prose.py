@@ -52,7 +52,8 @@ def with_interval(value: float, low: float, high: float, name: str = "", decimal
     """Write an estimate and its interval, with these decimals or any more that its width needs."""
     if not high > low:
         return brief(value)
-    decimals = max(decimals, decimals_for(high - low, 2))
+    # A positive quantity may be known only to within decades, and must still not read as 0.
+    decimals = max(decimals, decimals_for(min(high - low, value) if low > 0 else high - low, 2))
     middle, first, last = (number(x, decimals) for x in (value, low, high))
     return f"{middle} ({name}{first} to {last})"
 

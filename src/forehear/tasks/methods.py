@@ -156,6 +156,7 @@ def _prior(p: Parameter, model: Model, fitted: Fitted) -> str:
     by = series(name.replace("_", " ") for name in p.by)
     whose = "" if by == "listener" else f" for each {by}" if by else " (shared)"
     scale = f" on its {_SCALES[p.scale]}" * bool(_SCALES[p.scale])
+    scale += ", for the group's mean" * bool(p.spread)
     return f"{p.name}{whose}, {span}, with a normal prior{scale} (mean {mean}, SD {sd})"
 
 

@@ -52,7 +52,7 @@ class ChangeFits(Fits):
     def analyses(self) -> list[str]:
         d_prime = "In each condition with a change, d' was found against its matched controls."
         hinge = "The models' hinge losses were compared by paired t tests over listeners."
-        is_tested = "hinge_p" in self.scores and self.scores.hinge_p.notna().any()
+        is_tested = "hinge_p" in self.scores.dropna(axis=1, how="all")
         return [*super().analyses(), *[d_prime] * bool(len(self.conditions)), *[hinge] * is_tested]
 
     def shown_of_conditions(self) -> list[pd.DataFrame]:

@@ -55,7 +55,7 @@ def on_slopes(listeners: pd.DataFrame) -> Iterator[str]:
             slopes = listeners[name].dropna()
             margin = ndtri(0.975) * np.nanmax(listeners[f"{name}_sd"])
             if len(slopes) > 1:
-                margin = stdtrit(len(slopes) - 1, 0.975) * slopes.sem()
+                margin = stdtrit(len(slopes) - 1, 0.975) * slopes.std() / np.sqrt(len(slopes))
             mean = slopes.mean()
             slope = with_interval(mean, mean - margin, mean + margin, INTERVAL)
             clauses.append(f"{slope} for the first tone's distance from {reference}")
