@@ -46,8 +46,9 @@ def test_a_fit_writes_its_tables_figures_and_listeners(run):
     )
     assert (status, "D2:noise=0" in out) == (0, True)
     figures = ["maps", "predictions", "reaction_times", "scores"]
-    tables = [*figures, "fits", "listeners", "priors"]
-    assert written("fit") == sorted([f"{n}.png" for n in figures] + [f"{n}.csv" for n in tables])
+    tables = [*figures, "fits", "listeners", "priors", "conditions", "sensitivity"]
+    files = [f"{n}.png" for n in figures] + [f"{n}.csv" for n in tables]
+    assert written("fit") == sorted([*files, "report.html", "methods.json"])
     listeners = pd.read_csv("fit/listeners.csv")
     assert list(listeners.listener) == ["a", "A", "../b", "'=1+1", "007"]
     for name in ("memory", "noise", "threshold"):
