@@ -160,7 +160,7 @@ class Predictor:
         table, of_bias = self._table(values, pull), of_pull() | self._leanings
         slopes = np.zeros((padded(len(self._names)), len(pull)))
         for name, row in zip(self._names, slopes, strict=False):
-            row[:] = of_bias.get(name, 0)
+            row[:] = np.asarray(of_bias.get(name, 0))
         slopes = slopes.T.copy()
         return self._decided(table, slopes), dict(zip(self._names, slopes.T, strict=False))
 

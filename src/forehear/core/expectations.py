@@ -43,7 +43,8 @@ def as_dataset(
 
     An output without the dimension "time" gains the dimension "group", if there are groups.
     """
-    arrays, coords = {"input": steps.values, **shared}, {}
+    arrays = {"input": steps.values, **shared}
+    coords: dict[str, Any] = {}
     if steps.is_timed:
         coords["time_s"] = "time", steps.time_s
     if steps.groups is not None:

@@ -125,9 +125,8 @@ class DREX(DrexSettings, Listener):
         model = {name: getattr(self, name) for name in self.setting_names()}
         if self.prior is not None:
             model["noise"] = for_each("noise", self.noise, len(self.prior))
-        return as_json(
-            {k: v for k, v in model.items() if k in defaults.ALWAYS_SAVED or v != getattr(DREX, k)}
-        )
+        kept = (k for k, v in model.items() if k in defaults.ALWAYS_SAVED or v != getattr(DREX, k))
+        return {name: as_json(model[name]) for name in kept}
 
     @classmethod
     def stated(cls, settings: Mapping[str, Any], features: Sequence[Feature]) -> Self:

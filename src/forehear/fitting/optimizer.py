@@ -65,7 +65,7 @@ class Optimizer:
         self._observed: pd.DataFrame | None = None
         # Within each of these sets of trials, every parameter has one value.
         keys = [self.layout.listener_of, *(slots for slots in self.layout.slots if np.ptp(slots))]
-        cells = pd.Series(self._scored).groupby(keys).indices.values()
+        cells = map(np.asarray, pd.Series(self._scored).groupby(keys).indices.values())
         self._cells = [rows[self._scored[rows]] for rows in cells if self._scored[rows].any()]
         self._firsts = np.array([rows[0] for rows in self._cells], np.int64)
         self._has_one_value = [not np.ptp(places) for places in self.layout.places]

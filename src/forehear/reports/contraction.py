@@ -105,7 +105,8 @@ def plot_semitones(semitones: pd.DataFrame) -> Figure:
         figure.suptitle("No listener's responses reliably follow the tones", size="medium")
     else:
         noise = known.groupby("listener").noise_st.first()
-        left.hist(noise, np.geomspace(noise.min() / 1.1, noise.max() * 1.1, 16), color=GREY)
+        edges = np.geomspace(noise.min() / 1.1, noise.max() * 1.1, 16)
+        left.hist(noise, edges.tolist(), color=GREY)
         left.set(xscale="log", title=f"The median is {noise.median():.2f}")
         plain_log_ticks(left.xaxis)
     sizes = known.filter(regex="_bias_st$").abs()

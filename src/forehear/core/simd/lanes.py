@@ -50,7 +50,7 @@ def allocate(*shape: int) -> Floats:
     """Zeros that start on a cache line, so that no vector straddles two."""
     size = math.prod(shape)
     spare = np.zeros(size + 8)
-    start = -ctypes.addressof(ctypes.c_char.from_buffer(spare)) % 64 // 8
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(spare.data)) % 64 // 8
     return spare[start : start + size].reshape(shape)
 
 

@@ -33,7 +33,7 @@ _NEGLIGIBLE = 1e-4  # of the mass, in all the components that are left out
 _MOST_DISTORTION = 2e-4  # in a merged component; see `_merge`
 _MOST_LANES = 64
 _LEAST = 1e-290
-_LANE_NUMBERS = np.arange(WIDTH) + 0.5
+_LANE_NUMBERS = np.arange(0.5, WIDTH, dtype=np.float64)
 
 # Rows of the merged components. The last two are filled in once these are sorted.
 _WEIGHT, _LOCATION, _SQUARED_SCALE, _DOF, _SPREAD, _LOG_PEAK = range(6)

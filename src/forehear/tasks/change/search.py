@@ -215,7 +215,8 @@ def _weigh_runs(trials: Trials, work: Work) -> None:
 
 @inline
 def _odds(trials: Trials, work: Work, t: int) -> Lanes:
-    return work.signal_factors[t] * view(work.threshold_factors)[trials.is_no[t]]
+    factor: float = work.signal_factors[t]
+    return factor * view(work.threshold_factors)[trials.is_no[t]]
 
 
 @inline

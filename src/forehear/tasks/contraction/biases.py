@@ -53,7 +53,7 @@ def surface(additive: AdditiveClassifier, trials: pd.DataFrame) -> pd.DataFrame:
     axes = np.linspace(trials[inputs].min(), trials[inputs].max(), _SURFACE_POINTS).T
     grid = pd.MultiIndex.from_product([*axes], names=inputs).to_frame(index=False)
     steps = axes[:, 1] - axes[:, 0]
-    grid = grid[KDTree(trials[inputs] / steps).query(grid / steps)[0] <= 1]
+    grid = grid.loc[np.asarray(KDTree(trials[inputs] / steps).query(grid / steps)[0]) <= 1]
     points = _like(trials, **grid)
 
     def centred(model: AdditiveClassifier, terms: list[str]) -> Floats:

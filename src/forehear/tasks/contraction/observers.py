@@ -59,12 +59,16 @@ def _predictor(
 
     A value may be given for each trial.
     """
-    tones = trials.x1.to_numpy(), trials.x2.to_numpy(), (trials.run.diff() != 0).to_numpy()
+    x1, x2, is_first = (
+        trials.x1.to_numpy(),
+        trials.x2.to_numpy(),
+        (trials.run.diff() != 0).to_numpy(),
+    )
     priors, parts = priors_of(trials, prior or observer.prior), []
     for name, rows in trials.groupby("distribution").indices.items():
         if len(wanted := np.flatnonzero(np.broadcast_to(is_wanted, len(trials))[rows])):
-            x1, x2, is_first = (each[rows] for each in tones)
-            predictor = Predictor(x1, x2, is_first, wanted, priors[name], rough=rough)
+            tones = x1[rows], x2[rows], is_first[rows]
+            predictor = Predictor(*tones, wanted, priors[name], rough=rough)
             parts.append((rows[wanted], predictor))
 
     def predict(values: Values) -> Response:

@@ -138,7 +138,7 @@ class Regression(Model):
             if is_held.any():
                 yield np.flatnonzero(is_held), fitted(self.name, blind[blind.scored])
             return
-        for rows in blind.groupby("listener").indices.values():
+        for rows in map(np.asarray, blind.groupby("listener").indices.values()):
             training = blind.iloc[rows[blind.scored.to_numpy()[rows]]]
             if is_held[rows].any() and len(training) > 1:
                 yield (
