@@ -59,6 +59,10 @@ def listeners_named_in(words: Sequence[str]) -> list[str] | None:
     return named or ([kind] if (kind := listener_named_in(words)) else None)
 
 
+def flag_of(setting: Setting) -> str:
+    return "--" + (setting.about.flag or setting.name.replace("_", "-"))
+
+
 def _parameter(setting: Setting, panel: str, paired: bool) -> inspect.Parameter:
     about, types = setting.about, setting.types - {NoneType}
     is_list = "mapping" in setting.forms or ("list" in setting.forms and not about.per_step)
@@ -66,7 +70,7 @@ def _parameter(setting: Setting, panel: str, paired: bool) -> inspect.Parameter:
         len(types) == 1 and types < {bool, int, float} and not (setting.words or about.per_step)
     )
     kind: Any = next(iter(types)) if is_plain and "mapping" not in setting.forms else str
-    flag = "--" + (about.flag or setting.name.replace("_", "-"))
+    flag = flag_of(setting)
     if kind is bool and "/" not in flag and (paired or setting.default):
         flag += f"/--no-{flag[2:]}"
     if setting.length:

@@ -38,7 +38,7 @@ Folder = Annotated[
 ]
 
 
-def _search(task: Any) -> Callable[..., dict[str, Any]]:
+def search_for(task: Any) -> Callable[..., dict[str, Any]]:
     """Declare the options that `fit` and `recover` share, as a function from them to keywords."""
     methods = f"Of: {', '.join(task.methods)}. The first is the default."
 
@@ -183,7 +183,7 @@ def _run(verb: str, work: Callable[..., None], name: str, words: list[str], use:
         Options(kind.options_of_models(verb, **listener), "The listener", verb),
         Options(TableOptions.declared().values(), "The table", verb),
     ]
-    search = _search(kind)
+    search = search_for(kind)
     unused: tuple[str, ...] = () if kind.methods else ("grid", "method", "mapped")
     unused += () if kind.has_conditions else ("by",)
     searching = [p for p in parameters_in(search) if verb != "simulate" and p.name not in unused]

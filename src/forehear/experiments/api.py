@@ -25,11 +25,11 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route
 
-from .course import Run
+from .course import Answered, Run
 from .description import Description
 from .limits import Limiter
 from .questions import Answer, Record
-from .store import Answered, Store, UnknownRun
+from .store import Store, UnknownRun
 from .texts import Texts
 
 _KEY = re.compile(r"Bearer ([0-9a-f]{32})")
@@ -90,7 +90,7 @@ class Api:
             "volume": self._description.volume,
             "phases": {
                 phase.name: phase.model_dump(include=told)
-                | {"trials": len(phase.trials), "blocks": phase.blocks}
+                | {"trials": phase.length, "blocks": phase.blocks}
                 | {"has_references": (self._description.task, phase.name) == _WITH_REFERENCES}
                 for phase in self._description.phases
             },

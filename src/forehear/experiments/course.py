@@ -6,15 +6,28 @@ from typing import Literal, TypeAlias
 from forehear.stimuli.paradigm import Trial
 
 from .description import Description, Phase
+from .questions import Answer
 
 Status: TypeAlias = Literal["unfinished", "finished", "screened out"]
 
 _SHARE_BEFORE_TEST = 0.1  # of the progress bar, for each phase before the test
+_HALFWAY_TO_A_GOAL = 40  # trials, as the bar shows it
+
+
+@dataclass(frozen=True)
+class Answered:
+    phase: Phase
+    trial: Trial
+    answer: Answer
+    stored: str
 
 
 @dataclass(frozen=True)
 class Run:
-    """One person's go at the experiment. For each phase, by name, it has an order and marks."""
+    """One person's go at the experiment. For each phase, by name, it has an order and marks.
+
+    An order of chosen trials goes only as far as the one that is due.
+    """
 
     description: Description
     number: int
@@ -67,8 +80,10 @@ class Run:
         done = len(self.marks[phase.name])
         if self._is_over(phase):
             return 1
-        # No one knows when a pass rule will be met, so the steps get ever smaller.
-        return done / (done + phase.rule.fewest / 2 if phase.rule else len(phase.trials))
+        # No one knows when a pass rule or a goal will be met, so the steps get ever smaller.
+        if phase.chosen and phase.chosen.has_goal:
+            return done / min(done + _HALFWAY_TO_A_GOAL, phase.length)
+        return done / (done + phase.rule.fewest / 2 if phase.rule else phase.length)
 
     def _is_over(self, phase: Phase) -> bool:
-        return self.passed(phase) or len(self.marks[phase.name]) == len(phase.trials)
+        return self.passed(phase) or len(self.marks[phase.name]) == len(self.orders[phase.name])

@@ -24,6 +24,7 @@ DESCRIPTION = "experiment.json"
 DESIGN = "design.csv"
 TEXTS = "texts.toml"
 DATABASE = "responses.sqlite"
+RULE = "rule.npz"  # by which any chosen trials are chosen
 PUBLIC = "public"  # the only part that is served
 PAGE = files(__package__) / "page"  # in the package
 
@@ -42,15 +43,28 @@ class PassRule(Record):
         return len(marks) >= self.fewest and all(marks[len(marks) - self.streak :])
 
 
+class Chosen(Record):
+    """How trials are chosen: ``by`` the rule whose file has this ``digest``.
+
+    It is told each trial's column ``follow``. It ends after ``n_trials``, or at any goal it has.
+    """
+
+    by: Literal["adaptive", "staircase"]
+    follow: Literal["response", "correct"]
+    n_trials: PositiveInt
+    has_goal: bool
+    digest: str = ""
+
+
 class Phase(Record):
     """A part of the experiment, which ends when its ``rule`` is met or its trials run out.
 
     A trial's ``stimulus``, like each of ``examples``, is a path within the public folder. With
     ``block_sizes``, each trial stays in its block. Otherwise all are shuffled together, and a block
-    is any ``block_trials`` of them.
+    is any ``block_trials`` of them. If they are ``chosen``, the ``trials`` are only the pool.
     """
 
-    _SINCE_FORMAT_2: ClassVar = ("block_sizes", "shuffled")
+    _SINCE_FORMAT_2: ClassVar = ("block_sizes", "shuffled", "chosen")
 
     name: Literal["headphones", "training", "test"]
     question: Question
@@ -65,6 +79,7 @@ class Phase(Record):
     turns: PositiveInt = 1
     block_sizes: list[PositiveInt] = Field(default_factory=list)
     shuffled: bool = True
+    chosen: Chosen | None = None
 
     @model_serializer(mode="wrap")
     def _without_unused_fields(self, dump: Callable[[Self], dict[str, Any]]) -> dict[str, Any]:
@@ -100,6 +115,11 @@ class Phase(Record):
         return block, range(edges[block], edges[block + 1])
 
     @property
+    def length(self) -> int:
+        """The most trials that one run has."""
+        return self.chosen.n_trials if self.chosen else len(self.trials)
+
+    @property
     def blocks(self) -> int:
         return len(self._edges) - 1
 
@@ -108,7 +128,7 @@ class Phase(Record):
         """The number of trials before each block, and then the number in all."""
         if self.block_sizes:
             return [0, *accumulate(self.block_sizes)]
-        return [*range(0, len(self.trials), self.block_trials), len(self.trials)]
+        return [*range(0, self.length, self.block_trials), self.length]
 
     @property
     def sounds(self) -> list[str]:
@@ -152,6 +172,12 @@ class Description(Record):
 
     def phase(self, name: str) -> Phase:
         return next(phase for phase in self.phases if phase.name == name)
+
+    def with_rule(self, digest: str) -> Self:
+        """Tie the chosen trials to their rule's file."""
+        fields = self.model_dump()
+        fields["phases"][-1]["chosen"]["digest"] = digest
+        return self.model_validate(fields)
 
     def runs_like(self, other: "Description") -> bool:
         """Tell whether participants hear and do the same. Sounds are named by their samples."""

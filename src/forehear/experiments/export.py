@@ -18,11 +18,17 @@ from forehear.io.results import read_record
 from forehear.io.tables import SEPARATORS, table_text
 from forehear.tasks.tables import TableOptions, open_tables
 
-from .description import DATABASE, DESIGN, PUBLIC, Description
+from .description import DATABASE, DESIGN, PUBLIC, Chosen, Description
 from .scores import MEMORY_SCORES, correlation, scores_of
+from .selector import Selector
 from .store import History, read_all
 
 logger = logging.getLogger("forehear")
+
+_NOT_COMPARABLE = (
+    "each person had other trials, chosen for them, so their scores cannot be compared; "
+    "correlate the parameters from fit instead"
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,7 +45,7 @@ class Responses(Report):
         A row for everyone who consented.
     scores, correlation
         Each participant's score, and its correlation with change detection. They are empty where
-        they do not apply.
+        they do not apply. For chosen trials, the scores are the estimates of the rule that chose.
     relative_to
         The folder from which the paths of the stimuli start.
     """
@@ -131,17 +137,21 @@ def responses(
     check_choice("phase", phase, [each.name for each in description.phases])
     names = _listeners(histories, all_runs)
     public = Path(os.path.relpath(database.parent / PUBLIC, Path(output or "here").parent))
+    kept = {names[each.run.number]: each for each in histories if each.run.number in names}
+    chosen = description.phase(phase).chosen
+    selector = _selector(database.parent, chosen) if chosen else None
     trials = pd.DataFrame(
         row
-        for history in histories
-        if history.run.number in names
-        for row in _trial_rows(history, names[history.run.number], phase, public)
+        for listener, history in kept.items()
+        for row in _trial_rows(history, listener, phase, public, selector)
     )
     runs = pd.DataFrame(_run_row(each, names.get(each.run.number)) for each in histories)
     _note_odd_runs(folder, runs)
     _note_failures(folder, histories, names)
-    is_scored = len(trials) and phase == "test"
+    is_scored = len(trials) and phase == "test" and not chosen
     scores = scores_of(description.task, trials) if is_scored else pd.DataFrame()
+    if selector:
+        scores = _estimates(selector, kept)
     related = pd.DataFrame()
     if change is not None:
         scores = _with_change(description, scores, Path(change), all_runs)
@@ -159,6 +169,8 @@ def responses(
             )
         inputs = [database, database.with_name(DESIGN), *filter(None, [change])]
         _write(answered.files(output), inputs, force)
+        if chosen and chosen.follow == "correct":
+            logger.warning("to fit the rate of right answers, give fit --column response=correct")
     return answered
 
 
@@ -171,6 +183,24 @@ def _database(given: Path) -> Path:
         Description.read(given)
         raise InputError(f"{given}: no one has taken part yet; start it with `forehear serve`")
     return given / DATABASE
+
+
+def _selector(folder: Path, chosen: Chosen) -> Selector | None:
+    """Read the rule. A copy of the database has none beside it, and still gives every trial."""
+    try:
+        return Selector.read(folder, chosen)
+    except InputError as error:
+        logger.warning("there are no estimates or reversals, since %s", error)
+        return None
+
+
+def _estimates(selector: Selector, histories: Mapping[str, History]) -> pd.DataFrame:
+    rows = (
+        {"listener": listener} | selector.scores(trials)
+        for listener, history in histories.items()
+        if (trials := history.of_phase("test"))
+    )
+    return pd.DataFrame(rows).replace(float("inf"), float("nan"))  # an SD from too few reversals
 
 
 def _listeners(histories: Sequence[History], all_runs: bool) -> dict[int, str]:
@@ -208,15 +238,21 @@ def _note_failures(
             logger.warning("%s: failed %s, but kept: %s", folder, called, ", ".join(who))
 
 
-def _trial_rows(history: History, listener: str, phase: str, public: Path) -> list[dict[str, Any]]:
-    rows = []
-    for n, answered in enumerate(each for each in history.trials if each.phase.name == phase):
+def _trial_rows(
+    history: History, listener: str, phase: str, public: Path, selector: Selector | None
+) -> list[dict[str, Any]]:
+    rows, trials = [], history.of_phase(phase)
+    reversals = selector.reversals(trials) if selector else None
+    for n, answered in enumerate(trials):
         trial, answer = dict(answered.trial), answered.answer
         trial["design_trial"] = trial.pop("trial")
         trial["stimulus"] = (public / trial["stimulus"]).as_posix()
         place = {"trial": n + 1, "block": answered.phase.block_at(n)[0] + 1}
         place["block"] = place["block"] if (named := trial.pop("block", None)) is None else named
         lead = {"listener": listener, "run": history.run.number, **place}
+        if chosen := answered.phase.chosen:
+            lead["chosen_by"] = chosen.by
+            lead |= {} if reversals is None else {"reversal": int(n in reversals)}
         how = answer.model_dump(include={"pause_s", "hearings", "device", "latency_s"})
         for row in answered.phase.question.rows(trial, answer):
             rows.append(lead | row | how | {"stored": answered.stored})
@@ -243,16 +279,22 @@ def _with_change(
 ) -> pd.DataFrame:
     if description.task not in MEMORY_SCORES:
         raise InputError(f"--change is for n-back and precision; this is {description.task}")
+    if description.phase("test").chosen:
+        raise InputError(_NOT_COMPARABLE)
     if not len(scores):
         raise InputError("there are no scores to correlate; they come from finished tests")
     if source.is_dir() or source.suffix == Path(DATABASE).suffix:
         other = responses(source, all_runs=all_runs)
+        if "chosen_by" in other.trials:
+            raise InputError(f"{source}: {_NOT_COMPARABLE}")
         if other.task != "change" or not len(other.scores):
             raise InputError(f"{source} has no finished run of the task change")
         theirs = other.scores
     else:
         (trials,) = open_tables(source, TableOptions(), ["change"])
         with trials.named():
+            if trials.has("chosen_by"):
+                raise InputError(_NOT_COMPARABLE)
             columns = trials.listeners(), trials.truths("change"), trials.responses()
         table = pd.DataFrame(dict(zip(("listener", "change", "response"), columns, strict=True)))
         theirs = scores_of("change", table.dropna())

@@ -14,6 +14,9 @@ import pandas as pd
 from forehear.core.errors import InputError, check_choice, check_integer, concerning
 from forehear.core.parallel import Progress, unreported
 from forehear.core.sound import Sound
+from forehear.fitting.adaptive.rules import Rule
+from forehear.fitting.adaptive.storing import save_rule
+from forehear.io.digests import file_digest
 from forehear.io.files import PathLike
 from forehear.io.outputs import Outputs
 from forehear.io.tables import table_text
@@ -21,7 +24,18 @@ from forehear.stimuli import Paradigm
 from forehear.stimuli.sets import write_at_one_gain
 
 from . import jspsych
-from .description import DATABASE, DESCRIPTION, DESIGN, PAGE, PUBLIC, TEXTS, Description
+from .choosing import Choosing, chosen_by
+from .description import (
+    DATABASE,
+    DESCRIPTION,
+    DESIGN,
+    PAGE,
+    PUBLIC,
+    RULE,
+    TEXTS,
+    Description,
+    Phase,
+)
 from .procedures import PROCEDURES, Procedure, paradigm_named
 from .recordings import Recordings, SoundFiles
 from .store import Store
@@ -36,6 +50,8 @@ def experiment(
     *,
     trials: PathLike | pd.DataFrame | None = None,
     paradigm: str | Paradigm | None = None,
+    adaptive: bool = False,
+    staircase: str | None = None,
     seed: int | None = None,
     force: bool = False,
     jobs: int | None = None,
@@ -60,6 +76,11 @@ def experiment(
     paradigm
         The stimuli, if not the task's usual ones: a name, or an instance of any subclass of
         `forehear.stimuli.Paradigm` that has the columns which the task needs.
+    adaptive
+        Choose each trial of the test for its information, as `Adaptive` does. The design is then
+        the pool. The setting ``model`` is the task of `fit` that chooses, or a model of your own.
+    staircase
+        Choose each trial of the test by a `Staircase` on this column of the design.
     seed
         The same seed gives the same trials. By default the folder's seed is kept, or one is drawn.
     force
@@ -70,12 +91,13 @@ def experiment(
     progress
         A function that wraps each stage's results to show progress. By default, none is shown.
     **settings
-        The task's and the paradigm's, as ``forehear experiment TASK --help`` lists them.
+        The task's and the paradigm's, as ``forehear experiment TASK --help`` lists them. Chosen
+        trials also take ``n_trials``, ``precision`` and the other options of those two classes.
 
     Returns
     -------
     DataFrame
-        The trials of the test, as in the folder's table of the design.
+        The trials of the test, or the pool that they are chosen from, as in ``design.csv``.
 
     Examples
     --------
@@ -90,10 +112,18 @@ def experiment(
     >>> asking = {"answer": "rating", "prompt": "How alike were the tones?", "headphone_trials": 0}
     >>> experiment("custom", "rated", trials="pairs/trials.csv", **asking).source_file.tolist()
     ['contraction_001.wav', 'contraction_002.wav']
+
+    A staircase that ends after eight reversals, with a pool of 20 pairs of tones:
+
+    >>> stepping = {"staircase": "difference_percent", "reversals": 8, "headphone_trials": 0}
+    >>> len(experiment("contraction", "stairs", repeats=20, rate_hz=8000, **stepping))
+    20
     """
-    procedure, chosen = _chosen(task, paradigm, trials, settings)
+    procedure, source, others = _sorted_out(task, paradigm, trials, settings)
+    known = [*procedure.setting_names(), *source.setting_names()]
+    choosing, options = chosen_by(adaptive, staircase, others, known)
     stimuli: Any = (
-        chosen.read(jobs=jobs, progress=progress) if isinstance(chosen, SoundFiles) else chosen
+        source.read(jobs=jobs, progress=progress) if isinstance(source, SoundFiles) else source
     )
     inputs, peak = (stimuli.inputs, stimuli.peak) if isinstance(stimuli, Recordings) else ([], 0)
     folder = Path(output)
@@ -107,20 +137,25 @@ def experiment(
         seed = old.seed if old else secrets.randbelow(2**31)
     seed, sounds = check_integer("the seed", seed, 0), _Sounds(peak)
     volume = sounds.name(partial(procedure.volume_sample, stimuli, seed))
-    phases = procedure.phases(stimuli, seed, sounds.name)
-    marks_training = all(phase.feedback for phase in phases if phase.name == "training")
+    *before, test = procedure.phases(stimuli, seed, sounds.name)
+    marks_training = all(phase.feedback for phase in before if phase.name == "training")
+    rule = None
+    if choosing:
+        rule, test = _with_rule(choosing, options, procedure, test, stimuli)
     draft = Description(
         task=task,
-        paradigm=getattr(chosen, "name", type(chosen).__name__),
+        paradigm=getattr(source, "name", type(source).__name__),
         seed=seed,
         gain_db=0,
-        settings=chosen.to_dict(),
-        procedure=asdict(procedure),
+        settings=source.to_dict(),
+        procedure=asdict(procedure) | (choosing.recorded(options) if choosing else {}),
         screening=procedure.screening,
         volume=volume,
-        phases=phases,
+        phases=[*before, test],
         first_texts=first_texts(
-            *procedure.wording(stimuli, phases[-1].question), marks_training=marks_training
+            *procedure.wording(stimuli, test.question),
+            marks_training=marks_training,
+            may_end_sooner=bool(rule and rule.has_goal),
         ),
     )
     keeps_texts = _has_edited_texts(folder, old)
@@ -135,6 +170,9 @@ def experiment(
 
     with outputs.scratch() as scratch:
         with concerning(folder):
+            if rule:
+                save_rule(rule, scratch / RULE)
+                draft = draft.with_rule(str(file_digest(scratch / RULE)))
             new = sounds.write(draft, scratch, jobs, progress)
         if old and not force and not old.runs_like(new):
             raise InputError(
@@ -146,7 +184,8 @@ def experiment(
             contents[folder / TEXTS] = new.first_texts.encode()
         contents[folder / DESCRIPTION] = new.model_dump_json().encode()  # after all that it names
         rendered = {folder / PUBLIC / sound: scratch / sound for sound in sorted(new.sounds)}
-        earlier = (folder / PUBLIC).glob("sounds/*")
+        rendered |= {folder / RULE: scratch / RULE} if rule else {}
+        earlier = [*(folder / PUBLIC).glob("sounds/*"), folder / RULE]
         outputs.check_contents({**rendered, **contents})
         if (folder / DATABASE).exists():
             Store(folder / DATABASE, new)  # which refuses if it has responses to another design
@@ -154,6 +193,23 @@ def experiment(
     if keeps_texts:
         logger.warning("kept your %s", folder / TEXTS)
     return design
+
+
+def _with_rule(
+    choosing: Choosing,
+    options: Mapping[str, Any],
+    procedure: Procedure,
+    test: Phase,
+    stimuli: Paradigm | Recordings,
+) -> tuple[Rule, Phase]:
+    """Make a test's trials a pool. That comes before the sounds, so that a mistake costs little."""
+    trials = [trial | procedure.levels(trial) for trial in test.trials]
+    pool = pd.DataFrame(trials).drop(columns="stimulus")
+    if isinstance(stimuli, Recordings):  # which a model may listen to
+        files = dict(zip(stimuli.table.text("stimulus"), stimuli.files, strict=True))
+        pool["stimulus"] = [str(files[name].resolve()) for name in pool.source_file]
+    rule, chosen = choosing.rule_for(procedure, test, pool, options)
+    return rule, test.model_copy(update={"trials": trials, "chosen": chosen})
 
 
 def _design_of(description: Description) -> pd.DataFrame:
@@ -202,10 +258,10 @@ def _renamed(value: Any, names: Mapping[str, str]) -> Any:
     return names.get(value, value)
 
 
-def _chosen(
+def _sorted_out(
     name: str, paradigm: str | Paradigm | None, trials: object, settings: Mapping[str, Any]
-) -> tuple[Procedure, Paradigm | SoundFiles]:
-    """Share the settings out between the task and its stimuli."""
+) -> tuple[Procedure, Paradigm | SoundFiles, dict[str, Any]]:
+    """Share the settings out between the task and its stimuli, and give those that are left."""
     procedure_class = PROCEDURES[check_choice("the task", name, PROCEDURES)]
     if isinstance(paradigm, type) and issubclass(paradigm, Paradigm):
         paradigm = paradigm()
@@ -216,14 +272,13 @@ def _chosen(
         if kind is not SoundFiles:
             raise InputError("a table of trials is for the task custom, in place of a paradigm")
         settings = {**settings, "trials": trials}
-    for setting in settings:
-        check_choice("each setting", setting, [*names, *kind.setting_names()])
     procedure = procedure_class(**{k: v for k, v in settings.items() if k in names})
     others = {k: v for k, v in settings.items() if k not in names}
+    left = {k: others.pop(k) for k in [*others] if k not in kind.setting_names()}
     if not isinstance(paradigm, Paradigm):
-        return procedure, kind(**others)
+        return procedure, kind(**others), left
     procedure.check(paradigm := replace(paradigm, **others))
-    return procedure, paradigm
+    return procedure, paradigm, left
 
 
 def _has_edited_texts(folder: Path, old: Description | None) -> bool:

@@ -25,6 +25,7 @@ from .api import Api
 from .description import DATABASE, PAGE, PUBLIC, TEXTS, Description
 from .limits import MOST_BODY_BYTES, MOST_CONNECTIONS, Limiter
 from .opening import translated
+from .selector import Selector
 from .store import OutOfStep, Store, Unfitting, UnknownRun
 from .texts import PLACEHOLDER, read_texts
 
@@ -115,8 +116,9 @@ def application(folder: PathLike) -> Starlette:
     if PLACEHOLDER in texts["consent"]["text"]:
         logger.warning("the consent text in %s still has gaps to fill in", folder / TEXTS)
     mimetypes.add_type("text/javascript", ".js")  # which Windows may have as plain text
-    limiter = Limiter()
-    api = Api(description, texts, Store(folder / DATABASE, description), limiter)
+    limiter, chosen = Limiter(), description.phase("test").chosen
+    selector = Selector.read(folder, chosen) if chosen else None
+    api = Api(description, texts, Store(folder / DATABASE, description, selector), limiter)
     public = StaticFiles(directory=folder / PUBLIC, html=True)
     with concerning(index := folder / PUBLIC / "index.html"):
         page = translated(read_text(index), texts)

@@ -1,7 +1,11 @@
 """The database of responses: one SQLite file, which also holds the design that they answer.
 
-Rows are only ever added. A write is on the disk when its method returns. The rollback journal is
-used rather than a write-ahead log, so that no committed trial lives outside the one file.
+Rows are only ever added, and an order only ever grows. A write is on the disk when its method
+returns. The rollback journal is used rather than a write-ahead log, so that no committed trial
+lives outside the one file.
+
+A chosen trial is stored together with the answer before it. So whatever stops the server, the trial
+that a page was given is the one that its answer is stored for.
 """
 
 import hashlib
@@ -18,11 +22,11 @@ import numpy as np
 
 from forehear.core.errors import InputError, concerning
 from forehear.core.results import refuse_later_format
-from forehear.stimuli.paradigm import Trial
 
-from .course import Run
-from .description import FORMAT_VERSION, Description, Phase
+from .course import Answered, Run
+from .description import FORMAT_VERSION, Description
 from .questions import Answer
+from .selector import Selector
 
 _SCHEMA = (
     "CREATE TABLE experiment (identity TEXT NOT NULL, description TEXT NOT NULL)",
@@ -54,14 +58,6 @@ class Unfitting(Exception):
 
 
 @dataclass(frozen=True)
-class Answered:
-    phase: Phase
-    trial: Trial
-    answer: Answer
-    stored: str
-
-
-@dataclass(frozen=True)
 class History:
     """All that is stored of a run."""
 
@@ -71,13 +67,19 @@ class History:
     link: dict[str, str]
     trials: list[Answered]
 
+    def of_phase(self, name: str) -> list[Answered]:
+        return [each for each in self.trials if each.phase.name == name]
+
 
 class Store:
     """A run is reached only by its key, which the participant's browser holds."""
 
-    def __init__(self, path: Path, description: Description) -> None:
+    def __init__(
+        self, path: Path, description: Description, selector: Selector | None = None
+    ) -> None:
         """Make the database if need be. Refuse one with responses to another design."""
         self._path, self._description, self._lock = path, description, threading.Lock()
+        self._selector = selector
         with _explained(path), _transaction(path, create=True) as database:
             if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
                 for statement in _SCHEMA:
@@ -107,6 +109,7 @@ class Store:
         link: Mapping[str, str],
     ) -> Run:
         """Start a run, unless this key has one. Someone with no id gets a random one."""
+        first = self._upcoming(key, [])
         with self._open() as database:
             # A run that was deleted by hand may have left trials, which no one must inherit.
             used = "SELECT max(run) AS run FROM runs UNION SELECT max(run) FROM trials"
@@ -114,7 +117,10 @@ class Store:
                 f"SELECT coalesce(max(run), 0) + 1 FROM ({used})"
             ).fetchone()
             rng = np.random.default_rng()
-            orders = {phase.name: phase.order(rng, number) for phase in self._description.phases}
+            orders = {
+                phase.name: first if phase.chosen else phase.order(rng, number)
+                for phase in self._description.phases
+            }
             named = participant or f"anonymous-{rng.bytes(5).hex()}"
             given = {**answers, _LINK: link} if link else answers
             row = number, _digest(key), named, _now(), consent, json.dumps(given)
@@ -128,23 +134,32 @@ class Store:
         """Store the answer to a step, counted from 0. Sending it again changes nothing."""
         with self._open() as database:
             run = self._find(database, key)
-            if step == run.steps and run.status == "unfinished":
-                question, trial = run.phase.question, run.rest_of_block()[0]
-                if not question.accepts(answer):
-                    raise Unfitting
-                row = run.number, step, run.phase.name, trial["trial"]
-                database.execute(
-                    "INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?, ?)",
-                    (*row, question.is_right(trial, answer), answer.model_dump_json(), _now()),
-                )
-                run = self._find(database, key)
-            if step >= run.steps:
+            is_due = step == run.steps and run.status == "unfinished"
+            query = "SELECT * FROM trials WHERE run = ? AND phase = 'test' ORDER BY step"
+            is_chosen = is_due and run.phase.chosen
+            rows = database.execute(query, (run.number,)).fetchall() if is_chosen else []
+        if is_due:
+            if not run.phase.question.accepts(answer):
+                raise Unfitting
+            new = Answered(run.phase, run.rest_of_block()[0], answer, _now())
+            earlier = [_answered(self._description, row) for row in rows]
+            upcoming = self._upcoming(key, [*earlier, new]) if is_chosen else []
+        with self._open() as database:
+            if is_due and self._find(database, key) == run:  # or another request came first
+                _append(database, run, new, upcoming)
+            if step >= (run := self._find(database, key)).steps:
                 raise OutOfStep
             query = "SELECT * FROM trials WHERE run = ? AND step = ?"
             stored = database.execute(query, (run.number, step)).fetchone()
             if (answered := _answered(self._description, stored)).answer != answer:
                 raise OutOfStep
             return answered, run
+
+    def _upcoming(self, key: str, trials: list[Answered]) -> list[int]:
+        """Choose any next trial. The lock is not held, so no one waits for another's choice."""
+        # The browser knows its key, but not the experiment's seed, so it cannot foresee a draw.
+        seed = int(_digest(f"{self._description.seed} {key}"), 16)
+        return self._selector.upcoming(trials, seed) if self._selector else []
 
     def _find(self, database: sqlite3.Connection, key: str) -> Run:
         query = "SELECT * FROM runs WHERE key_digest = ?"
@@ -205,6 +220,15 @@ def _explained(path: Path) -> Iterator[None]:
             yield
         except sqlite3.Error as error:
             raise InputError(f"it cannot be used as a database of responses ({error})") from None
+
+
+def _append(database: sqlite3.Connection, run: Run, new: Answered, upcoming: list[int]) -> None:
+    name, is_right = new.phase.name, new.phase.question.is_right(new.trial, new.answer)
+    row = run.number, run.steps, name, new.trial["trial"], is_right, new.answer.model_dump_json()
+    database.execute("INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?, ?)", (*row, new.stored))
+    if upcoming:
+        orders = json.dumps(run.orders | {name: run.orders[name] + upcoming})
+        database.execute("UPDATE runs SET orders = ? WHERE run = ?", (orders, run.number))
 
 
 def _identity(database: sqlite3.Connection) -> str:

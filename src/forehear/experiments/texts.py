@@ -31,10 +31,13 @@ _FILLED: dict[str, tuple[str, ...]] = {
 Texts = dict[str, dict[str, Any]]
 
 
-def first_texts(name: str, gaps: dict[str, str], *, marks_training: bool = True) -> str:
+def first_texts(
+    name: str, gaps: dict[str, str], *, marks_training: bool = True, may_end_sooner: bool = False
+) -> str:
     """Write out the texts as they are before a researcher edits them."""
     marking = ", and be told whether you are right" * marks_training
-    return _wording("common", task=_wording(name, **gaps).strip(), marking=marking)
+    task, at_most = _wording(name, **gaps).strip(), "at most " * may_end_sooner
+    return _wording("common", task=task, marking=marking, at_most=at_most)
 
 
 def _wording(name: str, /, **gaps: str) -> str:
@@ -54,7 +57,7 @@ def parse_texts(toml: str, description: Description) -> Texts:
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"this is not valid TOML: {error}") from None
     # The page may need words that did not exist when the folder was made.
-    usual = tomllib.loads(_wording("common", task="", marking=""))
+    usual = tomllib.loads(_wording("common", task="", marking="", at_most=""))
     first["words"] = usual["words"] | first["words"]
     questions, keys = edited.pop("questions", {}), edited.pop("keys", {})
     _check_task(edited, first["task"]["name"])

@@ -9,7 +9,7 @@ import pandas as pd
 
 from forehear.core.errors import InputError
 from forehear.fitting.adaptive.outcomes import BINARY
-from forehear.fitting.adaptive.rules import History
+from forehear.fitting.adaptive.rules import USUAL_TRIALS, History
 from forehear.fitting.model import Model, Values
 from forehear.tasks.tables import TableOptions, TrialSource
 
@@ -19,11 +19,8 @@ from .simulate import drawn
 from .staircase import Staircase
 from .trials import TaskLike, Trials
 
-_USUAL_TRIALS = 50
-_LENGTHS, _LONGER = (
-    (0.25, 0.5, 1),
-    (2, 3),
-)  # as shares of a session; the longer are of random trials
+# As shares of a session. The longer are of random trials.
+_LENGTHS, _LONGER = (0.25, 0.5, 1), (2, 3)
 _KEYS = ["design", "trials", "model"]
 
 
@@ -55,7 +52,7 @@ class Comparison:
         stepping = {"column": staircase} if isinstance(staircase, str) else dict(staircase or {})
         if unfit := {"n_trials", "precision", "certainty", "reversals"} & {*choosing, *stepping}:
             raise InputError(f"recover compares sessions of its n_trials; leave {min(unfit)} out")
-        count = _USUAL_TRIALS if n_trials is None else n_trials
+        count = USUAL_TRIALS if n_trials is None else n_trials
         choosing |= {"n_trials": count} if adaptive else {"reuse": stepping.get("reuse", True)}
         judge = Adaptive(task, pool, models=models, **choosing, **options)
         designs: dict[str, Session] = {"adaptive": judge} if adaptive else {}

@@ -16,7 +16,7 @@ from forehear.io.tables import key
 from forehear.io.tables.selection import codes
 from forehear.tasks.tables import TrialTable, open_tables
 
-_MOST_ANSWERS = 20
+_MOST_ANSWERS = 36  # the pairs of nine notes
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import { WAYS } from "./answering.js";
 import { button, delay, element, filled, keyedButton, plugin, row } from "./dom.js";
 import { proceed } from "./proceeding.js";
-import { exampleButtons } from "./screens.js";
+import { exampleButtons, soundsOf } from "./screens.js";
 
 const PREPARING_S = 0.12; // for decoding the next sound
 // Feedback is up for long enough to be read. So that a short pause keeps its length, only the start
@@ -11,6 +11,7 @@ const PREPARING_S = 0.12; // for decoding the next sound
 const READING_S = 1;
 const READING_TALLY_S = 3.5;
 const BEFORE_NEXT_SOUND_S = 0.4;
+const PATIENCE_S = 1.5;
 const rounded = (seconds) => Number(Math.max(seconds, 0).toFixed(4));
 
 /**
@@ -64,14 +65,28 @@ export const listening = (session) =>
     const pause_s = answeredAt === null ? null : rounded(sound.onset - answeredAt);
     const answer = { ...given, hearings, pause_s, latency_s: rounded(player.latency) };
     const feedback = await run.send(answer);
+    const isInBlock = run.state.phase === name && run.state.place > 0;
+    // A chosen trial is known only now, so its sound is fetched during the feedback and the pause.
+    const fetched = isInBlock && player.lacks(run.state.sounds) && player.hold(soundsOf(session));
     if (feedback) {
       controls.show?.(feedback);
-      const isFollowed = run.state.phase === name && run.state.place > 0 && !way.waits;
+      const isFollowed = isInBlock && !way.waits;
       await tell(session, status, feedback, { phase, buffer, isFollowed });
     }
+    if (fetched) await patiently(fetched, status, session);
     await player.until((session.answeredAt ?? 0) + phase.pause_s, PREPARING_S);
     return answer;
   });
+
+/** Wait for a sound. If that takes long, say why. */
+async function patiently(fetched, status, session) {
+  const saying = setTimeout(() => {
+    session.told = null;
+    status.replaceChildren(session.experiment.words.loading);
+  }, 1000 * PATIENCE_S);
+  await fetched;
+  clearTimeout(saying);
+}
 
 async function started(session, area) {
   const start = button(session.experiment.words.start, { className: "primary" });

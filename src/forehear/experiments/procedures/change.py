@@ -25,7 +25,8 @@ class Change(Procedure):
     )
     needed_columns = ("change", "change_step")
     needed_settings = ("ioi_s",)
-    replays_mistakes = True
+    replays_mistakes = is_memorable = True
+    model = "change"
 
     speeded: Annotated[bool, About("Press as soon as it changes, in place of yes or no.")] = False
     block_trials: BlockTrials = 30
@@ -34,6 +35,10 @@ class Change(Procedure):
 
     def wording(self, paradigm: Any, question: Question) -> tuple[str, dict[str, str]]:
         return "change-speeded" if self.speeded else "change", {}
+
+    def model_options(self, pool: pd.DataFrame) -> dict[str, Any]:
+        features = [name for name in ("pitch_st", "azimuth_deg", "timbre_hz") if name in pool]
+        return {"features": features, "speeded": self.speeded}
 
     def _question(self, paradigm: ToneSequence, name: Namer) -> Question:
         return Speeded() if self.speeded else Choice(choices=["yes", "no"])

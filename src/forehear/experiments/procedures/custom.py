@@ -60,6 +60,7 @@ class Custom(Procedure):
     """Your sounds, answered with buttons, a rating, a slider or a speeded press."""
 
     name = "custom"
+    model = "psychometric"
     paradigms = (SoundFiles, *stimuli.PARADIGMS.values())
 
     training_trials: Annotated[

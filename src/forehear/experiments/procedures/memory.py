@@ -25,6 +25,7 @@ class NBack(Procedure):
     """Press when a sound matches the one N before. A trial is a whole sequence."""
 
     name = "n-back"
+    is_memorable = True
     paradigms = (stimuli.NBack,)
     needed_columns = ("n", "is_target")
     needed_settings = ("ioi_s",)
@@ -52,7 +53,8 @@ class NBack(Procedure):
 class Precision(Procedure):
     """Reproduce one of up to three sounds with a slider."""
 
-    name = "precision"
+    name = model = "precision"
+    is_memorable = True
     paradigms = (stimuli.Precision,)
 
     block_trials: BlockTrials = 30

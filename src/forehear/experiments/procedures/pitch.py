@@ -14,6 +14,7 @@ from forehear import stimuli
 from forehear.core.errors import InputError
 from forehear.core.sound import Sound
 from forehear.stimuli import Paradigm
+from forehear.stimuli.paradigm import Trial
 from forehear.stimuli.synthesis import partials, ramped
 
 from ..questions import Choice, Question
@@ -42,12 +43,22 @@ class Contraction(Procedure):
     name = "contraction"
     paradigms = (stimuli.Contraction,)
     needed_columns = ("first_higher",)
+    model = "psychometric"  # since the listener of this task depends on the trials before
 
     block_trials: BlockTrials = 100
     pause_s: Pause = 0.65
     feedback: Feedback = True
     training_trials: Training = 30
     most_training: MostTraining = 60
+
+    def levels(self, trial: Trial) -> Trial:
+        if not {"f1_hz", "f2_hz"} <= {*trial}:
+            return {}
+        low_hz, high_hz = sorted([trial["f1_hz"], trial["f2_hz"]])
+        return {"difference_percent": round(100 * (high_hz / low_hz - 1), 4)}
+
+    def model_options(self, pool: pd.DataFrame) -> dict[str, Any]:
+        return {"x": "difference_percent", "guess": 0.5, "sigmoid": "log-normal"}
 
     def _question(self, paradigm: stimuli.Contraction, name: Namer) -> Question:
         return Choice(choices=["first", "second"])
@@ -74,7 +85,7 @@ class _ClearShepard(stimuli.Shepard):
 class Shepard(Procedure):
     """Did the last two Shepard tones step up or down?"""
 
-    name = "shepard"
+    name = model = "shepard"
     paradigms = tuple(kind for name, kind in stimuli.PARADIGMS.items() if "shepard" in name)
     is_ambiguous = True
 
@@ -109,7 +120,7 @@ class _ClearOctave(stimuli.Octave):
 class Octave(Procedure):
     """Do three sounds rise and then fall, or fall and then rise?"""
 
-    name = "octave"
+    name = model = "octave"
     paradigms = (stimuli.Octave,)
     is_ambiguous = True
 
@@ -135,7 +146,7 @@ class Octave(Procedure):
 class TwoNotes(Procedure):
     """Which two notes sounded together?"""
 
-    name = "two-notes"
+    name = model = "two-notes"
     paradigms = (stimuli.TwoNotes,)
     needed_columns = ("f01_hz", "f02_hz")
     needed_settings = ("notes_hz",)

@@ -43,6 +43,9 @@ class Procedure(Settings, ABC):
 
     A user's paradigm may stand in for those if it has the ``needed_columns`` and
     ``needed_settings``. Training is then on further trials of the same kind, and not easier ones.
+
+    ``model`` is the task of `fit` that chooses adaptive trials. With ``is_memorable``, a
+    staircase presents each trial only once.
     """
 
     name: ClassVar[str]
@@ -51,6 +54,8 @@ class Procedure(Settings, ABC):
     needed_settings: ClassVar[tuple[str, ...]] = ()
     is_ambiguous: ClassVar[bool] = False
     replays_mistakes: ClassVar[bool] = False
+    model: ClassVar[str | None] = None
+    is_memorable: ClassVar[bool] = False
 
     block_trials: BlockTrials = 60
     pause_s: Pause = 1
@@ -137,6 +142,14 @@ class Procedure(Settings, ABC):
     def wording(self, paradigm: Any, question: Question) -> tuple[str, dict[str, str]]:
         """Give the name of the task's texts, and what fills their gaps."""
         return self.name, {}
+
+    def levels(self, trial: Trial) -> Trial:
+        """Give any further columns of a trial, by which it may be chosen."""
+        return {}
+
+    def model_options(self, pool: pd.DataFrame) -> dict[str, Any]:
+        """Give the options with which the ``model`` reads these trials, unless a user differs."""
+        return {}
 
     @abstractmethod
     def _question(self, paradigm: Any, name: Namer) -> Question: ...

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -16,7 +17,8 @@ History: TypeAlias = Sequence[tuple[int, Any]]
 
 NO_ANSWER = -1
 MOST_TRIALS = 10_000
-_TRIALS_FOR_A_GOAL = 500  # at most, since a person who only guesses may never reach it
+USUAL_TRIALS = 50
+TRIALS_FOR_A_GOAL = 500  # at most, since a person who only guesses may never reach it
 # In log odds for each trial by which an answer leads. Two answers' counts then differ by about 3,
 # and a person who keeps count guesses 56% of them.
 _PULL = 0.1
@@ -50,6 +52,14 @@ class Candidates:
             raise InputError(f"row {number} of the pool was left out, and is no trial")
         return number
 
+    @property
+    def most_trials(self) -> int:
+        """How long a session can be, and still have each right answer equally often."""
+        answers = self.answers[self.is_offered]
+        counts = np.bincount(answers[answers != NO_ANSWER])
+        surplus = (counts - min(counts, default=0)).sum()
+        return MOST_TRIALS if self.reuse else int(len(answers) - surplus)
+
     def check_enough(self, n_trials: int) -> None:
         """Refuse a session that would run out of rows, or of those that have one right answer."""
         answers = self.answers[self.is_offered]
@@ -59,8 +69,7 @@ class Candidates:
                 f"the pool has {len(answers)} rows for {n_trials} trials, and each is used once; "
                 "add rows, or allow reuse"
             )
-        balanced = len(answers) - (counts - min(counts, default=0)).sum()
-        if not self.reuse and n_trials > balanced:
+        if n_trials > self.most_trials:
             raise InputError(
                 f"one right answer has only {counts.min()} rows, so {n_trials} trials cannot be "
                 "balanced; add rows, allow reuse, or turn balance off"
@@ -128,12 +137,21 @@ class Rule(ABC):
             if each.parameter in self.precision
         ]
 
+    @cached_property
+    def has_goal(self) -> bool:
+        """Whether a session may end before its ``n_trials``."""
+        return bool(self._goals([]))
+
+    def has_reached_goal(self, history: History) -> bool:
+        """Say whether there is a goal, and all of it is reached."""
+        return bool((goals := self._goals(history)) and all(goals))
+
     def is_finished(self, history: History) -> bool:
         """Say whether a session with this history is over."""
-        goals, offered = self._goals(history), self.candidates.is_offered
-        most = self.n_trials or (_TRIALS_FOR_A_GOAL if goals else MOST_TRIALS)
+        offered = self.candidates.is_offered
+        most = self.n_trials or (TRIALS_FOR_A_GOAL if self.has_goal else MOST_TRIALS)
         is_used_up = not self.candidates.reuse and len(dict(history)) >= offered.sum()
-        return bool(len(history) >= most or is_used_up or (goals and all(goals)))
+        return bool(len(history) >= most or is_used_up or self.has_reached_goal(history))
 
     def next(self, history: History, seed: int) -> int | None:
         """Choose the next trial's row, or give None if the session is over."""

@@ -12,7 +12,7 @@ from forehear.core.errors import InputError, check_choice, check_integer, check_
 
 from ..parameters import SCALES
 from .outcomes import BINARY
-from .rules import Estimate, History, Rule
+from .rules import NO_ANSWER, Estimate, History, Rule
 
 _REVERSALS_A_STEP = 2
 _USUAL_STEPS, _USUAL_LEVELS = (4, 2, 1), 30  # in levels, and more of them in a finer pool
@@ -21,7 +21,7 @@ _PRESSED = 0.1  # the share of moves that an end of the pool stops, if the estim
 
 
 class Track(NamedTuple):
-    """The number of the ``level`` that is due, and the rows of the trials that were ``reversals``.
+    """The number of the ``level`` that is due, and the places in the history of the ``reversals``.
 
     ``is_stopped`` says for each move, but those of the first approach, whether an end of the pool
     stopped it.
@@ -63,6 +63,13 @@ class UpDown(Rule):
             check_number("start", self.start, self._levels[0], self._levels[-1])
         if self.reversals is not None:
             check_integer("reversals", self.reversals, 1)
+        answers = self.candidates.answers
+        each = [self.values[answers == n] for n in np.unique(answers[answers != NO_ANSWER])]
+        if len(each) > 1 and max(map(min, each)) >= min(map(max, each)):
+            raise InputError(
+                "the right answer follows from the level, so a staircase cannot balance them; "
+                "use levels at which every answer occurs, such as a difference without its sign"
+            )
 
     @property
     def parameter_names(self) -> list[str]:
@@ -93,14 +100,14 @@ class UpDown(Rule):
         level = int(np.abs(self._levels - start).argmin())
         reversals, is_stopped = list[int](), list[bool]()
         streak, previous, direction = 0, None, None
-        for row, response in history:
+        for place, (row, response) in enumerate(history):
             if (outcome := self.outcome(row, response)) is None:
                 continue
             streak, previous = streak + 1 if outcome == previous else 1, outcome
             if streak < (self.down if outcome else self.up):
                 continue
             if direction not in (None, outcome):
-                reversals.append(row)
+                reversals.append(place)
             step = min(len(reversals) // _REVERSALS_A_STEP, len(self._moves) - 1)
             moved = int(self._moves[step, int(outcome == self.falling), level])
             if reversals or moved == level:
@@ -112,7 +119,7 @@ class UpDown(Rule):
         """Average an even number of reversals at the last step size, or else the latest two."""
         track, (forward, back) = self.track(history), SCALES[self.scale]
         settled = max(len(track.reversals) - _REVERSALS_A_STEP * (len(self._moves) - 1), 2)
-        levels = self.values[track.reversals[-(settled // 2 * 2) :]]
+        levels = self.values[[history[n][0] for n in track.reversals[-(settled // 2 * 2) :]]]
         mean, sd, margin = forward(self._levels[track.level]), np.inf, np.inf
         if len(levels) >= 2:
             mean = (middles := forward(levels).reshape(-1, 2).mean(axis=1)).mean()
