@@ -48,6 +48,17 @@ def wrongly(question, trial):
     return {"chosen": [other], "times_s": [1.0]}
 
 
+def by_level(is_right):
+    """A way of answering with two buttons, which is right if ``is_right(level_db)``."""
+
+    def how(question, trial):
+        (wrong,) = {*question.choices} - {trial["right_answer"]}
+        chosen = trial["right_answer"] if is_right(trial["level_db"]) else wrong
+        return {"chosen": [chosen], "times_s": [1.0]}
+
+    return how
+
+
 def trials_by_sound(folder):
     phases = Description.read(folder).phases
     return {t["stimulus"]: (phase.question, t) for phase in phases for t in phase.trials}
@@ -74,8 +85,8 @@ def rows(folder, query):
 class Caller:
     """Does as the page does, and so keeps trying while the server is away or busy."""
 
-    def __init__(self, url, folder, participant="", **answers):
-        self.key, self._trials = secrets.token_hex(16), trials_by_sound(folder)
+    def __init__(self, url, folder, participant="", *, key=None, **answers):
+        self.key, self._trials = key or secrets.token_hex(16), trials_by_sound(folder)
         headers = {"authorization": f"Bearer {self.key}"}
         self.client = httpx.Client(base_url=url, headers=headers, verify=False, trust_env=False)
         self.retries, self.acknowledged = 0, []

@@ -11,8 +11,11 @@ from numpy.testing import assert_allclose
 from playwright.sync_api import expect
 
 import forehear
+from forehear.experiments.description import Description
 
 TRAINING = {"training_trials": 1, "pass_streak": 1, "most_training": 2}
+# Choices are seeded by the key that the page draws.
+SAME_KEY = "crypto.getRandomValues = (bytes) => bytes.fill(1)"
 
 
 @pytest.mark.parametrize(
@@ -160,23 +163,56 @@ def test_a_tap_counts_once_and_wakes_a_sleeping_phones_sound(make, served, visit
         assert database.execute(f"{query} FROM trials").fetchall() == [(1, "touch")]
 
 
-def test_a_model_listener_is_recovered_through_the_browser(make, served, visit, run):
-    brief = {"tone_s": 0.001, "ramp_s": 0, "ioi_s": 0.001, "rate_hz": 8000}
-    folder = make("change", repeats=9, betas=[1.5, 2, 2.5], tones=[40], block_trials=45, **brief)
+def test_a_model_listener_is_recovered_from_adaptive_trials(make, served, visit, run):
+    brief = {"tone_s": 0.001, "ramp_s": 0, "ioi_s": 0.001, "rate_hz": 8000, "tones": [40]}
+    chosen = {"adaptive": True, "n_trials": 40, "cells": 4000, "feedback": False}
+    folder = make("change", repeats=15, betas=[1.5, 2, 2.5], **chosen, **brief)
     truth = {"memory": 12, "noise": 1.0, "threshold": 0.4}
     design = folder / "design.csv"
     says = forehear.simulate("change", design, features="pitch_st", seed=1, **truth).response
 
     visitor = visit(folder)
+    visitor.context.add_init_script(SAME_KEY)
     visitor.arrive(f"{served(folder)}?participant=simulated")
     visitor.finish(lambda _, trial: {"chosen": ["yes" if says[trial["trial"] - 1] else "no"]})
+    assert visitor.screens == ["Did the melody change?", "Take a break", "Thank you"]
+    assert visitor.errors == []
 
     assert run("responses study -o trials.csv")[0] == 0
     trials = pd.read_csv("trials.csv")
-    assert np.array_equal(trials.sort_values("design_trial").response, says)
-    assert run("fit change trials.csv --feature pitch_st -o fit")[0] == 0
+    assert list(trials.design_trial) == visitor.answered
+    assert np.array_equal(trials.response, says[trials.design_trial - 1])
+    assert run("fit change trials.csv --feature pitch_st -o fit --folds 2 --jobs 1")[0] == 0
     fitted = pd.read_csv("fit/listeners.csv").iloc[0]
     assert fitted.listener == "simulated"
     for name, value in truth.items():
         assert fitted[f"{name}_low"] <= value <= fitted[f"{name}_high"]
     assert fitted.memory_high < 2 * fitted.memory_low  # of a prior from 4 to 41
+
+
+def test_a_chosen_sound_is_fetched_within_the_pause_and_a_reload_keeps_it(make, served, visit):
+    folder = make("contraction", staircase="difference_percent", repeats=20, n_trials=4)
+    visitor = visit(folder)
+    page, held = visitor.page, []
+    visitor.arrive(f"{served(folder)}?participant=P1")
+    visitor.give(*visitor.next_trial())
+    due = visitor.next_trial()
+    page.reload()
+    visitor.come_back()
+    assert visitor.next_trial() == due
+    visitor.give(*due)
+
+    due = visitor.next_trial()
+    page.route("**/sounds/*", lambda route: held.append(route))
+    visitor.give(*due, wrongly)
+    page.wait_for_selector(".trial .status:text('Loading sounds')")
+    (route,) = held
+    route.continue_()
+    visitor.finish()
+
+    trials, test = forehear.responses(folder).trials, Description.read(folder).phase("test")
+    assert list(trials.design_trial) == visitor.answered
+    assert list(trials.hearings) == [1, 2, 1, 1]
+    assert list(trials.pause_s.isna()) == [True, True, False, False]  # so no screen came between
+    fetched = {t["trial"] for t in test.trials if any(t["stimulus"] in r for r in visitor.requests)}
+    assert fetched == {*visitor.answered}

@@ -1,16 +1,19 @@
 """The options of a test whose trials are chosen, and the rule that they make of its pool."""
 
 import json
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, ClassVar
 
+import numpy as np
 import pandas as pd
 
 from forehear.core.errors import InputError, check_choice
 from forehear.core.kinds import TASKS
 from forehear.core.settings import About, Settings
+from forehear.fitting.adaptive.beliefs import predictions, thinned
 from forehear.fitting.adaptive.informative import MostInformative
 from forehear.fitting.adaptive.rules import TRIALS_FOR_A_GOAL, USUAL_TRIALS, Rule
 from forehear.workflows.adaptive import Adaptive
@@ -20,7 +23,11 @@ from .description import Chosen, Phase
 from .procedures import Procedure
 from .questions import Buttons, Matches, Question, Scale, Slider, Speeded
 
+logger = logging.getLogger("forehear")
+
 _RIGHT_ANSWERS = "right_answer", "right_choice"
+_LEAST_LEANING = 0.02  # toward the right answer, in the probability that a prior predicts
+_SMALL_POOL = "%d trials from a pool of %d leave little choice, as none comes twice; use more"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,10 +80,14 @@ class Choosing(Settings, ABC):
         rule, seeks_right = self._rule(procedure, test.question, pool, {**options, **shared})
         follow = self.follow or ("correct" if seeks_right and is_marked else "response")
         _check_responses(rule, test.question, follow)
+        if follow == "response" and not self.follow:
+            _check_direction(rule, test)
         if rule.has_reached_goal([]):
             raise InputError("the prior alone has this precision, so no trial would be run")
         usual = TRIALS_FOR_A_GOAL if rule.has_goal else USUAL_TRIALS
         count = self.n_trials or min(usual, rule.candidates.most_trials)
+        if not (rule.candidates.reuse or rule.has_goal) and 2 * count > len(pool):
+            logger.warning(_SMALL_POOL, count, len(pool))
         chosen = {"by": self.name, "follow": follow, "n_trials": count, "has_goal": rule.has_goal}
         return replace(rule, n_trials=count), Chosen.model_validate(chosen)
 
@@ -191,3 +202,23 @@ def _check_responses(rule: Rule, question: Question, follow: str) -> None:
             f"trials cannot be chosen by the response {response!r}; make responses 1 or 0 with "
             "--yes, follow right answers with --follow correct, or choose another --model"
         ) from None
+
+
+def _check_direction(rule: Rule, test: Phase) -> None:
+    """Refuse a model under which people would not tend to be right, as it would choose badly."""
+    if not isinstance(rule, MostInformative) or not isinstance(question := test.question, Buttons):
+        return
+    responses = dict(zip(question.choices, question.responses, strict=True))
+    right = np.array([responses.get(trial.get("right_answer", "")) for trial in test.trials])
+    if {*question.responses} != {0, 1} or not {0, 1} <= {*right}:
+        return
+    table = rule.tables[0]
+    predicted, _ = predictions(table, *thinned(table.prior, 400, np.random.default_rng(0)))
+    p = predicted[rule.stimuli, rule.outcome(0, 1)]
+    if p[right == 1].mean() - p[right == 0].mean() < _LEAST_LEANING:
+        yes = question.choices[question.responses.index(1)]
+        raise InputError(
+            f"response 1 is {yes!r}, and the model does not expect that more often where it is "
+            "right; name the other button with --yes, give --guess to follow right answers, or "
+            "insist with --follow response"
+        )
