@@ -26,6 +26,7 @@ nav:
       - Groups and power: guides/groups.md
       - An experiment on your sounds: guides/custom.md
       - Adaptive trials: guides/adaptive.md
+      - Adaptive trials in a browser: guides/adaptive-experiments.md
       - eeg: guides/eeg.md
       - replicate: guides/replicate.md
       - Your own models: guides/extending.md

@@ -80,6 +80,10 @@ def test_a_staircase_is_the_one_worked_out_by_hand(custom, served, run):
     assert list(trials.level_db) == [22, 22, 14, 14, 6, 14, 14, 12, 12, 10, 10, 8, 10, 10]
     assert list(trials.trial[trials.reversal == 1]) == [5, 7, 12, 14]
     assert (scores.threshold, scores.reversals, scores.reached_goal) == (9, 4, 1)
+    options = "--x level_db --guess 0.5 --column response=correct --folds 2 --jobs 1"
+    said = run(f"fit psychometric trials.csv {options}")[1]
+    assert "No model beats the baseline. That is common" in said
+    assert "threshold_low" in said
 
 
 def test_a_session_stops_at_its_precision_and_has_the_estimates_of_one_in_python(custom, served):
@@ -130,7 +134,7 @@ def test_a_new_server_gives_the_same_next_trial_after_screening_and_training(cus
     assert "chosen_by" not in forehear.responses(folder, phase="training").trials
 
 
-def test_an_answer_sent_twice_at_once_is_stored_once_and_neither_choice_holds_the_lock(
+def test_an_answer_sent_twice_at_once_is_stored_once_and_neither_choice_holds_up_the_other(
     custom, monkeypatch
 ):
     folder = custom(SIDES, **ADAPTIVE)
@@ -170,7 +174,7 @@ def test_a_named_tasks_model_listens_to_the_files(make, run):
     where = WHERE.replace("mine.csv", "melodies/trials.csv")
     assert run(f"experiment custom {where} {model} --cells 100 --n-trials 2")[0] == 0
     rule = store_of(Path("study"))[1].rule
-    assert rule.parameter_names == ["memory", "softness", "threshold"]
+    assert rule.parameter_names == ["memory", "softness", "lapse", "threshold"]
     assert list(rule.candidates.answers) == list(
         pd.read_csv("study/design.csv").change.factorize()[0]
     )

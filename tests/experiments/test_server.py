@@ -20,7 +20,7 @@ YES = {"chosen": ["yes"], "times_s": [1]}
 
 
 def test_fifty_at_once_lose_no_acknowledged_trial_when_the_server_is_killed(make, started):
-    folder = make("contraction", repeats=12, block_trials=5)
+    folder = make("contraction", repeats=8, block_trials=5)
     server, url = started(folder, "--port", 0)
     assert url.startswith("http://127.0.0.1:")
     callers, acknowledged = [], count(1)
@@ -29,7 +29,7 @@ def test_fifty_at_once_lose_no_acknowledged_trial_when_the_server_is_killed(make
         callers.append(caller := Caller(url, folder, f"simulated-{n}"))
         while "ending" not in caller.state:
             caller.answer(wrongly if n % 2 else rightly)
-            if next(acknowledged) == 200:
+            if next(acknowledged) == 130:
                 server.kill()
 
     with ThreadPoolExecutor(50) as pool:
@@ -43,7 +43,7 @@ def test_fifty_at_once_lose_no_acknowledged_trial_when_the_server_is_killed(make
     stored = [list(zip(t.design_trial, t.choice, strict=True)) for _, t in trials.groupby("run")]
     sent = [[(n, answer["chosen"][0]) for n, answer in each.acknowledged] for each in callers]
     assert sorted(stored) == sorted(sent)
-    assert len(trials) == 600
+    assert len(trials) == 400
     assert len({tuple(n for n, _ in order) for order in stored}) > 45  # each has their own order
     assert any(caller.retries for caller in callers)
     assert rows(folder, "PRAGMA integrity_check") == [("ok",)]

@@ -11,12 +11,15 @@ that a page was given is the one that its answer is stored for.
 import hashlib
 import json
 import sqlite3
-import threading
-from collections.abc import Iterator, Mapping
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -43,6 +46,9 @@ _SCHEMA = (
 )
 _WAIT_S = 30
 _LINK = "?"  # among a run's answers, the key of its link's parameters; no question has this name
+
+_Change: TypeAlias = Callable[[sqlite3.Connection], None]
+_Rows: TypeAlias = tuple[sqlite3.Row | None, list[sqlite3.Row]]  # of a run, and of its trials
 
 
 class UnknownRun(Exception):
@@ -71,6 +77,14 @@ class History:
         return [each for each in self.trials if each.phase.name == name]
 
 
+class _Request(NamedTuple):
+    """A wish for the ``rows`` of a key's run, after any ``change``."""
+
+    key: str
+    change: _Change | None
+    rows: Future[_Rows]
+
+
 class Store:
     """A run is reached only by its key, which the participant's browser holds."""
 
@@ -78,8 +92,8 @@ class Store:
         self, path: Path, description: Description, selector: Selector | None = None
     ) -> None:
         """Make the database if need be. Refuse one with responses to another design."""
-        self._path, self._description, self._lock = path, description, threading.Lock()
-        self._selector = selector
+        self._path, self._description, self._selector = path, description, selector
+        self._waiting, self._worker = deque[_Request](), ThreadPoolExecutor(1)
         with _explained(path), _transaction(path, create=True) as database:
             if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
                 for statement in _SCHEMA:
@@ -96,8 +110,7 @@ class Store:
             self.identity = _identity(database)
 
     def find(self, key: str) -> Run:
-        with self._open() as database:
-            return self._find(database, key)
+        return self._read(key)[0]
 
     def join(
         self,
@@ -109,71 +122,74 @@ class Store:
         link: Mapping[str, str],
     ) -> Run:
         """Start a run, unless this key has one. Someone with no id gets a random one."""
-        first = self._upcoming(key, [])
-        with self._open() as database:
+        first, rng = self._upcoming(key, []), np.random.default_rng()
+        named = participant or f"anonymous-{rng.bytes(5).hex()}"
+        given = json.dumps({**answers, _LINK: link} if link else answers)
+
+        def add(database: sqlite3.Connection) -> None:
             # A run that was deleted by hand may have left trials, which no one must inherit.
             used = "SELECT max(run) AS run FROM runs UNION SELECT max(run) FROM trials"
-            (number,) = database.execute(
-                f"SELECT coalesce(max(run), 0) + 1 FROM ({used})"
-            ).fetchone()
-            rng = np.random.default_rng()
+            query = f"SELECT coalesce(max(run), 0) + 1 FROM ({used})"
+            (number,) = database.execute(query).fetchone()
             orders = {
                 phase.name: first if phase.chosen else phase.order(rng, number)
                 for phase in self._description.phases
             }
-            named = participant or f"anonymous-{rng.bytes(5).hex()}"
-            given = {**answers, _LINK: link} if link else answers
-            row = number, _digest(key), named, _now(), consent, json.dumps(given)
-            database.execute(
-                "INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?)",
-                (*row, json.dumps(orders)),
-            )
-            return self._find(database, key)
+            row = number, _digest(key), named, _now(), consent, given, json.dumps(orders)
+            database.execute("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+
+        return self._read(key, after=add)[0]
 
     def record(self, key: str, step: int, answer: Answer) -> tuple[Answered, Run]:
         """Store the answer to a step, counted from 0. Sending it again changes nothing."""
-        with self._open() as database:
-            run = self._find(database, key)
-            is_due = step == run.steps and run.status == "unfinished"
-            query = "SELECT * FROM trials WHERE run = ? AND phase = 'test' ORDER BY step"
-            is_chosen = is_due and run.phase.chosen
-            rows = database.execute(query, (run.number,)).fetchall() if is_chosen else []
-        if is_due:
+        run, rows = self._read(key)
+        if step == run.steps and run.status == "unfinished":
             if not run.phase.question.accepts(answer):
                 raise Unfitting
-            new = Answered(run.phase, run.rest_of_block()[0], answer, _now())
-            earlier = [_answered(self._description, row) for row in rows]
-            upcoming = self._upcoming(key, [*earlier, new]) if is_chosen else []
-        with self._open() as database:
-            if is_due and self._find(database, key) == run:  # or another request came first
-                _append(database, run, new, upcoming)
-            if step >= (run := self._find(database, key)).steps:
-                raise OutOfStep
-            query = "SELECT * FROM trials WHERE run = ? AND step = ?"
-            stored = database.execute(query, (run.number, step)).fetchone()
-            if (answered := _answered(self._description, stored)).answer != answer:
-                raise OutOfStep
-            return answered, run
+            new, upcoming = Answered(run.phase, run.rest_of_block()[0], answer, _now()), []
+            if run.phase.chosen:
+                earlier = [_answered(self._description, r) for r in rows if r["phase"] == "test"]
+                upcoming = self._upcoming(key, [*earlier, new])
+            run, rows = self._read(key, after=partial(_append, key, run, new, upcoming))
+        if (
+            step >= run.steps
+            or (stored := _answered(self._description, rows[step])).answer != answer
+        ):
+            raise OutOfStep
+        return stored, run
 
     def _upcoming(self, key: str, trials: list[Answered]) -> list[int]:
-        """Choose any next trial. The lock is not held, so no one waits for another's choice."""
+        """Choose any next trial. This is outside a transaction, so no one else waits for it."""
         # The browser knows its key, but not the experiment's seed, so it cannot foresee a draw.
         seed = int(_digest(f"{self._description.seed} {key}"), 16)
         return self._selector.upcoming(trials, seed) if self._selector else []
 
-    def _find(self, database: sqlite3.Connection, key: str) -> Run:
-        query = "SELECT * FROM runs WHERE key_digest = ?"
-        if not (row := database.execute(query, (_digest(key),)).fetchone()):
+    def _read(self, key: str, after: _Change | None = None) -> tuple[Run, list[sqlite3.Row]]:
+        """Give a run and the rows of its trials, once any change is on the disk."""
+        self._waiting.append(request := _Request(key, after, Future()))
+        self._worker.submit(self._serve_waiting)
+        run, trials = request.rows.result()
+        if run is None:
             raise UnknownRun
-        return _run(database, self._description, row)
+        return _run(self._description, run, trials), trials
 
-    @contextmanager
-    def _open(self) -> Iterator[sqlite3.Connection]:
-        # The lock makes threads queue, where SQLite would have them poll.
-        with self._lock, _explained(self._path), _transaction(self._path) as database:
-            if _identity(database) != self.identity:
-                raise InputError("the experiment has been made again; restart the server")
-            yield database
+    def _serve_waiting(self) -> None:
+        """Serve all who wait in one transaction, since a disk may take 40 ms to sync each."""
+        if not (requests := [self._waiting.popleft() for _ in range(len(self._waiting))]):
+            return
+        try:
+            with _explained(self._path), _transaction(self._path) as database:
+                if _identity(database) != self.identity:
+                    raise InputError("the experiment has been made again; restart the server")
+                for change in filter(None, (each.change for each in requests)):
+                    change(database)
+                results = [_rows_of(database, _digest(each.key)) for each in requests]
+        except Exception as error:  # which each of them reports
+            for each in requests:
+                each.rows.set_exception(error)
+        else:
+            for each, rows in zip(requests, results, strict=True):
+                each.rows.set_result(rows)
 
 
 def read_all(path: Path) -> tuple[Description, list[History]]:
@@ -184,9 +200,9 @@ def read_all(path: Path) -> tuple[Description, list[History]]:
         database.row_factory = sqlite3.Row
         description, histories = _description_in(database), []
         for row in database.execute("SELECT * FROM runs ORDER BY run"):
-            rows = database.execute("SELECT * FROM trials WHERE run = ? ORDER BY step", row[:1])
+            _, rows = _rows_of(database, row["key_digest"])
             trials = [_answered(description, each) for each in rows]
-            run, answers = _run(database, description, row), json.loads(row["answers"])
+            run, answers = _run(description, row, rows), json.loads(row["answers"])
             link = answers.pop(_LINK, {})
             histories.append(History(run, row["started"], answers, link, trials))
     return description, histories
@@ -222,7 +238,19 @@ def _explained(path: Path) -> Iterator[None]:
             raise InputError(f"it cannot be used as a database of responses ({error})") from None
 
 
-def _append(database: sqlite3.Connection, run: Run, new: Answered, upcoming: list[int]) -> None:
+def _rows_of(database: sqlite3.Connection, key_digest: str) -> _Rows:
+    run = database.execute("SELECT * FROM runs WHERE key_digest = ?", (key_digest,)).fetchone()
+    query = "SELECT * FROM trials WHERE run = ? ORDER BY step"
+    return run, database.execute(query, run[:1]).fetchall() if run else []
+
+
+def _append(
+    key: str, run: Run, new: Answered, upcoming: list[int], database: sqlite3.Connection
+) -> None:
+    """Store a trial and any that follows it, unless the run has moved on since it was read."""
+    stored, trials = _rows_of(database, _digest(key))
+    if not stored or _run(run.description, stored, trials) != run:
+        return
     name, is_right = new.phase.name, new.phase.question.is_right(new.trial, new.answer)
     row = run.number, run.steps, name, new.trial["trial"], is_right, new.answer.model_dump_json()
     database.execute("INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?, ?)", (*row, new.stored))
@@ -239,11 +267,10 @@ def _description_in(database: sqlite3.Connection) -> Description:
     return Description.parse(database.execute("SELECT description FROM experiment").fetchone()[0])
 
 
-def _run(database: sqlite3.Connection, description: Description, row: sqlite3.Row) -> Run:
+def _run(description: Description, row: sqlite3.Row, trials: list[sqlite3.Row]) -> Run:
     marks: dict[str, list[bool | None]] = {phase.name: [] for phase in description.phases}
-    query = "SELECT phase, correct FROM trials WHERE run = ? ORDER BY step"
-    for phase, correct in database.execute(query, (row["run"],)):
-        marks[phase].append(None if correct is None else bool(correct))
+    for each in trials:
+        marks[each["phase"]].append(None if each["correct"] is None else bool(each["correct"]))
     return Run(description, row["run"], row["participant"], json.loads(row["orders"]), marks)
 
 

@@ -34,6 +34,10 @@ NOTHING_FOUND = (
     "No model beats the baseline, which predicts each listener's usual responses\n"
     "without hearing the stimuli. So the estimates mean little, and are not shown."
 )
+_CHOSEN = (
+    "No model beats the baseline. That is common when trials are chosen to stay where a listener\n"
+    "is unsure, so judge each estimate by its interval."
+)
 _MOST_WITH_INTERVALS = 3  # parameters, in the printed summary
 
 
@@ -221,18 +225,20 @@ class Fits(Findings):
         return [related] * bool(len(self.relations))
 
     def shown(self) -> list[pd.DataFrame | str]:
-        if not self.scores.beats_baseline.any():
+        is_found = self.scores.beats_baseline.any()
+        if not is_found and "chosen_by" not in self.predictions:
             return [NOTHING_FOUND, self.scores]
         free = self.priors.parameter[self.priors.prior != "fixed"].unique()
         estimates = [name for name in self.listeners.columns if name.partition("[")[0] in free]
         labels = self.listeners.columns[: self.listeners.columns.get_loc("model") + 1]  # type: ignore[operator]
         names = [*labels, *(n for n in estimates if n[-1] == "]" or "[" not in n)]
-        if len(free) <= _MOST_WITH_INTERVALS:
+        if len(free) <= _MOST_WITH_INTERVALS or not is_found:
             names = [*labels, *estimates]
             names = [name + end for name in names for end in ("", "_low", "_high")]
         weak = listing(self.listeners.listener[~self.listeners.beats_baseline].unique())
+        doubt = weak and f"These listeners' fits do not reliably beat the baseline: {weak}."
         return [
-            weak and f"These listeners' fits do not reliably beat the baseline: {weak}.",
+            doubt if is_found else _CHOSEN,
             self.listeners.filter([*names, "d_prime", "at_bound"]),
             self.scores,
             *self.shown_of_groups(),

@@ -131,13 +131,15 @@ class Session:
         Returns
         -------
         pandas.DataFrame
-            The pool's rows in the order heard, with ``trial`` (from 1), ``pool_row`` and
-            ``response``. A column of the pool that had such a name is kept, as ``input_trial``.
+            The pool's rows in the order heard, with ``trial`` (from 1), ``pool_row``,
+            ``chosen_by`` and ``response``. A column of the pool that had such a name is kept, as
+            ``input_trial``.
         """
         rows = [row for row, _ in self.history]
         added: dict[str, Any] = {
             "trial": np.arange(len(rows)) + 1,
             "pool_row": rows,
+            "chosen_by": type(self).__name__.lower(),
             "response": self._responses(),
         }
         names = [*self.pool.columns]

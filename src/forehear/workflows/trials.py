@@ -27,6 +27,8 @@ from .sources import as_list
 
 logger = logging.getLogger("forehear")
 
+_CARRIED = (*LABELS, "chosen_by")  # the last marks adaptive trials, for which a baseline is strong
+
 TaskLike: TypeAlias = str | Task | type[Task] | Model | Sequence[Model]
 
 
@@ -121,7 +123,7 @@ class Trials:
         parts = [
             pd.DataFrame(
                 {
-                    **{n: table.raw.values(table.column(n)) for n in LABELS if table.has(n)},
+                    **{n: table.raw.values(table.column(n)) for n in _CARRIED if table.has(n)},
                     **(
                         {"file": legible(str(table.path))}
                         if table.path and len(self.tables) > 1
@@ -134,7 +136,7 @@ class Trials:
         ]
         written = pd.concat(parts).iloc[trials.input_row.to_numpy()].set_axis(trials.index)
         labels = trials[["listener", "trial"]].assign(**{str(n): written[n] for n in written})
-        return labels.filter(["listener", *LABELS, "file", "row"])
+        return labels.filter(["listener", *_CARRIED, "file", "row"])
 
     def column(self, name: str, trials: pd.DataFrame | None = None) -> "pd.Series[Any]":
         """Read any column of the tables, for all the trials or for some. Or take the task's own."""
