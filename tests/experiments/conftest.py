@@ -18,6 +18,15 @@ from forehear.experiments import jspsych
 from forehear.experiments.server import application
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+# Without a toolbar and a GPU, a visit takes half the CPU time. This list replaces Playwright's, so
+# it also has the features that would ask the network for something.
+_UNUSED_FEATURES = (
+    "InitialWebUI,WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIReloadButton,"
+    "SpareRendererForSitePerProcess,PaintHolding,DestroyProfileOnBrowserClose,"
+    "MediaRouter,OptimizationHints,NetworkTimeServiceQuerying,AimEnabled,PreconnectToSearch,"
+    "LensOverlay,HttpsUpgrades,HttpsFirstBalancedModeAutoEnable"
+)
+_LEAN = ["--disable-gpu", "--disable-software-rasterizer", f"--disable-features={_UNUSED_FEATURES}"]
 
 
 def needs(program, path):
@@ -36,7 +45,7 @@ def npm():
 def browser(npm):
     needs("chromium", CHROMIUM)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=_LEAN)
 
 
 @pytest.fixture

@@ -324,7 +324,7 @@ def test_responses_go_straight_into_fit(make, served, run):
         Caller(served(answer), Path(answer), "P1").finish(how)
         assert run(f"responses {answer} -o out/{answer}.csv")[0] == 0
         task, options = fitting.split(" ", 1)
-        status, _, err = run(f"fit {task} out/{answer}.csv {options} -o fit-{answer}")
+        status, _, err = run(f"fit {task} out/{answer}.csv {options} --folds 2 -o fit-{answer}")
         assert status == 0, err
         listeners = pd.read_csv(f"fit-{answer}/listeners.csv")
         assert listeners[["listener", "trials"]].iloc[0].tolist() == ["P1", 24]

@@ -24,7 +24,7 @@ def test_a_simulated_listener_is_recovered_through_the_browser(custom, served, v
 
     assert run("responses study -o trials.csv")[0] == 0
     assert np.array_equal(pd.read_csv("trials.csv").sort_values("step_st").response, says_higher)
-    assert run("fit psychometric trials.csv --x step_st -o fit --jobs 1")[0] == 0
+    assert run("fit psychometric trials.csv --x step_st -o fit --folds 2 --jobs 1")[0] == 0
     fitted = pd.read_csv("fit/listeners.csv").iloc[0]
     assert 0.3 < fitted.threshold_low < 1 < fitted.threshold_high < 1.7
     assert fitted.width_low < 0.5 * 3.29 < fitted.width_high

@@ -93,15 +93,18 @@ def test_the_usual_ids_are_recognised_and_every_parameter_is_kept(make, served, 
 
 
 @pytest.mark.parametrize("text", ["Taking part is up to you.", "How old are you"])
-def test_texts_that_change_after_they_are_read_are_shown_again(make, started, visit, text):
+def test_texts_that_change_after_they_are_read_are_shown_again(make, served, visit, text):
     folder = make("contraction")
-    visitor, (server, url) = visit(folder), started(folder, "--port", 0)
+    visitor, url = visit(folder), served(folder)
     visitor.page.goto(f"{url}?participant=P1")
     visitor.press("I agree")
-    server.kill()
-    server.wait()
     edit(folder, text, "Something new")
-    started(folder, "--port", url.rstrip("/").rpartition(":")[2])
+    restarted = served(folder)
+
+    def forward(route):
+        route.fulfill(response=route.fetch(url=route.request.url.replace(url, restarted)))
+
+    visitor.page.route("**/api/**", forward)
     visitor.press("Continue")
     expect(visitor.page.get_by_text("has changed since you opened it")).to_be_visible()
     assert rows(folder, "SELECT * FROM runs") == []

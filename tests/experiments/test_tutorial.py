@@ -11,7 +11,7 @@ import forehear
 
 PAGE = (Path(__file__).parents[2] / "docs/tutorials/experiments.md").read_text("utf-8")
 BRIEF = "--tone-s 0.01 --ramp-s 0 --ioi-s 0.01 --rate-hz 8000 --headphone-trials 1 --jobs 1"
-COARSE = "--grid memory=4 noise=3 threshold=6 --jobs 1"
+COARSE = "--grid memory=4 noise=3 threshold=6 --folds 2 --jobs 1"
 SHORTENED = {
     "experiment": f"{BRIEF} --repeats 1 --tones 20 --training-trials 2 --pass-streak 2",
     "recover": f"{COARSE} --listeners 4",

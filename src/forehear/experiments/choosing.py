@@ -10,7 +10,7 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from forehear.core.errors import InputError, check_choice
+from forehear.core.errors import InputError, check_choice, concerning
 from forehear.core.kinds import TASKS
 from forehear.core.settings import About, Settings
 from forehear.fitting.adaptive.beliefs import predictions, thinned
@@ -77,7 +77,8 @@ class Choosing(Settings, ABC):
             self.balance and not isinstance(test.question, Scale) and (answers or True)
         )
         shared |= {} if self.reuse is None else {"reuse": self.reuse}
-        rule, seeks_right = self._rule(procedure, test.question, pool, {**options, **shared})
+        with concerning("choosing among the test's trials"):  # which is what a row's number counts
+            rule, seeks_right = self._rule(procedure, test.question, pool, {**options, **shared})
         follow = self.follow or ("correct" if seeks_right and is_marked else "response")
         _check_responses(rule, test.question, follow)
         if follow == "response" and not self.follow:
