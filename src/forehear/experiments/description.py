@@ -104,8 +104,8 @@ class Phase(Record):
         if self.block_sizes:
             blocks = (numbers[start:end] for start, end in pairwise(self._edges))
             return [int(number) for block in blocks for number in rng.permutation(block)]
-        numbers = numbers.reshape(-1, self.turns, self.together)
-        kinds = [rng.permutation(numbers[:, (run - 1 + k) % self.turns]) for k in range(self.turns)]
+        groups = numbers.reshape(-1, self.turns, self.together)
+        kinds = [rng.permutation(groups[:, (run - 1 + k) % self.turns]) for k in range(self.turns)]
         return list(np.stack(kinds, axis=1).ravel().tolist())
 
     def block_at(self, done: int) -> tuple[int, range]:
