@@ -285,7 +285,12 @@ TONES = pd.DataFrame({"f1_hz": [400, 500, 600], "f2_hz": [410, 480, 610]})
         (model_of(logistic), LEVELS, {"precision": {"center": 1}}, "Did you mean centre"),
         (model_of(logistic), LEVELS, {"precision": 0.1}, "by a parameter's name"),
         (model_of(logistic), LEVELS, {"certainty": 0.9}, "there is only one"),
-        (model_of(logistic), LEVELS, {"balance": "x"}, "at most 36 right answers"),
+        (
+            model_of(logistic),
+            pd.DataFrame({"x": range(37)}),
+            {"balance": "x"},
+            "at most 36 right answers",
+        ),
         (
             model_of(logistic),
             LEVELS.assign(signal=LEVELS.x > 2),
