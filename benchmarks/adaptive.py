@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 import questplus
 from scipy.special import ndtr
-from timing import machine
 
 import forehear
 
@@ -130,6 +129,5 @@ def on_psychometric():
     )
 
 
-print(machine())
 on_change()
 on_psychometric()

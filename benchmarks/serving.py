@@ -19,7 +19,6 @@ from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
 import numpy as np
-from timing import machine
 
 import forehear
 from forehear.experiments.description import Description
@@ -121,7 +120,6 @@ def spread(ms):
     )
 
 
-print(machine())
 with tempfile.TemporaryDirectory() as scratch:
     people = run(study := Path(scratch, "study"))
     trials = forehear.responses(study).trials

@@ -20,6 +20,7 @@ from forehear.core.kinds import TASKS
 from forehear.core.listener import chosen_listener
 from forehear.experiments.procedures import PROCEDURES
 from forehear.features import clock
+from forehear.fitting.adaptive.rules import USUAL_TRIALS
 from forehear.gp import kernels
 from forehear.tasks.tables import TableOptions
 from forehear.workflows import pitch as pitch_workflow
@@ -50,6 +51,7 @@ CALLS = {
 }
 # What the library takes a setting of None to mean.
 FALLBACKS = {
+    "n_trials": USUAL_TRIALS,
     "frame_s": clock.DEFAULT_FRAME_S,
     "listener": chosen_listener(None, {})[0].kind,
     "operator": forehear.DREX(integration="late").operator,

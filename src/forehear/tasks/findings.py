@@ -212,6 +212,11 @@ class Fits(Findings):
     priors: pd.DataFrame
     functions: pd.DataFrame = field(default_factory=pd.DataFrame)
 
+    def verdict(self) -> list[str]:
+        if not self.beats_baseline and "chosen_by" in self.predictions:
+            return [_CHOSEN.replace("\n", " ")]
+        return super().verdict()
+
     def conclusions(self) -> list[str]:
         best = self.scores.model[self.scores.beats_baseline].iloc[0]
         return [
