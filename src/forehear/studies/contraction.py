@@ -106,11 +106,8 @@ def run(rng: np.random.Generator) -> Findings:
             f"with a fixed one. From two octaves away, it is {far:.2f} with a learned prior.",
             rule="From half an octave away, the attraction is over 0.1 with a learned prior and "
             "under 0.05 with a fixed one. It is weaker from two octaves away.",
-            checks=[
-                min(near["learned"]) > 0.1,
-                np.abs(near["fixed"]).max() < 0.05,
-                far < near["learned"][1],
-            ],
+            checks=[min(near["learned"]) > 0.1],
+            controls=[np.abs(near["fixed"]).max() < 0.05, far < near["learned"][1]],
         ),
         Claim(
             claim="The recent bias depends less on the distribution than the long-term bias does.",

@@ -220,8 +220,7 @@ def drawn(scenes: dict[str, Scene]) -> Figure:
         part.align_ylabels()
     figure.supxlabel(
         "Dots are what was heard, and blue is what was expected. Darker purple is a stronger "
-        "belief "
-        "in that length of context.",
+        "belief in that length of context.",
         size="medium",
     )
     return figure

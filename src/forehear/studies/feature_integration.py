@@ -81,14 +81,14 @@ def run(rng: np.random.Generator) -> Findings:
         published="It fitted people best.",
         obtained=f"{evidence.index[0]} has the most evidence, "
         f"by {listed(evidence.iloc[0] - evidence[1:4])} "
-        f"nats over {', '.join(evidence.index[1:4])}.",
+        f"nats over the next three ({', '.join(evidence.index[1:4])}).",
         rule="It has the greatest log evidence, summed over listeners.",
         checks=[evidence.index[0] == TRUE],
     )
     distinct = Claim(
         claim="The comparison singles out the stage, the orders and the operator.",
         published="It picks late integration, order 2 in both features, and the operator MAX.",
-        obtained=f"{', '.join(close)} are within two standard errors of the best held-out score.",
+        obtained=f"Within two standard errors of the best held-out score are: {', '.join(close)}.",
         rule="All of those are Late, all are D22, and all are MAX.",
         checks=[close.str.contains(part).all() for part in TRUE.split("_")],
     )

@@ -23,6 +23,9 @@ class Claim:
         What the rerun must show for the claim to count as reproduced, in a sentence.
     checks
         Whether each part of that rule holds, worked out from the numbers.
+    controls
+        The same for the parts that would also hold if there were no effect at all, such as that a
+        control condition shows none. These can lower the verdict, but they earn nothing alone.
 
     Examples
     --------
@@ -36,13 +39,14 @@ class Claim:
     obtained: str
     rule: str
     checks: Collection[Any]
+    controls: Collection[Any] = ()
 
     @property
     def verdict(self) -> str:
         """The outcome, by how many checks hold: "reproduced", "partly" or "not reproduced"."""
         if not any(self.checks):
             return "not reproduced"
-        return "reproduced" if all(self.checks) else "partly"
+        return "reproduced" if all([*self.checks, *self.controls]) else "partly"
 
 
 @dataclass(frozen=True)
@@ -107,11 +111,12 @@ def listed(values: Iterable[float], decimals: int = 1) -> str:
     Returns
     -------
     str
-        The numbers, rounded and separated by commas.
+        The numbers, rounded and separated by commas, with "and" before the last.
 
     Examples
     --------
     >>> listed([0.26, -0.01, 3])
-    '0.3, 0.0, 3.0'
+    '0.3, 0.0 and 3.0'
     """
-    return ", ".join(f"{round(value, decimals) + 0:.{decimals}f}" for value in values)
+    words = [f"{round(value, decimals) + 0:.{decimals}f}" for value in values]
+    return ", ".join([*words[:-2], " and ".join(words[-2:])])

@@ -19,9 +19,9 @@ _VERDICTS = {
 _PARTS = {"published": "Published", "obtained": "Obtained here", "rule": "Rule"}
 _INTRODUCTION = (
     "Each study reruns a published result on simulated listeners, and tests the source's claims. "
-    "A claim is reproduced if every part of its rule holds, and partly reproduced if some do. The "
-    "rules are ours, and so are any values that the sources leave out. Unless a study says "
-    "otherwise, error bars and bands are 95% bootstrap intervals."
+    "A claim is reproduced if every part of its rule holds, and partly reproduced if some of the "
+    "effects that it names are found. The rules are ours, and so are any values that the sources "
+    "leave out. Unless a study says otherwise, error bars and bands are 95% bootstrap intervals."
 )
 _STYLE = """
 body { font: 17px/1.5 system-ui, sans-serif; max-width: 52rem; margin: 2rem auto; padding: 0 1rem }

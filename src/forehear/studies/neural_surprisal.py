@@ -165,8 +165,7 @@ def run(rng: np.random.Generator) -> Findings:
             claim="The regression ERP recovers the effect of surprisal, despite the overlap.",
             published=planted,
             obtained=f"The peak is {rerp_uv:.2f} µV per bit at {rerp_ms:.0f} ms, and its cluster "
-            "has "
-            f"p = {cluster.p:.3f}.",
+            f"has p = {cluster.p:.3f}.",
             rule="It is within 10% and 10 ms, and inside a cluster with p under 0.05.",
             checks=[
                 abs(rerp_uv + 1) < 0.1,
@@ -198,8 +197,7 @@ def run(rng: np.random.Generator) -> Findings:
             claim="Phase locking falls at the model's changepoints.",
             published="Seven tones were made to lose their usual response.",
             obtained=f"It falls by {-np.mean([each.change for each in locking]):.2f}, with p < "
-            "0.05 for "
-            f"{sum(each.p < 0.05 for each in locking)} of {LISTENERS} listeners.",
+            f"0.05 for {sum(each.p < 0.05 for each in locking)} of {LISTENERS} listeners.",
             rule="It falls for every listener, and the median p is under 0.05.",
             checks=[
                 all(each.change < 0 for each in locking),

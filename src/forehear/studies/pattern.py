@@ -38,6 +38,7 @@ def run(rng: np.random.Generator) -> Findings:
         published="Above order 2 it is more surprising, with t(74) = 15.11 and p < 0.0001.",
         obtained=f"The mismatch is {listed(mismatch)} bits at orders 1 to 5.",
         rule="It is over 0.5 bit at orders 3 to 5, and not at orders 1 and 2.",
-        checks=list((mismatch > 0.5) == (mismatch.index > 2)),
+        checks=list(mismatch.loc[3:] > 0.5),
+        controls=list(mismatch.loc[:2] <= 0.5),
     )
     return Findings([claim], blocks, figure)

@@ -29,7 +29,7 @@ def run(rng: np.random.Generator) -> Findings:
     plot_means(
         ax, tones.assign(tone=tones.step + 1), x="tone", y="bits", by="condition", names=names
     )
-    ax.set(xlabel="Tone", ylabel="Surprisal (bits)")
+    ax.set(xlabel="Tone", ylabel="Surprisal (bits)", xlim=(0, 80))
     claim = Claim(
         claim="Surprisal grows with the length of the cycle, and is greatest with none.",
         published="MEG power falls in that order, and the surprisal mirrors it.",

@@ -58,11 +58,8 @@ def run(rng: np.random.Generator) -> Findings:
             f"semitones, {interval[6]:.2f} at 6, and at most {interval.loc[7:].max():.2f} above.",
             rule="It is over 0.7 below 6 semitones, within 0.05 of a half at 6, and under 0.3 "
             "above.",
-            checks=[
-                interval.loc[:5].min() > 0.7,
-                abs(interval[6] - 0.5) < 0.05,
-                interval.loc[7:].max() < 0.3,
-            ],
+            checks=[interval.loc[:5].min() > 0.7, interval.loc[7:].max() < 0.3],
+            controls=[abs(interval[6] - 0.5) < 0.05],
         ),
         Claim(
             claim="A tritone steps through the context tone, most often when that lies halfway.",
@@ -87,10 +84,8 @@ def run(rng: np.random.Generator) -> Findings:
             f"probabilities {listed(duration[[0.005, 0.02, 0.16, 0.32]], 2)}.",
             rule="The probability passes 0.58 between 5 and 20 ms, and changes by under 0.06 from "
             "160 to 320 ms.",
-            checks=[
-                duration[0.005] < 0.58 < duration[0.02],
-                abs(duration[0.32] - duration[0.16]) < 0.06,
-            ],
+            checks=[duration[0.005] < 0.58 < duration[0.02]],
+            controls=[abs(duration[0.32] - duration[0.16]) < 0.06],
         ),
     ]
     return Findings(

@@ -110,6 +110,8 @@ def claims(results: dict[tuple[str, str], Any]) -> list[Claim]:
         results[varied, "extended"] for varied in (*PARADIGMS, "halfway", "turns")
     )
 
+    is_near = np.abs(np.subtract(turns_st, [*PEOPLE_TURN_ST.values()])) < 0.5
+
     def both(varied: str, verb: str = "follows the context with probabilities") -> str:
         decimals, unit = (1, " semitones") if varied == "turns" else (2, "")
         plain, extended = (listed(results[varied, name], decimals) + unit for name in LISTENERS)
@@ -143,7 +145,8 @@ def claims(results: dict[tuple[str, str], Any]) -> list[Claim]:
             published="A context of 20 ms is enough to bias people.",
             obtained=f"As the context doubles from 5 to 320 ms, {both('context_s')}",
             rule="The extended listener's probability is under 0.58 at 5 ms, and over it at 20 ms.",
-            checks=[duration[0.005] < 0.58, duration[0.02] > 0.58],
+            checks=[duration[0.02] > 0.58],
+            controls=[duration[0.005] < 0.58],
         ),
         Claim(
             claim="Ordered runs move the point of ambiguity far from 6 semitones.",
@@ -151,6 +154,7 @@ def claims(results: dict[tuple[str, str], Any]) -> list[Claim]:
             "at 6 in shuffled runs.",
             obtained=f"In those runs, {both('turns', 'turns at')}",
             rule="The extended listener turns within half a semitone of people in each order.",
-            checks=list(np.abs(np.subtract(turns_st, [*PEOPLE_TURN_ST.values()])) < 0.5),
+            checks=list(is_near[:2]),
+            controls=list(is_near[2:]),
         ),
     ]

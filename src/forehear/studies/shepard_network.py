@@ -128,6 +128,7 @@ def claims(means: dict[tuple[str, str], "pd.Series[float]"]) -> list[Claim]:
             obtained=f"The true model fits best for {varied.mean():.0%} of listeners with a "
             f"context at every semitone, and for {narrow.mean():.0%} with one at only 4 or 8.",
             rule="The first share is at least 85%, and the second is under 70%.",
-            checks=[varied.mean() >= 0.85, narrow.mean() < 0.7],
+            checks=[varied.mean() >= 0.85],
+            controls=[narrow.mean() < 0.7],
         ),
     ]

@@ -9,8 +9,8 @@ simulated with our noise function, and hear the 810 stimuli 25 times. In the las
 harmonic numbers go up to 5, each stimulus is heard 400 times, and partials in one ear merge within
 0.35 ERB. We chose that width so that all four partials merge only where d is under 5%, which is
 true of just two stimuli. In those, each merged percept lies between the two notes' partials, so the
-two best readings of it are the right notes, and merging does no harm. Error bars are 95% intervals
-over the stimuli, whose numbers stand by the axis.
+two best readings of it are the right notes, and merging helps. Error bars are 95% intervals over
+the stimuli, whose numbers stand by the axis.
 """
 
 import numpy as np
@@ -40,13 +40,12 @@ def run(rng: np.random.Generator) -> Findings:
     known, unknown = (
         heard(diotic, OptimumProcessor(parsing=kind)) for kind in ("known", "unknown")
     )
-    cases = pd.DataFrame(
-        {
-            "A": known.groupby("sensitive").right.mean(),
-            "B": unknown.groupby("sensitive").right.mean(),
-        }
+    cases = pd.concat(
+        diotic.assign(parsing=kind, right=by_stimulus(answers, len(diotic)))
+        for kind, answers in (("known", known), ("unknown", unknown))
     )
-    gaps, accuracy = cases.A - cases.B, analysis.independence(known)
+    parsed = cases.pivot_table("right", "sensitive", "parsing")
+    gaps, accuracy = parsed.known - parsed.unknown, analysis.independence(known)
     noise = analysis.coding_noise(accuracy.one)
     ratios = noise / goldstein.CodingNoise()(noise.index.to_numpy())
     by_ear = heard(
@@ -55,7 +54,7 @@ def run(rng: np.random.Generator) -> Findings:
     low = design.query("m <= 5 and n <= 5 and condition in ['diotic', 'by-note']")
     merging = OptimumProcessor(parsing="known", resolution_erb=0.35)
     close = low.assign(
-        right=heard(low, merging, 400).right.to_numpy().reshape(len(low), -1).mean(axis=1),
+        right=by_stimulus(heard(low, merging, 400), len(low)),
         d=np.minimum(analysis.distance(low) // 5 * 5, 30),
     )
     ears = close.pivot_table("right", "d", "condition")
@@ -63,7 +62,7 @@ def run(rng: np.random.Generator) -> Findings:
 
     figure, axes = panels(2, 2)
     plot_harmonics(axes[0], axes[1], accuracy, noise)
-    plot_parsing(axes[2], cases, diotic.sensitive)
+    plot_parsing(axes[2], cases)
     plot_distance(axes[3], close)
     for ax in axes[2:]:
         ax.axhline(GUESS_RATE, color="0.6", lw=0.8, label="Guessing")
@@ -87,7 +86,8 @@ def run(rng: np.random.Generator) -> Findings:
             obtained=f"Knowing the parsing adds {gaps[True]:.2f} to the accuracy on "
             f"{diotic.sensitive.sum()} such stimuli, and {listed([gaps[False]], 2)} on the rest.",
             rule="The difference is over 0.05 on those stimuli, and under 0.03 on the rest.",
-            checks=[gaps[True] > 0.05, abs(gaps[False]) < 0.03],
+            checks=[gaps[True] > 0.05],
+            controls=[abs(gaps[False]) < 0.03],
         ),
         Claim(
             claim="Grouping by ear is no better than guessing if notes are split between the ears.",
@@ -97,18 +97,34 @@ def run(rng: np.random.Generator) -> Findings:
             checks=[abs(by_ear.right.mean() - GUESS_RATE) < 0.03],
         ),
         Claim(
-            claim="Sharing an ear harms only the closest partials, and they still beat guessing.",
-            published="Only where d is under 5% do people do worse with both notes in both ears, "
-            "and they are still well above 10%.",
-            obtained=f"Where d is under 5%, accuracy is {ears['diotic'][0]:.2f} with both notes in "
-            f"both ears, and {ears['by-note'][0]:.2f} with one in each. Elsewhere, sharing an ear "
-            f"costs at most {loss.iloc[1:].max():.2f}.",
-            rule="Sharing an ear costs over 0.05 where d is under 5%, and under 0.05 elsewhere. "
-            "Where d is under 5%, accuracy is still over 0.2.",
-            checks=[loss.iloc[0] > 0.05, loss.iloc[1:].max() < 0.05, ears["diotic"].iloc[0] > 0.2],
+            claim="Even the closest partials, in one ear, are named far better than by guessing.",
+            published="Where d is under 5%, people are still well above 10% right.",
+            obtained=f"There, accuracy is {ears['diotic'][0]:.2f} with both notes in both ears.",
+            rule="It is over 0.2.",
+            checks=[ears["diotic"][0] > 2 * GUESS_RATE],
+        ),
+        Claim(
+            claim="Sharing an ear harms the closest partials, and only those.",
+            published="Only where d is under 5% do people do worse with both notes in both ears.",
+            obtained=f"There, accuracy is {ears['diotic'][0]:.2f} with both notes in both ears, "
+            f"and {ears['by-note'][0]:.2f} with one in each. Elsewhere, sharing an ear costs at "
+            f"most {loss.iloc[1:].max():.2f}.",
+            rule="Sharing an ear costs over 0.05 where d is under 5%, and under 0.05 elsewhere.",
+            checks=[loss.iloc[0] > 0.05],
+            controls=[loss.iloc[1:].max() < 0.05],
         ),
     ]
-    return Findings(claims, accuracy.assign(noise=noise.to_numpy()).reset_index(), figure)
+    parts = {
+        "harmonics": accuracy.assign(noise=noise.to_numpy()).reset_index(),
+        "parsing": parsed.reset_index(),
+        "distance": ears.reset_index(),
+    }
+    return Findings(claims, pd.concat(parts, names=["part"]).reset_index("part"), figure)
+
+
+def by_stimulus(answers: pd.DataFrame, count: int) -> np.ndarray:
+    """Give the share of right answers to each of so many stimuli."""
+    return np.asarray(answers.right.to_numpy().reshape(count, -1).mean(axis=1))
 
 
 def plot_harmonics(
@@ -129,11 +145,11 @@ def plot_harmonics(
     right.minorticks_off()
 
 
-def plot_parsing(ax: Axes, cases: pd.DataFrame, sensitive: "pd.Series[bool]") -> None:
-    labels = "Parsing known (case A)", "Parsing unknown (case B)"
-    for case, offset, label in zip(cases, (-0.17, 0.17), labels, strict=True):
-        ax.bar(np.arange(2) + offset, cases[case], 0.32, label=label)
-    counts = sensitive.value_counts()
+def plot_parsing(ax: Axes, cases: pd.DataFrame) -> None:
+    names = {"known": "Parsing known (case A)", "unknown": "Parsing unknown (case B)"}
+    misparsed = np.where(cases.sensitive, "Sometimes", "Never")
+    plot_means(ax, cases.assign(kind=misparsed), x="kind", y="right", by="parsing", names=names)
+    counts = cases[cases.parsing == "known"].sensitive.value_counts()
     ax.set_xticks([0, 1], [f"Never ({counts[False]})", f"Sometimes ({counts[True]})"])
     ax.set(title="Knowing which partials go together", xlabel="Stimuli that are misparsed")
 

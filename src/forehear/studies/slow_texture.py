@@ -70,7 +70,8 @@ def run(rng: np.random.Generator) -> Findings:
             published=proposal,
             obtained=f"The areas are {listed(areas, 2)} for layers 1, 2 and 3.",
             rule="The area is over 0.9 for layer 3, and under 0.7 for layer 1.",
-            checks=[areas[2] > 0.9, areas[0] < 0.7],
+            checks=[areas[2] > 0.9],
+            controls=[areas[0] < 0.7],
         ),
         Claim(
             claim="The change surprises the slowest layer and not the first, and controls do "
@@ -80,7 +81,8 @@ def run(rng: np.random.Generator) -> Findings:
             f"change, and by {listed(in_controls)} bits in the controls.",
             rule="Over the next 32 tones it rises by over 1 bit in layer 3. It moves by under 0.3 "
             "bit in layer 1, and in every layer for the controls.",
-            checks=[at_change[3] > 1, abs(at_change[1]) < 0.3, in_controls.abs().max() < 0.3],
+            checks=[at_change[3] > 1],
+            controls=[abs(at_change[1]) < 0.3, in_controls.abs().max() < 0.3],
         ),
         Claim(
             claim="A single D-REX of a higher order does not hear the change as well.",
