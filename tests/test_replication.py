@@ -1,14 +1,18 @@
 """The studies beside an independent prototype's figures, and the folder that they are shown in."""
 
 import ast
+import json
+import re
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
 import forehear
-from forehear.studies import NAMES, Claim
+from forehear.studies import NAMES, Claim, shepard_network, slow_texture
+from forehear.studies.gallery import as_html
 
 R, P, N = "reproduced", "partly", "not reproduced"
 
@@ -20,7 +24,7 @@ def folder(tmp_path_factory):
     return folder
 
 
-def test_the_verdicts_include_the_two_failures(folder):
+def test_the_verdicts_include_the_failures(folder):
     summary = pd.read_csv(folder / "summary.csv")
     assert list(summary.columns) == ["study", "claim", "published", "obtained", "verdict"]
     assert summary.claim.str.contains(" Rule: ").all()
@@ -44,7 +48,7 @@ def test_the_verdicts_include_the_two_failures(folder):
         "shepard-context": [R, R, R, R],
         "shepard-extensions": [R, R, P, R, P],
         "shepard-network": [P, R, P, R],
-        "simultaneous-pitch": [R, R, R, P],
+        "simultaneous-pitch": [R, R, R, R, N],
         "neural-surprisal": [R, R, R, R, R],
         "gpfa": [R, R],
     }
@@ -87,6 +91,52 @@ def test_the_pages_show_every_study_and_escape_its_text(folder):
         assert f"({name}.png)" in gallery
         assert (folder / f"{name}.png").stat().st_size > 10_000
     assert "p &lt; 0.0001" in page
+    assert re.findall('href="#(.*?)"', page) == re.findall('<h2 id="(.*?)"', page)
+
+
+def test_each_study_leads_with_its_figure_and_one_sentence(folder):
+    gallery = (folder / "gallery.md").read_text("utf-8")
+    for name, study in json.loads((folder / "findings.json").read_text("utf-8"))["studies"].items():
+        assert f"({name}.png)\n\n{study['caption']}\n\n**" in gallery
+        assert (study["caption"].count("."), bool(study["method"])) == (1, True), name
+
+
+def test_markup_in_a_record_stays_text():
+    text = "<script>alert(1)</script> *a* | [b](c)"
+    claim = dict.fromkeys(["claim", "rule", "published", "obtained"], text) | {"verdict": P}
+    study = dict.fromkeys(["title", "caption", "method"], text) | {"seed": 0, "claims": [claim]}
+    assert (
+        as_html({"oddball": study}).count("&lt;script&gt;alert(1)&lt;/script&gt; *a* | [b](c)") == 8
+    )
+
+
+def test_the_guide_lists_every_study():
+    guide = (Path(__file__).parents[1] / "docs/guides/replicate.md").read_text("utf-8")
+    assert [name for name in NAMES if f"`{name}`" not in guide] == []
+
+
+def test_clouds_that_never_change_bear_out_no_claim_about_layers(monkeypatch):
+    monkeypatch.setattr(slow_texture, "cloud", lambda rng, drifts: rng.normal(69, 4, 640))
+    monkeypatch.setattr(slow_texture, "CLOUDS", 20)
+    monkeypatch.setattr(slow_texture, "drawn", lambda *_: None)
+    claims = slow_texture.run(np.random.default_rng(0)).claims
+    assert [claim.verdict for claim in claims] == [N, N, N]
+
+
+def test_models_that_guess_bear_out_no_claim_of_a_bias_or_of_a_difference():
+    levels = {
+        "context_st": range(12),
+        "gap_s": [0.5, 32, 64],
+        "spacing_oct": [2, 4],
+        "design": "ab",
+    }
+    means = {
+        (varied, model): pd.Series(0.5, list(values))
+        for varied, values in levels.items()
+        for model in ("tracking", "network")
+    }
+    # The third claim is that the network has no bias.
+    assert [claim.verdict for claim in shepard_network.claims(means)] == [N, N, R, N]
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -97,9 +147,20 @@ def test_a_study_imports_only_public_names(name):
             assert node.module in ("forehear", "forehear.studies")
 
 
-@pytest.mark.parametrize(("checks", "verdict"), [([1, 1], R), ([0, 1], P), ([0, 0], N)])
-def test_a_verdict_follows_from_the_checks(checks, verdict):
-    assert Claim(claim="", published="", obtained="", rule="", checks=checks).verdict == verdict
+@pytest.mark.parametrize(
+    ("checks", "controls", "verdict"),
+    [
+        ([1, 1], [], R),
+        ([0, 1], [], P),
+        ([0, 0], [], N),
+        ([1], [1], R),
+        ([1], [0], P),
+        ([0], [1], N),
+    ],
+)
+def test_a_verdict_follows_from_the_checks(checks, controls, verdict):
+    texts = dict.fromkeys(["claim", "published", "obtained", "rule"], "")
+    assert Claim(**texts, checks=checks, controls=controls).verdict == verdict
 
 
 def test_a_folder_gathers_studies_and_a_seed_settles_each(run):

@@ -149,12 +149,13 @@ def claims(results: dict[tuple[str, str], Any]) -> list[Claim]:
             controls=[duration[0.005] < 0.58],
         ),
         Claim(
-            claim="Ordered runs move the point of ambiguity far from 6 semitones.",
+            claim="Ordered runs move the point of ambiguity from 6 semitones to 10, or to 2.",
             published="People turn at 10 semitones in ascending runs, at 2 in descending runs, and "
             "at 6 in shuffled runs.",
             obtained=f"In those runs, {both('turns', 'turns at')}",
-            rule="The extended listener turns within half a semitone of people in each order.",
-            checks=list(is_near[:2]),
-            controls=list(is_near[2:]),
+            rule="The extended listener turns above 7 in ascending runs and below 5 in descending "
+            "ones, and within half a semitone of people in each order.",
+            checks=[turns_st[0] > 7, turns_st[1] < 5, *is_near[:2]],
+            controls=[is_near[2]],
         ),
     ]

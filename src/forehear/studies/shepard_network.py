@@ -7,9 +7,10 @@ Adam (2018), section 4.2.3.2, sets his tracking model against the network of Hua
 (2015). Our network is a reconstruction from his description, and has not been checked against their
 paper, so a failure here may be ours. Both simulated listeners have their default settings. The
 network's decision noise of 0.1 is our choice, and sets the size of its bias. There are five context
-tones before a gap, and otherwise one, which takes each position in turn. In the last panel, 20
-listeners are simulated from each model for 96 trials, and both models are fitted to each listener.
-Bars are 95% intervals, and the grey lines mark guessing.
+tones before a gap, and otherwise one, which takes each position in turn. With five, the network
+would keep some bias even at a spacing of 4 octaves. In the last panel, 20 listeners are simulated
+from each model for 96 trials, and both models are fitted to each listener. Bars are 95% intervals,
+and the grey lines mark guessing.
 """
 
 import numpy as np
@@ -118,7 +119,8 @@ def claims(means: dict[tuple[str, str], "pd.Series[float]"]) -> list[Claim]:
             claim="The network has no bias when components are over an octave apart.",
             published="Adam predicts this from its fixed tuning. People are biased at 2 octaves.",
             obtained=f"At 0.5, 1, 2 and 4 octaves, the network follows the context with "
-            f"probabilities {listed(spacing, 2)}.",
+            f"probabilities {listed(spacing, 2)}. The tracking listener gives "
+            f"{listed(means['spacing_oct', 'tracking'], 2)}.",
             rule="Its probability is within 0.05 of a half at 2 octaves, and at 4.",
             checks=list(abs(spacing[[2, 4]] - 0.5) < 0.05),
         ),
