@@ -25,6 +25,7 @@ FEATURES = ["pitch_st", "azimuth_deg"]
 CHANGES = {"incr-low": "pitch", "low-incr": "location", "incr-incr": "both"}
 KNOWN: dict[str, Any] = {"softness": 0.25, "lapse": 0.05}
 SEARCH: dict[str, Any] = {
+    "models": "all",
     "fix": KNOWN,
     "grid": {"memory": 12, "noise": 8},
     "ranges": {"memory": (10, 61)},
@@ -50,7 +51,7 @@ def run(rng: np.random.Generator) -> Findings:
         )
         for n in range(18)
     )
-    scores = fit("change", trials, features=FEATURES, models="all", **SEARCH).scores
+    scores = fit("change", trials, features=FEATURES, **SEARCH).scores
     scores = scores[scores.model != "baseline"].drop(columns="beats_baseline")
     evidence = scores.set_index("model").log_evidence.sort_values(ascending=False)
     close = scores.model[-scores.difference <= 2 * scores.standard_error]

@@ -99,14 +99,14 @@ def run(rng: np.random.Generator) -> Findings:
         Claim(
             claim="Even the closest partials, in one ear, are named far better than by guessing.",
             published="Where d is under 5%, people are still well above 10% right.",
-            obtained=f"There, accuracy is {ears['diotic'][0]:.2f} with both notes in both ears.",
+            obtained=f"With both notes in both ears, accuracy there is {ears['diotic'][0]:.2f}.",
             rule="It is over 0.2.",
             checks=[ears["diotic"][0] > 2 * GUESS_RATE],
         ),
         Claim(
             claim="Sharing an ear harms the closest partials, and only those.",
             published="Only where d is under 5% do people do worse with both notes in both ears.",
-            obtained=f"There, accuracy is {ears['diotic'][0]:.2f} with both notes in both ears, "
+            obtained=f"Accuracy there is {ears['diotic'][0]:.2f} with both notes in both ears, "
             f"and {ears['by-note'][0]:.2f} with one in each. Elsewhere, sharing an ear costs at "
             f"most {loss.iloc[1:].max():.2f}.",
             rule="Sharing an ear costs over 0.05 where d is under 5%, and under 0.05 elsewhere.",
