@@ -26,6 +26,7 @@ _INTRODUCTION = (
 _STYLE = """
 body { font: 17px/1.5 system-ui, sans-serif; max-width: 52rem; margin: 2rem auto; padding: 0 1rem }
 h2 { font-size: 1.3rem; margin-top: 3rem; padding-top: 1.5rem; border-top: 1px solid #ccc }
+a { color: #0063a0; text-decoration: none }
 img { max-width: 100% }
 ul { margin-top: -.7rem; color: #444; font-size: .92rem }
 table { border-collapse: collapse }
@@ -64,7 +65,7 @@ def as_html(studies: dict[str, Any]) -> str:
 
 def _section(name: str, study: dict[str, Any]) -> Iterator[str]:
     yield f"## {_title(study)}"
-    yield f"![{name}]({name}.png)"
+    yield f"[![{name}]({name}.png)]({name}.png)"
     if study.get("caption"):
         yield _plain(study["caption"])
     for claim in study["claims"]:
