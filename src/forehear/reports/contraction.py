@@ -69,6 +69,7 @@ def plot_curves(curves: pd.DataFrame) -> Figure:
                     line.octaves, line.low, line.high, color=drawn.get_color(), alpha=0.15, lw=0
                 )
         ax.set(title=_title(str(term)), xlabel=_label(str(term)))
+        ax.locator_params(axis="x", nbins=6)
     for ax in axes[len(terms) :]:
         ax.remove()
     figure.supylabel(_BIAS, size="medium")
