@@ -106,7 +106,7 @@ def test_the_decay_is_fitted_as_by_brute_force_on_request_and_is_otherwise_kept(
     percepts = np.array([[ShiftNetwork(decay_s=s).shifts(x)[-1] for x in scenes] for s in decays_s])
     p = ndtr(percepts / np.geomspace(0.005, 2, 200)[:, None, None])
     ups = trials.response.to_numpy().reshape(150, -1).sum(axis=0)
-    posterior = binom.pmf(ups, 150, p).prod(axis=2).sum(axis=0)
+    posterior = np.exp(binom.logpmf(ups, 150, p).sum(axis=2)).sum(axis=0)
     assert row.decay_s == pytest.approx(gmean(decays_s, weights=posterior), rel=0.03)
 
     (saved,) = forehear.fit("shepard", trials, models=network).saved.values()

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from scipy.stats import binomtest
 
 from . import groups
+from .change import change_files
 from .gain import plot_gain
 from .grids import grid_of_axes, shortened
 from .responses import plot_responses
@@ -35,7 +36,7 @@ def fit_files(fits: Any, files: dict[str, Any]) -> dict[str, Any]:
     if fits.fits.model.nunique() == 1:
         del files["fits.csv"], figures["scores"]
     files |= {f"{name}.png": draw for name, draw in figures.items() if f"{name}.csv" in files}
-    return groups.group_files(fits, files, units)
+    return groups.group_files(fits, change_files(fits, files), units)
 
 
 def recovery_files(recovery: Any, files: dict[str, Any]) -> dict[str, Any]:

@@ -88,8 +88,8 @@ def run(rng: np.random.Generator) -> Findings:
             claim="A single D-REX of a higher order does not hear the change as well.",
             published=proposal,
             obtained=f"The areas are {listed(single, 2)} at orders 4, 8 and 16.",
-            rule="Each is at least 0.1 below that of layer 3.",
-            checks=[area < areas[2] - 0.1 for area in single],
+            rule="Layer 3's area is over 0.9, and each of these is at least 0.1 below it.",
+            checks=[areas[2] > max(0.9, area + 0.1) for area in single],
         ),
     ]
     return Findings(claims, course.reset_index(), drawn(pitches_st[0], bins))
