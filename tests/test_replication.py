@@ -186,5 +186,5 @@ def test_a_file_of_the_users_is_not_replaced(run):
 
 def test_listing_and_mistakes(run):
     assert all(f"  {name} " in run("replicate")[1] for name in NAMES)
-    assert "a study must be one of oddball" in run("replicate odball")[2]
+    assert "Did you mean oddball?" in run("replicate odball")[2]
     assert "names of studies or --all" in run("replicate -o out")[2]

@@ -149,6 +149,8 @@ def _from_folder(folder: Path, kind: str | None) -> Any:
     report, fields = _named(FOLDERS[kind].report), dict[str, Any]()
     if kind == "fit" and "shared.csv" in names:
         report = _named("tasks.change.SpeededFits")
+    elif kind == "fit" and names & {"sensitivity.csv", "hinge.csv"}:
+        report = _named("tasks.change.ChangeFits")
     for name, file in report.stored().items():
         if not (path := folder / file).is_file():
             fields[name] = pd.DataFrame() if path.suffix == ".csv" else None
