@@ -25,6 +25,7 @@ FEATURES = ["pitch_st", "azimuth_deg"]
 CHANGES = {"incr-low": "pitch", "low-incr": "location", "incr-incr": "both"}
 KNOWN: dict[str, Any] = {"softness": 0.25, "lapse": 0.05}
 SEARCH: dict[str, Any] = {
+    "models": "all",
     "fix": KNOWN,
     "grid": {"memory": 12, "noise": 8},
     "ranges": {"memory": (10, 61)},
@@ -50,7 +51,7 @@ def run(rng: np.random.Generator) -> Findings:
         )
         for n in range(18)
     )
-    scores = fit("change", trials, features=FEATURES, models="all", **SEARCH).scores
+    scores = fit("change", trials, features=FEATURES, **SEARCH).scores
     scores = scores[scores.model != "baseline"].drop(columns="beats_baseline")
     evidence = scores.set_index("model").log_evidence.sort_values(ascending=False)
     close = scores.model[-scores.difference <= 2 * scores.standard_error]
@@ -81,14 +82,14 @@ def run(rng: np.random.Generator) -> Findings:
         published="It fitted people best.",
         obtained=f"{evidence.index[0]} has the most evidence, "
         f"by {listed(evidence.iloc[0] - evidence[1:4])} "
-        f"nats over {', '.join(evidence.index[1:4])}.",
+        f"nats over the next three ({', '.join(evidence.index[1:4])}).",
         rule="It has the greatest log evidence, summed over listeners.",
         checks=[evidence.index[0] == TRUE],
     )
     distinct = Claim(
         claim="The comparison singles out the stage, the orders and the operator.",
         published="It picks late integration, order 2 in both features, and the operator MAX.",
-        obtained=f"{', '.join(close)} are within two standard errors of the best held-out score.",
+        obtained=f"Within two standard errors of the best held-out score are: {', '.join(close)}.",
         rule="All of those are Late, all are D22, and all are MAX.",
         checks=[close.str.contains(part).all() for part in TRUE.split("_")],
     )
