@@ -91,6 +91,7 @@ CASES = {
         "inclusion listeners scores predictions curves observers bias_driven history",
         bias_driven=True,
         history=True,
+        pooling="complete",
         models="no-bias,linear,additive,additive-rich,"
         "observer-fixed,observer-learned,observer-extended",
     ),
