@@ -11,7 +11,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from .arrays import Floats
+from .arrays import Floats, Ints
 from .errors import InputError, check_choice
 from .expectations import USUAL_OUTPUTS, Output, as_dataset
 from .kinds import LISTENERS
@@ -66,6 +66,12 @@ class Panel:
     edges_s: Floats | None = None
     heard: Floats | None = None
     is_roll: bool = False
+
+
+def column_starts(result: xr.Dataset, steps: int, most: int = 1200) -> Ints:
+    """Divide steps evenly among a `Panel`'s columns. A page, which zooms, asks for more of them."""
+    most = max(most, settings_of(result).get("picture_columns", 0))
+    return np.unique(np.linspace(0, steps, most, endpoint=False, dtype=np.int64))
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import xarray as xr
 
 from forehear.core.arrays import Floats, Ints
 from forehear.core.expectations import BY_TIME, Output
-from forehear.core.listener import Listener, Panel, Prepared, Setup
+from forehear.core.listener import Listener, Panel, Prepared, Setup, column_starts
 from forehear.core.notices import notify
 from forehear.core.results import settings_of
 from forehear.core.settings import About, Free
@@ -22,7 +22,6 @@ from .summaries import recent_mean, spread_moments, summarised
 _MOST_LAYERS = 8
 # Without these, a steady stretch would sharpen a slower layer until rounding errors surprised it.
 _LEAST_NOISE, _SPREAD_NOISE = 0.01, 0.03  # in SDs of the prior, and in spreads of such an SD
-_COLUMNS = 1200  # of a picture
 _SHARED = ("order", "hazard", "memory", "noise", "prior", "capacity", "first_lags")
 _SIGNALS = {
     "surprisal": ("bits", "-log2 density of the step that ends here"),
@@ -142,7 +141,7 @@ class LayeredListener(Listener):
         groups = rows_by_group(result.get("group_of_step"), result.sizes["time"]).values()
         numbers, rows = range(model["layers"]), np.concatenate(list(groups))
         bits = np.transpose([result[f"layer{n + 1}_belief_change"].values[rows] for n in numbers])
-        starts = np.unique(np.linspace(0, len(rows), _COLUMNS, endpoint=False, dtype=int))
+        starts = column_starts(result, len(rows))
         panel = Panel(
             shades=np.maximum.reduceat(np.nan_to_num(bits), starts),
             starts=starts,

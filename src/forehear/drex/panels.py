@@ -12,7 +12,7 @@ import numpy as np
 import xarray as xr
 
 from forehear.core.arrays import Floats, Ints
-from forehear.core.listener import Panel
+from forehear.core.listener import Panel, column_starts
 from forehear.core.results import settings_of
 from forehear.core.steps import rows_by_group
 from forehear.core.units import as_heard
@@ -22,7 +22,6 @@ from .checks import for_each
 if TYPE_CHECKING:
     from .listener import DREX
 
-_COLUMNS = 1200
 _DENSITY_ROWS = 160
 _CONTEXT_ROWS = 120
 _NEGLIGIBLE = 1e-6
@@ -36,7 +35,7 @@ def panels(listener: "DREX", result: xr.Dataset, shown: Sequence[str]) -> list[P
     else:
         x = as_heard(result.input.values, names, settings.get("scale", "linear"))
     groups = list(rows_by_group(result.get("group_of_step"), len(x)).values())
-    starts = np.unique(np.linspace(0, len(x), _COLUMNS, endpoint=False).astype(np.int64))
+    starts = column_starts(result, len(x))
     grids = {f: listener.stream().grid(x, _DENSITY_ROWS)[f] for f in map(names.index, shown)}
     longest = result.sizes["hypothesis"] + overlap  # the phases differ by a step
     edges = np.unique(np.geomspace(1, longest + 1, _CONTEXT_ROWS).round().astype(np.int64)) - 1

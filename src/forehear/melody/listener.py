@@ -287,7 +287,7 @@ class MelodyListener(Listener):
             return []
         listener, steps = cls.from_dict(settings_of(result)["model"]), steps_in(result)
         heard = heard_in(steps, timing=listener.timing)
-        return panels(steps, listener._outputs(steps, heard, ["distribution", "keys"]))
+        return panels(result, steps, listener._outputs(steps, heard, ["distribution", "keys"]))
 
     def _outputs(self, steps: Steps, heard: Heard, extras: Collection[str]) -> dict[str, Any]:
         return results.outputs_of(steps, heard, self.weights, self.memory, self.probe, extras)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from forehear.core.listener import Panel
+from forehear.core.listener import Panel, column_starts
 from forehear.core.results import settings_of
 from forehear.core.steps import Feature, Steps, rows_by_group
 from forehear.core.units import as_heard, in_semitones, semitones_to_hz
@@ -32,9 +32,9 @@ def steps_in(result: xr.Dataset) -> Steps:
     )
 
 
-def panels(steps: Steps, outputs: Mapping[str, Any]) -> list[Panel]:
+def panels(result: xr.Dataset, steps: Steps, outputs: Mapping[str, Any]) -> list[Panel]:
     """Make the two panels. In a long piece, a column is the mean of several notes."""
-    starts = np.unique(np.linspace(0, len(steps), _MOST_COLUMNS, endpoint=False, dtype=np.int64))
+    starts = column_starts(result, len(steps), _MOST_COLUMNS)
     widths = np.diff(starts, append=len(steps))[:, None]
     p, keys = (
         np.add.reduceat(np.nan_to_num(outputs[name]), starts) / widths

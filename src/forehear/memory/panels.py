@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from forehear.core.arrays import Floats
-from forehear.core.listener import Panel
+from forehear.core.listener import Panel, column_starts
 from forehear.core.results import settings_of
 from forehear.core.steps import Steps
 from forehear.core.units import as_heard
@@ -19,7 +19,7 @@ from .trials import onsets_in_order
 if TYPE_CHECKING:
     from .listener import MemoryListener
 
-_COLUMNS, _ROWS = 1200, 240
+_ROWS = 240
 
 
 def panels(listener: "MemoryListener", result: xr.Dataset, shown: Sequence[str]) -> list[Panel]:
@@ -27,7 +27,7 @@ def panels(listener: "MemoryListener", result: xr.Dataset, shown: Sequence[str])
     settings, names = settings_of(result), result.feature.values.tolist()
     labels = [settings.get("categories", {}).get(name, ()) for name in names]
     x, onsets_s, is_last = onsets_in_order(_steps_of(result), USUAL_INTERVAL_S)
-    starts = np.unique(np.linspace(0, len(x), _COLUMNS, endpoint=False).astype(np.int64))
+    starts = column_starts(result, len(x))
     edges = {f: _edges(x[:, f], len(labels[f])) for f in map(names.index, shown)}
     stream = Stream(listener, [*map(len, labels)])
     densities: dict[int, list[Floats]] = {f: [] for f in edges}

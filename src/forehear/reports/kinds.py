@@ -31,7 +31,7 @@ _KINDS: dict[str, dict[str, str]] = {
     "expectations": {
         "table": "table.to_frame",
         "summary": "summary.summary",
-        "figure": "figure.plot",
+        "figure": "expectations.plot",
         "listener": "save.listener_of_expectations",
     },
     "pitch-track": {

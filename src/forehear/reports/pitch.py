@@ -3,45 +3,48 @@
 import numpy as np
 import pandas as pd
 import xarray as xr
-from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
 from forehear.core.results import settings_of
 from forehear.pitch.listener import likeliest
+from forehear.pitch.tracker import HOP_S
 
+from .charts import IN_SECONDS, Chart, Shading, Stack, Timeline, Trace
+from .figure import drawn
 from .style import GREY, INK, VERMILION, plain_log_ticks, styled
-
-_MOST_POINTS = 20_000
-_FAINTEST = 1e-4
 
 
 def plot_track(track: xr.Dataset) -> Figure:
-    """Draw the best guess at each voiced frame, over the posterior if the track has it."""
-    shown = track.isel(time=slice(None, None, 1 + track.sizes["time"] // _MOST_POINTS))
-    settings = settings_of(track)
-    with styled():
-        figure = Figure(figsize=(10, 5), layout="constrained")
-        top, bottom = figure.subplots(2, sharex=True, height_ratios=[4, 1])
-        if "posterior" in track:
-            moments = track.posterior.coords.get("time_s", track.get("posterior_s"))
-            mesh = top.pcolormesh(
-                moments,
-                track.candidate_hz,
-                np.maximum(track.posterior.values.T, _FAINTEST),
-                cmap="Blues",
-                norm=LogNorm(_FAINTEST, 1),
-                rasterized=True,
-            )
-            figure.colorbar(
-                mesh, ax=top, label="Probability of this pitch", format="{x:g}", pad=0.01
-            )
-        top.plot(shown.time_s, shown.f0_hz.where(shown.voicing > 0.5), ".", ms=1.5, color=VERMILION)
-        top.set(title=settings.get("source", ""), yscale="log", ylabel="Fundamental (Hz)")
-        top.set_ylim(settings["fmin"], settings["fmax"])
-        plain_log_ticks(top.yaxis)
-        bottom.fill_between(shown.time_s, shown.voicing, color=GREY, lw=0)
-        bottom.set(xlabel="Time (s)", ylabel="Voicing", ylim=(0, 1), xmargin=0)
-    return figure
+    return drawn([track_charts(track)])
+
+
+def track_charts(track: xr.Dataset) -> Stack:
+    """Show the best guess at each voiced frame, over the posterior if the track has it."""
+    settings, time_s, shading = settings_of(track), track.time_s.values, None
+    timeline = Timeline(IN_SECONDS, np.arange(len(time_s)), time_s, 0, time_s[-1] + HOP_S)
+    if "posterior" in track:
+        starts_s = track.get("posterior_s", track.time_s).values - HOP_S / 2
+        hz = track.candidate_hz.values
+        half_bin = np.sqrt(hz[1] / hz[0])
+        edges = np.append(starts_s, timeline.end), np.append(hz / half_bin, hz[-1] * half_bin)
+        label = "Probability of this pitch"
+        shading = Shading.of_probabilities(label, track.posterior.values, *edges, "Blues")
+    voiced = track[["f0_hz", "f0_low_hz", "f0_high_hz"]].where(track.voicing > 0.5)
+    fundamental = Chart(
+        label="Fundamental (Hz)",
+        traces=[
+            Trace("best guess", voiced.f0_hz.values, VERMILION, "dots"),
+            Trace("95% from", voiced.f0_low_hz.values, GREY, "unmarked"),
+            Trace("to", voiced.f0_high_hz.values, GREY, "unmarked"),
+        ],
+        shading=shading,
+        scale="log",
+        limits=(settings["fmin"], settings["fmax"]),
+        height=2.3,
+    )
+    voicing = Trace("", track.voicing.values, GREY, "area")
+    charts = [fundamental, Chart(label="Voicing", traces=[voicing], limits=(0, 1), height=0.6)]
+    return Stack(settings.get("source", ""), timeline, charts)
 
 
 def plot_evidence(result: xr.Dataset) -> Figure:

@@ -53,10 +53,14 @@ def as_png(draw: Callable[[], Figure]) -> bytes:
     return file.getvalue()
 
 
+def log_locator(low: float, high: float) -> ticker.Locator:
+    """Choose round numbers for the ticks of a logarithmic axis with these limits."""
+    round_numbers = ticker.LogLocator(subs=(1,) if high > 1000 * low else (1, 2, 5), numticks=9)
+    return round_numbers if high > 5 * low else ticker.MaxNLocator(5)
+
+
 def plain_log_ticks(axis: Axis) -> None:
     """Label a logarithmic axis with round numbers, written in full."""
-    low, high = axis.get_view_interval()
-    round_numbers = ticker.LogLocator(subs=(1,) if high > 1000 * low else (1, 2, 5))
-    axis.set_major_locator(round_numbers if high > 5 * low else ticker.MaxNLocator(5))
+    axis.set_major_locator(log_locator(*axis.get_view_interval()))
     axis.set_major_formatter("{x:g}")
     axis.set_minor_locator(ticker.NullLocator())
