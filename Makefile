@@ -8,8 +8,9 @@ PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 
 demo: .venv/.run
 	$(BIN)/python examples/demo.py demo/melody.wav
 	$(BIN)/forehear expect demo/melody.wav --feature centroid_hz --frame 0.15 \
-		-o demo/melody.csv -o demo/melody.png --force
+		-o demo/melody.csv -o demo/melody.png -o demo/melody.html --force
 	@echo "Wrote demo/melody.wav, demo/melody.csv and demo/melody.png"
+	@echo "Open demo/melody.html in a browser to see and hear the result"
 
 test: .venv/.dev
 	$(PYTEST) --dist loadfile --no-loadscope-reorder

@@ -42,6 +42,7 @@ from .memory import MemoryListener as MemoryListener
 from .pitch.listener import PitchListener as PitchListener
 from .pitch.tracker import track_pitch as track_pitch
 from .reports.effects import plot_effects as plot_effects
+from .reports.html.player import play as play
 from .reports.kinds import plot as plot
 from .reports.kinds import summary as summary
 from .reports.kinds import to_frame as to_frame

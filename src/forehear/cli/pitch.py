@@ -12,7 +12,7 @@ from .console import print_table, printable, progress_bar
 from .options import Force, Jobs, Text, Texts, examples, given, number_or_word, option
 
 EXAMPLES = examples(
-    "pitch song.wav -o song.csv -o song.png",
+    "pitch song.wav -o song.csv -o song.html",
     "pitch speech/ --fmax 500 -o tracks/",
     "pitch bell.wav --at 0.5 --ear -o evidence.png",
     'pitch --partials "600 800 1250 1500" --tones 2',
@@ -21,8 +21,8 @@ EXAMPLES = examples(
 _TRACK, _MOMENT, _OUT = "The track", "One moment", "Output"
 _CHORD = "Simultaneous tones"
 _OUTPUTS = (
-    "Repeat for several: .csv, .tsv, .nc, .mat, .png, .pdf, .svg, or - for CSV on stdout. For many "
-    "sounds, a folder. Default: a summary."
+    "Repeat for several: .csv, .tsv, .nc, .mat, .png, .pdf, .svg, .html (a page that plays), or - "
+    "for CSV on stdout. For many sounds, a folder. Default: a summary."
 )
 
 

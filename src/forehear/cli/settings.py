@@ -54,7 +54,9 @@ def listeners_named_in(words: Sequence[str]) -> list[str] | None:
     parts = [part for word in words for part in re.split(r"(?<=^--listener)=", word)]
     known, named = LISTENERS.names(), []
     for n in (n for n, part in enumerate(parts) if part == "--listener"):
-        further = takewhile(lambda word: word.partition(":")[0] in known, parts[n + 2 :])
+        further = takewhile(
+            lambda word: word.partition(":")[0] in known or word.endswith(".json"), parts[n + 2 :]
+        )
         named += [*parts[n + 1 : n + 2], *further]
     return named or ([kind] if (kind := listener_named_in(words)) else None)
 

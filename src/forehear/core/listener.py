@@ -548,6 +548,16 @@ def listener_of(result: xr.Dataset) -> type[Listener]:
     return kind
 
 
+def refused_by(kind: type[Listener]) -> set[str]:
+    """Name the options of `expect` that a kind of listener has no use for."""
+    unused = [*kind.unused_options, *["extras"] * (not kind.extras)]
+    unused += ["prior_from"] * (kind.exposed_to is Listener.exposed_to)
+    return {
+        *unused,
+        *["threshold", "changepoint_rule"] * ("change_probability" not in kind.outputs),
+    }
+
+
 def chosen_listener(
     listener: "str | type[Listener] | Listener | None",
     saved: Mapping[str, Any],

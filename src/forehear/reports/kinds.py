@@ -25,19 +25,23 @@ Result = xr.Dataset | Report | pd.DataFrame
 _LONGEST_NAME = 100
 
 # For each kind, "module.function" for its table, its summary, its figure, the files of its folder,
-# its listener, its report, and its form as a dataset. Each is imported when it is needed, since
-# matplotlib is slow to load. A `Report` has its table and its summary as methods.
+# its listener, its report, its page that plays, and its form as a dataset. Each is imported when
+# it is needed, since matplotlib is slow to load. A `Report` has its table and its summary as
+# methods.
 _KINDS: dict[str, dict[str, str]] = {
     "expectations": {
         "table": "table.to_frame",
         "summary": "summary.summary",
         "figure": "expectations.plot",
         "listener": "save.listener_of_expectations",
+        "page": "html.player.play",
     },
+    "listeners": {"figure": "expectations.plot_several", "page": "html.player.play"},
     "pitch-track": {
         "table": "pitch.track_table",
         "summary": "pitch.track_summary",
         "figure": "pitch.plot_track",
+        "page": "html.player.play",
     },
     "pitch-evidence": {
         "table": "pitch.evidence_table",

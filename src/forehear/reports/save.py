@@ -25,11 +25,13 @@ from forehear.io.outputs import Draft, Outputs, drafted
 from forehear.io.results import saved_model, write_netcdf, write_record
 from forehear.io.tables import SEPARATORS, table_parts
 
+from .html.inline import Player
 from .kinds import Result, files_of, function_for, kind_of, plot, purposes_of, to_frame
 from .load import FOLDERS
 from .table import to_bids_events
 
 FIGURES = (".png", ".pdf", ".svg")
+PICTURES = (*FIGURES, ".html")
 _MATLAB_NAME_LENGTH = 63
 _ROWS_AT_ONCE = 20_000
 
@@ -48,10 +50,10 @@ def save(result: Any, *paths: PathLike, force: bool = False) -> None:
     *paths
         The extension chooses the format: ``.csv`` or ``.tsv`` for the main table (of expectations,
         ``.tsv`` gives BIDS events); ``.png``, ``.pdf`` or ``.svg`` for the main figure; ``.nc`` or
-        ``.mat`` for all of a dataset; ``.html`` for the report of `fit` or `regress_eeg`; or
-        ``.json`` for the listener alone. Like ``DataFrame.to_csv``, this replaces a file that you
-        name. A path with no extension is a folder, for all the files of an analysis, as its
-        command writes them.
+        ``.mat`` for all of a dataset; ``.html`` for the page of `play`, or the report of `fit` or
+        `regress_eeg`; or ``.json`` for the listener alone. Like ``DataFrame.to_csv``, this replaces
+        a file that you name. A path with no extension is a folder, for all the files of an
+        analysis, as its command writes them.
     force
         In a folder, replace files that hold something else. By default, they stop the saving.
 
@@ -69,7 +71,7 @@ def save(result: Any, *paths: PathLike, force: bool = False) -> None:
     """
     is_record = isinstance(result, dict) and "model" in result
     is_model = is_record or isinstance(result, Settings) or hasattr(type(result), "infer")
-    kind = "listener" if is_model else kind_of(result)
+    kind = "listener" if is_model else "page" if isinstance(result, Player) else kind_of(result)
     if not paths:
         raise InputError("give one or more files or folders to save it in")
     folders = [path for path in paths if names_a_folder(path) and "files" in purposes_of(kind)]
@@ -122,7 +124,7 @@ def _write_content(content: Any, path: Path) -> None:
         path.write_bytes(as_png(content))
 
 
-def drafts_of(result: xr.Dataset, paths: Iterable[PathLike]) -> dict[Path, Callable[[Path], None]]:
+def drafts_of(result: Result, paths: Iterable[PathLike]) -> dict[Path, Callable[[Path], None]]:
     """Give, for each path, a function that writes ``result`` in that path's format to any file."""
     return {Path(path): partial(writer_for(path, kind_of(result)), result) for path in paths}
 
@@ -133,18 +135,25 @@ def writer_for(path: PathLike, kind: str) -> Writer:
     writers: dict[str, Writer] = dict.fromkeys(SEPARATORS, _write_table)
     if kind == "expectations":
         writers = {".csv": _write_in_parts, ".tsv": _write_events}
+    if kind == "listeners":  # an events file holds one listener's steps
+        writers = {".csv": _write_table}
     if "table" in purposes or "dataset" in purposes:  # only a dataset needs a function for a table
         writers |= {".nc": _write_dataset, ".mat": _write_mat}
     if "figure" in purposes:
         writers |= dict.fromkeys(FIGURES, _write_figure)
     if "report" in purposes:
         writers[".html"] = _write_report
+    if "page" in purposes:
+        writers[".html"] = _write_page
+    if kind == "page":
+        writers = {".html": _write_page}
     if "listener" in purposes:
         writers[".json"] = _write_listener
     if kind == "listener":
         writers = {".json": _write_settings}
     if (suffix := Path(path).suffix.lower()) not in writers:
         whole = ", or give a folder for all of it" * ("files" in purposes)
+        whole += "; for the others, run each listener alone" * (kind == "listeners")
         raise InputError(f"{path}: an output's extension must be one of {listing(writers)}{whole}")
     return writers[suffix]
 
@@ -230,6 +239,11 @@ def _write_mat(given: xr.Dataset | Report, path: Path) -> None:
         carried[field] = arrays.pop(name)
     contents = {**arrays, **result.attrs} | ({"carried": carried} if carried else {})
     savemat(path, contents, oned_as="column", long_field_names=True, do_compression=True)
+
+
+def _write_page(result: Result | Player, path: Path) -> None:
+    player = result if isinstance(result, Player) else function_for(kind_of(result), "page")(result)
+    path.write_bytes(player.html.encode())
 
 
 def _write_figure(result: Result, path: Path) -> None:

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from forehear.core.arrays import Floats
 from forehear.core.changepoints import changepoint_rows
 from forehear.core.errors import listing
 from forehear.core.expectations import times_s
@@ -21,9 +20,20 @@ from .table import labelled
 _MOMENTS = 5
 
 
-def summary(result: xr.Dataset) -> str:
+def summary(result: xr.Dataset, *, recommend: bool = True) -> str:
+    _, *remarks = listener_of(result).remarks(result)
+    if recommend:
+        others = [LISTENERS[name] for name in LISTENERS.ours if name != settings_of(result)["kind"]]
+        remarks += filter(None, [other.recommendation(result) for other in others])
+    table = moments_table(result, surprising_rows(result, _MOMENTS))
+    moments = table.to_string(index=False, col_space=8) if len(table) else ""
+    return "\n".join([*opening_lines(result), "Most surprising moments:", moments, *remarks])
+
+
+def opening_lines(result: xr.Dataset) -> list[str]:
+    """Say what was heard, by which listener, and how surprising it was on the whole."""
     settings, surprisal = settings_of(result), result.joint_surprisal.values
-    listener, *remarks = listener_of(result).remarks(result)
+    listener = listener_of(result).remarks(result)[0]
     rows = f"{len(surprisal):,} steps"
     if "group" in result.dims:
         rows += f" in {result.sizes['group']} groups"
@@ -40,14 +50,7 @@ def summary(result: xr.Dataset) -> str:
         lines.append(f"Mean surprisal: {np.nanmean(surprisal):.2f} bits")
     if "changepoint" in result:
         lines.append(_decision(result))
-    # One event raises the rows within a step of it, and the step after.
-    overlaps = frames and "step_input" in result
-    peaks = _peaks(
-        surprisal, reach=round(2 * frames["step_s"] / frames["hop_s"]) if overlaps else 0
-    )
-    others = [LISTENERS[name] for name in LISTENERS.ours if name != settings["kind"]]
-    remarks += filter(None, [other.recommendation(result) for other in others])
-    return "\n".join([*lines, "Most surprising moments:", _moments(result, peaks), *remarks])
+    return lines
 
 
 def _prior(settings: Mapping[str, Any]) -> str:
@@ -62,12 +65,17 @@ def _prior(settings: Mapping[str, Any]) -> str:
     return "stated in the model"
 
 
-def _peaks(surprisal: Floats, reach: int) -> list[int]:
-    """Find the highest rows. With a ``reach``, they are local peaks, and that far apart."""
+def surprising_rows(result: xr.Dataset, count: int) -> list[int]:
+    """Find the rows of highest surprisal. Of overlapping frames, they are peaks that lie apart."""
+    frames, surprisal = settings_of(result).get("frames"), result.joint_surprisal.values
+    # One event raises the rows within a step of it, and the step after.
+    reach = (
+        round(2 * frames["step_s"] / frames["hop_s"]) if frames and "step_input" in result else 0
+    )
     left, peaks = surprisal.copy(), list[int]()
     if reach:
         left[1:][np.diff(surprisal) <= 0] = left[:-1][np.diff(surprisal) > 0] = np.nan
-    while len(peaks) < _MOMENTS and not np.isnan(left).all():
+    while len(peaks) < count and not np.isnan(left).all():
         peaks.append(row := int(np.nanargmax(left)))
         left[max(row - reach, 0) : row + reach + 1] = np.nan
     return peaks
@@ -80,7 +88,8 @@ def _decision(result: xr.Dataset) -> str:
     return f"Change heard at time_s {times_s(result)[rows[0]]:g}" if rows else "No change heard"
 
 
-def _moments(result: xr.Dataset, rows: list[int]) -> str:
+def moments_table(result: xr.Dataset, rows: list[int]) -> pd.DataFrame:
+    """Describe these rows as text: when they were, their bits, and what was heard."""
     columns = {
         "time_s": [f"{time_s:.3f}" for time_s in times_s(result)[rows]],
         "bits": [f"{bits:.2f}" for bits in result.joint_surprisal.values[rows]],
@@ -101,4 +110,4 @@ def _moments(result: xr.Dataset, rows: list[int]) -> str:
             columns[str(feature)] = heard
         else:
             columns[f"{feature} (predicted)"] = [*map("{} ({})".format, heard, predicted)]
-    return pd.DataFrame(columns).to_string(index=False, col_space=8) if rows else ""
+    return pd.DataFrame(columns)

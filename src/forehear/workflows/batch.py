@@ -7,8 +7,9 @@ from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import pandas as pd
 import xarray as xr
@@ -25,6 +26,8 @@ from forehear.io.files import PathLike, refuse_to_replace
 from forehear.io.manifest import SourceId
 from forehear.io.outputs import NamedOutputs, Outputs
 from forehear.reports.save import drafts_of, writer_for
+from forehear.reports.several import Listeners
+from forehear.reports.sources import remember
 
 from .sources import as_list, find_sources, name_of, output_stems
 
@@ -43,7 +46,7 @@ class Outcome:
     skipped: bool = False
     error: str | None = None
     notices: list[str] = field(default_factory=list)
-    result: xr.Dataset | None = field(default=None, repr=False)
+    result: xr.Dataset | Listeners | None = field(default=None, repr=False)
 
 
 class Outcomes(Report, list[Outcome]):
@@ -92,7 +95,7 @@ class Job(ABC):
         """Give a text that changes with all that could change a result, apart from the input."""
 
     @abstractmethod
-    def hear(self, source: Source, outputs: Sequence[Path]) -> xr.Dataset:
+    def hear(self, source: Source, outputs: Sequence[Path]) -> xr.Dataset | Listeners:
         """Make the result that will be written to ``outputs``."""
 
     def other_inputs(self) -> Sequence[PathLike]:
@@ -107,7 +110,7 @@ class Job(ABC):
         """Choose how many cores a batch uses, and whether it needs processes for them."""
         return jobs, False
 
-    def one(self, source: Source, outputs: Sequence[PathLike], *, force: bool) -> xr.Dataset:
+    def one(self, source: Source, outputs: Sequence[PathLike], *, force: bool) -> Any:
         """Hear one input, and write its result to each of the ``outputs``."""
         for path in outputs:
             writer_for(path, self.kind)
@@ -116,9 +119,12 @@ class Job(ABC):
         named = NamedOutputs(outputs, verb=self.verb, inputs=inputs, force=force, source=Path(name))
         with concerning(name):
             result = self.hear(source, [*map(Path, outputs)])
-        for notice in settings_of(result).get("notices", []):
+        for notice in _notices(result):
             logger.warning("%s: %s", name, notice)
+        remember(result, Path(files[0]) if files else source)
         named.write(drafts_of(result, outputs))
+        if not files:  # a result should not keep all of a sound's samples alive
+            remember(result, None)
         return result
 
     def all(
@@ -200,10 +206,18 @@ class Job(ABC):
                         return replace(outcome, skipped=True)
                     outputs.check(outcome.outputs)
                 result = self.hear(source, outcome.outputs)
-                outcome.notices = settings_of(result).get("notices", [])
+                outcome.notices = _notices(result)
+                remember(result, source)
                 if outputs is None:
                     return replace(outcome, result=result)
                 outputs.write(drafts_of(result, outcome.outputs))
         except InputError as error:
             outcome.error = str(error)
         return outcome
+
+
+def _notices(result: xr.Dataset | Listeners) -> list[str]:
+    """List what to tell the user, once even if several listeners have it to say."""
+    results = [result] if isinstance(result, xr.Dataset) else result.values()
+    notices = [settings_of(each).get("notices", []) for each in results]
+    return notices[0] if len(notices) == 1 else list(dict.fromkeys(chain(*notices)))

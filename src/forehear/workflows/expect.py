@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pandas as pd
-import xarray as xr
 
 from forehear.core.errors import InputError
 from forehear.core.parallel import Progress, unreported
@@ -14,10 +13,10 @@ from forehear.features.extracting import Source
 from forehear.io.files import PathLike
 
 from .batch import Outcomes
-from .listening import Listening
+from .several import job_for
 
 
-def expect(source: Source, *outputs: PathLike, force: bool = False, **options: Any) -> xr.Dataset:
+def expect(source: Source, *outputs: PathLike, force: bool = False, **options: Any) -> Any:
     """Say what a listener expects at each moment of a sound, a score or a table.
 
     Parameters
@@ -62,7 +61,8 @@ def expect(source: Source, *outputs: PathLike, force: bool = False, **options: A
         A table's decimal mark, worksheet and encoding, where the file leaves them in doubt.
     listener
         The name of a kind of listener ("drex", the default, "melody", "memory" or "ppm"), its
-        class, or a `Listener`.
+        class, or a `Listener`. In a list of these, or of saved listeners' files, each hears the
+        input as it would alone, and takes those options that it has.
     model
         A `Listener`, its settings, or the JSON file of a saved one.
     prior_from
@@ -81,7 +81,9 @@ def expect(source: Source, *outputs: PathLike, force: bool = False, **options: A
         As from `Listener.listen`, with ``time_s`` and a table's other columns as coordinates.
         Frames also have acoustic controls, such as ``envelope`` and ``envelope_onset``. ``input``
         and ``predicted`` are in each feature's own unit; all else is as it was heard. What was left
-        out or missing is logged, and kept under "notices" in the settings.
+        out or missing is logged, and kept under "notices" in the settings. For a list of
+        listeners, the result is a dictionary of these by name, which `forehear.play`,
+        `forehear.plot`, `forehear.summary` and `forehear.to_frame` take whole.
 
     References
     ----------
@@ -97,7 +99,7 @@ def expect(source: Source, *outputs: PathLike, force: bool = False, **options: A
         raise InputError(
             "expect takes a file, a Sound or a DataFrame; for an array, use DREX().listen(x)"
         )
-    return Listening.of(**options).one(source, outputs, force=force)
+    return job_for(**options).one(source, outputs, force=force)
 
 
 def expect_all(
@@ -146,4 +148,4 @@ def expect_all(
     ['results/a.csv', 'results/b.csv']
     """
     running: dict[str, Any] = {"jobs": jobs, "scheduler": scheduler, "progress": progress}
-    return Listening.of(**options).all(inputs, output, formats=formats, force=force, **running)
+    return job_for(**options).all(inputs, output, formats=formats, force=force, **running)

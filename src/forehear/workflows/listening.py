@@ -27,7 +27,7 @@ from forehear.io.digests import digest
 from forehear.io.files import PathLike
 from forehear.io.results import saved_model
 from forehear.io.tables import key
-from forehear.reports.save import FIGURES
+from forehear.reports.save import PICTURES
 
 from .batch import Job, Outcome
 from .interleaving import interleaved
@@ -35,7 +35,7 @@ from .sources import as_list, content_digest, find_sources, name_of
 
 _BYTES_WORTH_PROCESSES = 2_000_000  # for less, starting them takes longer than the work
 _OUTPUTS_WORTH_PROCESSES = 50
-_VERB_OPTIONS = ("prior_from", "extras", "threshold", "changepoint_rule")
+VERB_OPTIONS = ("prior_from", "extras", "threshold", "changepoint_rule")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +67,7 @@ class Listening(Job):
         kind, saved = chosen_listener(listener, saved_model(model))
         of_reading, of_listener = [*Reading.declared()], kind.setting_names()
         for name in options:
-            check_choice("each option", name, [*of_reading, *of_listener, *_VERB_OPTIONS])
+            check_choice("each option", name, [*of_reading, *of_listener, *VERB_OPTIONS])
         # None means "not given", except to a listener, where it may mean "unlimited".
         given = {name: options.pop(name) for name in of_listener if name in options}
         options = {name: value for name, value in options.items() if value is not None}
@@ -140,7 +140,7 @@ class Listening(Job):
 
     def cores_for(self, outcomes: Sequence[Outcome], jobs: int | None) -> tuple[int | None, bool]:
         size = sum(each.source.stat().st_size for each in outcomes if each.source.exists())
-        figures = sum(path.suffix in FIGURES for each in outcomes for path in each.outputs)
+        figures = sum(path.suffix in PICTURES for each in outcomes for path in each.outputs)
         is_many = len(outcomes) + 15 * figures > _OUTPUTS_WORTH_PROCESSES
         return jobs if is_many or size > _BYTES_WORTH_PROCESSES else 1, True
 

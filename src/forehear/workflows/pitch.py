@@ -18,11 +18,11 @@ from forehear.io.outputs import NamedOutputs
 from forehear.io.tables import cell_text, table_text
 from forehear.pitch.listener import PitchListener
 from forehear.pitch.tracker import track
-from forehear.reports.save import FIGURES
+from forehear.reports.save import PICTURES
 
 from .batch import Job
 
-_FIGURE_COLUMNS = 1500
+_FIGURE_COLUMNS, _PAGE_COLUMNS = 1500, 12_000
 _SKIP_COST = 4.0  # in a recording, a harmonic may be weak, or be taken by another tone
 
 
@@ -54,13 +54,15 @@ class Pitch(Job):
         if self.at_s is not None:
             result = self.listener.listen(sound, at_s=self.at_s, rng=self.seed, **span)
         else:
-            is_drawn = any(path.suffix.lower() in FIGURES for path in outputs)
-            thinned_to = _FIGURE_COLUMNS if is_drawn and not self.posterior else None
+            is_drawn = bool(drawn := {path.suffix.lower() for path in outputs} & {*PICTURES})
+            columns = _PAGE_COLUMNS if ".html" in drawn else _FIGURE_COLUMNS
+            thinned_to = columns if is_drawn and not self.posterior else None
             wanted = self.posterior or is_drawn
             result = track(
                 sound, causal=self.causal, posterior=wanted, thinned_to=thinned_to, **span
             )
-        return with_settings(result, source=legible(source.name))
+        chosen = {"channels": list(self.channels)} if self.channels else {}
+        return with_settings(result, source=legible(source.name), **chosen)
 
 
 def simultaneous_tones(
