@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from forehear.core.sound import BLOCK_SAMPLES, SoundSource
 from forehear.core.units import erb_spaced, hz_to_semitones, is_frequency, semitones_to_hz
 from forehear.ear import Gammatones
 from forehear.features.extracting import extract
-from forehear.features.frames import DEFAULT_CUTOFF_HZ, Audible, Frames, pieces
+from forehear.features.frames import DEFAULT_CUTOFF_HZ, Audible
 from forehear.features.reading import Reading
 from forehear.io.opus import compressed
 from forehear.io.tables import key
@@ -61,20 +62,22 @@ def _cochleagram(sound: SoundSource, duration_s: float, cutoff_hz: float | None)
     audible = Audible(sound, cutoff_hz)
     centres_hz = erb_spaced(_LOWEST_BAND_HZ, audible.centres_hz[-1], _BANDS)
     cochlea = Gammatones(centres_hz, rate_hz=audible.rate_hz, channels=audible.channels)
-    column_s = max(_LEAST_COLUMN_S, duration_s / _MOST_COLUMNS)
-    frames = Frames(column_s, rate_hz=audible.rate_hz, columns=1)
-    power, edges = [], [np.zeros(1)]
-    for samples, cuts in pieces(audible, [frames]):
-        power.append(cochlea.power(samples, cuts - cuts[0]).mean(axis=1))
-        edges.append(cuts[1:] / audible.rate_hz)
+    width = round(audible.rate_hz * max(_LEAST_COLUMN_S, duration_s / _MOST_COLUMNS))
+    power, rest = [], np.empty((0, audible.channels))
+    for block in chain(audible.blocks(), [np.zeros((width - 1, audible.channels))]):
+        rest = np.concatenate([rest, block])
+        if whole := len(rest) - len(rest) % width:
+            power.append(cochlea.power(rest[:whole], np.arange(0, whole + 1, width)).mean(axis=1))
+            rest = rest[whole:]
     level_db = 10 * np.log10(np.concatenate(power) + 1e-20).round(1)  # to the nearest decibel
+    edges_s = np.arange(len(level_db) + 1) * width / audible.rate_hz
     top_db = np.ceil(level_db.max())
     bins = np.arange(_BANDS + 1) - 0.5
     norm = Normalize(top_db - _RANGE_DB, top_db)
     round_hz = [hz for hz in (100, 300, 1000, 3000, 10_000) if hz < centres_hz[-1]]
     return Chart(
         label="Cochleagram (Hz)",
-        shading=Shading("Level (dB FS)", level_db, np.concatenate(edges), bins, "magma", norm),
+        shading=Shading("Level (dB FS)", level_db, edges_s, bins, "magma", norm),
         limits=(bins[0], bins[-1]),
         ticks=[(np.interp(hz, centres_hz, np.arange(_BANDS)), str(hz)) for hz in round_hz],
         height=1.2,
