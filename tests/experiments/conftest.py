@@ -1,4 +1,3 @@
-import os
 import shutil
 import socket
 import subprocess
@@ -10,30 +9,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import uvicorn
+from browsers import chromium, needs
 from experiments.participants import SHORT, Visitor
-from playwright.sync_api import sync_playwright
 
 import forehear
 from forehear.experiments import jspsych
 from forehear.experiments.server import application
-
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-# Without a toolbar and a GPU, a visit takes half the CPU time. This list replaces Playwright's, so
-# it also has the features that would ask the network for something.
-_UNUSED_FEATURES = (
-    "InitialWebUI,WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIReloadButton,"
-    "SpareRendererForSitePerProcess,PaintHolding,DestroyProfileOnBrowserClose,"
-    "MediaRouter,OptimizationHints,NetworkTimeServiceQuerying,AimEnabled,PreconnectToSearch,"
-    "LensOverlay,HttpsUpgrades,HttpsFirstBalancedModeAutoEnable"
-)
-_LEAN = ["--disable-gpu", "--disable-software-rasterizer", f"--disable-features={_UNUSED_FEATURES}"]
-
-
-def needs(program, path):
-    """Continuous integration installs the programs, so there a missing one is a failure."""
-    if not path:
-        stop = pytest.fail if os.environ.get("FOREHEAR_NEEDS_BROWSER") else pytest.skip
-        stop(f"{program} is not on the PATH, and the experiments' browser tests need it")
 
 
 @pytest.fixture(scope="session")
@@ -43,9 +24,8 @@ def npm():
 
 @pytest.fixture(scope="module")
 def browser(npm):
-    needs("chromium", CHROMIUM)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=_LEAN)
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture

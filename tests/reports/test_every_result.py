@@ -71,6 +71,7 @@ def responses(_):
 # Each makes a result, and writes the verb's folder at the path that it is given, if it has one.
 MAKERS = {
     "expectations": lambda _: forehear.DREX().listen([60, 62, 75]),
+    "listeners": lambda _: forehear.expect(STORED / "tones.csv", listener=["drex", "memory"]),
     "pitch-track": lambda _: forehear.track_pitch(tone().samples, 16_000),
     "pitch-evidence": lambda _: forehear.PitchListener().listen(tone(), at_s=0.1),
     "shepard": lambda _: forehear.ShepardListener().listen(SCENE),
@@ -128,7 +129,7 @@ def test_a_result_is_tabulated_summarised_drawn_and_saved(made, name, tmp_path):
     result, _ = made(name)
     assert kind_of(result) == name.split()[0]
     assert 0 < len(forehear.summary(result).splitlines()) < 100
-    forehear.save(result, tmp_path / "a.csv", tmp_path / "a.tsv")
+    forehear.save(result, tmp_path / "a.csv", *[tmp_path / "a.tsv"] * (name != "listeners"))
     table = forehear.to_frame(result.for_folder(tmp_path) if name == "responses" else result)
     assert len(table)
     assert_same_table(forehear.load(tmp_path / "a.csv"), table)
@@ -144,7 +145,7 @@ def test_a_result_is_tabulated_summarised_drawn_and_saved(made, name, tmp_path):
     else:
         forehear.save(result, tmp_path / "a.png")
         assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
-    with pytest.raises(InputError, match=r"extension must be one of \.csv, \.tsv"):
+    with pytest.raises(InputError, match=r"extension must be one of \.csv, \.(tsv|png)"):
         forehear.save(result, tmp_path / "a.doc")
 
 

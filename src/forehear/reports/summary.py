@@ -88,8 +88,8 @@ def _decision(result: xr.Dataset) -> str:
     return f"Change heard at time_s {times_s(result)[rows[0]]:g}" if rows else "No change heard"
 
 
-def moments_table(result: xr.Dataset, rows: list[int]) -> pd.DataFrame:
-    """Describe these rows as text: when they were, their bits, and what was heard."""
+def moments_table(result: xr.Dataset, rows: list[int], *, worded: bool = False) -> pd.DataFrame:
+    """Describe these rows as text. If ``worded``, a cell itself says which value was predicted."""
     columns = {
         "time_s": [f"{time_s:.3f}" for time_s in times_s(result)[rows]],
         "bits": [f"{bits:.2f}" for bits in result.joint_surprisal.values[rows]],
@@ -108,6 +108,8 @@ def moments_table(result: xr.Dataset, rows: list[int]) -> pd.DataFrame:
         )
         if np.isnan(result.predicted.values[:, f]).all():
             columns[str(feature)] = heard
+        elif worded:
+            columns[str(feature)] = [*map("{}, predicted {}".format, heard, predicted)]
         else:
             columns[f"{feature} (predicted)"] = [*map("{} ({})".format, heard, predicted)]
     return pd.DataFrame(columns)

@@ -165,7 +165,7 @@ class Chart {
     }
     // A chart with no limits of its own follows the view, or one peak would flatten the rest.
     const margin = 0.08 * (high - low), follows = this.rescales && margin > 0;
-    const [start, end] = follows ? [low - margin / 2, high + 2 * margin] : this.range;
+    const [start, end] = follows ? [low - margin / 2, high + 3 * margin] : this.range;
     const inView = (places) => Array.from(places).filter((x) => view.start <= x && x <= view.end);
     for (const [source, places] of [[this.dividers, inView(groups)], [this.dashes, inView(this.changes)]]) {
       const points = new Points();

@@ -191,7 +191,8 @@ class Player {
       this.moments.forEach(({ badge, place, section }, n) => {
         const isCovered = (other) => other.section === section && Math.abs(other.place - place) < (17 * span) / pixels;
         badge.hidden = this.moments.slice(0, n).some(isCovered);
-        badge.style.transform = `translateX(${pixelOf(place) - (section.stops ? 24 : 0)}px)`;
+        const stop = section.stops?.[lastUpTo(section.steps, place + 1e-4)] ?? place;
+        badge.style.transform = `translateX(${pixelOf((place + stop) / 2)}px)`;
       });
     }
     for (const chart of this.charts.filter(({ isVisible }) => isVisible)) {
@@ -223,12 +224,15 @@ class Player {
 
   resize() {
     this.pixels = Math.max(byId("overview").clientWidth, 1);
-    const { steps, main } = this.sections[0];
-    const { highs } = envelope(steps, main.traces.at(-1).values, this.whole, Math.min(this.pixels >> 1, steps.length) || 1);
-    this.outline.data = skyline(highs, this.whole).filled().data;
-    const known = highs.filter(isFinite);
+    const { steps, main } = this.sections[0], { values } = main.traces.at(-1);
+    const { start, end } = this.whole, columns = Math.ceil(this.pixels / 2);
+    const sounding = (n) => values[lastUpTo(steps, start + (n * (end - start)) / columns)];
+    const highs = envelope(steps, values, this.whole, columns).highs.map((high, n) => (isNaN(high) ? sounding(n) : high));
+    const known = highs.filter(isFinite), low = known.length ? Math.min(...known) : 0;
+    const range = Math.max(low, ...known) - low || 1;
+    this.outline.data = skyline(highs.map((high) => high - low + 0.1 * range), this.whole).filled().data;
     this.overview.x.setv(this.whole);
-    this.overview.y.setv({ start: Math.min(0, ...known), end: 1.1 * Math.max(1e-9, ...known) });
+    this.overview.y.setv({ start: 0, end: 1.2 * range });
     this.refresh();
   }
 
@@ -360,7 +364,6 @@ function fail(message) {
   Object.assign(byId("problem"), { textContent: message, hidden: false });
 }
 
-Bokeh.set_log_level("warn");
 unpacked(JSON.parse(byId("data").textContent))
   .then((data) => (window.player = new Player(data)))
   .catch((error) => {

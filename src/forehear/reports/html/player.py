@@ -33,6 +33,7 @@ _MOMENTS = 10
 _PICTURE_COLUMNS = 12_000
 _MOST_VALUES = 3_600_000  # of all traces. An hour with the usual listener just fits
 _CHART_PX, _HEADING_PX, _AROUND_PX, _TALLEST_INLINE_PX = 96, 30, 330, 1200
+_TICK_PX = 17
 _SCRIPTS = ("arrays.js", "charts.js", "player.js")
 
 
@@ -101,7 +102,7 @@ def play(*results: Any, sound: PathLike | Sound | None = None) -> Player:
         axis=stacks[0].timeline.label,
         about=playback.about,
         caveat=comparison_caveat(named),
-        chart_px=_CHART_PX,
+        height_px=_height_px,
         version=product_version(),
         data=data,
         audio=b64encode(playback.audio).decode(),
@@ -109,9 +110,13 @@ def play(*results: Any, sound: PathLike | Sound | None = None) -> Player:
     bokeh = files("bokeh") / "server" / "static" / "js"
     scripts = [(bokeh / name).read_text("utf-8") for name in ("bokeh.min.js", "bokeh-api.min.js")]
     scripts.append("\n".join(['"use strict";', *map(asset, _SCRIPTS)]))
-    height = _AROUND_PX + sum(_HEADING_PX + _CHART_PX * chart.height for chart in top + charts)
+    height = _AROUND_PX + sum(_HEADING_PX + _height_px(chart) for chart in top + charts)
     page = document(title, body, styles=[asset("player.css")], scripts=scripts)
-    return Player(page, min(round(height) + 70 * len(sections), _TALLEST_INLINE_PX))
+    return Player(page, min(height + 70 * len(sections), _TALLEST_INLINE_PX))
+
+
+def _height_px(chart: Chart) -> int:
+    return max(round(_CHART_PX * chart.height), _TICK_PX * len(chart.ticks))
 
 
 def _named(results: tuple[Any, ...]) -> dict[str, xr.Dataset]:
@@ -141,7 +146,7 @@ def _playback(
 ) -> Playback:
     kind = kind_of_file(source) or "sound" if isinstance(source, Path) else source and "sound"
     if source is None or (kind != "sound" and not is_given):
-        if any("frames" in settings_of(each) or "f0_hz" in each for each in results):
+        if any("frames" in settings_of(each) or kind_of(each) == "pitch-track" for each in results):
             raise InputError(
                 "this result does not hold its sound; give it, as in "
                 'save(play(result, sound="speech.wav"), "speech.html")'
@@ -171,7 +176,9 @@ def _section(
     rows = np.arange(len(time.steps))
     if "joint_surprisal" in result:
         surprising = surprising_rows(result, _MOMENTS)
-        table = moments_table(result, surprising).drop(columns="time_s").to_dict("records")
+        table = (
+            moments_table(result, surprising, worded=True).drop(columns="time_s").to_dict("records")
+        )
         steps = np.argsort(time.rows)[surprising]
         moments = [
             {"place": float(time.steps[step]), "bits": row.pop("bits"), "details": row}
