@@ -68,8 +68,8 @@ class Points {
 
   /** Close the path along zero, so that it can be filled. */
   filled() {
-    const kept = this.x.map((_, i) => i).filter((i) => !isNaN(this.x[i])), area = new Points();
-    for (const i of kept) {
+    const area = new Points();
+    for (let i = 0; i < this.x.length; i++) {
       if (isNaN(this.y[i])) continue;
       if (isNaN(this.y[i - 1] ?? NaN)) area.add(this.x[i], 0);
       area.add(this.x[i], this.y[i]);
@@ -81,16 +81,6 @@ class Points {
   get data() {
     return { x: Float64Array.from(this.x), y: Float64Array.from(this.y) };
   }
-}
-
-/** Trace the highest value under each pixel. */
-function skyline(highs, view) {
-  const points = new Points(), width = (view.end - view.start) / highs.length;
-  highs.forEach((high, pixel) => {
-    points.add(view.start + pixel * width, high);
-    points.add(view.start + (pixel + 1) * width, high);
-  });
-  return points;
 }
 
 /** One chart of a section, whose steps its traces share. */
@@ -153,10 +143,10 @@ class Chart {
     let low = Infinity, high = -Infinity;
     for (const trace of this.traces.filter(({ line }) => line)) {
       const isDense = last - first > 1.5 * pixels;
-      const [line, top] = isDense ? this.thinned(trace, view, pixels) : this.whole(trace, first, last, view, pixels);
+      const line = isDense ? this.thinned(trace, view, pixels) : this.whole(trace, first, last, view, pixels);
       const isFilled = trace.mark === "area" || (trace.mark === "line" && trace === this.traces.at(-1));
       trace.line.data = line.data;
-      if (isFilled) trace.area.data = top.filled().data;
+      if (isFilled) trace.area.data = line.filled().data;
       for (const y of line.y) {
         if (y < low) low = y;
         if (y > high) high = y;
@@ -177,20 +167,19 @@ class Chart {
     this.plot.y.setv({ start, end });
   }
 
-  /** Draw a stroke for each pixel, from its lowest value to its highest. */
+  /** Draw a line through the highest value under each pixel, or marks as the range under each. */
   thinned({ mark, values, style }, view, pixels) {
     const line = new Points(), isLine = mark === "line" || mark === "area";
-    style.setv({ line_width: 1, line_cap: "square", line_alpha: isLine ? 0.85 : 0.55 });
-    if (mark === "guide") return [line, line];
-    const { lows, highs } = envelope(this.section.steps, values, view, pixels);
+    style.setv({ line_width: 1, line_cap: "square", line_alpha: isLine ? 1 : this.shading?.relative ? 0.3 : 0.9 });
+    if (mark === "guide") return line;
+    const { lows, highs } = envelope(this.section.steps, values, view, pixels), width = (view.end - view.start) / pixels;
     for (let pixel = 0; pixel < pixels; pixel++) {
-      const x = view.start + ((pixel + 0.5) * (view.end - view.start)) / pixels;
-      let low = lows[pixel], high = highs[pixel];
-      if (isLine && highs[pixel - 1] < low) low = highs[pixel - 1];
-      if (isLine && lows[pixel - 1] > high) high = lows[pixel - 1];
-      if (low <= high) line.stroke(x, this.forward(low), x + 1e-5 * (view.end - view.start), this.forward(high));
+      const x = view.start + (pixel + 0.5) * width, high = this.forward(highs[pixel]);
+      if (isLine) line.add(x, high);
+      if (isLine && isNaN(highs[pixel + 1])) line.add(x + width / 10, high);
+      if (!isLine && !isNaN(high)) line.stroke(x, this.forward(lows[pixel]), x + width / 100, high);
     }
-    return [line, skyline(highs, view)];
+    return line;
   }
 
   /** Draw every step. Notes are level for as long as they last, and frames are points. */
@@ -210,7 +199,7 @@ class Chart {
         else if (isNaN(values[i + 1])) line.add(x + speck, y);
       }
     }
-    return [line, line];
+    return line;
   }
 
   paint(view, pixels) {

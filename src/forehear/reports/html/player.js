@@ -58,7 +58,7 @@ class Player {
     this.overview = new Plot(byId("overview").firstElementChild, {});
     this.outline = this.overview.path("patch", { fill_color: "#8d99a4", line_color: null });
     this.shown = Promise.all([this.ruler.show(), this.overview.show()]);
-    byId("length").textContent = `/ ${this.written(this.whole.end, 1)}`;
+    byId("length").textContent = `/ ${this.written(this.whole.end, isLong ? 0 : 1)}`;
     Object.assign(byId("overview"), { ariaValueMin: this.whole.start, ariaValueMax: this.whole.end });
   }
 
@@ -230,7 +230,9 @@ class Player {
     const highs = envelope(steps, values, this.whole, columns).highs.map((high, n) => (isNaN(high) ? sounding(n) : high));
     const known = highs.filter(isFinite), low = known.length ? Math.min(...known) : 0;
     const range = Math.max(low, ...known) - low || 1;
-    this.outline.data = skyline(highs.map((high) => high - low + 0.1 * range), this.whole).filled().data;
+    const outline = new Points();
+    highs.forEach((high, n) => outline.add(start + ((n + 0.5) * (end - start)) / columns, high - low + 0.1 * range));
+    this.outline.data = outline.filled().data;
     this.overview.x.setv(this.whole);
     this.overview.y.setv({ start: 0, end: 1.2 * range });
     this.refresh();

@@ -190,6 +190,9 @@ def _section(
     if len(rows) > most_rows:
         rows = np.union1d(extremes(stack.charts[-1].traces[-1].values, most_rows), steps)
         notices = [*notices, f"{len(rows):,} of the steps are shown, with every peak among them"]
+    columns = [len(chart.shading.shades) for chart in stack.charts if chart.shading]
+    if _PICTURE_COLUMNS <= (most := max(columns, default=0)) < len(time.steps):
+        notices = [*notices, f"the shading is thinned to {most:,} columns, to keep the page small"]
     data = {
         "steps": packed_places(time.steps[rows]),
         "stops": None if time.stops is None else packed_places(time.stops[rows]),
