@@ -21,6 +21,7 @@ nav:
       - expect: guides/expect.md
       - expect on a recording: guides/sounds.md
       - pitch: guides/tracking.md
+      - A page that plays: guides/player.md
       - stimuli: guides/stimuli.md
       - fit, simulate, recover: guides/fit.md
       - Groups and power: guides/groups.md
