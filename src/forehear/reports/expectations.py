@@ -45,7 +45,8 @@ def charts_of(result: xr.Dataset, *, from_onsets: bool = False) -> Stack:
     shown = [name for name in result.feature.values.tolist() if name not in bands][:_MOST_FEATURES]
     offered = listener_of(result).panels(result, shown)
     if from_onsets or any(panel.is_roll for panel in offered):
-        time = replace(time, lead=0, end=time.end + time.lead)
+        last_s = np.nan_to_num(_durations_s(result, time)[-1])
+        time = replace(time, lead=0, end=max(time.end + time.lead, time.steps[-1] + last_s))
     predictions = {panel.feature: panel for panel in offered}
     charts = [
         *(_feature(result.sel(feature=name), predictions.get(name), time) for name in shown),
@@ -94,10 +95,15 @@ def _with_stops(time: Timeline, result: xr.Dataset) -> Timeline:
     if "step_input" in result:
         return time
     following = np.append(time.steps, time.end)[np.searchsorted(time.steps, time.steps, "right")]
-    lengths = 0.85 * (following - time.steps)
-    if time.label == IN_SECONDS and "step_duration_s" in result.coords:
-        lengths = np.fmin(lengths, result.step_duration_s.values[time.rows])
+    lengths = np.fmin(0.85 * (following - time.steps), _durations_s(result, time))
     return replace(time, stops=time.steps + lengths)
+
+
+def _durations_s(result: xr.Dataset, time: Timeline) -> Floats:
+    """Give each step's duration, or NaN where that is not known or the axis counts steps."""
+    if time.label == IN_SECONDS and "step_duration_s" in result.coords:
+        return np.asarray(result.step_duration_s.values[time.rows])
+    return np.full(len(time.rows), np.nan)
 
 
 def _edges(panel: Panel, time: Timeline) -> Floats:

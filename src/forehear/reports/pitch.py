@@ -43,7 +43,11 @@ def track_charts(track: xr.Dataset) -> Stack:
         height=2.3,
     )
     voicing = Trace("", track.voicing.values, GREY, "area")
-    charts = [fundamental, Chart(label="Voicing", traces=[voicing], limits=(0, 1), height=0.6)]
+    ticks = [(p, f"{p:g}") for p in (0, 0.5, 1)]
+    charts = [
+        fundamental,
+        Chart(label="Voicing", traces=[voicing], limits=(0, 1), ticks=ticks, height=0.6),
+    ]
     return Stack(settings.get("source", ""), timeline, charts)
 
 

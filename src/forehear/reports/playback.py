@@ -28,7 +28,7 @@ from .style import INK
 
 _BANDS, _LOWEST_BAND_HZ, _RANGE_DB = 64, 60.0, 60
 _LEAST_COLUMN_S, _MOST_COLUMNS = 0.005, 60_000
-_STEP_S, _GROUP_PAUSE_S, _LONGEST_GAP_S, _LONGEST_S = 0.25, 0.75, 10.0, 3600
+_STEP_S, _GROUP_PAUSE_S, _LONGEST_GAP_S, _LONGEST_S = 0.25, 0.75, 10.0, 7200
 _SHORTEST_TONE_S, _LONGEST_TONE_S, _RAMP_S, _DECAY_S = 0.03, 4.0, 0.005, 0.8
 _HARMONICS, _TONE_RMS = np.arange(1, 5), 0.08
 _LOWEST_ST, _HIGHEST_ST, _MIDDLE_ST = 16, 135, 69  # about 20 Hz, 20 kHz and 440 Hz
@@ -161,7 +161,7 @@ def synthesis(result: xr.Dataset, time: Timeline, score: Path | None) -> Playbac
     if (gaps_s > _LONGEST_GAP_S).any():
         about += f" Gaps of over {_LONGEST_GAP_S:g} s are shortened."
     times_s = np.append(0, np.cumsum(np.minimum(gaps_s, _LONGEST_GAP_S) + pauses_s))
-    if (speed := max(times_s[-1] / (2 * _LONGEST_S), 1)) > 1:
+    if (speed := max(times_s[-1] / _LONGEST_S, 1)) > 1:
         about += f" It runs {speed:.2g} times too fast, so as to fit into two hours."
     times_s, gains = times_s / speed, _gains(numbers, len(gaps))
     tones = Tones(times_s[:-1], durations_s / speed, pitches_st, gains, times_s[-1] + 0.1)

@@ -1,6 +1,7 @@
 // The charts, which Bokeh draws. Each is given only as many points as it has pixels.
 
 const MUTED = "#5b6670", LINE = "#dde2e7", FONT = "system-ui, sans-serif", PAD = 5;
+const MOST_MARKS = 2000;
 const SCALES = {
   linear: (y) => y,
   log: Math.log,
@@ -32,11 +33,11 @@ class Plot {
     return Bokeh.Plotting.show(this.figure, this.canvas);
   }
 
-  axis(side, ticker, label) {
+  axis(side, ticker, label, Policy = Bokeh.NoOverlap) {
     const formatter = new Bokeh.BasicTickFormatter();
-    formatter.doFormat = (ticks) => ticks.map((tick) => label(tick, ticks));
+    formatter.doFormat = (ticks) => ticks.map((tick) => label(tick));
     this.figure.add_layout(new Bokeh.LinearAxis({
-      ticker, formatter, major_label_policy: new Bokeh.NoOverlap(),
+      ticker, formatter, major_label_policy: new Policy(),
       axis_line_color: null, minor_tick_line_color: null, major_tick_line_color: "#aab3bb",
       major_tick_in: 0, major_tick_out: 4, major_label_standoff: 3,
       major_label_text_font: FONT, major_label_text_font_size: "11px", major_label_text_color: MUTED,
@@ -114,7 +115,9 @@ class Chart {
     const ticker = this.rescales
       ? new Bokeh.BasicTicker({ desired_num_ticks: 3 })
       : new Bokeh.FixedTicker({ ticks: [...labels.keys()] });
-    plot.axis("left", ticker, (tick) => (this.rescales ? rounded(tick, 7) : labels.get(tick)));
+    const label = (tick) => (this.rescales ? rounded(tick, 7) : labels.get(tick));
+    const namesEachBin = this.names.length === this.pyramid?.bins;
+    plot.axis("left", ticker, label, namesEachBin ? Bokeh.AllLabels : Bokeh.NoOverlap);
     if (this.shading) {
       this.picture = new Bokeh.ColumnDataSource({ data: { image: [], x: [], dw: [] } });
       const [y, top] = this.range, fields = { image: { field: "image" }, x: { field: "x" }, dw: { field: "dw" } };
@@ -142,8 +145,7 @@ class Chart {
     const last = Math.min(lastUpTo(steps, view.end) + 1, steps.length - 1);
     let low = Infinity, high = -Infinity;
     for (const trace of this.traces.filter(({ line }) => line)) {
-      const isDense = last - first > 1.5 * pixels;
-      const line = isDense ? this.thinned(trace, view, pixels) : this.whole(trace, first, last, view, pixels);
+      const line = last - first > MOST_MARKS ? this.thinned(trace, view, pixels, (last - first) / pixels) : this.whole(trace, first, last, view, pixels);
       const isFilled = trace.mark === "area" || (trace.mark === "line" && trace === this.traces.at(-1));
       trace.line.data = line.data;
       if (isFilled) trace.area.data = line.filled().data;
@@ -168,9 +170,10 @@ class Chart {
   }
 
   /** Draw a line through the highest value under each pixel, or marks as the range under each. */
-  thinned({ mark, values, style }, view, pixels) {
+  thinned({ mark, values, style }, view, pixels, stepsPerPixel) {
     const line = new Points(), isLine = mark === "line" || mark === "area";
-    style.setv({ line_width: 1, line_cap: "square", line_alpha: isLine ? 1 : this.shading?.relative ? 0.3 : 0.9 });
+    const hidesShading = !isLine && this.shading?.relative;
+    style.setv({ line_width: 1.2, line_cap: "square", line_alpha: hidesShading ? clamp(2 / Math.sqrt(stepsPerPixel), 0.3, 1) : 1 });
     if (mark === "guide") return line;
     const { lows, highs } = envelope(this.section.steps, values, view, pixels), width = (view.end - view.start) / pixels;
     for (let pixel = 0; pixel < pixels; pixel++) {
@@ -186,7 +189,7 @@ class Chart {
   whole({ mark, values, style }, first, last, view, pixels) {
     const { steps, stops, end } = this.section, line = new Points();
     const isMarked = mark === "dots" || mark === "bars", speck = (0.1 * (view.end - view.start)) / pixels;
-    const size = clamp(1.4 * Math.sqrt(pixels / (last - first + 1)), 1.8, stops ? 4.5 : 3.2);
+    const size = clamp(1.7 * Math.sqrt(pixels / (last - first + 1)), 1.3, stops ? 4.5 : 3.2);
     const width = isMarked ? size : mark === "guide" ? 1 : 1.2;
     style.setv({ line_width: width, line_cap: stops && size > 4 ? "butt" : "round", line_alpha: 1 });
     for (let i = first; i <= last; i++) {
@@ -224,20 +227,22 @@ class Chart {
 
   /** Find the note that is sounding at a place, or the nearest frame. */
   stepAt(place) {
-    const { steps, stops } = this.section, i = lastUpTo(steps, place + 1e-4);
+    const { steps, stops, end } = this.section, i = lastUpTo(steps, place + 1e-4);
+    if (stops && place > end + 1e-4) return steps.length;
     return stops ? i : Math.max(i + (steps[i + 1] - place < place - steps[i]), 0);
   }
 
-  valuesAt(place) {
+  valuesAt(place, isBrief = false) {
     const step = this.stepAt(place);
     return this.traces.map(({ values }) => {
       const value = values[step] ?? NaN;
-      return isNaN(value) ? "–" : (this.names.find(([at]) => at === value)?.[1] ?? rounded(value));
+      const digits = isBrief && Math.abs(value) < 0.1 ? 2 : 4;
+      return isNaN(value) ? "–" : (this.names.find(([at]) => at === value)?.[1] ?? rounded(value, digits));
     });
   }
 
   readOut(place) {
-    this.valuesAt(place).forEach((text, n) => {
+    this.valuesAt(place, true).forEach((text, n) => {
       if (this.readouts[n].textContent !== text) this.readouts[n].textContent = text;
     });
   }
@@ -255,6 +260,6 @@ class Chart {
     const label = this.figure.querySelector(".shades span").textContent, value = values[cell - 1];
     const name = this.names.length === bins ? ` (${this.names[bin][1]})` : "";
     const shade = relative ? `${Math.round(100 * value)}% of its peak` : `${cell > 1 ? "about" : "at most"} ${rounded(value, 2)}`;
-    return [...lines, `${label}${name}: ${shade}`];
+    return [...lines, `${label}${name || " here"}: ${shade}`];
   }
 }

@@ -132,7 +132,7 @@ class Player {
 
   stepBy(by) {
     const { steps, main } = this.sections[0];
-    const now = steps[main.stepAt(this.place)] ?? -Infinity;
+    const step = main.stepAt(this.place), now = steps[step] ?? (step < 0 ? -Infinity : Infinity);
     this.seek(steps[by > 0 ? lastUpTo(steps, now) + 1 : lastUpTo(steps, now - 1e-7)] ?? this.place);
   }
 
