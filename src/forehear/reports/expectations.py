@@ -150,7 +150,8 @@ def _feature(feature: xr.Dataset, panel: Panel | None, time: Timeline) -> Chart:
 def _bands(result: xr.Dataset, bands: list[str], time: Timeline) -> list[Chart]:
     """Show the bands' levels and surprisals. A column has the highest of its rows."""
     starts = column_starts(result, len(time.steps), _BAND_COLUMNS)
-    centres_hz, bins = settings_of(result)["band_centres_hz"], np.arange(len(bands) + 1) - 0.5
+    centres_hz = settings_of(result)["band_centres_hz"]
+    bins = np.arange(-0.5, len(bands), dtype=np.float64)
     ticks = [(n, f"{centres_hz[n]:g}") for n in range(0, len(bands), -(-len(bands) // 8))]
     parts = [("input", "Level (dB)", "Greys"), ("surprisal", "Surprisal (bits)", "OrRd")]
     charts, limits = [], (bins[0], bins[-1])

@@ -26,7 +26,7 @@ from forehear.stimuli.synthesis import band_limit_hz, partials, ramped
 from .charts import IN_SECONDS, Chart, Shading, Timeline, Trace
 from .style import INK
 
-_BANDS, _LOWEST_BAND_HZ, _RANGE_DB = 64, 60.0, 60
+_BANDS, _LOWEST_BAND_HZ, _RANGE_DB, _SILENCE_DB = 64, 60.0, 60, -200
 _LEAST_COLUMN_S, _MOST_COLUMNS = 0.005, 60_000
 _STEP_S, _GROUP_PAUSE_S, _LONGEST_GAP_S, _LONGEST_S = 0.25, 0.75, 10.0, 7200
 _SHORTEST_TONE_S, _LONGEST_TONE_S, _RAMP_S, _DECAY_S = 0.03, 4.0, 0.005, 0.8
@@ -69,10 +69,10 @@ def _cochleagram(sound: SoundSource, duration_s: float, cutoff_hz: float | None)
         if whole := len(rest) - len(rest) % width:
             power.append(cochlea.power(rest[:whole], np.arange(0, whole + 1, width)).mean(axis=1))
             rest = rest[whole:]
-    level_db = 10 * np.log10(np.concatenate(power) + 1e-20).round(1)  # to the nearest decibel
+    level_db = np.rint(10 * np.log10(np.concatenate(power) + 10 ** (_SILENCE_DB / 10)))
     edges_s = np.arange(len(level_db) + 1) * width / audible.rate_hz
-    top_db = np.ceil(level_db.max())
-    bins = np.arange(_BANDS + 1) - 0.5
+    top_db = max(np.ceil(level_db.max()), _SILENCE_DB + _RANGE_DB)
+    bins = np.arange(-0.5, _BANDS, dtype=np.float64)
     norm = Normalize(top_db - _RANGE_DB, top_db)
     round_hz = [hz for hz in (100, 300, 1000, 3000, 10_000) if hz < centres_hz[-1]]
     return Chart(

@@ -153,7 +153,7 @@ class Chart {
         if (y < low) low = y;
         if (y > high) high = y;
       }
-      if (isFilled) low = Math.min(low, 0);
+      if (isFilled) [low, high] = [Math.min(low, 0), Math.max(high, 0)];
     }
     // A chart with no limits of its own follows the view, or one peak would flatten the rest.
     const margin = 0.08 * (high - low), follows = this.rescales && margin > 0;

@@ -67,7 +67,7 @@ def play(*results: Any, sound: PathLike | Sound | None = None) -> Player:
     """
     named = _named(results)
     first = next(iter(named.values()))
-    title = legible(settings_of(first).get("source", "")) or "A sequence"
+    title = legible(settings_of(first).get("source", "sequence" if sound is None else "sound"))
     source = remembered(first) if sound is None else sound
     source = source if isinstance(source, Sound | None) else Path(source)
     stacks = [_stack(result) for result in named.values()]
@@ -200,7 +200,7 @@ def _section(
         "groups": packed_places(time.steps[time.group_starts]),
         "charts": [packed_chart(chart, rows) for chart in (*stack.charts, *further)],
     }
-    prefix = f"{settings_of(result).get('source', 'sequence')}: "
+    prefix = f"{settings_of(result).get('source', 'sequence' if moments else 'sound')}: "
     return {
         "name": name,
         "lines": [line.removeprefix(prefix).removeprefix("Listener: ") for line in lines],
