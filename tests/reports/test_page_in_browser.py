@@ -12,7 +12,10 @@ import forehear
 from forehear import stimuli
 
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
-DRAWN = "() => window.player?.audio.readyState && player.charts[0].plot && !player.frame && Bokeh.documents.every(d => d.is_idle)"
+DRAWN = (
+    "window.player?.audio.readyState && player.charts[0].plot && !player.frame"
+    " && Bokeh.documents.every(each => each.is_idle)"
+)
 MARKUP = "<img src=x onerror=alert(1)></script>$$a$$"
 AUDIO = "document.querySelector('audio')"
 
