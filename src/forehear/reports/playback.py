@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +16,7 @@ from forehear.core.sound import BLOCK_SAMPLES, SoundSource
 from forehear.core.units import erb_spaced, hz_to_semitones, is_frequency, semitones_to_hz
 from forehear.ear import Gammatones
 from forehear.features.extracting import extract
-from forehear.features.frames import DEFAULT_CUTOFF_HZ, Audible
+from forehear.features.frames import DEFAULT_CUTOFF_HZ, Audible, Frames, pieces
 from forehear.features.reading import Reading
 from forehear.io.opus import compressed
 from forehear.io.tables import key
@@ -62,22 +61,19 @@ def _cochleagram(sound: SoundSource, duration_s: float, cutoff_hz: float | None)
     audible = Audible(sound, cutoff_hz)
     centres_hz = erb_spaced(_LOWEST_BAND_HZ, audible.centres_hz[-1], _BANDS)
     cochlea = Gammatones(centres_hz, rate_hz=audible.rate_hz, channels=audible.channels)
-    width = round(audible.rate_hz * max(_LEAST_COLUMN_S, duration_s / _MOST_COLUMNS))
-    power, rest = [], np.empty((0, audible.channels))
-    for block in chain(audible.blocks(), [np.zeros((width - 1, audible.channels))]):
-        rest = np.concatenate([rest, block])
-        if whole := len(rest) - len(rest) % width:
-            power.append(cochlea.power(rest[:whole], np.arange(0, whole + 1, width)).mean(axis=1))
-            rest = rest[whole:]
+    column_s = max(_LEAST_COLUMN_S, duration_s / _MOST_COLUMNS)
+    power, edges_s = [], [np.zeros(1)]
+    for samples, cuts in pieces(audible, [Frames(column_s, rate_hz=audible.rate_hz, columns=1)]):
+        power.append(cochlea.power(samples, cuts - cuts[0]).mean(axis=1))
+        edges_s.append(cuts[1:] / audible.rate_hz)
     level_db = np.rint(10 * np.log10(np.concatenate(power) + 10 ** (_SILENCE_DB / 10)))
-    edges_s = np.arange(len(level_db) + 1) * width / audible.rate_hz
     top_db = max(np.ceil(level_db.max()), _SILENCE_DB + _RANGE_DB)
     bins = np.arange(-0.5, _BANDS, dtype=np.float64)
     norm = Normalize(top_db - _RANGE_DB, top_db)
     round_hz = [hz for hz in (100, 300, 1000, 3000, 10_000) if hz < centres_hz[-1]]
     return Chart(
         label="Cochleagram (Hz)",
-        shading=Shading("Level (dB FS)", level_db, edges_s, bins, "magma", norm),
+        shading=Shading("Level (dB FS)", level_db, np.concatenate(edges_s), bins, "magma", norm),
         limits=(bins[0], bins[-1]),
         ticks=[(np.interp(hz, centres_hz, np.arange(_BANDS)), str(hz)) for hz in round_hz],
         height=1.2,
