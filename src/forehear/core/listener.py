@@ -11,7 +11,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from .arrays import Floats
+from .arrays import Floats, Ints
 from .errors import InputError, check_choice
 from .expectations import USUAL_OUTPUTS, Output, as_dataset
 from .kinds import LISTENERS
@@ -66,6 +66,12 @@ class Panel:
     edges_s: Floats | None = None
     heard: Floats | None = None
     is_roll: bool = False
+
+
+def column_starts(result: xr.Dataset, steps: int, most: int = 1200) -> Ints:
+    """Divide steps evenly among a `Panel`'s columns. A page, which zooms, asks for more of them."""
+    most = max(most, settings_of(result).get("picture_columns", 0))
+    return np.unique(np.linspace(0, steps, most, endpoint=False, dtype=np.int64))
 
 
 @dataclass(frozen=True)
@@ -540,6 +546,16 @@ def listener_of(result: xr.Dataset) -> type[Listener]:
     except InputError:
         return Listener
     return kind
+
+
+def refused_by(kind: type[Listener]) -> set[str]:
+    """Name the options of `expect` that a kind of listener has no use for."""
+    unused = [*kind.unused_options, *["extras"] * (not kind.extras)]
+    unused += ["prior_from"] * (kind.exposed_to is Listener.exposed_to)
+    return {
+        *unused,
+        *["threshold", "changepoint_rule"] * ("change_probability" not in kind.outputs),
+    }
 
 
 def chosen_listener(
