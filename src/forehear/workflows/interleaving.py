@@ -22,8 +22,8 @@ def interleaved(result: xr.Dataset, clock: Clock) -> xr.Dataset:
     meaning = {"long_name": "every step of the first phase's listener, in the unit heard"}
     kept: dict[Hashable, Any] = {"time": clock.reported}
     last_phase = int(variables["group_of_step"].values[-1])
-    for name in ("group", "group_of_step", "step_in_group", "time"):
-        del variables[name]
+    for label in ("group", "group_of_step", "step_in_group", "time"):
+        del variables[label]
     for name, variable in variables.items():
         if "group" in variable.dims:
             variables[name] = variable = variable.isel(group=last_phase)

@@ -87,5 +87,5 @@ def blanks(cells: "pd.Series[Any]") -> Flags:
 def each_distinct(cells: "pd.Series[Any]", function: Callable[[str], Any]) -> "pd.Series[Any]":
     """Apply a function to the text of each cell, calling it once for all that are equal."""
     positions, distinct = pd.factorize(cells.to_numpy(), use_na_sentinel=False)
-    results = pd.Series([function(cell_text(cell)) for cell in distinct.tolist()])
-    return results.take(positions).set_axis(cells.index).rename(cells.name)
+    results = pd.Series([function(cell_text(cell)) for cell in distinct.tolist()], name=cells.name)
+    return results.take(positions).set_axis(cells.index)
