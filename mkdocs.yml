@@ -12,6 +12,7 @@ theme:
 nav:
   - index.md
   - Tutorials:
+      - The surprisal of a sound: tutorials/first.md
       - From BIDS to a group result: tutorials/eeg.md
       - From MIDI files to regressors: tutorials/melodies.md
       - A new experiment: tutorials/experiments.md
@@ -51,6 +52,7 @@ nav:
       - evidence/figures.md
       - evidence/replications/gallery.md
   - Reference:
+      - reference/glossary.md
       - reference/results.md
       - reference/commands.md
       - reference/api.md
