@@ -55,7 +55,14 @@ nav:
       - reference/glossary.md
       - reference/results.md
       - reference/commands.md
-      - reference/api.md
+      - Python API:
+          - Overview: reference/api.md
+          - Expectation: reference/api/expectation.md
+          - Pitch: reference/api/pitch.md
+          - Stimuli and experiments: reference/api/experiments.md
+          - Fitting responses: reference/api/fitting.md
+          - EEG, MEG and spikes: reference/api/brains.md
+          - Results and files: reference/api/results.md
       - reference/matlab.md
       - reference/idyom.md
       - reference/architecture.md
@@ -77,5 +84,6 @@ plugins:
           options:
             docstring_style: numpy
             docstring_options: { warnings: false }
+            heading_level: 3
             show_root_heading: true
             show_source: false

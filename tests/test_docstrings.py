@@ -5,6 +5,7 @@ import dataclasses
 import doctest
 import importlib
 import inspect
+import pkgutil
 import re
 import textwrap
 import typing
@@ -27,15 +28,17 @@ LEANING = {"Of", "Those", "These", "That", "This", "It", "Its", "They", "Their",
 NOT_VERBS = LEANING | {"A", "An", "The", "In", "For", "From", "With", "How", "What", "Whether"}
 
 
-def exports(module):
+def exports(module, with_constants=False):
     """Yield the name and value of each function and class that a module exports, at any depth."""
     names = getattr(module, "__all__", None)
     for name in names or [name for name in vars(module) if not name.startswith("_")]:
         value = getattr(module, name)
         if inspect.ismodule(value):
             if names:
-                yield from exports(value)
-        elif is_ours(value) and (names or value.__module__ == module.__name__):
+                yield from exports(value, with_constants)
+        elif (names and with_constants) or (
+            is_ours(value) and (names or value.__module__ == module.__name__)
+        ):
             yield f"{module.__name__}.{name}", value
 
 
@@ -189,6 +192,16 @@ def count_docstrings_with_examples(module):
 def test_the_walk_reaches_stubs_subpackages_plain_modules_and_methods():
     assert {forehear.fit, forehear.eeg.trf, forehear.gp.kernels.Harmonic} <= EXPORTED.keys()
     assert "forehear.core.listener.Listener.listen" in METHODS
+
+
+@pytest.mark.parametrize("package", ["forehear", "forehear.drex", "forehear.melody", "forehear.memory"])
+def test_the_api_reference_has_every_public_name(package):
+    pages = (Path(__file__).parents[1] / "docs/reference/api").glob("*.md")
+    text = "\n".join(page.read_text("utf-8") for page in pages)
+    # By identity, since a class that two packages export is listed under one of its names.
+    listed = {id(pkgutil.resolve_name(name)) for name in re.findall(r"^::: (\S+)", text, re.M)}
+    public = exports(importlib.import_module(package), with_constants=True)
+    assert [name for name, value in public if id(value) not in listed] == []
 
 
 GOOD = """Double a number.
