@@ -212,3 +212,14 @@ def test_predictions_join_with_the_input(tmp_path, task, paradigm, heard, option
         joined = found.merge(given, on=keys, validate="one_to_one")
         assert len(joined) == len(found) >= 76
         assert_array_equal(joined.response_x, joined.response_y)
+
+
+def test_files_that_lose_as_many_rows_share_one_note(tmp_path, caplog):
+    for name, screens in {"a": 1, "b": 1, "c": 1, "d": 2, "e": 0}.items():
+        text = "screen,x,response\n" + "welcome,,\n" * screens + ",1 2,1\n,3 4,0\n"
+        (tmp_path / f"{name}.csv").write_text(text, "utf-8")
+    assert len(Trials.open("change", tmp_path, {"features": "x"}, "fit").frame) == 10
+    assert caplog.messages == [
+        "left out 1 row(s) that are not trials from each of 3 tables",
+        f"left out 2 row(s) that are not trials from {tmp_path / 'd.csv'}",
+    ]

@@ -1,7 +1,7 @@
 """What `fit`, `simulate` and `recover` begin with: a task, and its trials."""
 
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -90,13 +90,18 @@ class Trials:
         """
         (task, reading), responses = _sorted_out(given, options, verb, saved or {}), verb == "fit"
         paths = [] if isinstance(source, pd.DataFrame) else as_list(source)
-        tables, parts = [], []
+        tables, parts, left_out = [], [], defaultdict(list)
         for table in open_tables(
             paths or source, reading, task.columns and [*task.columns, *labels]
         ):
             with table.named():
                 tables.append(_only_trials(table, task, responses))
                 parts.append(_read(tables[-1], task, responses, labels))
+            if count := len(table) - len(tables[-1]):
+                left_out[count].append(table.path or table.name)
+        for count, names in left_out.items():  # one note for all the files of a study
+            where = f"each of {len(names)} tables" if len(names) > 1 else names[0]
+            logger.warning("left out %d row(s) that are not trials from %s", count, where)
         frame = pd.concat(parts, ignore_index=True)
         if "condition" in frame and frame.condition.dtype.kind not in "biuf":
             frame["condition"] = frame.condition.fillna("")
@@ -177,8 +182,6 @@ def _only_trials(table: TrialTable, task: Task, responses: bool) -> TrialTable:
     empty = np.all([table.is_blank(column) for column in columns], axis=0)
     if empty.all():
         raise InputError(f"no row has anything in {' or '.join(columns)}")
-    if empty.any():
-        logger.warning("%s: left out %d row(s) that are not trials", table.name, empty.sum())
     return table.rows(~empty)
 
 
