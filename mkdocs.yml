@@ -12,7 +12,7 @@ theme:
 nav:
   - index.md
   - Tutorials:
-      - The surprisal of a sound: tutorials/first.md
+      - Your first result: tutorials/first.md
       - From BIDS to a group result: tutorials/eeg.md
       - From MIDI files to regressors: tutorials/melodies.md
       - A new experiment: tutorials/experiments.md

@@ -36,15 +36,17 @@ def exports(module, with_constants=False):
         if inspect.ismodule(value):
             if names:
                 yield from exports(value, with_constants)
-        elif (names and with_constants) or (
-            is_ours(value) and (names or value.__module__ == module.__name__)
-        ):
+        elif (with_constants or is_ours(value)) if names else is_defined_in(module, value):
             yield f"{module.__name__}.{name}", value
 
 
 def is_ours(value):
     is_definition = inspect.isclass(value) or inspect.isfunction(inspect.unwrap(value))
     return is_definition and value.__module__.startswith("forehear.")
+
+
+def is_defined_in(module, value):
+    return is_ours(value) and value.__module__ == module.__name__
 
 
 def methods(cls):
@@ -194,7 +196,9 @@ def test_the_walk_reaches_stubs_subpackages_plain_modules_and_methods():
     assert "forehear.core.listener.Listener.listen" in METHODS
 
 
-@pytest.mark.parametrize("package", ["forehear", "forehear.drex", "forehear.melody", "forehear.memory"])
+@pytest.mark.parametrize(
+    "package", ["forehear", "forehear.drex", "forehear.melody", "forehear.memory"]
+)
 def test_the_api_reference_has_every_public_name(package):
     pages = (Path(__file__).parents[1] / "docs/reference/api").glob("*.md")
     text = "\n".join(page.read_text("utf-8") for page in pages)
