@@ -87,3 +87,4 @@ plugins:
             heading_level: 3
             show_root_heading: true
             show_source: false
+            unwrap_annotated: true

@@ -60,9 +60,9 @@ def expect(source: Source, *outputs: PathLike, force: bool = False, **options: A
     decimal, sheet, encoding
         A table's decimal mark, worksheet and encoding, where the file leaves them in doubt.
     listener
-        The name of a kind of listener ("drex", the default, "melody", "memory" or "ppm"), its
-        class, or a `Listener`. In a list of these, or of saved listeners' files, each hears the
-        input as it would alone, and takes those options that it has.
+        The name of a kind of listener ("drex", the default, "layered", "melody", "memory" or
+        "ppm"), its class, or a `Listener`. In a list of these, or of saved listeners' files, each
+        hears the input as it would alone, and takes those options that it has.
     model
         A `Listener`, its settings, or the JSON file of a saved one.
     prior_from
