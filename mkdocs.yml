@@ -12,6 +12,7 @@ theme:
 nav:
   - index.md
   - Tutorials:
+      - Your first result: tutorials/first.md
       - From BIDS to a group result: tutorials/eeg.md
       - From MIDI files to regressors: tutorials/melodies.md
       - A new experiment: tutorials/experiments.md
@@ -51,9 +52,17 @@ nav:
       - evidence/figures.md
       - evidence/replications/gallery.md
   - Reference:
+      - reference/glossary.md
       - reference/results.md
       - reference/commands.md
-      - reference/api.md
+      - Python API:
+          - Overview: reference/api.md
+          - Expectation: reference/api/expectation.md
+          - Pitch: reference/api/pitch.md
+          - Stimuli and experiments: reference/api/experiments.md
+          - Fitting responses: reference/api/fitting.md
+          - EEG, MEG and spikes: reference/api/brains.md
+          - Results and files: reference/api/results.md
       - reference/matlab.md
       - reference/idyom.md
       - reference/architecture.md
@@ -75,5 +84,7 @@ plugins:
           options:
             docstring_style: numpy
             docstring_options: { warnings: false }
+            heading_level: 3
             show_root_heading: true
             show_source: false
+            unwrap_annotated: true
