@@ -39,6 +39,22 @@ def test_the_summary_has_each_in_turn_and_warns_against_comparing_bits(run):
     assert "different things" not in run("expect a.csv --listener drex drex:order=1")[1]
 
 
+def test_a_lone_file_stands_for_a_name_in_python_too_and_in_capitals(run):
+    Path("MINE.JSON").write_text('{"kind": "ppm", "model": {"order": 1}}')
+    expected = forehear.expect("a.csv", model="MINE.JSON")
+    assert forehear.expect("a.csv", listener="MINE.JSON").identical(expected)
+    assert run("expect --listener MINE.JSON a.csv") == run("expect --model MINE.JSON a.csv")
+    status, _, error = run("expect a.csv --listener MINE.JSON -o MINE.JSON --force")
+    assert (status, "input" in error) == (1, True), error
+
+
+@pytest.mark.parametrize("option", ["--model", "--listener"])
+def test_a_saved_kind_that_is_no_name_is_refused(run, option):
+    Path("mine.json").write_text('{"kind": 5, "model": {}}')
+    status, _, error = run(f"expect a.csv {option} mine.json")
+    assert (status, "the listener must be" in error) == (1, True), error
+
+
 def test_frames_and_notes_have_rows_of_their_own():
     sound = stimuli.melody([262, 330, 392], tone_s=0.3)
     both = forehear.expect(sound, listener=["drex", "melody"])
@@ -60,6 +76,7 @@ def test_a_batch_is_redone_only_for_other_listeners(run):
         ("drex ppm --order 1", "say whose it is, as in drex:order=VALUE"),
         ("drex ppm -o out.nc", "for the others, run each listener alone"),
         ("drex ppm --model a.json", "name a saved one's file"),
+        ("a.json --model b.json", "both saved listeners; give only one"),
         ("drex nobody", "the listener must be"),
     ],
 )

@@ -11,6 +11,7 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from forehear.core.errors import InputError
+from forehear.core.kinds import is_listener_file
 
 from .options import UNLIMITED, examples
 
@@ -72,7 +73,7 @@ def _continues(option: Any, word: str) -> bool:
         return False
     if "=" in option.metavar:
         return "=" in word
-    if option.metavar.startswith("FILE") or (option.name == "listener" and word.endswith(".json")):
+    if option.metavar.startswith("FILE") or (option.name == "listener" and is_listener_file(word)):
         return True
     if option.metavar.removesuffix("...").partition("|")[0] in _NUMBERS:
         return bool(re.fullmatch(rf"-?[\d.]+(e[+-]?\d+)?|auto|{'|'.join(UNLIMITED)}", word.lower()))

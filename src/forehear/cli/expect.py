@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from forehear.core.kinds import LISTENERS
+from forehear.core.kinds import LISTENERS, is_listener_file
 from forehear.drex.settings import DrexSettings
 from forehear.features.reading import Reading
 from forehear.io.options import ReadOptions
@@ -14,7 +14,7 @@ from .batches import is_single, report
 from .commands import parameters_in, run
 from .console import print_table, printable, progress_bar, say
 from .options import Force, Jobs, Scheduler, Text, Texts, given, option
-from .settings import Options, listener_named_in, listeners_named_in
+from .settings import Options, kind_saved_in, listeners_named_in
 
 _USES = (
     "expect trumpet.ogg -o trumpet.csv -o trumpet.png",
@@ -86,10 +86,7 @@ def expect(context: typer.Context) -> None:
         import forehear
 
         options = {k: v for group in groups for k, v in group.taken_from(values).items()}
-        if listener and len(listener) == 1:
-            options["model" if listener[0].endswith(".json") else "listener"] = listener[0]
-        else:
-            options |= given(listener=listener)
+        options |= given(listener=listener[0] if listener and len(listener) == 1 else listener)
         options |= given(model=model, prior_from=prior_from, extras=extra)
         options |= given(threshold=threshold, changepoint_rule=changepoint_rule, force=force)
         outputs = output or []
@@ -116,8 +113,8 @@ def expect(context: typer.Context) -> None:
 
 def _kind(word: str) -> Any:
     """Find the kind of listener from its name, with any settings after it, or from its file."""
-    if word.endswith(".json"):
-        word = listener_named_in(["--model", word]) or "drex"
+    if is_listener_file(word):
+        word = kind_saved_in(word) or "drex"
     name = word.partition(":")[0]
     return DrexSettings if name == "drex" else LISTENERS[name]  # which keeps the usual help quick
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from types import NoneType
 from typing import Annotated, Any
 
-from forehear.core.kinds import LISTENERS
+from forehear.core.kinds import LISTENERS, is_listener_file
 from forehear.core.settings import Setting
 
 from .commands import value_after
@@ -39,26 +39,24 @@ class Options:
         return {s.name: _converted(s, text) for s, text in texts if text is not None}
 
 
-def listener_named_in(words: Sequence[str]) -> str | None:
-    """Read the kind of listener from --listener, or from the file of --model."""
-    with suppress(OSError, TypeError, ValueError, AttributeError):  # the verb reports a bad file
-        name = value_after("--listener", words)
-        return name or json.loads(Path(value_after("--model", words) or "").read_bytes()).get(
-            "kind"
-        )
+def kind_saved_in(file: str | None) -> str | None:
+    """Read the kind of a saved listener. A bad file has none, and the verb reports it later."""
+    with suppress(OSError, ValueError, AttributeError):
+        kind = json.loads(Path(file or "").read_bytes()).get("kind")
+        return kind if isinstance(kind, str) else None
     return None
 
 
 def listeners_named_in(words: Sequence[str]) -> list[str] | None:
-    """Read every kind that follows --listener, with any settings that are written after it."""
+    """Read each listener that follows --listener, or else the kind in the file of --model."""
     parts = [part for word in words for part in re.split(r"(?<=^--listener)=", word)]
     known, named = LISTENERS.names(), []
     for n in (n for n, part in enumerate(parts) if part == "--listener"):
         further = takewhile(
-            lambda word: word.partition(":")[0] in known or word.endswith(".json"), parts[n + 2 :]
+            lambda word: word.partition(":")[0] in known or is_listener_file(word), parts[n + 2 :]
         )
         named += [*parts[n + 1 : n + 2], *further]
-    return named or ([kind] if (kind := listener_named_in(words)) else None)
+    return named or ([kind] if (kind := kind_saved_in(value_after("--model", words))) else None)
 
 
 def flag_of(setting: Setting) -> str:

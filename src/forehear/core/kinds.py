@@ -4,6 +4,7 @@ A saved file names a kind and never a module, so opening one runs no code that i
 """
 
 from importlib.metadata import EntryPoint, entry_points
+from pathlib import PurePath
 from typing import Any
 
 from .errors import InputError, check_choice
@@ -33,6 +34,11 @@ class Registry:
             check_choice(f"the {self._what}", name, self.names())
             self._classes[name] = entry_points(group=self._group)[name].load()
         return self._classes.get(name) or EntryPoint(name, self.ours[name], self._group).load()
+
+
+def is_listener_file(listener: object) -> bool:
+    """Whether a saved listener's file stands in the place of a name."""
+    return isinstance(listener, str | PurePath) and str(listener).lower().endswith(".json")
 
 
 LISTENERS = Registry(

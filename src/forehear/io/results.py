@@ -9,6 +9,8 @@ from typing import Any
 import xarray as xr
 
 from forehear.core.errors import InputError, check_integer, concerning
+from forehear.core.kinds import is_listener_file
+from forehear.core.listener import Listener, chosen_listener
 from forehear.core.results import (
     FORMAT_VERSION,
     product_version,
@@ -118,6 +120,15 @@ def saved_model(model: Settings | Mapping[str, Any] | PathLike | None) -> dict[s
     if not isinstance(model, Mapping | None):
         raise InputError(f"a model is a listener, its settings or a file; got {model!r}")
     return dict(model or {}) if not model or "model" in model else {"model": model}
+
+
+def opened_listener(listener: Any, model: Any = None) -> tuple[type[Listener], dict[str, Any]]:
+    """Do as `chosen_listener` does, but let either argument be a saved listener or its file."""
+    if not (isinstance(listener, Mapping) or is_listener_file(listener)):
+        return chosen_listener(listener, saved_model(model))
+    if model is not None:
+        raise InputError("the listener and the model are both saved listeners; give only one")
+    return chosen_listener(None, saved_model(listener))
 
 
 def _read_listener(path: PathLike) -> dict[str, Any]:

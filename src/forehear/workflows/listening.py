@@ -12,7 +12,8 @@ import xarray as xr
 from forehear.core.changepoints import RULES, with_decision
 from forehear.core.columns import free_name
 from forehear.core.errors import InputError, check_choice, check_number, concerning, listing
-from forehear.core.listener import Listener, Prepared, Setup, chosen_listener
+from forehear.core.kinds import is_listener_file
+from forehear.core.listener import Listener, Prepared, Setup
 from forehear.core.notices import collected
 from forehear.core.parallel import parallel_map
 from forehear.core.results import with_settings
@@ -25,7 +26,7 @@ from forehear.features.known import feature_named
 from forehear.features.reading import FRAMING_OPTIONS, Reading
 from forehear.io.digests import digest
 from forehear.io.files import PathLike
-from forehear.io.results import saved_model
+from forehear.io.results import opened_listener
 from forehear.io.tables import key
 from forehear.reports.save import PICTURES
 
@@ -64,7 +65,7 @@ class Listening(Job):
     @classmethod
     def of(cls, listener: Any = None, model: Any = None, **options: Any) -> Self:
         """Sort out the options, and refuse any that no input could mend."""
-        kind, saved = chosen_listener(listener, saved_model(model))
+        kind, saved = opened_listener(listener, model)
         of_reading, of_listener = [*Reading.declared()], kind.setting_names()
         for name in options:
             check_choice("each option", name, [*of_reading, *of_listener, *VERB_OPTIONS])
@@ -95,7 +96,8 @@ class Listening(Job):
             settings=settings,
             per_step=per_step,
             reading=replace(reading, scale=reading.scale or "semitones"),
-            model_file=[model] * isinstance(model, str | Path),
+            model_file=[listener] * is_listener_file(listener)
+            + [model] * isinstance(model, str | Path),
             prior_from=exposure,
             extras=kind.checked_extras(options.pop("extras", ())),
             **options,

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from forehear.core.errors import InputError, concerning, listing
-from forehear.core.listener import Listener, chosen_listener, refused_by
+from forehear.core.kinds import is_listener_file
+from forehear.core.listener import Listener, refused_by
 from forehear.features.extracting import Source
 from forehear.features.reading import Reading
 from forehear.io.digests import digest
 from forehear.io.files import PathLike
-from forehear.io.results import saved_model
+from forehear.io.results import opened_listener
 from forehear.reports.several import Listeners, numbered
 
 from .batch import Job, Outcome
@@ -58,8 +59,7 @@ def job_for(listener: Any = None, **options: Any) -> Job:
         raise InputError("the list of listeners is empty")
     if options.pop("model", None) is not None:
         raise InputError("among several listeners, name a saved one's file, as in drex mine.json")
-    choices = [{"model" if _is_saved(each) else "listener": each} for each in listener]
-    chosen = [chosen_listener(c.get("listener"), saved_model(c.get("model"))) for c in choices]
+    chosen = [*map(opened_listener, listener)]
     kinds = [kind for kind, _ in chosen]
     for name in options:
         if len(owners := {kind.kind for kind in kinds if name in kind.setting_names()}) > 1:
@@ -68,22 +68,19 @@ def job_for(listener: Any = None, **options: Any) -> Job:
                 f"say whose it is, as in {min(owners)}:{name}=VALUE"
             )
     names, jobs = numbered([*map(_name, listener, kinds)]), {}
-    for name, choice, (kind, saved) in zip(names, choices, chosen, strict=True):
+    for name, each, (kind, saved) in zip(names, listener, chosen, strict=True):
         # An option that suits none of them is left for the first to refuse.
         others = {o for o in options if not _takes(kind, o) and any(_takes(k, o) for k in kinds)}
-        written = saved.get("model", {}) if isinstance(choice.get("listener"), str) else {}
-        own = {o: value for o, value in options.items() if o not in {*others, *written}}
+        is_named = isinstance(each, str) and not is_listener_file(each)
+        written = saved.get("model", {}) if is_named else {}
+        taken = {o: value for o, value in options.items() if o not in {*others, *written}}
         with concerning(f"listener {name}"):
-            jobs[name] = Listening.of(**choice, **own)
+            jobs[name] = Listening.of(each, **taken)
     return Listenings(jobs)
 
 
-def _is_saved(listener: object) -> bool:
-    return isinstance(listener, str | Path) and str(listener).lower().endswith(".json")
-
-
 def _name(listener: Any, kind: type[Listener]) -> str:
-    if _is_saved(listener):
+    if is_listener_file(listener):
         return Path(listener).stem
     return listener if isinstance(listener, str) else kind.kind
 

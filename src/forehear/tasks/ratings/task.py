@@ -15,7 +15,7 @@ from forehear.fitting.magnitudes import Continuous, ReactionTime
 from forehear.fitting.model import Model, Values
 from forehear.fitting.responses import Response
 from forehear.io.files import PathLike
-from forehear.io.results import saved_model
+from forehear.io.results import opened_listener
 from forehear.io.tables import key
 
 from ..change import Change, stimuli, timing
@@ -155,7 +155,8 @@ class Ratings(Task):
 
     def _listeners(self) -> list[tuple[type[Listener], dict[str, Any]]]:
         """List each listener's class, with any settings that came with it."""
-        return [_with_settings(each) for each in self.listener]
+        chosen = map(opened_listener, self.listener)
+        return [(kind, dict(saved.get("model", {}))) for kind, saved in chosen]
 
     def _model(
         self,
@@ -208,10 +209,3 @@ def _independent(predictors: pd.DataFrame, model: str) -> pd.DataFrame:
                 f"the surprisal of {model} never varies, or follows from the covariates"
             )
     return predictors[[name for name in predictors if name in kept]]
-
-
-def _with_settings(given: Any) -> tuple[type[Listener], dict[str, Any]]:
-    """Read a listener's object, its record or file, or a name such as "ppm:order=1"."""
-    is_saved = isinstance(given, Mapping) or str(given).lower().endswith(".json")
-    kind, saved = chosen_listener(*((None, saved_model(given)) if is_saved else (given, {})))
-    return kind, dict(saved.get("model", {}))
