@@ -9,7 +9,7 @@ from forehear import detection
 from forehear.core.arrays import Floats
 from forehear.core.evidence import is_reliable
 
-from .folds import PERSON
+from .folds import people_in
 
 BASELINE = "baseline"
 
@@ -22,7 +22,7 @@ def scores(trials: pd.DataFrame, nats: pd.DataFrame, p: Mapping[str, Floats]) ->
     over listeners, who are paired. With a `BASELINE`, ``beats_baseline`` says which predict better.
     """
     scored = trials.scored.to_numpy()
-    nats, listeners = nats[scored], trials.get(PERSON, trials.listener).to_numpy()[scored]
+    nats, listeners = nats[scored], people_in(trials).to_numpy()[scored]
     means = nats.mean().sort_values(ascending=False, kind="stable")
     table = pd.DataFrame({"log_likelihood": means})
     if p:

@@ -18,6 +18,11 @@ _SHUFFLES = 40
 GROUP, PERSON = "_group", "_person"
 
 
+def people_in(trials: pd.DataFrame) -> "pd.Series[Any]":
+    """Say whose each trial is. A person may have been fitted as several listeners."""
+    return trials.get(PERSON, trials.listener)
+
+
 def with_folds(trials: pd.DataFrame, folds: int, numbers: Any = None) -> pd.DataFrame:
     """Put trial number i in fold i mod ``folds``. By default, a listener's trials count from 0."""
     numbers = trials.groupby("listener").cumcount() if numbers is None else numbers

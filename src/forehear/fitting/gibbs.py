@@ -17,7 +17,7 @@ import pandas as pd
 
 from forehear.core.arrays import Floats, Ints
 
-from .folds import GROUP, PERSON
+from .folds import GROUP, people_in
 from .parameters import Parameter
 from .population import Population
 from .posterior import CHAINS
@@ -136,4 +136,4 @@ def _sds(residuals: Floats, variance: Floats, members: Floats, rng: np.random.Ge
 def _indices(listeners: pd.DataFrame) -> tuple[Ints, Ints]:
     """Number each listener's group, and the person that they are."""
     group = listeners[GROUP].cat.codes if GROUP in listeners else np.zeros(len(listeners))
-    return np.asarray(group, np.int64), pd.factorize(listeners.get(PERSON, listeners.listener))[0]
+    return np.asarray(group, np.int64), pd.factorize(people_in(listeners))[0]

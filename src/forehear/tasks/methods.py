@@ -2,14 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
-
-import pandas as pd
 
 from forehear.core.methods import Methods, cited_by, software
 from forehear.core.prose import assignments, brief, counted, quoted, series
 from forehear.fitting import pooling, selection
-from forehear.fitting.folds import PERSON
+from forehear.fitting.folds import people_in
 from forehear.fitting.layout import normal_prior
 from forehear.fitting.model import Model
 from forehear.fitting.parameters import Parameter
@@ -53,12 +50,8 @@ def methods_of(
     return Methods.of([data, fitting, tests], references, {**facts, **details})
 
 
-def _people(trials: pd.DataFrame) -> "pd.Series[Any]":
-    return trials.get(PERSON, trials.listener)
-
-
 def _data(fitted: Fitted) -> str:
-    trials, people = fitted.trials, _people(fitted.trials)
+    trials, people = fitted.trials, people_in(fitted.trials)
     sizes = trials.scored.groupby(people).sum()
     each = " to ".join(f"{n:,}" for n in sorted({sizes.min(), sizes.max()}))
     text = f"We fitted {counted(sizes.sum(), 'response')} from {counted(len(sizes), 'listener')}"
@@ -174,7 +167,7 @@ def _validation(fitted: Fitted) -> Iterator[str]:
         "A model was taken to beat the baseline if the 95% interval of its mean gain over trials "
         f"lay above 0{corrected}, and it made the held-out responses at least 20 times as likely."
     )
-    if models > 1 and _people(fitted.trials).nunique() > 1:
+    if models > 1 and people_in(fitted.trials).nunique() > 1:
         yield "The best model was compared with each other one by a paired t test over listeners."
 
 

@@ -11,7 +11,7 @@ from forehear.core.prose import assignments, counted, series
 from forehear.core.text import legible
 from forehear.fitting.estimate import estimate
 from forehear.fitting.fits import Method
-from forehear.fitting.folds import PERSON
+from forehear.fitting.folds import people_in
 from forehear.fitting.parameters import Adjustments
 from forehear.fitting.running import Runner
 from forehear.io.files import PathLike
@@ -165,7 +165,7 @@ def _selection(read: Trials, fitted: Fitted) -> Iterator[str]:
     if where := read.tables[0].options.where:
         yield f"Only the rows with {series(where)} were used."
     written = len({name for table in read.tables for name in table.listeners()})
-    answered, used = (x.get(PERSON, x.listener).nunique() for x in (fitted.everyone, fitted.trials))
+    answered, used = (people_in(x).nunique() for x in (fitted.everyone, fitted.trials))
     if count := written - answered:
         yield f"We left out {counted(count, 'further listener')} with fewer than two responses."
     if count := answered - used:

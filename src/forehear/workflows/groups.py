@@ -9,7 +9,7 @@ import pandas as pd
 
 from forehear.core.errors import InputError, listing
 from forehear.core.prose import counted, quoted, series
-from forehear.fitting.folds import GROUP, PERSON
+from forehear.fitting.folds import GROUP, PERSON, people_in
 from forehear.fitting.layout import units_of
 from forehear.fitting.model import Model
 from forehear.fitting.population import Population
@@ -195,7 +195,7 @@ def _with_frequencies(scores: pd.DataFrame, fitted: Fitted) -> pd.DataFrame:
     """Add random-effects selection, with each person's held-out log-likelihood as the evidence."""
     trials = fitted.trials
     names = [model.name for model in fitted.models]
-    people = trials.get(PERSON, trials.listener)
+    people = people_in(trials)
     if len(names) < 2 or people.nunique() < 2:
         return scores
     nats = pd.DataFrame({name: fitted.by_trial(name, lambda fit: fit.nats) for name in names})

@@ -10,7 +10,7 @@ import pandas as pd
 
 from forehear import detection
 from forehear.core.errors import listing
-from forehear.fitting.folds import GROUP, PERSON
+from forehear.fitting.folds import GROUP, people_in
 from forehear.fitting.parameters import Adjustments
 
 from ..findings import Fits, Fitted
@@ -157,7 +157,7 @@ def _compared(hinge: pd.DataFrame, trials: pd.DataFrame) -> pd.DataFrame:
     """Test each model against the best that has its signal, as a loss is in the signal's unit."""
     from scipy.stats import ttest_rel  # here, as it is slow to import
 
-    people = trials.get(PERSON, trials.listener).groupby(trials.listener).first()
+    people = people_in(trials).groupby(trials.listener).first()
     rows = {}
     for _, alike in hinge.assign(person=hinge.listener.map(people)).groupby("signal"):
         losses = alike.pivot_table("hinge_loss", "person", "model")
