@@ -6,6 +6,15 @@ from typing import Any
 
 _LEAST_P = 0.001
 _MOST_VALUES = 24
+_UNITS = {
+    "s": "s",
+    "ms": "ms",
+    "hz": "Hz",
+    "db": "dB",
+    "st": "semitones",
+    "deg": "degrees",
+    "uv": "µV",
+}
 
 
 def series(items: Iterable[object], *, most: int | None = None) -> str:
@@ -23,6 +32,12 @@ def quoted(names: Iterable[str], *, most: int | None = None) -> str:
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def with_unit(name: str) -> str:
+    """Write a column's name with any unit in brackets, as in "level (dB)"."""
+    stem, _, suffix = name.rpartition("_")
+    return f"{stem} ({_UNITS[suffix]})" if stem and suffix in _UNITS else name
 
 
 def number(value: float, decimals: int | None = None) -> str:

@@ -12,6 +12,7 @@ from forehear.core.arrays import Floats
 from forehear.core.changepoints import changepoint_rows
 from forehear.core.expectations import BY_FEATURE, BY_TIME, USUAL_OUTPUTS, times_s
 from forehear.core.listener import Panel, column_starts, listener_of
+from forehear.core.prose import with_unit
 from forehear.core.results import settings_of
 from forehear.core.steps import rows_by_group
 from forehear.core.text import legible
@@ -22,7 +23,6 @@ from .charts import IN_SECONDS, Chart, Shading, Stack, Timeline, Trace
 from .figure import drawn
 from .style import COLOURS, INK, VERMILION
 
-_UNITS = {"db": "dB", "hz": "Hz", "st": "semitones", "s": "s", "ms": "ms", "deg": "degrees"}
 _MOST_FEATURES = 12
 _MOST_LABELS = 14
 _BAND_COLUMNS = 3000
@@ -128,7 +128,7 @@ def _feature(feature: xr.Dataset, panel: Panel | None, time: Timeline) -> Chart:
         ]
     labels = settings.get("categories", {}).get(name, [])
     chart = Chart(
-        label=f"{feature_label(name)} {panel.label if panel else ''}".strip(),
+        label=f"{with_unit(name)} {panel.label if panel else ''}".strip(),
         traces=traces[bool(np.isnan(predicted).all()) :],
         scale="log" if is_hz or (panel is not None and panel.scale == "log") else "linear",
         ticks=list(enumerate(labels)) if len(labels) <= _MOST_LABELS else (),
@@ -191,9 +191,3 @@ def _surprisal(result: xr.Dataset, time: Timeline) -> Chart:
     rows = changepoint_rows(result) if "changepoint" in result else []
     changes = time.steps[np.argsort(time.rows)[rows]].tolist() if rows else []
     return Chart(label="Surprisal (bits)", traces=traces, changes=changes)
-
-
-def feature_label(feature: str) -> str:
-    """Write a feature's name with its unit in brackets."""
-    stem, _, suffix = feature.rpartition("_")
-    return f"{stem} ({_UNITS[suffix]})" if stem and suffix in _UNITS else feature

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from forehear.core.prose import series
+
 
 @dataclass(frozen=True, kw_only=True)
 class Claim:
@@ -118,5 +120,4 @@ def listed(values: Iterable[float], decimals: int = 1) -> str:
     >>> listed([0.26, -0.01, 3])
     '0.3, 0.0 and 3.0'
     """
-    words = [f"{round(value, decimals) + 0:.{decimals}f}" for value in values]
-    return ", ".join([*words[:-2], " and ".join(words[-2:])])
+    return series(f"{round(value, decimals):z.{decimals}f}" for value in values)

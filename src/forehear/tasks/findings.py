@@ -151,8 +151,8 @@ class Findings(Report):
 
     def shown_of_groups(self) -> list[pd.DataFrame | str]:
         """List what is worth printing of the population, the comparison and the checks."""
-        missed = self.checks.query("not low <= observed <= high") if len(self.checks) else ()
-        note = f"{len(missed)} of {len(self.checks)} checked means lie outside their 95% bands."
+        missed = verdicts.missed_checks(self.checks)
+        note = f"{missed} of {len(self.checks)} checked means lie outside their 95% bands."
         return [self.population, self.comparison, note * bool(len(self.checks))]
 
 

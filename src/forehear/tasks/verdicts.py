@@ -114,10 +114,14 @@ def on_groups(comparison: pd.DataFrame) -> Iterator[str]:
         )
 
 
+def missed_checks(checks: pd.DataFrame) -> int:
+    """Count the observed means that lie outside their bands."""
+    return len(checks.query("not low <= observed <= high")) if len(checks) else 0
+
+
 def on_checks(checks: pd.DataFrame) -> Iterator[str]:
     if len(checks):
-        missed = len(checks.query("not low <= observed <= high"))
         yield (
-            f"The data lie outside the model's 95% band in {missed} of "
+            f"The data lie outside the model's 95% band in {missed_checks(checks)} of "
             f"{counted(len(checks), 'check')}. About one in twenty would do so by chance."
         )

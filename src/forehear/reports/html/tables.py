@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from forehear.core.prose import brief, decimals_for, number, p_value, with_interval
+from forehear.core.prose import brief, decimals_for, number, p_value, with_interval, with_unit
 
 _MOST_ROWS = 500
 _HEADINGS = {
@@ -37,7 +37,6 @@ _HEADINGS = {
     "sd": "SD",
     "yes_no": "Log-likelihood of the press alone",
 }
-_UNITS = {"s": "s", "ms": "ms", "hz": "Hz", "db": "dB", "st": "semitones", "uv": "µV"}
 _DECIMALS = {"log_likelihood": 4, "yes_no": 4, "log_evidence": 1, "r_controls": 4, "r_full": 4}
 _DECIMALS |= dict.fromkeys(["start_s", "end_s", "peak_s"], 3)
 _DECIMALS |= dict.fromkeys(["auc", "frequency", "protected_exceedance", "rt_r"], 3)
@@ -97,8 +96,7 @@ def _usual_decimals(sizes: "pd.Series[float]", digits: int) -> int:
 
 def _heading(name: str) -> str:
     stem, _, suffix = name.rpartition("_")
-    words = f"{stem} ({_UNITS[suffix]})" if stem and suffix in _UNITS else name
-    words = f"SD of {stem}" if stem and suffix == "sd" else words
+    words = f"SD of {stem}" if stem and suffix == "sd" else with_unit(name)
     return _HEADINGS.get(name) or words[:1].upper() + words[1:].replace("_", " ")
 
 

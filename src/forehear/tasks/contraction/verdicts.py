@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri, stdtrit
+from scipy.special import ndtri
 
 from forehear.core.evidence import is_reliable
 from forehear.core.prose import number, series, with_interval
+from forehear.detection import interval_of_mean
 from forehear.fitting.folds import log_probs
 from forehear.fitting.responses import Bernoulli
 
@@ -53,11 +54,11 @@ def on_slopes(listeners: pd.DataFrame) -> Iterator[str]:
     for name, reference in _SLOPES.items():
         if name in listeners:
             slopes = listeners[name].dropna()
-            margin = ndtri(0.975) * np.nanmax(listeners[f"{name}_sd"])
+            mean, margin = slopes.mean(), ndtri(0.975) * np.nanmax(listeners[f"{name}_sd"])
+            low, high = mean - margin, mean + margin
             if len(slopes) > 1:
-                margin = stdtrit(len(slopes) - 1, 0.975) * slopes.std() / np.sqrt(len(slopes))
-            mean = slopes.mean()
-            slope = with_interval(mean, mean - margin, mean + margin, INTERVAL)
+                low, high = interval_of_mean(slopes)
+            slope = with_interval(mean, low, high, INTERVAL)
             clauses.append(f"{slope} for the first tone's distance from {reference}")
     if clauses:
         yield (

@@ -17,6 +17,7 @@ from .findings import Regression
 from .person import Analysis
 from .placing import Placed
 from .playlist import SILENT
+from .verdicts import span_in_ms
 
 _SENSORS = {"eeg": "EEG channel", "mag": "magnetometer", "grad": "gradiometer"}
 _MOST_NAMED = 8
@@ -135,8 +136,7 @@ def _predictors(listeners: Sequence[Listener], analysis: Analysis) -> Iterator[s
 
 
 def _span(regression: Regression) -> str:
-    first, last = (brief(round(1000 * x)) for x in regression.effects.time_s[[0, -1]])
-    return f"from {first} to {last} ms"
+    return span_in_ms(*regression.effects.time_s[[0, -1]])
 
 
 def _units(regression: Regression) -> str:

@@ -72,4 +72,8 @@ def _cluster(row: "pd.Series[float]") -> str:
 
 
 def _span(row: "pd.Series[float]") -> str:
-    return f"from {brief(round(1000 * row.start_s))} to {brief(round(1000 * row.end_s))} ms"
+    return span_in_ms(row.start_s, row.end_s)
+
+
+def span_in_ms(start_s: float, end_s: float) -> str:
+    return f"from {brief(round(1000 * start_s))} to {brief(round(1000 * end_s))} ms"
