@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -27,9 +27,9 @@ from forehear.fitting.running import Runner
 from forehear.io.results import PEOPLE_FILE, read_people
 
 from . import verdicts
+from .correlations import Correlation, correlation
 
 _SHOWN = ["condition", "signal", "response", "rt_s", "ioi_s", "fold"]
-FEWEST_PAIRS = 10  # for a correlation
 NOTHING_FOUND = (
     "No model beats the baseline, which predicts each listener's usual responses\n"
     "without hearing the stimuli. So the estimates mean little, and are not shown."
@@ -321,29 +321,6 @@ def table_of_fits(trials: pd.DataFrame, models: Sequence[Model], fits: Estimates
 def best_of(fits: pd.DataFrame) -> pd.DataFrame:
     best = fits.groupby("listener", sort=False).log_likelihood.idxmax()
     return fits.loc[best].reset_index(drop=True)
-
-
-class Correlation(NamedTuple):
-    """Pearson's r, the ends of its 95% interval, and its two-sided p."""
-
-    r: float = np.nan
-    r_low: float = np.nan
-    r_high: float = np.nan
-    p: float = np.nan
-
-
-def correlation(x: Any, y: Any) -> Correlation:
-    """Correlate the finite pairs. All is NaN if there are few, or either side is constant."""
-    from scipy.stats import pearsonr  # here, as it is slow to import
-
-    pairs = np.column_stack([x, y])
-    pairs = pairs[np.isfinite(pairs).all(axis=1)]
-    if len(pairs) < FEWEST_PAIRS or np.isclose(pairs, pairs[0], 1e-9, 0).all(axis=0).any():
-        return Correlation()
-    result = pearsonr(pairs[:, 0], pairs[:, 1])
-    return Correlation(
-        *map(float, [result.statistic, *result.confidence_interval(), result.pvalue])
-    )
 
 
 def _best_supported(trials: pd.DataFrame, fits: Sequence[Fit]) -> pd.DataFrame:

@@ -20,7 +20,8 @@ from forehear.fitting.parameters import Adjustments, Parameter
 from forehear.fitting.running import Runner
 from forehear.io.files import PathLike
 from forehear.reports.kinds import files_of
-from forehear.tasks.findings import FEWEST_PAIRS, Correlation, best_of, correlation, table_of_fits
+from forehear.tasks.correlations import FEWEST_PAIRS, Correlation, correlation
+from forehear.tasks.findings import best_of, table_of_fits
 from forehear.tasks.tables import TrialSource
 
 from .folder import Folder

@@ -12,7 +12,8 @@ from forehear.fitting.compare import BASELINE
 from forehear.fitting.folds import log_probs, observed_in
 from forehear.fitting.responses import Bernoulli
 
-from ..findings import Correlation, Fitted, correlation
+from ..correlations import Correlation, correlation
+from ..findings import Fitted
 from .baseline import cells, changes
 from .published import ChangeFits
 from .speeded import SpeededModel
