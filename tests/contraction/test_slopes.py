@@ -48,7 +48,7 @@ def test_slopes_are_those_of_the_predictions(prepared, name, given):
     }
     values = {key: x.to_numpy() for key, x in values.items()}
     predict = model.predictor(trials)
-    slopes = predict(values).slopes
+    slopes = predict(values).gradient
     for key, x in values.items():
         up, down = (predict(values | {key: x * factor}).p for factor in (1.002, 0.998))
         expected = (up - down) / (0.004 * x)

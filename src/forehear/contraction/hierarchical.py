@@ -140,9 +140,11 @@ class Predictor:
         self._starts_listener, self._starts_run = np.array(starts_listener), np.array(starts_run)
         rows = np.arange(len(x1))
         self._log_count = np.log((rows - np.maximum.accumulate(rows * starts_listener) + 10) / 150)
-        self._height = self._middle - math.log2(observer.centre_hz / 1000)
+        self._from_centre = self._middle - math.log2(observer.centre_hz / 1000)
         bumps = {
-            f"bias_{hz}": np.exp(-((self._middle - math.log2(float(hz) / 1000)) ** 2) / 0.18)
+            f"bias_{hz}": np.exp(
+                -((self._middle - math.log2(float(hz) / 1000)) ** 2) / (2 * BUMP_OCTAVES**2)
+            )
             for hz in observer.biases
         }
         last_feedback = np.roll(np.sign(self._delta), 1) * ~starts_run
@@ -154,29 +156,29 @@ class Predictor:
         table = self._table(values, self._pull(values)[0])
         return self._decided(table, np.empty((len(self._delta), 0)), uniforms)
 
-    def with_slopes(self, values: Mapping[str, Any]) -> tuple[Floats, dict[str, Floats]]:
+    def with_gradient(self, values: Mapping[str, Any]) -> tuple[Floats, dict[str, Floats]]:
         """Give the probabilities, and their derivatives by each parameter."""
         pull, of_pull = self._pull(values)
         table, of_bias = self._table(values, pull), of_pull() | self._leanings
-        slopes = np.zeros((padded(len(self._names)), len(pull)))
-        for name, row in zip(self._names, slopes, strict=False):
+        jacobian = np.zeros((padded(len(self._names)), len(pull)))
+        for name, row in zip(self._names, jacobian, strict=False):
             row[:] = np.asarray(of_bias.get(name, 0))
-        slopes = slopes.T.copy()
-        return self._decided(table, slopes), dict(zip(self._names, slopes.T, strict=False))
+        jacobian = jacobian.T.copy()
+        return self._decided(table, jacobian), dict(zip(self._names, jacobian.T, strict=False))
 
     def _table(self, values: Mapping[str, Any], pull: Floats) -> Floats:
         """Stack what `decide` reads of each trial."""
         bias = pull + sum(values[name] * x for name, x in self._leanings.items())
-        log_noise = values["fatigue"] * self._log_count + values["tilt"] * self._height
+        log_noise = values["fatigue"] * self._log_count + values["tilt"] * self._from_centre
         evidence = self._delta / values["noise"] * np.exp(-log_noise)
-        of_log_noise = 1 / values["noise"], self._log_count, self._height
+        of_log_noise = 1 / values["noise"], self._log_count, self._from_centre
         direct = (values[name] for name in _OF_THE_FILTER)
         return np.array(np.broadcast_arrays(*direct, *of_log_noise, bias, evidence))
 
-    def _decided(self, table: Floats, slopes: Floats, uniforms: Floats | None = None) -> Floats:
+    def _decided(self, table: Floats, jacobian: Floats, uniforms: Floats | None = None) -> Floats:
         p, draws = np.empty(len(self._delta)), np.empty(0) if uniforms is None else uniforms
-        starts, state = (self._starts_listener, self._starts_run), allocate(2, slopes.shape[1])
-        decide(table, self._responses, draws, *starts, np.eye(WIDTH), state, p, slopes)
+        starts, state = (self._starts_listener, self._starts_run), allocate(2, jacobian.shape[1])
+        decide(table, self._responses, draws, *starts, np.eye(WIDTH), state, p, jacobian)
         return p
 
     def _pull(self, values: Mapping[str, Any]) -> tuple[Floats, Callable[[], dict[str, Floats]]]:
@@ -194,7 +196,7 @@ class Predictor:
         prior_slopes(table, self._starts_listener, self._starts_run, bins, out)
         pull, by_lag_variance, by_long_variance, *by_weights = out * (variance / noise)
 
-        def slopes() -> dict[str, Floats]:
+        def derivatives() -> dict[str, Floats]:
             by_log_belief = 2 * (pull + variance * (by_lag_variance + by_long_variance))
             return dict(zip(weights, by_weights, strict=True)) | {
                 "noise": (exponent * by_log_belief - pull) / noise,
@@ -204,4 +206,4 @@ class Predictor:
                 "long_width": 2 * values["long_width"] * by_long_variance,
             }
 
-        return pull, slopes
+        return pull, derivatives

@@ -107,8 +107,8 @@ def sample(kernels: Kernels, firsts: pd.DataFrame, turns: int, rng: np.random.Ge
             precisions = person_sds**-2 + in_person @ (1 / total)
             offsets = _normal(in_person @ ((y - means[:, group]) / total), precisions, rng)
             # The offsets and the means can trade a constant, which one turn would hardly move.
-            pull = offsets.sum(axis=1, keepdims=True) / person_sds**2 - means.sum(1, keepdims=True)
-            shift = _normal(pull, len(in_person) / person_sds**2 + len(in_group), rng)
+            score = offsets.sum(axis=1, keepdims=True) / person_sds**2 - means.sum(1, keepdims=True)
+            shift = _normal(score, len(in_person) / person_sds**2 + len(in_group), rng)
             means, offsets = means + shift, offsets - shift
             person_sds = _sds(offsets, np.zeros_like(offsets), np.ones((1, len(in_person))), rng)
         expected = means[:, group] + offsets[:, person]

@@ -142,10 +142,12 @@ def _population(layout: Layout, peak: MAP, trials: pd.DataFrame) -> Population:
     parents = layout.parents[:, slots]
     centres, units = layout.centre[parents[0]], layout.prior_sds[parents[0]]
     own = peak.position[layout.shared :].reshape(layout.parents.shape)[:, slots]
-    pulls = peak.spreads[slots] ** -2
-    precisions = 1 / peak.information.conditional.diagonal(axis1=1, axis2=2)[:, slots] - pulls
-    precisions = np.maximum(precisions, _LEAST_PRECISION * pulls)
-    alone = own + (own - peak.position[parents]) * pulls / precisions
+    prior_precisions = peak.spreads[slots] ** -2
+    precisions = (
+        1 / peak.information.conditional.diagonal(axis1=1, axis2=2)[:, slots] - prior_precisions
+    )
+    precisions = np.maximum(precisions, _LEAST_PRECISION * prior_precisions)
+    alone = own + (own - peak.position[parents]) * prior_precisions / precisions
     standard, variances = (alone - centres) / units, 1 / precisions / units**2
     kernels = Kernels(standard[None, :, None], variances[None], np.zeros((1, len(own), 1)))
     parameters = {}

@@ -30,14 +30,14 @@ _FIRST_EM_STEP, _EM_UPDATES = 2, 5
 
 
 class Differentiated(Bernoulli):
-    """A prediction that knows the ``slopes`` of ``p`` by some parameters, on their natural scales.
+    """A prediction that knows the ``gradient`` of ``p`` in some parameters, in their own units.
 
     The optimiser takes finite differences only for the others.
     """
 
-    def __init__(self, p: Floats, slopes: Mapping[str, Floats]) -> None:
+    def __init__(self, p: Floats, gradient: Mapping[str, Floats]) -> None:
         super().__init__(p)
-        self.slopes = slopes
+        self.gradient = gradient
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Optimizer:
         self._has_one_value = [not np.ptp(places) for places in self.layout.places]
 
     def optimize(self, start: int) -> MAP:
-        """Climb from the middle of the priors, or for a later ``start``, from elsewhere."""
+        """Start from the middle of the priors, or for a later ``start``, from elsewhere."""
         layout, damping = self.layout, 1e-3
         shares = np.random.default_rng(0).random((start + 1, len(layout.free)))[start - 1]
         low, high = layout.typical_low, layout.typical_high
@@ -93,8 +93,8 @@ class Optimizer:
                 step /= max(np.abs(step).max() / _LONGEST_STEP, 1)
                 moved = (position + step).clip(layout.low, layout.high)
                 there = self._measured(moved)
-                if (height := there[2] + layout.log_prior(moved)) > log_posterior:
-                    position, log_posterior = moved, height
+                if (proposed := there[2] + layout.log_prior(moved)) > log_posterior:
+                    position, log_posterior = moved, proposed
                     values, response, nats = there
                     damping /= 10
                 else:
@@ -137,24 +137,24 @@ class Optimizer:
         score, information = response.fisher(observed)
         nudge = _NUDGE_OF_P if isinstance(response, Bernoulli) else _NUDGE
         inward = np.where(position + nudge > layout.high, -nudge, nudge)
-        known = response.slopes if isinstance(response, Differentiated) else {}
+        known = response.gradient if isinstance(response, Differentiated) else {}
         shape = len(layout.free), len(self._cells)
         places = np.reshape([each[self._firsts] for each in layout.places], shape).astype(np.int64)
         slots = np.reshape([each[self._firsts] for each in layout.slots], shape).astype(np.int64)
-        # A slope is a number for each trial, times a rate for each cell.
-        slopes, rates = np.empty((len(layout.free), len(observed))), 1 / inward[places]
+        # A derivative is a number for each trial, times a rate for each cell.
+        jacobian, rates = np.empty((len(layout.free), len(observed))), 1 / inward[places]
         for n, p in enumerate(layout.free):
             if p.name in known:
                 change = self._naturals(n, position + inward) - self._naturals(n, position)
-                slopes[n], rates[n] = known[p.name], rates[n] * change[places[n]]
+                jacobian[n], rates[n] = known[p.name], rates[n] * change[places[n]]
             else:
                 nudged = self._predict(values | {p.name: self._value(n, position + inward)})
-                slopes[n] = nudged.statistic(observed) - statistic
+                jacobian[n] = nudged.statistic(observed) - statistic
         score, information = (np.broadcast_to(x, len(observed)) for x in (score, information))
         size, gradient = layout.shared + layout.parents.shape[1], np.zeros(len(position))
         blocks = np.zeros((len(layout.listeners), size, size))
         for rows, rate, place, slot in zip(self._cells, rates.T, places.T, slots.T, strict=True):
-            part = slopes.take(rows, axis=1) * rate[:, None]
+            part = jacobian.take(rows, axis=1) * rate[:, None]
             gradient[place] += part @ score[rows]
             block = blocks[layout.listener_of[rows[0]]]
             block[slot[:, None], slot] += (part * information[rows]) @ part.T
@@ -172,8 +172,8 @@ class Optimizer:
         pseudo = np.array([p.spread**2 if p.normal else 0 for p in own])
         divisors = np.array([count + 1 if p.normal else max(count - 1, 1) for p in own])
         for _ in range(_EM_UPDATES):
-            pull, information = layout.with_prior(position, gradient, blocks)
-            peak = (position + information.solve(pull)).clip(layout.low, layout.high)
+            score, information = layout.with_prior(position, gradient, blocks)
+            peak = (position + information.solve(score)).clip(layout.low, layout.high)
             deviations = layout.deviations(peak)[0][layout.shared :].reshape(count, -1)
             # A deviation moves with its own block, and with the shared values less its parent.
             moves = information.gain + (layout.parents[..., None] == np.arange(layout.shared))

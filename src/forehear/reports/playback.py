@@ -137,8 +137,8 @@ def synthesis(result: xr.Dataset, time: Timeline, score: Path | None) -> Playbac
         for name, values in columns.items()
         if values.dtype.kind in "fiu" and name not in settings.get("categories", {})
     }
-    if found := _pitches(numbers):
-        name, pitches_st = found
+    if pitched := _pitches(numbers):
+        name, pitches_st = pitched
         about = f"You hear a simple synthesis, with a tone for each step at the pitch of {name}."
     else:
         name, pitches_st = heard[0], _as_pitches(columns[heard[0]][time.rows])

@@ -46,6 +46,6 @@ def likelihood_maps(model: Model, trials: pd.DataFrame, values: Values) -> pd.Da
         noises = {"noise": multiple * fitted * np.sqrt(share), "ratio": np.sqrt(1 / share - 1)}
         nats = log_probs(predict({**values, **noises}), observed) * trials.scored.to_numpy()
         cells = zip(groups, multiple * fitted[firsts], np.bincount(codes, nats), strict=True)
-        rows += [(group, total, share, height) for group, total, height in cells]
+        rows += [(group, total, share, summed) for group, total, summed in cells]
     columns = ["accuracy_group", "total_noise", "first_share", "log_likelihood"]
     return pd.DataFrame(rows, columns=columns).sort_values(columns[:3], ignore_index=True)

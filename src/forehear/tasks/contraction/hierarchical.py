@@ -74,7 +74,7 @@ class HierarchicalModel(Model):
 
     def predictor(self, trials: pd.DataFrame) -> Callable[[Values], Response]:
         predictor = self._prepared(trials)
-        return lambda values: Differentiated(*predictor.with_slopes(values))
+        return lambda values: Differentiated(*predictor.with_gradient(values))
 
     def blind_to(self, trials: pd.DataFrame, fold: int) -> pd.DataFrame:
         return blind_to(trials, fold)

@@ -72,13 +72,13 @@ def _predictor(
             parts.append((rows[wanted], predictor))
 
     def predict(values: Values) -> Response:
-        p, slopes = np.full(len(trials), 0.5), defaultdict[str, Floats](lambda: np.zeros(len(p)))
+        p, gradient = np.full(len(trials), 0.5), defaultdict[str, Floats](lambda: np.zeros(len(p)))
         for rows, predictor in parts:
             at = vars(observer) | {k: x[rows] if np.ndim(x) else x for k, x in values.items()}
             p[rows], by_setting = predictor(at)
             for name in by_setting.keys() & values.keys():
-                slopes[name][rows] = by_setting[name]
-        return Differentiated(p, slopes)
+                gradient[name][rows] = by_setting[name]
+        return Differentiated(p, gradient)
 
     return predict
 
