@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
+from browsers import chromium
 from scipy import stats
 from scipy.special import ndtr
 
@@ -265,11 +265,9 @@ def test_stored_methods_open_and_damaged_ones_are_refused(tmp_path):
         forehear.load(folder)
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
 def test_in_a_phones_browser_the_page_fits_fetches_nothing_and_copies_its_methods(groups):
     fits, address = groups[0], (groups[1] / "report.html").as_uri()
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+    with chromium() as browser:
         device = {
             "viewport": {"width": 360, "height": 700},
             "permissions": ["clipboard-read", "clipboard-write"],
