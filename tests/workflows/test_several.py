@@ -55,6 +55,11 @@ def test_a_saved_kind_that_is_no_name_is_refused(run, option):
     assert (status, "the listener must be" in error) == (1, True), error
 
 
+def test_no_listener_is_lost_to_a_name_that_another_is_given():
+    forehear.save(forehear.DREX(memory=3), "drex1.json")
+    assert len(forehear.expect("a.csv", listener=["drex", "drex", "drex1.json"])) == 3
+
+
 def test_frames_and_notes_have_rows_of_their_own():
     sound = stimuli.melody([262, 330, 392], tone_s=0.3)
     both = forehear.expect(sound, listener=["drex", "melody"])

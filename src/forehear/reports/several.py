@@ -41,10 +41,11 @@ class Listeners(Report, dict[str, xr.Dataset]):
 def numbered(names: Sequence[str]) -> list[str]:
     """Tell apart any names that are the same, as "drex1" and "drex2"."""
     uses = Counter(names)
-    return [
+    apart = [
         f"{name}{names[: n + 1].count(name)}" if uses[name] > 1 else name
         for n, name in enumerate(names)
     ]
+    return apart if len({*apart}) == len(apart) else numbered(apart)  # one was "drex1" already
 
 
 def comparison_caveat(results: Mapping[str, xr.Dataset]) -> str:

@@ -61,8 +61,8 @@ def expect(source: Source, *outputs: PathLike, force: bool = False, **options: A
         A table's decimal mark, worksheet and encoding, where the file leaves them in doubt.
     listener
         The name of a kind of listener ("drex", the default, "layered", "melody", "memory" or
-        "ppm"), its class, or a `Listener`. In a list of these, or of saved listeners' files, each
-        hears the input as it would alone, and takes those options that it has.
+        "ppm"), its class, a `Listener`, or a saved one's JSON file. In a list of these, each hears
+        the input as it would alone, and takes those options that it has.
     model
         A `Listener`, its settings, or the JSON file of a saved one.
     prior_from
