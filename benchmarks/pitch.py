@@ -1,6 +1,8 @@
 """The pitch tracker beside its peers, on recordings that it was not tuned on.
 
-Usage: python benchmarks/pitch.py FOLDER [TRACKER...], with the data that docs/models/pitch.md credits.
+Usage: python benchmarks/pitch.py FOLDER [TRACKER...]
+
+FOLDER holds the data that docs/evidence/figures.md credits.
 """
 
 import sys
@@ -11,7 +13,6 @@ from pathlib import Path
 import numpy as np
 from pitch_data import CONDITIONS, RANGES_HZ, RATE_HZ, accuracy_and_f1, counts, in_noise, recordings
 from threadpoolctl import threadpool_limits
-from timing import machine
 
 import forehear
 
@@ -63,7 +64,6 @@ TRACKERS = {
 
 
 def main(folder, names):
-    print(machine())
     speech = recordings(folder, "speech")
     for kind, span in RANGES_HZ.items():
         chosen = recordings(folder, kind)

@@ -1,7 +1,9 @@
 """How often frames are voiced, for each probability that the tracker gives them.
 
-Usage: python benchmarks/pitch_voicing.py FOLDER, with the data that docs/evidence/figures.md credits.
-The recordings are those that it was not tuned on, clean and in white and pink noise.
+Usage: python benchmarks/pitch_voicing.py FOLDER
+
+FOLDER holds the data that docs/evidence/figures.md credits. The recordings are those that the
+tracker was not tuned on, clean and in white and pink noise.
 """
 
 import sys

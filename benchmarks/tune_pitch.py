@@ -25,15 +25,18 @@ from forehear import Sound
 from forehear.pitch.tracker.calibration import Calibration
 from forehear.pitch.tracker.chain import Chain
 from forehear.pitch.tracker.evidence import log_ratios
-from forehear.pitch.tracker.spectra import HOP_S, steps_of
+from forehear.pitch.tracker.spectra import HOP_S, steps_of, stretches
 from forehear.pitch.tracker.tracking import summarised
 
 CHOICES = {
-    "bias": np.arange(0, 5.1, 0.25).tolist(),
-    "trust": [0.3, 0.4, 0.5, 0.7, 1],
-    "step": [1, 1.5, 2, 3, 4],
+    "bias": np.arange(0, 4.1, 0.25).tolist(),
+    "trust": [0.4, 0.5, 0.6, 0.7, 0.8, 1.0],
+    "step": [2.0, 3.0, 4.0, 6.0, 8.0],
+    "drift": [1.0, 2.0, 3.0, 4.0, 6.0],
+    "waver": [0.05, 0.1, 0.2, 0.4],
+    "settle": [1e-12, 1e-10, 1e-8, 1e-6, 1e-4],
     "switch": [0.01, 0.03, 0.1, 0.2, 0.3],
-    "jump": [1e-5, 1e-4, 1e-3, 1e-2],
+    "jump": [1e-5, 1e-4, 1e-3, 1e-2],  # no less, since melodies leap and these recordings do not
 }
 WEIGHTS = {"speech": 1, "notes": 0.3}
 
@@ -45,9 +48,9 @@ def evidence(folder, *, causal):
         candidates = range(int(low), int(np.ceil(high)) + 1)
         for noise in CONDITIONS:
             sets[kind, *noise] = [
-                (each.reference, candidates, list(log_ratios(sound, candidates, causal=causal)))
+                (each.reference, candidates, list(log_ratios(heard, candidates, causal=causal)))
                 for each in recordings(folder, kind, tuning=True)
-                for sound in [Sound(in_noise(each, *noise, speech), RATE_HZ)]
+                for heard in [stretches(Sound(in_noise(each, *noise, speech), RATE_HZ))]
             ]
     return sets
 
@@ -66,10 +69,12 @@ def scores(chain, sets):
 
 
 def merit(chain, sets):
-    """The mean of both scores. Babble has pitches of its own, so it counts for a quarter."""
+    """The mean of both scores. Babble has pitches of its own, so its F1 counts for a quarter."""
     found = scores(chain, sets)
-    weights = [(0.25 if noise == "babble" else 1) * WEIGHTS[kind] for kind, noise, _ in found]
-    return np.average(np.mean(list(found.values()), axis=1), weights=weights)
+    weights = [
+        WEIGHTS[kind] * np.array([1, 0.25 if noise == "babble" else 1]) for kind, noise, _ in found
+    ]
+    return np.average(list(found.values()), weights=weights)
 
 
 def calibration(chain, sets, *, causal):
@@ -83,9 +88,11 @@ def calibration(chain, sets, *, causal):
     belief, voiced, weights = np.concatenate(frames, axis=1)
 
     def loss(logs):
-        return log_loss(voiced, Calibration(*np.exp(logs))(belief), sample_weight=weights)
+        given = Calibration(*np.exp(logs).reshape(2, 2))(belief)
+        return log_loss(voiced, given, sample_weight=weights)
 
-    return Calibration(*np.exp(minimize(loss, [0, 0], method="Nelder-Mead").x).round(2).tolist())
+    best = np.exp(minimize(loss, np.zeros(4)).x).round(3).reshape(2, 2)
+    return Calibration(*map(tuple, best.tolist()))
 
 
 if __name__ == "__main__":

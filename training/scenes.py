@@ -5,25 +5,13 @@ These are the tracker's prior. No recording goes into them.
 
 import numpy as np
 from scipy import signal
-from scipy.interpolate import PchipInterpolator
 from scipy.ndimage import gaussian_filter1d
+from voices import SECONDS, TIME_S, log_uniform, unit, voice
 
 from forehear.pitch.tracker.spectra import HOP, RATE_HZ
 
-SECONDS = 1.6
-TIME_S = np.arange(int(SECONDS * RATE_HZ)) / RATE_HZ
-HZ = np.fft.rfftfreq(2 * len(TIME_S), 1 / RATE_HZ) + 1e-3
+HZ = np.fft.rfftfreq(len(TIME_S), 1 / RATE_HZ) + 1e-3
 TOP_HZ = 0.47 * RATE_HZ
-
-
-def log_uniform(rng, low, high):
-    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
-
-
-def wander(rng, low_s, high_s):
-    """Draw a smooth curve through standard normal points at random times."""
-    knots_s = np.cumsum(rng.uniform(low_s, high_s, int(SECONDS / low_s) + 3)) - high_s
-    return PchipInterpolator(knots_s, rng.normal(size=len(knots_s)))(TIME_S)
 
 
 def gate(start_s, stop_s, rise_s, fall_s):
@@ -31,76 +19,12 @@ def gate(start_s, stop_s, rise_s, fall_s):
     return np.sin(np.pi / 2 * opening.clip(0, 1)) ** 2
 
 
-def filtered(x, response):
-    return np.fft.irfft(np.fft.rfft(x, 2 * len(x)) * response)[: len(x)]
+def noise(rng, response):
+    return unit(np.fft.irfft(np.fft.rfft(rng.normal(size=len(TIME_S))) * response))
 
 
 def resonance(centre_hz, width_hz):
     return 1 / (1 - (HZ / centre_hz) ** 2 + 1j * HZ * width_hz / centre_hz**2)
-
-
-def unit(x):
-    return x / (np.sqrt(np.mean(x**2)) + 1e-20)
-
-
-def voice(rng):
-    """Simulate glottal pulses through formants, with consonants and pauses, and give f0 (or 0)."""
-    base_hz = log_uniform(rng, 75, 330) if rng.random() < 0.85 else log_uniform(rng, 50, 700)
-    semitones = rng.uniform(0.5, 3.5) * wander(rng, 0.07, 0.35)
-    semitones += rng.uniform(0, 0.5) * wander(rng, 0.02, 0.06)
-    sounds, start_s, was_voiced, voiced = (
-        [],
-        rng.uniform(-0.1, 0.2),
-        False,
-        np.zeros(len(TIME_S), bool),
-    )
-    while start_s < SECONDS:
-        kind = rng.choice(["vowel", "murmur", "hiss", "pause"], p=[0.5, 0.2, 0.17, 0.13])
-        stop_s = start_s + log_uniform(rng, 0.04, 0.22 if kind != "murmur" else 0.1)
-        is_voiced = kind in ("vowel", "murmur")
-        if is_voiced != was_voiced:  # pitch tends to start high, and to drop at the end
-            semitones += rng.normal(0.6 if is_voiced else -1, 1.6) * np.exp(
-                -np.abs(TIME_S - start_s) / rng.uniform(0.01, 0.04)
-            )
-        voiced |= is_voiced & (start_s <= TIME_S) & (stop_s > TIME_S)
-        sounds.append(
-            (kind, gate(start_s, stop_s, rng.uniform(0.005, 0.04), rng.uniform(0.01, 0.06)))
-        )
-        start_s, was_voiced = stop_s, is_voiced
-    f0_hz = base_hz * 2 ** (semitones / 12)
-    jitter = log_uniform(rng, 0.001, 0.012) * wander(rng, 0.004, 0.01)
-    cycles = np.cumsum(f0_hz * (1 + jitter)) / RATE_HZ
-    pulses = np.diff(np.floor(cycles), prepend=0) > 0
-    source = np.zeros(len(TIME_S) + 32)
-    for n in np.flatnonzero(pulses):  # each at its exact moment, and of its own height
-        late = cycles[n] % 1 / (f0_hz[n] / RATE_HZ)
-        source[n : n + 32] += (
-            np.sinc(np.arange(-16, 16) + late) * np.hanning(32) * rng.normal(1, 0.06)
-        )
-    source = unit(source[16:-16] - source.mean()) + log_uniform(rng, 0.02, 0.4) * rng.normal(
-        size=len(TIME_S)
-    )
-    source *= 10 ** (rng.uniform(0, 4) * wander(rng, 0.05, 0.2) / 20)
-    glottis = 1j * HZ / (1 + 1j * HZ / (base_hz * log_uniform(rng, 0.6, 3))) ** 2
-    glottis /= 1 + 1j * HZ / log_uniform(rng, 800, 10_000)
-    tract, x = rng.uniform(0.9, 1.2), np.zeros(len(TIME_S))
-    for kind, opening in sounds:
-        if kind == "hiss" or (kind == "murmur" and rng.random() < 0.3):
-            centre_hz = log_uniform(rng, 500, 6000)
-            shape = HZ * resonance(centre_hz, centre_hz * rng.uniform(0.15, 1))
-            x += (
-                unit(filtered(rng.normal(size=len(x)), shape))
-                * opening
-                * log_uniform(rng, 0.02, 0.4)
-            )
-        if kind in ("vowel", "murmur"):
-            first_hz = rng.uniform(280, 800) if kind == "vowel" else rng.uniform(150, 300)
-            response = glottis * resonance(tract * first_hz, rng.uniform(50, 150))
-            for low_hz, high_hz in ((850, 2300), (2300, 3000), (3200, 3900), (4200, 5000)):
-                response *= resonance(tract * rng.uniform(low_hz, high_hz), rng.uniform(80, 300))
-            gain = log_uniform(rng, 0.35, 1.3) if kind == "vowel" else log_uniform(rng, 0.06, 0.6)
-            x += gain * filtered(source * opening, response) / filtered(source, response).std()
-    return x, f0_hz * voiced
 
 
 def instrument(rng):
@@ -119,10 +43,11 @@ def instrument(rng):
         gains_db[max(strongest, gains_db[:6].argmax()) + rng.integers(4, 8) :] = -200
     stretch = np.sqrt(1 + rng.choice([0, log_uniform(rng, 1e-5, 1e-3)]) * (ranks**2 - 1))
     vibrato = rng.choice([0, rng.uniform(0, 1)]) * np.sin(2 * np.pi * rng.uniform(4, 7) * TIME_S)
-    decay = rng.choice([0, log_uniform(rng, 0.5, 7)])
+    decay = rng.choice([0, log_uniform(rng, 1, 8)], p=[0.4, 0.6])
     x, f0_hz, start_s = np.zeros(len(TIME_S)), np.zeros(len(TIME_S)), rng.uniform(-0.2, 0.2)
+    thump = noise(rng, resonance(log_uniform(rng, 60, 2000), 300))
     while start_s < SECONDS:
-        stop_s = start_s + log_uniform(rng, 0.08, 1.2)
+        stop_s = start_s + log_uniform(rng, 0.08, 1.5)
         hz = np.clip(base_hz * 2 ** ((rng.normal(0, 3) + vibrato) / 12), 26, 4000)
         opening = gate(
             start_s, stop_s, log_uniform(rng, 0.002, 0.04), log_uniform(rng, 0.004, 0.04)
@@ -138,10 +63,10 @@ def instrument(rng):
                 unit(10 ** ((gains_db[rank] + rng.normal(0, 2, len(rank))) / 20)) / len(rank) ** 0.5
             )
         phases = np.outer(np.cumsum(hz[on]) / RATE_HZ, (ranks * stretch)[rank])
-        phases = (phases + rng.random(len(rank)) * (rng.random() < 0.7)) % 1
+        phases += rng.random(len(rank)) * (rng.random() < 0.7)
+        phases -= np.floor(phases)
         fading = np.exp(-decay * np.outer(age_s[on], ranks[rank] ** 0.5), dtype=np.float32)
         note = (np.cos(2 * np.pi * phases, dtype=np.float32) * fading) @ gains
-        thump = unit(filtered(rng.normal(size=len(x)), resonance(log_uniform(rng, 60, 2000), 300)))
         note += (
             thump[on] * log_uniform(rng, 0.003, 0.8) * np.exp(-age_s[on] / rng.uniform(0.005, 0.06))
         )
@@ -153,9 +78,9 @@ def instrument(rng):
 
 
 def background(rng, talkers):
-    kind = rng.choice(["white", "sloped", "lumpy", "babble"], p=[0.3, 0.3, 0.2, 0.2])
+    kind = rng.choice(["white", "sloped", "lumpy", "babble"], p=[0.27, 0.3, 0.16, 0.27])
     if kind == "babble":
-        chosen = rng.choice(len(talkers), rng.integers(5, 12), replace=False)
+        chosen = rng.choice(len(talkers), rng.integers(4, 11), replace=False)
         return sum(np.roll(talkers[n], rng.integers(len(TIME_S))) for n in chosen)
     shape = np.maximum(HZ, log_uniform(rng, 10, 200)) ** -(
         rng.uniform(0.2, 1.2) * (kind != "white")
@@ -167,25 +92,28 @@ def background(rng, talkers):
                 (39 * (HZ / HZ[-1]) ** 0.5).astype(int)
             ]
         )
-    return filtered(rng.normal(size=len(TIME_S)), shape)
+    return noise(rng, shape)
+
+
+def in_room(rng, x):
+    """Add reverberation, which lasts from 0.05 to 0.7 s and is weaker than the direct sound."""
+    tail = rng.normal(size=6000) * np.exp(-TIME_S[:6000] / log_uniform(rng, 0.007, 0.1))
+    tail[: rng.integers(12, 120)] = 0
+    tail *= log_uniform(rng, 0.06, 0.6) / np.linalg.norm(tail)
+    return x + signal.fftconvolve(x, tail)[: len(x)]
 
 
 def scene(rng, talkers):
     """Simulate a scene. Give its samples, and f0 at each frame, which is 0 where there is none."""
-    x, f0_hz = voice(rng) if rng.random() < 0.7 else instrument(rng)
-    if rng.random() < 0.25:
-        tail = rng.normal(size=4000) * np.exp(-TIME_S[:4000] / rng.uniform(0.01, 0.06))
-        x = x + signal.fftconvolve(x, tail / np.linalg.norm(tail))[: len(x)] * log_uniform(
-            rng, 0.05, 0.4
-        )
-    x = unit(x)
+    x, f0_hz = voice(rng) if rng.random() < 0.67 else instrument(rng)
+    x = unit(in_room(rng, x) if rng.random() < 0.65 else x)
     if rng.random() < 0.04:  # noise alone, which may stop dead
         x, f0_hz = (
             unit(background(rng, talkers)) * gate(*np.sort(rng.uniform(0, SECONDS, 2)), 0.01, 0.01),
             0 * f0_hz,
         )
     if rng.random() < 0.9:
-        snr_db = rng.uniform(-6, 14) if rng.random() < 0.6 else rng.uniform(14, 50)
+        snr_db = rng.uniform(-6, 14) if rng.random() < 0.65 else rng.uniform(14, 50)
         x = x + unit(background(rng, talkers)) * 10 ** (-snr_db / 20)
     if rng.random() < 0.3:
         low_hz, high_hz = log_uniform(rng, 30, 350), rng.uniform(3000, 6000)

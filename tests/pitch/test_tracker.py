@@ -6,11 +6,11 @@ import pandas as pd
 import pytest
 import soundfile
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import signal
+from scipy import linalg, signal
 
 import forehear
 from forehear import InputError, Sound, track_pitch
-from forehear.pitch.tracker import chain, evidence, track
+from forehear.pitch.tracker import chain, evidence, spectra, track
 
 RATE_HZ = 16_000
 
@@ -90,27 +90,71 @@ def test_causal_tracking_looks_no_further_than_its_windows():
     assert_allclose(a.voicing, b.voicing, atol=1e-3)
 
 
-def test_the_chain_equals_a_sum_over_all_paths():
-    model, scores = chain.Chain(1, 0, 1.5, 0.05, 0.2), np.random.default_rng(0).normal(size=(4, 3))
-    decay = np.exp(-np.arcsinh(1 / 1.5))
-    steps = (
-        0.95 * (1 - decay) / (1 + decay) * decay ** np.abs(np.subtract.outer(range(3), range(3)))
+@pytest.mark.parametrize("causal", [False, True])
+def test_the_chain_equals_a_sum_over_all_paths(causal):
+    model = chain.Chain(1, 0, drift=1.5, step=2.5, waver=0.4, jump=0.05, switch=0.2, settle=0.1)
+    scores, apart = np.random.default_rng(0).normal(size=(4, 3)), linalg.toeplitz(range(3))
+    decays = np.exp(-np.arcsinh(1 / np.array([1.5, 2.5, 0.4])))
+    moves = linalg.block_diag(*(0.95 * (1 - d) / (1 + d) * d**apart + 0.05 / 3 for d in decays))
+    motion = moves @ np.kron([[0.7, 0.2, 0.1], [0.2, 0.7, 0.1], [0.01, 0.01, 0.98]], np.eye(3))
+    first = np.repeat([1, 1, 10], 3) @ motion
+    held = 0.3 + 0.7 * np.exp(scores)
+    ratios, expected = np.c_[np.ones((4, 3)), np.exp(scores), held], np.zeros((4, 3, 3))
+    for frame in range(4):
+        heard = frame + 1 if causal else 4
+        paths = np.array(list(product(range(9), repeat=heard)))
+        weights = first[paths[:, 0]] * motion[paths[:, :-1], paths[:, 1:]].prod(axis=1)
+        weights *= ratios[range(heard), paths].prod(axis=1)
+        expected[frame].flat = np.bincount(paths[:, frame], weights) / weights.sum()
+    resting = expected[:, 2] * 0.3 / held
+    expected[:, 0] += resting
+    expected[:, 1] += (expected[:, 2] - resting) @ [[7, 1, 0], [1, 6, 1], [0, 1, 7]] / 8
+    beliefs = np.concatenate(list(model.beliefs(iter([scores[:1], scores[1:]]), causal=causal)))
+    assert_allclose(beliefs, expected[:, :2])
+
+
+@pytest.mark.parametrize("width", spectra.WINDOWS)
+def test_the_power_equals_a_spectrogram(width):
+    x = np.random.default_rng(0).normal(3, 1, (2, 20 * spectra.HOP)).astype(np.float32)
+    power, _ = spectra._power(x.reshape(2, -1, spectra.HOP).swapaxes(1, 2).copy(), width)
+    window, spare = signal.get_window("hann", width), (spectra.SPAN - width) // 2
+    *_, expected = signal.spectrogram(
+        x[:, spare : x.shape[1] - spare],
+        window=window,
+        noverlap=width - spectra.HOP,
+        nfft=2 * len(power) - 2,
+        detrend=lambda frames: frames - np.average(frames, -1, window, keepdims=True),
+        return_onesided=False,
     )
-    motion = np.kron([[0.8, 0.2], [0.2, 0.8]], steps + 0.05 / 3)
-    ratios, expected = np.exp(np.c_[np.zeros((4, 3)), scores]), np.zeros((4, 6))
-    for path in product(range(6), repeat=4):
-        moves = motion[:, path[0]].sum() * motion[path[:-1], path[1:]].prod()
-        expected[range(4), path] += moves * ratios[range(4), path].prod()
-    (beliefs,) = model.beliefs(iter([scores[:1], scores[1:]]), causal=False)
-    assert_allclose(beliefs.reshape(4, 6), expected / expected.sum(axis=1, keepdims=True))
+    assert_allclose(power, expected.sum(axis=0)[: len(power)], rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize(("pairs", "frames"), [(range(9, 14), 1), (range(200, 231), 23)])
+def test_the_network_equals_its_sums_written_out(pairs, frames):
+    rng, heard = np.random.default_rng(0), evidence.PAST + frames + evidence.AHEAD
+    inputs = evidence.planes(rng.gamma(2, 1, (3, spectra.BINS, heard)), -rng.random(heard), pairs)
+    x, layers = inputs.astype(float), evidence._layers()
+    for n, (taps, weights, bias) in enumerate(layers):
+        rows = x.shape[1] - taps[:, 1].max() if n else len(pairs) + 2 * evidence.MARGIN
+        columns = x.shape[2] - taps[:, 2].max()
+        tapped = [x[plane, row : row + rows, at : at + columns] for plane, row, at in taps]
+        sums = np.tensordot(weights, tapped, 1) + bias[:, None, None]
+        x = np.maximum(sums, 0)
+    expected = sums[:2].T.reshape(frames, 2 * len(pairs))
+    assert_allclose(evidence._scores(inputs, len(pairs)), expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("length", [1, 120, 121, 23_999, 24_001, 24_479, 24_480, 24_481])
+def test_every_hop_that_starts_in_the_sound_has_a_frame(length):
+    x = np.random.default_rng(0).standard_normal(length)
+    assert_allclose(track_pitch(x, 12_000, 100, 120).time_s, np.arange(0, length, 120) / 12_000)
 
 
 def test_working_in_pieces_changes_nothing(monkeypatch):
     rng = np.random.default_rng(0)
     x = sung(np.repeat(rng.choice([0, 150, 200, 330.0], 100), 4000)) + rng.normal(0, 0.1, 400_000)
     pieces, thinned = (track(Sound(x, RATE_HZ), posterior=True, thinned_to=n) for n in (None, 300))
-    monkeypatch.setattr(chain, "_STRETCH_FRAMES", 10**6)
-    monkeypatch.setattr(evidence, "_CHUNK_FRAMES", 57)
+    monkeypatch.setattr(spectra, "_BLOCK_FRAMES", 10**6)
     assert_allclose(pieces.posterior, track_pitch(x, RATE_HZ, posterior=True).posterior, atol=1e-6)
     assert_allclose(pieces.posterior.sum("candidate_hz"), pieces.voicing, atol=1e-5)
     assert thinned.sizes["posterior_s"] < 1300
@@ -199,6 +243,20 @@ def test_the_command_tracks_one_sound_or_many(run):
     assert "0 done, 2 skipped" in run("pitch in -o out")[2]
     assert "2 done" in run("pitch in -o out --causal")[2]
     assert "is an input" in run("pitch a.csv -o a.csv")[2]
+
+
+def test_causal_tracking_lets_go_of_a_held_note_at_once():
+    pitch_st = np.array([60, 62, 58, 59, 66, 62, 61, 65])
+    x = sung(forehear.semitones_to_hz(pitch_st).repeat(8000))
+    heard = forehear.hz_to_semitones(track_pitch(x, RATE_HZ, causal=True).f0_hz.values)
+    assert_allclose(heard.reshape(8, 50)[:, 2], pitch_st, atol=0.5)
+
+
+def test_short_rests_between_repeated_notes_are_unvoiced():
+    x = sung(np.tile([220.0] * 9 + [0], 4).repeat(640))  # rests of 40 ms
+    x += np.random.default_rng(0).normal(0, 0.003, len(x))
+    voicing = track_pitch(x, RATE_HZ).voicing.values.reshape(4, 40)
+    assert voicing[:, 38].max() < 0.5 < voicing[:, 2:34].min()
 
 
 def test_a_fast_run_keeps_its_notes():

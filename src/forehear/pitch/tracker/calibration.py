@@ -1,8 +1,8 @@
 """From the chain's belief in voicing to a probability that matches how often frames are voiced.
 
-The chain is too confident that faint frames have no pitch, as where a vowel starts or dies away.
-Its beliefs above one half are about right. So only those below are changed, and they stay below:
-the decisions, and the order of the frames, stay as the chain has them.
+The chain is too confident where a vowel starts or dies away. Beliefs on each side of one half are
+corrected apart, and stay on that side: the decisions, and the order of the frames, stay as the
+chain has them.
 """
 
 from dataclasses import dataclass
@@ -15,16 +15,17 @@ from forehear.core.arrays import Floats
 
 @dataclass(frozen=True)
 class Calibration:
-    """Log odds of x against voicing become ``scale * x ** power``."""
+    """Log odds of x for a side become ``scale * x ** power``, with that side's two numbers."""
 
-    scale: float
-    power: float
+    unvoiced: tuple[float, float]
+    voiced: tuple[float, float]
 
     def __call__(self, belief: Floats) -> Floats:
-        against = -logit(np.minimum(belief, 0.5))
-        return np.where(belief < 0.5, expit(-self.scale * against**self.power), belief)
+        odds = logit(belief)
+        scale, power = np.where(odds[:, None] > 0, self.voiced, self.unvoiced).T
+        return np.asarray(expit(np.sign(odds) * scale * np.abs(odds) ** power))
 
 
-# From benchmarks/tune_pitch.py. Later frames add confidence, and need more correction.
-SMOOTHED = Calibration(scale=0.18, power=1.76)
-CAUSAL = Calibration(scale=0.24, power=1.9)
+# From benchmarks/tune_pitch.py.
+SMOOTHED = Calibration(unvoiced=(0.516, 1.072), voiced=(0.258, 1.768))
+CAUSAL = Calibration(unvoiced=(0.089, 2.18), voiced=(0.625, 1.345))

@@ -1,51 +1,57 @@
 """How much likelier is each frame under each fundamental than under none?
 
 No formula fits real voices and instruments in real noise, so the ratio is learned by simulation
-(see training/). A candidate is scored by 24 templates over its harmonics and the gaps between them,
-and two small layers pool those over neighbouring frames and candidates, which lets them follow
-glides. All candidates share the same weights.
+(see training/). Each pair of neighbouring candidates is scored by templates over its harmonics and
+the gaps between them. Small layers then pool those over nearby pairs and frames, which lets them
+follow glides, and the bends in pitch where voicing starts and stops. All pairs share the weights.
 """
 
 from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
+from itertools import chain
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from forehear.core.arrays import Floats, Ints
-from forehear.core.simd import WIDTH, allocate, fill, kernel, maximum, padded, view
-from forehear.core.sound import SoundSource
 
-from .spectra import CHANNELS, STEPS_PER_OCTAVE, Singles, spectra, steps_of
+from .layers import GROUP, LANES, weigh
+from .spectra import BINS, STEPS_PER_OCTAVE, WINDOWS, Singles, spectra, steps_of
 
 RATIOS = (1 / 3, 1 / 2, 2 / 3, 1, 4 / 3, *np.arange(1.5, 7, 0.5).tolist(), 7, 7.5, 8, 9, 10, 11, 12)
-OFFSETS = np.rint(STEPS_PER_OCTAVE * np.log2(RATIOS)).astype(np.int64)
-# What each layer reads, as (plane, frame, bin) from a corner. The first reads the spectra at each
-# ratio and the other planes at the candidate. The next two read every plane at 3 by 3 places.
+_OFFSETS = np.rint(STEPS_PER_OCTAVE * np.log2(RATIOS)).astype(int)
+_BELOW, _ABOVE = -int(_OFFSETS[0] // 2), int(_OFFSETS[-1] // 2)  # in pairs
+_SPECTRAL = 2 * len(WINDOWS)  # each spectrum's even bins make one plane, and its odd bins another
+# What the templates read, as (plane, pair, frame) from a corner: the spectra at each ratio, and the
+# other planes at the pair itself.
 TEMPLATE_TAPS = np.array(
-    [(plane, 0, offset) for offset in OFFSETS - OFFSETS[0] for plane in range(CHANNELS)]
-    + [(plane, 0, -OFFSETS[0]) for plane in range(CHANNELS, CHANNELS + 3)]
+    [(plane + n % 2, _BELOW + n // 2, 0) for plane in range(0, _SPECTRAL, 2) for n in _OFFSETS]
+    + [(plane, _BELOW, 0) for plane in range(_SPECTRAL, _SPECTRAL + 3)]
 )
-_SPACINGS = (1, 2)
-MARGIN = 3  # of frames and of candidates, which those use up on each side
+# The later layers read every plane in a square: its side, and its spacing in pairs and in frames.
+SQUARES = ((1, 1, 1), (3, 1, 1), (3, 1, 2), (3, 2, 2), (1, 1, 1))
+MARGIN = 4  # the pairs that they use up on each side
+PAST, AHEAD = 7, 3  # and the frames
 
 _PEAK_FRAMES = 200  # level is judged against the loudest frame this near
 _QUIETEST_DB = -60.0
-_CHUNK_FRAMES = 32  # so that a layer's input stays in the processor's cache
+_CENTRE_STEPS = float(steps_of(200))
 
 
-def planes(spectrum: Singles, level_db: Singles, candidates: range) -> Floats:
-    """Stack the network's input, (plane, frame, bin), over all the candidates' ratios.
+def planes(spectrum: Singles, level_db: Singles, pairs: range) -> Singles:
+    """Stack the network's input, (plane, pair, frame), over the pairs' margins and ratios.
 
-    Besides the spectra, there are planes of the pitch, its distance from 200 Hz, and the level.
+    Pair k is the candidates 2k and 2k + 1. After the spectra come planes of the pitch, its distance
+    from 200 Hz, and the level.
     """
-    bins = np.arange(candidates.start + OFFSETS[0], candidates.stop + OFFSETS[-1])
-    inside = (bins >= 0) & (bins < spectrum.shape[-1])
-    out = np.empty((CHANNELS + 3, len(level_db), len(bins)))
-    np.multiply(spectrum.take(bins, axis=-1, mode="clip"), inside / 8, out=out[:CHANNELS])
-    octaves = (bins - steps_of(200)) / STEPS_PER_OCTAVE
-    out[-3], out[-2], out[-1] = octaves / 2, np.abs(octaves) / 2, level_db[:, None] / 30
+    low, high = pairs.start - MARGIN - _BELOW, pairs.stop + MARGIN + _ABOVE
+    out = np.zeros((_SPECTRAL + 3, high - low + 1, len(level_db)), np.float32)
+    first, last = max(low, 0), min(high, BINS // 2)
+    for odd in (0, 1):
+        out[odd:_SPECTRAL:2, first - low : last - low] = spectrum[:, 2 * first + odd : 2 * last : 2]
+    octaves = (2 * np.arange(low, high + 1)[:, None] - _CENTRE_STEPS) / STEPS_PER_OCTAVE
+    out[-3], out[-2], out[-1] = octaves, np.abs(octaves), level_db / 10
     return out
 
 
@@ -56,73 +62,70 @@ def relative_db(level_db: Singles, *, causal: bool) -> Singles:
     return np.asarray(np.maximum(level - peak, _QUIETEST_DB))
 
 
-def log_ratios(sound: SoundSource, candidates: range, *, causal: bool) -> Iterator[Floats]:
-    """Yield log-likelihood ratios in blocks of (frame, candidate); -inf in digital silence."""
-    wider = range(candidates.start - MARGIN, candidates.stop + MARGIN)
-    for spectrum, level_db, middle in _with_neighbours(spectra(sound)):
-        relative, parts = relative_db(level_db, causal=causal), []
-        for start in range(middle.start, middle.stop, _CHUNK_FRAMES):
-            stop = min(start + _CHUNK_FRAMES, middle.stop)
-            rows = np.arange(start - MARGIN, stop + MARGIN).clip(0, len(level_db) - 1)
-            parts.append(_scores(planes(spectrum[:, rows], relative[rows], wider), len(wider)))
-        yield np.where(np.isfinite(level_db[middle])[:, None], np.concatenate(parts), -np.inf)
+def log_ratios(
+    stretches: Iterator[Singles], candidates: range, *, causal: bool
+) -> Iterator[Floats]:
+    """Yield each stretch's log-likelihood ratios, (frame, candidate); -inf in digital silence."""
+    pairs = range(candidates.start // 2, (candidates.stop + 1) // 2)
+    for spectrum, relative, silent in _in_context(map(spectra, stretches), causal=causal):
+        scores = _scores(planes(spectrum, relative, pairs), len(pairs))
+        scores[silent] = -np.inf
+        yield scores[:, candidates.start % 2 :][:, : len(candidates)]
 
 
-def _with_neighbours(
-    blocks: Iterator[tuple[Singles, Singles]],
-) -> Iterator[tuple[Singles, Singles, slice]]:
-    """Yield each block joined to those on either side, and where it lies among them."""
-    before: list[tuple[Singles, Singles]] = []
-    current = next(blocks, None)
-    while current is not None:
-        after = next(blocks, None)
-        joined = [*before, current, *([after] if after else [])]
-        start = len(before[0][1]) if before else 0
-        spectrum = np.concatenate([block[0] for block in joined], axis=1)
-        level_db = np.concatenate([block[1] for block in joined])
-        yield spectrum, level_db, slice(start, start + len(current[1]))
-        before, current = [current], after
+def _in_context(
+    blocks: Iterator[tuple[Singles, Singles]], *, causal: bool
+) -> Iterator[tuple[Singles, Singles, Ints]]:
+    """Yield each block's spectra and relative levels, with margins, and its silent frames.
+
+    The sound's first and last frames are repeated to fill the margins beyond them.
+    """
+    if (first := next(blocks, None)) is None:
+        return
+    spectrum, level_db = first
+    past, past_db = spectrum[..., [0] * PAST], level_db[[0] * PAST]
+    for after in chain(blocks, [None]):
+        ahead, ahead_db = after or (spectrum[..., [-1] * AHEAD], level_db[[-1] * AHEAD])
+        relative = relative_db(np.concatenate([past_db, level_db, ahead_db]), causal=causal)
+        yield (
+            np.concatenate([past[..., -PAST:], spectrum, ahead[..., :AHEAD]], axis=-1),
+            relative[len(past_db) - PAST : len(past_db) + len(level_db) + AHEAD],
+            np.flatnonzero(np.isinf(level_db)),
+        )
+        past, past_db, spectrum, level_db = spectrum, level_db, ahead, ahead_db
 
 
-def _scores(x: Floats, candidates: int) -> Floats:
-    weights, frames = _weights(), x.shape[1]
-    x = _layer(
-        x, TEMPLATE_TAPS, weights["templates"], weights["templates_bias"], frames, candidates
-    )
-    for n, spacing in enumerate(_SPACINGS):
-        frames, candidates = frames - 2 * spacing, candidates - 2 * spacing
-        frame, step, plane = np.indices((3, 3, len(x))).reshape(3, -1)
-        taps = np.column_stack([plane, spacing * frame, spacing * step])
-        x = _layer(x, taps, weights[f"layer{n}"], weights[f"layer{n}_bias"], frames, candidates)
-    return np.asarray(np.tensordot(weights["sum"][0], x, 1)[:, :candidates] + weights["sum_bias"])
+def _scores(inputs: Singles, pairs: int) -> Floats:
+    """Run the network, giving (frame, candidate).
 
-
-def _layer(
-    x: Floats, taps: Ints, weights: Floats, bias: Floats, frames: int, candidates: int
-) -> Floats:
-    """Apply a layer, giving (plane, frame, candidate) padded to a whole number of lanes."""
-    out, flat = allocate(len(weights), frames, padded(candidates)), np.append(x, np.zeros(WIDTH))
-    _weigh(flat, np.ravel_multi_index(tuple(taps.T), x.shape), x.shape[2], weights, bias, out)
-    return out
-
-
-@kernel
-def _weigh(x: Floats, taps: Ints, row: int, weights: Floats, bias: Floats, out: Floats) -> None:
-    """Rectify weighted sums, four planes at a time, so that each tap is loaded less often."""
-    for frame in range(out.shape[1]):
-        for i in range(out.shape[2] // WIDTH):
-            corner = frame * row + i * WIDTH
-            for p in range(0, len(out), 4):
-                a, b, c, d = fill(bias[p]), fill(bias[p + 1]), fill(bias[p + 2]), fill(bias[p + 3])
-                for k in range(len(taps)):
-                    value = view(x, corner + taps[k])[0]
-                    a, b = a + weights[p, k] * value, b + weights[p + 1, k] * value
-                    c, d = c + weights[p + 2, k] * value, d + weights[p + 3, k] * value
-                for n, total in enumerate((a, b, c, d)):
-                    view(out[p + n], frame)[i] = maximum(total, 0.0)
+    A plane keeps its width from layer to layer, so the ends of its rows hold sums that are of no
+    use. They feed only other such sums.
+    """
+    layers, (_, rows, frames) = _layers(), inputs.shape
+    x, size = inputs.ravel(), rows * frames
+    rows = pairs + 2 * MARGIN
+    largest = max(len(bias) for _, _, bias in layers) * (rows * frames + 3 * LANES)
+    spare = np.empty((2, largest), np.float32)
+    for n, (taps, weights, bias) in enumerate(layers):
+        distances = taps @ (size, frames, 1)
+        rows -= taps[-1, 1] * (n > 0)
+        size = (rows * frames // LANES + 1 | 1) * LANES  # odd, so planes do not share cache sets
+        out = spare[n % 2, : len(bias) * size].reshape(-1, size)
+        weigh(x, distances, weights, bias, 0.0 if n < len(layers) - 1 else -np.inf, out)
+        x = spare[n % 2]
+    scores = out[:2, : pairs * frames].reshape(2, pairs, frames)[..., : frames - PAST - AHEAD]
+    return np.ascontiguousarray(scores.T, np.float64).reshape(-1, 2 * pairs)
 
 
 @cache
-def _weights() -> dict[str, Floats]:
+def _layers() -> list[tuple[Ints, Singles, Singles]]:
+    """Load each layer's taps, its weights as (plane, tap), and its biases."""
     with files(__package__).joinpath("weights.npz").open("rb") as file, np.load(file) as saved:
-        return {name: np.ascontiguousarray(saved[name], dtype=np.float64) for name in saved}
+        weights = [saved[f"weights{n}"] for n in range(1 + len(SQUARES))]
+        biases = [saved[f"bias{n}"] for n in range(1 + len(SQUARES))]
+    taps = [TEMPLATE_TAPS]
+    for (side, pair_spacing, frame_spacing), inputs in zip(SQUARES, biases, strict=False):
+        pair, frame, plane = np.indices((side, side, len(inputs))).reshape(3, -1)
+        taps.append(np.column_stack([plane, pair_spacing * pair, frame_spacing * frame]))
+    weights[-1], biases[-1] = np.tile(weights[-1], (GROUP // 2, 1)), np.tile(biases[-1], GROUP // 2)
+    return list(zip(taps, weights, biases, strict=True))

@@ -1,5 +1,7 @@
 """From beliefs about pitch to a track."""
 
+from itertools import tee
+
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
@@ -7,17 +9,19 @@ from numpy.typing import ArrayLike
 from forehear.core.arrays import Floats
 from forehear.core.errors import InputError, check_number
 from forehear.core.results import result_attributes
+from forehear.core.simd import inline, kernel
 from forehear.core.sound import Sound, SoundSource
 
 from .calibration import CAUSAL, SMOOTHED
 from .chain import Chain
 from .evidence import log_ratios
 from .refining import refined
-from .spectra import HOP_S, hz_of, steps_of
+from .spectra import HOP_S, STEPS_PER_OCTAVE, hz_of, steps_of, stretches
 
 RANGE_HZ = (25.0, 4000.0)
 _LEVEL = 0.95
-_NEAR = np.arange(-3, 4)  # candidates around the mode, whose mean is the best guess
+_NEAR = 3  # candidates on each side of the mode, whose mean is the best guess
+_HALF_STEP = 2 ** (0.5 / STEPS_PER_OCTAVE)
 _MOST_CELLS = 250_000_000
 _DESCRIPTIONS = {
     "f0_hz": "the best guess at the fundamental, voiced or not",
@@ -90,8 +94,11 @@ def track(
     highest_hz = min(fmax, sound.rate_hz / 2)
     candidates = range(int(steps_of(fmin)), int(np.ceil(steps_of(highest_hz))) + 1)
     parts, kept, stride, frames = [], [], 1, 0
-    for beliefs in Chain().beliefs(log_ratios(sound, candidates, causal=causal), causal=causal):
+    heard, replayed = tee(stretches(sound))
+    evidence = log_ratios(heard, candidates, causal=causal)
+    for beliefs, stretch in zip(Chain().beliefs(evidence, causal=causal), replayed, strict=True):
         parts.append(summarised(beliefs, candidates))
+        parts[-1][0] = refined(stretch, parts[-1][0])
         if posterior:
             kept.append(beliefs[-frames % stride :: stride, 1].astype(np.float32))
         frames += len(beliefs)
@@ -105,8 +112,11 @@ def track(
         raise InputError("the sound is too short to track")
     f0_hz, belief, low_hz, high_hz = np.concatenate(parts, axis=1)
     voicing = (CAUSAL if causal else SMOOTHED)(belief)
-    f0_hz = refined(sound, f0_hz).clip(fmin, fmax)
-    columns = f0_hz, voicing, low_hz.clip(fmin, f0_hz), high_hz.clip(f0_hz, fmax)
+    f0_hz = f0_hz.clip(fmin, fmax)
+    # The interval comes from the grid, so it is widened to hold the refined guess.
+    low_hz = np.minimum(low_hz, f0_hz / _HALF_STEP).clip(min=fmin)
+    high_hz = np.maximum(high_hz, f0_hz * _HALF_STEP).clip(max=fmax)
+    columns = f0_hz, voicing, low_hz, high_hz
     variables = {
         name: xr.Variable("time", values, {"long_name": meaning})
         for (name, meaning), values in zip(_DESCRIPTIONS.items(), columns, strict=True)
@@ -133,16 +143,40 @@ def summarised(beliefs: Floats, candidates: range) -> Floats:
 
     In digital silence, the pitch is that carried from the sound around it.
     """
-    voicing, rows = beliefs[:, 1].sum(axis=1), np.arange(len(beliefs))[:, None]
-    pitch = np.where(voicing[:, None] > 0, beliefs[:, 1], beliefs[:, 0])
-    near = pitch.argmax(axis=1)[:, None] + _NEAR
-    weights = pitch[rows, near % len(candidates)] * ((near >= 0) & (near < len(candidates)))
-    best = (weights * near).sum(axis=1) / weights.sum(axis=1)
-    below = pitch.cumsum(axis=1)
-    ends = []
-    for share in ((1 - _LEVEL) / 2, (1 + _LEVEL) / 2):
-        mark = share * below[:, -1:]
-        cell = (below < mark).sum(axis=1, keepdims=True)
-        ends.append((cell + 0.5 - (below[rows, cell] - mark) / pitch[rows, cell])[:, 0])
-    hz = hz_of(candidates.start + np.array([best, *ends]))
-    return np.insert(hz, 1, voicing.clip(0, 1), axis=0)
+    out = np.empty((4, len(beliefs)))
+    _summarise(beliefs, np.empty(len(candidates)), out)
+    voicing, out = out[1], hz_of(candidates.start + out)
+    out[1] = voicing
+    return out
+
+
+@kernel
+def _summarise(beliefs: Floats, below: Floats, out: Floats) -> None:
+    """Do the work of `summarised`, with pitches counted in candidates."""
+    for t in range(len(beliefs)):
+        pitch = beliefs[t, 1]
+        mode = _accumulate(pitch, below)
+        out[1, t] = min(below[-1], 1.0)
+        if below[-1] == 0:
+            pitch = beliefs[t, 0]
+            mode = _accumulate(pitch, below)
+        mass = moment = 0.0
+        for c in range(max(mode - _NEAR, 0), min(mode + _NEAR + 1, len(pitch))):
+            mass, moment = mass + pitch[c], moment + c * pitch[c]
+        out[0, t], c = moment / mass, 0
+        for row, share in ((2, (1 - _LEVEL) / 2), (3, (1 + _LEVEL) / 2)):
+            while below[c] < share * below[-1]:
+                c += 1
+            out[row, t] = c + 0.5 - (below[c] - share * below[-1]) / pitch[c]
+
+
+@inline
+def _accumulate(values: Floats, sums: Floats) -> int:
+    """Fill in the running sums, and find the largest value's place."""
+    so_far, largest, place = 0.0, 0.0, 0
+    for n, value in enumerate(values):
+        so_far += value
+        sums[n] = so_far
+        if value > largest:
+            largest, place = value, n
+    return place
