@@ -26,6 +26,6 @@ class Calibration:
         return np.asarray(expit(np.sign(odds) * scale * np.abs(odds) ** power))
 
 
-# From benchmarks/tune_pitch.py.
+# From benchmarks/accuracy/tune_pitch.py.
 SMOOTHED = Calibration(unvoiced=(0.516, 1.072), voiced=(0.258, 1.768))
 CAUSAL = Calibration(unvoiced=(0.089, 2.18), voiced=(0.625, 1.345))

@@ -1,6 +1,6 @@
 """How often frames are voiced, for each probability that the tracker gives them.
 
-Usage: python benchmarks/pitch_voicing.py FOLDER
+Usage: python benchmarks/accuracy/pitch_voicing.py FOLDER
 
 FOLDER holds the data that docs/evidence/figures.md credits. The recordings are those that the
 tracker was not tuned on, clean and in white and pink noise.

@@ -1,6 +1,6 @@
 """The pitch tracker beside its peers, on recordings that it was not tuned on.
 
-Usage: python benchmarks/pitch.py FOLDER [TRACKER...]
+Usage: python benchmarks/accuracy/pitch.py FOLDER [TRACKER...]
 
 FOLDER holds the data that docs/evidence/figures.md credits.
 """

@@ -1,6 +1,6 @@
 """Choose the numbers of the tracker's chain and calibration, on the tuning recordings alone.
 
-Usage: python benchmarks/tune_pitch.py FOLDER
+Usage: python benchmarks/accuracy/tune_pitch.py FOLDER
 """
 
 import sys
