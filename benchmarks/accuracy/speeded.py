@@ -14,7 +14,7 @@ import forehear
 from forehear.tasks.change import SpeededFits
 
 PPM_DECAY = "ppm:preset=human"
-LISTENERS = ["memory", f"{PPM_DECAY}:noise_seed=-1:signal=surprisal_drop", PPM_DECAY]
+LISTENERS = ["memory", f"{PPM_DECAY}:signal=surprisal_drop", PPM_DECAY]
 LISTENERS += ["drex:order=11"]
 TABLE = {
     "features": "tones_hz",

@@ -29,7 +29,7 @@ PHASES = {"short_s": 2, "short_weight": 0.9, "long_weight": 0.3, "half_life_s": 
     ],
 )
 def test_the_running_sums_equal_a_search_of_every_ngram(settings):
-    listener = PPM(**settings, noise_seed=-1, alphabet_size=5)
+    listener = PPM(**settings, alphabet_size=5)
     heard = listener.listen(Steps(SYMBOLS, time_s=ONSETS_S))
     assert_allclose(heard.joint_surprisal, plain_memory.ppm(SYMBOLS, ONSETS_S, 5, listener), 1e-6)
 
@@ -46,7 +46,7 @@ def test_order_one_learns_the_transition_probabilities():
 def test_the_rank_statistic_is_the_largest_of_mann_whitneys():
     rng = np.random.default_rng(2)
     x = np.append(rng.integers(12, size=240), np.tile(rng.permutation(12), 5))
-    heard = PPM(preset="human").listen(Steps(x, time_s=np.arange(300) * 0.05))
+    heard = PPM(preset="human", noise_seed=0).listen(Steps(x, time_s=np.arange(300) * 0.05))
     for end in (30, 300):
         bits = heard.joint_surprisal.values[:end][-256:].round(9)
         k, n = np.arange(2, len(bits) - 1), len(bits)
@@ -64,6 +64,18 @@ def test_noise_follows_its_seed():
     assert not a.equals(c)
 
 
+def test_by_default_surprisal_is_a_typical_listeners_and_the_rank_statistic_is_one_draws():
+    steps = Steps(np.random.default_rng(0).integers(20, size=120), time_s=np.arange(120) * 0.05)
+    heard = (listener := PPM(preset="human")).listen(steps)
+    draws = [replace(listener, noise_seed=seed).listen(steps) for seed in range(40)]
+    average = np.mean([each.joint_surprisal for each in draws[1:]], axis=0)
+    assert np.corrcoef(heard.joint_surprisal, average)[0, 1] > 0.7
+    assert np.corrcoef(draws[0].joint_surprisal, average)[0, 1] < 0.5
+    assert heard.rank_statistic.equals(draws[0].rank_statistic)
+    for signal in listener.outputs:
+        assert_allclose(listener.course(steps, signal), heard[signal])
+
+
 def test_a_corpus_is_learned_by_label_and_every_group_starts_from_it():
     familiar = PPM(order=1).exposed_to([Steps.of_labels("XYZ" * 20)])
     heard = familiar.listen(Steps.of_labels("YZYZ" * 2, groups=[0] * 4 + [1] * 4))
@@ -74,7 +86,7 @@ def test_a_corpus_is_learned_by_label_and_every_group_starts_from_it():
 
 
 def test_carried_counts_are_those_of_a_corpus_and_decay_in_the_pause():
-    listener = PPM(preset="long-term", noise_seed=-1, buffer_items=0)
+    listener = PPM(preset="long-term", buffer_items=0)
     first, second = (Steps(SYMBOLS[r], time_s=ONSETS_S[r]) for r in (slice(35), slice(35, None)))
     both = Steps(SYMBOLS, time_s=ONSETS_S, groups=np.arange(70) // 35)
     exposed = listener.exposed_to([first]).listen(second).joint_surprisal

@@ -37,6 +37,7 @@ _MANY_NUMBERS = 30  # so are this many, if most of them occur only once
 _MOST_SYMBOLS = 100_000
 _DECIMALS = 6
 _RANKED = 256  # the latest surprisals, over which a change is sought
+_RANK_SEED = 0
 _FROM_PRESET: Any = None
 
 
@@ -66,7 +67,9 @@ class PPM(WithPresets, Listener):
         After that, it falls toward the ``asymptote`` with this half-life.
     noise, noise_seed
         Each retrieval adds the absolute value of a normal number with this SD to a weight. With
-        the seed -1, its mean is added, which gives one typical listener and not a random one.
+        a seed, every output comes from that draw. By default the noise's mean is added, which gives
+        a typical listener. Only ``rank_statistic`` then comes from a draw, that of the seed 0,
+        because its published threshold assumes random noise.
     carries, pause_s
         Whether the counts last from one group of steps, or trial, to the next; and the time from a
         trial's last onset to the next trial's first.
@@ -148,7 +151,9 @@ class PPM(WithPresets, Listener):
     noise: Annotated[
         float, About("The SD of the noise in each weight.", 0, 1e6), Free(0, 3, optional=True)
     ] = _FROM_PRESET
-    noise_seed: Annotated[int, About("For that noise; -1 takes its mean.", -1, 2**53)] = 0
+    noise_seed: Annotated[
+        int | None, About("Draws that noise at random; by default its mean is used.", 0, 2**53)
+    ] = None
     carries: Annotated[bool, About("Keep the counts from trial to trial.")] = _FROM_PRESET
     pause_s: Annotated[float, About("The time between trials.", 0, FOREVER_S, unit="s")] = 1.0
     smoothing: Annotated[
@@ -239,8 +244,37 @@ class PPM(WithPresets, Listener):
         self.checked_extras(extras)
         listener = self._knowing([steps := as_steps(x)])
         steps = steps.relabelled(listener.alphabet or ())
-        runs = by_group(listener._outputs(steps), steps)
-        return listener.as_result(steps, runs, surprisal_of=self.surprisal_of)
+        outputs = listener._outputs(steps, self.noise_seed)
+        if self.noise and self.noise_seed is None:
+            outputs["rank_statistic"] = listener._outputs(steps, _RANK_SEED)["rank_statistic"]
+        return listener.as_result(steps, by_group(outputs, steps), surprisal_of=self.surprisal_of)
+
+    def course(self, steps: Steps, signal: str) -> Floats | None:
+        """Give one signal of change alone, in less time than `listen` takes. A fit uses this.
+
+        Parameters
+        ----------
+        steps
+            What is heard.
+        signal
+            The name of an output.
+
+        Returns
+        -------
+        (time,) or None
+            Its values, group after group, or None if it is not one of the two signals of change.
+
+        Examples
+        --------
+        >>> PPM().course(Steps([60, 75, 66] * 6), "surprisal_drop").shape
+        (18,)
+        """
+        if signal not in self.outputs:
+            return None
+        listener, seed = self._knowing([steps]), self.noise_seed
+        if seed is None and signal == "rank_statistic":
+            seed = _RANK_SEED
+        return listener._outputs(steps.relabelled(listener.alphabet or ()), seed)[signal]
 
     @classmethod
     def prepared(cls, settings: Mapping[str, Any], setup: Setup) -> Prepared:
@@ -302,11 +336,11 @@ class PPM(WithPresets, Listener):
         codes = [numbered(_symbols(steps, f), known) for f, known in enumerate(self.alphabet or ())]
         return np.nan_to_num(np.column_stack(codes), nan=-1).astype(np.int64)
 
-    def _outputs(self, steps: Steps) -> dict[str, Floats]:
-        """Hear the steps, group after group."""
+    def _outputs(self, steps: Steps, seed: int | None) -> dict[str, Floats]:
+        """Hear the steps, group after group. With no ``seed``, the noise is at its mean."""
         _, onsets_s, is_last = onsets_in_order(steps, 1.0)
         codes = self._codes(steps)[steps.in_order[0]]
-        heard = [self._hear(f, codes[:, f], onsets_s, is_last) for f in range(codes.shape[1])]
+        heard = [self._hear(f, each, onsets_s, is_last, seed) for f, each in enumerate(codes.T)]
         bits, predicted, entropy = np.transpose(heard, (2, 1, 0))
         for f, (feature, known) in enumerate(zip(steps.features, self.alphabet or (), strict=True)):
             symbols = [*(range(len(known)) if feature.categories else known), np.nan]
@@ -323,7 +357,9 @@ class PPM(WithPresets, Listener):
             "surprisal_drop": np.log2(self._sizes).sum() - signals[:, 1],
         }
 
-    def _hear(self, f: int, codes: Ints, onsets_s: Floats, is_last: Flags) -> Floats:
+    def _hear(
+        self, f: int, codes: Ints, onsets_s: Floats, is_last: Flags, seed: int | None
+    ) -> Floats:
         """Give one feature's surprisal, likeliest symbol and entropy: (time, 3)."""
         size, out = self._sizes[f], np.empty((len(codes), 3))
         corpus = [
@@ -334,8 +370,8 @@ class PPM(WithPresets, Listener):
         symbols, times_s, ends = _end_to_end([*corpus, *trials], self.pause_s)
         known = len(symbols) - len(codes)
         tree, work = ngrams.Tree.with_room(len(symbols), self.order, size), np.empty((2, size))
-        decay, is_drawn = self._decay(), self.noise > 0 and self.noise_seed >= 0
-        rng = np.random.default_rng([self.noise_seed + 1, f]) if is_drawn else None
+        decay = self._decay()
+        rng = np.random.default_rng([seed + 1, f]) if self.noise and seed is not None else None
         for first, last in pairwise([0, *([] if self.carries else cuts.tolist()), len(codes)]):
             if known and first:  # each trial takes the place of the first, just after the corpus
                 here, there = slice(known, known + last - first), slice(first, last)
