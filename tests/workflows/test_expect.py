@@ -10,6 +10,7 @@ import forehear
 from forehear import DREX, InputError
 
 PITCH = np.random.default_rng(0).normal(69, 4, 40)
+HEARS_PITCH = DREX(noise=0.05)  # the resolution of a frequency
 TONES = pd.DataFrame(
     {
         "run": np.repeat([2, 1], 20),
@@ -32,17 +33,18 @@ def settings(result):
 
 
 def test_hertz_are_heard_in_semitones_and_predicted_in_hertz(tones):
-    result, heard = forehear.expect(tones, features="frequency_hz"), DREX().listen(PITCH)
+    result, heard = forehear.expect(tones, features="frequency_hz"), HEARS_PITCH.listen(PITCH)
     assert_allclose(result.surprisal, heard.surprisal)
     assert_allclose(result.predicted, 440 * 2 ** ((heard.predicted - 69) / 12))
     assert_array_equal(result.input[:, 0], TONES.frequency_hz)
     linear = forehear.expect(tones, features="frequency_hz", scale="linear")
-    assert_allclose(linear.surprisal, DREX().listen(TONES.frequency_hz).surprisal)
+    noise_hz = TONES.frequency_hz.median() * (2 ** (0.05 / 12) - 1)
+    assert_allclose(linear.surprisal, DREX(noise=noise_hz).listen(TONES.frequency_hz).surprisal)
 
 
 def test_groups_restart_the_listener_and_share_a_prior(tones):
     result = forehear.expect(tones, features="frequency_hz", by="run")
-    apart = DREX().listen_all([PITCH[:20], PITCH[20:]])
+    apart = HEARS_PITCH.listen_all([PITCH[:20], PITCH[20:]])
     assert_allclose(result.surprisal, np.concatenate([run.surprisal for run in apart]))
     assert_array_equal(result.time_s, TONES.onset_s)
     assert_array_equal(result.run, TONES.run)
@@ -63,7 +65,9 @@ def test_a_prior_from_runs_gets_no_notice_about_their_times(tones, prior_kind):
 
 def test_the_hazard_may_be_a_column(tones):
     result = forehear.expect(tones, features="frequency_hz", hazard="chance")
-    assert_allclose(result.surprisal, DREX(hazard=TONES.chance.values).listen(PITCH).surprisal)
+    assert_allclose(
+        result.surprisal, DREX(hazard=TONES.chance.values, noise=0.05).listen(PITCH).surprisal
+    )
 
 
 def test_a_prior_from_other_material_makes_the_run_causal(tones, tmp_path):
@@ -178,7 +182,7 @@ def test_columns_are_named_and_rows_chosen(run):
     written = pd.read_csv("b.csv")
     assert status == 0
     assert_array_equal(written.time_s, TONES.onset_s[20:])
-    assert_allclose(written.joint_surprisal, DREX().listen(PITCH[20:]).joint_surprisal)
+    assert_allclose(written.joint_surprisal, HEARS_PITCH.listen(PITCH[20:]).joint_surprisal)
     assert (
         "no row is left after run=3; that column holds 2, 1" in run("expect a.csv --where run=3")[2]
     )
@@ -201,6 +205,17 @@ def test_a_stated_noise_replaces_the_resolution():
     notes = pd.DataFrame({"midi_pitch": PITCH})
     assert_allclose(forehear.expect(notes, noise=0).surprisal, DREX().listen(PITCH).surprisal)
     assert "Prior: from the input itself" in forehear.summary(forehear.expect(notes))
+
+
+@pytest.mark.parametrize(
+    ("name", "known"),
+    [("frequency_hz", "f0_hz"), ("pitch_st", "midi_pitch"), ("spl_db", "level_db")],
+)
+def test_a_column_has_the_resolution_of_its_unit_whatever_its_name(name, known):
+    x = np.r_[np.full(500, 60), 60.02]
+    ours, theirs = (forehear.expect(pd.DataFrame({n: x})).joint_surprisal for n in (name, known))
+    assert_allclose(ours, theirs)
+    assert np.diff(ours)[-1] < 0.2
 
 
 def test_any_column_in_hertz_has_a_least_sd():

@@ -13,12 +13,12 @@ from forehear.io.tables import key
 FLOOR_DB = -45.0  # relative to the reference level
 NEUTRAL_CENTROID_HZ, NEUTRAL_SPREAD_HZ = 700.0, 500.0
 
-# Near the least differences that people detect. Those of *_hz are in semitones.
+# Near the least differences that people detect, by name or else by unit. Those of *_hz are in
+# semitones.
 _RESOLUTIONS = {
-    **dict.fromkeys(("level_db", "band_db", "ild_db"), 0.5),
     **dict.fromkeys(("centroid_hz", "spread_hz"), 0.1),
-    **dict.fromkeys(("f0_hz", "midi_pitch", "interval_st"), 0.05),
     **dict.fromkeys(("ioi_s", "duration_s"), 0.005),
+    "midi_pitch": 0.05,
     "velocity": 1.0,
 }
 _BY_UNIT = {"hz": 0.05, "st": 0.05, "db": 0.5}
@@ -40,14 +40,14 @@ def band_names(count: int) -> list[str]:
 
 
 def feature_named(name: str, scale: str) -> Feature:
-    """Describe a feature by its name. One that is not known has the least SD of its unit."""
-    resolution = _RESOLUTIONS.get(_kind(name), 0.0)
+    """Describe a feature by its name. One that is not known has the resolution of its unit."""
+    resolution = _RESOLUTIONS.get(key(name)) or _BY_UNIT.get(key(name).rpartition("_")[2], 0.0)
     return Feature(
         name,
         kind="counts" if key(name) == "onsets" else "continuous",
         scale="semitones" if in_semitones(name, scale) else "linear",
         resolution=resolution,
-        least_sd=resolution or _BY_UNIT.get(key(name).rpartition("_")[2], 0.0),
+        least_sd=resolution,
         is_level=_kind(name) in _DB_FROM_REFERENCE,
     )
 
