@@ -26,6 +26,23 @@ def robustness(data):
     print(pd.DataFrame(least).round(3))
 
 
+def door_slam(data):
+    sentences = [forehear.read_sound(path) for path in sorted(data.glob("pitch/speech/*.flac"))]
+    rate_hz = sentences[0].rate_hz
+    speech = np.concatenate([each.samples[:, 0] for each in sentences])[: 60 * rate_hz]
+    calm = forehear.expect(forehear.Sound(speech, rate_hz))
+    calm_db, before = settings_of(calm)["frames"]["reference_db"], calm.time_s < 58.9
+    slam = np.random.default_rng(0).normal(size=rate_hz) * np.logspace(0, -6, rate_hz)
+    slam /= slam[: rate_hz // 20].std()
+    print("\nA minute of speech that ends in a slam")
+    for louder_db in (20, 30, 40):
+        added = np.pad(slam, (59 * rate_hz, 0)) * 10 ** ((calm_db + louder_db) / 20)
+        heard = forehear.expect(forehear.Sound(speech + added, rate_hz))
+        rise_db = settings_of(heard)["frames"]["reference_db"] - calm_db
+        r = np.corrcoef(calm.joint_surprisal[before], heard.joint_surprisal[before])[0, 1]
+        print(f"{louder_db} dB louder: the reference rises by {rise_db:.1f} dB, and r is {r:.4f}")
+
+
 def usual_values(data):
     kinds = {name: [data / name] for name in RECORDINGS if "speech" not in name}
     kinds |= {kind: sorted(data.glob(f"pitch/{kind}/*.flac")) for kind in ("speech", "notes")}
@@ -49,4 +66,5 @@ def relative_values(path):
 
 if __name__ == "__main__":
     robustness(Path(sys.argv[1]))
+    door_slam(Path(sys.argv[1]))
     usual_values(Path(sys.argv[1]))

@@ -6,7 +6,7 @@ from harmless import RECORDINGS, correlations
 from numpy.testing import assert_allclose, assert_array_equal
 
 import forehear
-from forehear import DREX, InputError, Sound
+from forehear import DREX, InputError, Sound, stimuli
 from forehear.core.results import settings_of
 
 RATE_HZ = 16_000
@@ -46,6 +46,30 @@ def test_surprisal_peaks_at_a_sudden_sound_wherever_it_falls(features, backgroun
         heard = forehear.expect(Sound(samples, RATE_HZ), features=features)
         near = heard.isel(time=slice(150, 240))  # its end is a surprise too
         assert abs(near.time_s[near.joint_surprisal.argmax("time")] - onset_s) <= 0.015
+
+
+def reference_db(heard):
+    return settings_of(heard)["frames"]["reference_db"]
+
+
+@pytest.mark.parametrize("louder_db", [20, 40])
+def test_a_bang_leaves_the_surprisal_of_what_came_before(louder_db):
+    sound = syllables(20)
+    calm, samples = forehear.expect(sound), sound.samples[:, 0].copy()
+    slam = np.random.default_rng(1).normal(size=RATE_HZ) * np.logspace(0, -6, RATE_HZ)
+    samples[-RATE_HZ:] += slam * 10 ** ((reference_db(calm) + louder_db) / 20)
+    heard = forehear.expect(Sound(samples, RATE_HZ))
+    assert reference_db(heard) == pytest.approx(reference_db(calm), abs=1)
+    assert_allclose(heard.joint_surprisal[20:1890], calm.joint_surprisal[20:1890], atol=0.1)
+
+
+@pytest.mark.parametrize("background", [0, 1e-5, 1e-4, 1e-3])
+@pytest.mark.parametrize("count", [1, 4])
+def test_a_few_clicks_are_the_sound_and_no_bang(background, count):
+    samples = np.random.default_rng(0).normal(0, background, 5 * RATE_HZ)
+    samples[RATE_HZ * np.arange(1, count + 1) + 40] += 1
+    heard = forehear.expect(Sound(samples, RATE_HZ))
+    assert reference_db(heard) == pytest.approx(float(heard.input[:, 0].max()), abs=1)
 
 
 def interleaved(listener, x):
@@ -110,6 +134,27 @@ def test_a_change_is_heard_when_there_is_one_and_not_otherwise(options):
     table = forehear.to_frame(forehear.expect(Sound(steady, RATE_HZ), threshold=0.5, **options))
     (heard_s,) = table.time_s[table.changepoint == 1]
     assert 9.95 < heard_s < 10.2
+
+
+@pytest.mark.parametrize("options", [{}, {"features": "level_db"}, {"frame_s": 0.05}])
+@pytest.mark.parametrize("step_db", [6, -6])
+def test_a_small_step_in_level_is_a_change(options, step_db):
+    noise = np.random.default_rng(0).normal(0, 0.01, 12 * RATE_HZ)
+    noise[6 * RATE_HZ :] *= 10 ** (step_db / 20)
+    heard = forehear.expect(Sound(noise, RATE_HZ), threshold=0.5, **options)
+    assert heard.change_detected
+    assert 5.95 < heard.time_s[int(heard.changepoint)] < 7.5
+
+
+def test_unchanging_melodies_raise_fewer_false_alarms_than_at_order_one():
+    melodies = stimuli.Fractal(repeats=1, rate_hz=RATE_HZ)
+    trials = melodies.design(rng=0).query("change == 0")
+    sounds = [melodies.render(trial) for _, trial in trials.iterrows()]
+    default, second, first = (
+        sum(bool(forehear.expect(x, threshold=0.5, **options).change_detected) for x in sounds)
+        for options in ({}, {"order": 2}, {"order": 1})
+    )
+    assert default <= second < first
 
 
 def test_the_summary_lists_different_moments_and_the_priors_origin():

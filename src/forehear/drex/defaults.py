@@ -31,6 +31,11 @@ def suited_to(
         settings["capacity"] = _FRAME_CAPACITY
     if are_frames and given.get("prior_kind", "plain") == "plain" and not given.get("prior"):
         settings["first_lags"] = "first"  # or a steady sound would be heard to change as it starts
+        # At order 2 a step in level is one outlier, after which each frame predicts the next again.
+        # The other features keep that order, or every note of a melody would be a change.
+        orders = [1 if feature.is_level and not feature.band_hz else None for feature in features]
+        if decides and any(orders):
+            settings["order"] = orders
     # With shared beliefs, a new context must learn every feature afresh from the wide fixed prior,
     # so a steady feature would hide a change in another.
     has_bands = any(feature.band_hz for feature in features)

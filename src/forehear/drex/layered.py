@@ -114,7 +114,7 @@ class LayeredListener(Listener):
     def prepared(cls, settings: Mapping[str, Any], setup: Setup) -> Prepared:
         listener = cls.from_dict(settings)
         shared = {name: value for name, value in settings.items() if name in _SHARED}
-        first = DREX.prepared({"family": "gaussian", **shared}, setup)
+        first = DREX.prepared({"family": "gaussian", **shared}, setup._replace(decides=False))
         taken = {name: getattr(first.listener, name) for name in _SHARED}
         return first._replace(listener=replace(listener, **taken))
 

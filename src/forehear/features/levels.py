@@ -22,6 +22,8 @@ _SILENCE = 1e-80
 _MOST_FRAMES = 10_000_000
 _MOMENTS = 3  # the sums over the cochlea of power, times frequency to the 0th, 1st and 2nd
 _CONTROL_BANDS = 8
+# As ratios of power: 60 dB, 10 dB and 6 dB.
+_RANGE, _ABOVE_BACKGROUND, _HEADROOM = 1e6, 10.0, 4.0
 
 
 @dataclass(frozen=True)
@@ -95,9 +97,8 @@ def measure(
         raise InputError("the sound is digital silence throughout")
     clock.spread_over_frames(by_tick)
     by_channel, moments, pooled = np.hsplit(by_tick, [sound.channels, sound.channels + _MOMENTS])
-    if full_scale_db is None:  # a mean weighted by power, in which pauses have no say
-        power = by_channel.mean(axis=1)
-        reference = float(np.average(power, weights=power))
+    if full_scale_db is None:
+        reference = _reference(by_channel.mean(axis=1))
     else:
         reference = 10 ** ((_REFERENCE_DB_SPL - full_scale_db) / 10)
     centres_hz = sound.centres_hz @ poolings[bands] / poolings[bands].sum(axis=0)
@@ -110,6 +111,21 @@ def measure(
         centres_hz,
         heard / max(sound.energy, heard),
     )
+
+
+def _reference(power: Floats) -> float:
+    """Give the frames' mean power, weighted by power so that pauses have no say.
+
+    A bang would outweigh all else, so a frame that is some dB over a ceiling counts as that many
+    under it. The ceiling follows only what stands out from the background. So a few clicks in
+    silence or in steady noise are the sound itself, and no bang.
+    """
+    sounding = power[power > power.max() / _RANGE]
+    foreground = sounding[sounding > _ABOVE_BACKGROUND * np.quantile(sounding, 0.1)]
+    if len(foreground):
+        ceiling = _HEADROOM * np.quantile(foreground, 0.9, method="higher")
+        power = power * (ceiling / np.maximum(power, ceiling)) ** 2
+    return float(np.average(power, weights=power))
 
 
 def _by_tick(sound: Audible, clock: Clock, weights: Floats, onsets: Onsets | None) -> Floats:
