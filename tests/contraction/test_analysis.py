@@ -117,7 +117,7 @@ def answered(listener, x1, x2):
 def test_a_term_that_the_design_cannot_identify_is_left_out(run, first, second, lost):
     parts = [answered(n, first * steps_octaves(n), second * steps_octaves(n)) for n in range(4)]
     pd.concat(parts).eval("half = listener % 2").to_csv("trials.csv", index=False)
-    options = "--models linear,long-term,additive-rich,observer-fixed --folds 2 --compare half"
+    options = "--models linear,long-term,additive-rich,observer-fixed --folds 3 --compare half"
     status, out, _ = run(f"fit contraction trials.csv {options} --history --bias-driven -o fit")
     assert (status, "dinf is left out of the regressions" in out) == (0, True)
     reasons = pd.read_csv("fit/left_out.csv", index_col="input").reason
@@ -222,6 +222,8 @@ def test_recover_finds_the_noise(run):
         ({"models": "additiv"}, "a model must be one of no-bias"),
         ({"map": ["noise", "eta"]}, "not fitted on a grid"),
         ({"pooling": "none"}, "give --history too"),
+        ({"history": True, "folds": 2}, "give --folds 3 or more"),
+        ({"models": "additive-history", "folds": 2}, "give --folds 3 or more"),
         ({"compare": "first_higher"}, "one value of first_higher"),
     ],
 )

@@ -138,7 +138,6 @@ def habits():
 def test_opposite_habits_are_told_apart_unless_pooled_completely(habits, pooling):
     trials, weights = habits
     options = {"models": "additive,additive-history", "history": True, "pooling": pooling}
-    # With two folds, the response before every fitted trial would be held out.
     result = forehear.fit("contraction", trials, **options, folds=4, jobs=1)
     each, nats = result.listeners, result.scores.set_index("model").log_likelihood
     assert (np.abs(each.last_response_weight - weights) < 3 * each.last_response_weight_sd).all()
@@ -150,7 +149,7 @@ def test_opposite_habits_are_told_apart_unless_pooled_completely(habits, pooling
 
 def test_without_pooling_a_listener_has_their_own_probit_regression(habits):
     trials = habits[0][habits[0].listener == 2]
-    options = {"models": "linear", "history": True, "pooling": "none", **QUICK}
+    options = {"models": "linear", "history": True, "pooling": "none", **QUICK, "folds": 3}
     weights = forehear.fit("contraction", trials, **options).history.weight
     sign = 2.0 * trials.response - 1
     before = {"response": sign.shift(), "feedback": np.sign(trials.delta).shift(), "constant": 1}

@@ -224,3 +224,11 @@ def test_merging_loses_no_belief_and_is_the_same_live(capacity):
     assert_allclose([stream.step(value).joint_surprisal for value in x], heard.joint_surprisal)
     assert_allclose(listener.listen(x, extras=["beliefs"]).beliefs.sum("context"), 1)
     assert DREX.from_dict(listener.to_dict()) == listener
+
+
+def test_late_final_beliefs_begin_with_the_oldest_hypothesis_though_values_are_missing():
+    x = np.c_[melody(0, 12), melody(1, 12)]
+    x[3, 0] = x[7, 1] = np.nan
+    listener = DREX(integration="late", operator="avg").with_prior_from([x])
+    (live := listener.stream()).steps(x)
+    assert_allclose(listener.listen(x).final_beliefs, live.beliefs[::-1])

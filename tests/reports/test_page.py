@@ -100,6 +100,13 @@ def test_steps_without_pitch_are_played_as_tones_and_the_page_says_so():
     assert "tones that rise and fall with x" in html
 
 
+def test_a_page_names_no_folder():
+    (table := Path("private.csv").resolve()).write_text("time_s,x\n0,60\n1,NaN\n2,63\n3,61\n")
+    page = forehear.play(forehear.expect(table, features="x", prior_from=[table])).html
+    assert "prior from private.csv: 1 of 4 values" in page
+    assert table.parent.name not in page
+
+
 def test_a_long_result_is_thinned_with_its_peak(monkeypatch):
     monkeypatch.setattr(player, "_MOST_VALUES", 500)
     x = np.random.default_rng(0).normal(size=2000)

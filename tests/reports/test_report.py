@@ -21,6 +21,7 @@ import forehear
 from forehear import Free, InputError, eeg, stimuli
 from forehear.core.kinds import LISTENERS, TASKS
 from forehear.core.methods import cited_by
+from forehear.reports.fits import plot_predictions
 from forehear.reports.html.tables import readable
 from forehear.tasks.verdicts import on_rivals
 
@@ -85,6 +86,7 @@ def test_the_methods_are_those_of_the_run(groups):
         "1 further listener with fewer than two responses",
         "musician (n = 4) and other (n = 4)",
         "threshold, with a uniform prior from 1 to 19 (20 cells)",
+        "Where a prior was log-uniform, the mean and interval were of the logarithm",
         "partially pooled",
         "3-fold",
         f"forehear {version('forehear')}",
@@ -114,6 +116,48 @@ def test_with_no_effect_the_verdict_says_so_and_gives_no_estimate():
     assert not re.search(r"\d", "".join(fits.verdict()))
     assert "Laplace approximation" in str(fits.methods)
     assert "cells" not in str(fits.methods)
+
+
+def test_the_estimates_from_chosen_trials_are_shown_though_no_model_beats_the_baseline(tmp_path):
+    trials = answers([0], slope=0).assign(chosen_by="adaptive")
+    fits = forehear.fit("psychometric", trials, tmp_path, **COARSE)
+    assert not fits.beats_baseline
+    assert re.search(r"threshold = .* \(95% interval", fits.verdict()[1])
+    assert "mean little" not in text_of(tmp_path / "report.html")
+
+
+def test_a_simulated_probability_is_not_suspected_of_naming_listeners(caplog):
+    design = answers([0])[["level"]]
+    trials = forehear.simulate("psychometric", design, x="level", threshold=9, width=9, seed=0)
+    forehear.fit("psychometric", trials, **COARSE)
+    assert "one listener" not in caplog.text
+
+
+def test_conditions_are_drawn_in_the_order_of_their_numbers():
+    names = ["fall-2", "fall-10", "gap=-10", "gap=-2", "gap=0.25", "gap=0.5", "gap=2", "gap=10"]
+    table = pd.DataFrame({"listener": "a", "condition": names[::-1], "response": 1.0, "p": 0.5})
+    assert [x.get_text() for x in plot_predictions(table).axes[0].get_xticklabels()] == names
+
+
+def test_a_report_names_a_saved_listener_without_its_folder(tmp_path):
+    forehear.expect(
+        pd.DataFrame({"pitch_st": [0, 3, -5]}), saved := tmp_path / "mine.json", features="pitch_st"
+    )
+    design = stimuli.Fractal(repeats=4, tones=8).design(rng=0)
+    trials = forehear.simulate("ratings", design, features="pitch_st", seed=0)
+    fits = forehear.fit("ratings", trials, features="pitch_st", listener=str(saved), **QUICK)
+    assert "listener = mine.json" in fits.methods.facts["Options"]
+    assert tmp_path.name not in repr(fits.methods)
+
+
+def test_a_fit_of_change_without_conditions_reopens_with_all_its_tables(tmp_path):
+    design = stimuli.Fractal(repeats=2, tones=8).design(rng=0).drop(columns="condition")
+    trials = forehear.simulate("change", design, features="pitch_st", seed=0)
+    options = {"features": "pitch_st", "order": 1, "grid": {"memory": 2, "noise": 2}, **QUICK}
+    fits = forehear.fit("change", trials, tmp_path, **options)
+    assert type(again := forehear.load(tmp_path)) is type(fits)
+    assert again.conditions.empty
+    assert "settings" not in again.methods.facts["Options"]
 
 
 def test_groups_that_are_alike_are_not_said_to_differ():

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from pathlib import PurePath
 from typing import Any
 
 _LEAST_P = 0.001
@@ -93,6 +94,8 @@ def written(value: Any) -> str:
         return f"({', '.join(words)})" if len(words) > 1 else "".join(words)
     if isinstance(value, bool) or value is None:
         return str(value).lower()
+    if isinstance(value, str | PurePath) and str(value).lower().endswith(".json"):
+        return PurePath(value).name  # a saved listener, whose folder is its owner's business
     if isinstance(value, int | float | str):
         return f"{value:g}" if isinstance(value, float) else str(value)
     return kind if isinstance(kind := getattr(value, "kind", None), str) else type(value).__name__

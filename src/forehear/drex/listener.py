@@ -310,9 +310,10 @@ class DREX(DrexSettings, Listener):
             )
 
         runs = list(parallel_map(hear, _batches(starts, contexts), jobs=jobs))
-        final = result.oldest_first(
-            np.concatenate([run.pop("final_beliefs") for run in runs]), heard
-        )
+        if self.integration == "late":  # each feature's hypotheses age only when it is heard
+            heard = np.add.reduceat(~np.isnan(values), starts, dtype=np.int64).max(axis=1)
+        youngest_first = np.concatenate([run.pop("final_beliefs") for run in runs])
+        final = result.oldest_first(youngest_first[:, : heard.max() + 1], heard)
         shared["final_beliefs"] = final if steps.groups is not None else final[0]
         of = "probability" if self.family == "poisson" else "density"
         dataset = listener.as_result(steps, runs, surprisal_of=of, **shared)

@@ -1,5 +1,6 @@
 """Figures of fitted and recovered listeners, each from the table of the same name."""
 
+import re
 from functools import partial
 from typing import Any
 
@@ -60,10 +61,16 @@ def plot_fits(fits: Any) -> Figure:
     return plot_responses(fits.predictions) or plot_scores(fits.scores)
 
 
+def _by_numbers(label: object) -> list[Any]:
+    """Order labels by the numbers in them, so that gap=2 comes before gap=10."""
+    parts = re.split(r"((?:(?<!\w)-)?\d+(?:\.\d+)?)", str(label))
+    return [float(part) if n % 2 else part for n, part in enumerate(parts)]
+
+
 def plot_predictions(predictions: pd.DataFrame) -> Figure:
     """Draw each listener's rate of response 1, by condition or by the rate predicted."""
     answered = predictions.dropna(subset="response")
-    conditions = sorted(answered.get("condition", pd.Series()).unique())
+    conditions = sorted(answered.get("condition", pd.Series()).unique(), key=_by_numbers)
     by_condition = 1 < len(conditions) <= _MOST_CONDITIONS
     listeners = list(answered.groupby("listener", sort=False))
     figure, axes = grid_of_axes(len(listeners), "listeners", shared=True)

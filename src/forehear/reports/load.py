@@ -147,9 +147,11 @@ def _from_folder(folder: Path, kind: str | None) -> Any:
     if kind == "replications":
         return read_frame(folder / "summary.csv", ("published", "obtained"))
     report, fields = _named(FOLDERS[kind].report), dict[str, Any]()
+    if "methods" in report.__dataclass_fields__ and METHODS_FILE in names:
+        fields["methods"] = _methods(folder / METHODS_FILE)
     if kind == "fit" and "shared.csv" in names:
         report = _named("tasks.change.SpeededFits")
-    elif kind == "fit" and names & {"sensitivity.csv", "hinge.csv"}:
+    elif kind == "fit" and fields.get("methods", Methods()).facts.get("Task") == "change":
         report = _named("tasks.change.ChangeFits")
     for name, file in report.stored().items():
         if not (path := folder / file).is_file():
@@ -164,8 +166,6 @@ def _from_folder(folder: Path, kind: str | None) -> Any:
         fields["saved"] = {
             name: saved[name] for name in fields["listeners"].listener if name in saved
         }
-    if "methods" in report.__dataclass_fields__ and METHODS_FILE in names:
-        fields["methods"] = _methods(folder / METHODS_FILE)
     return report.restored(folder, fields | _left_unwritten(kind, fields))
 
 

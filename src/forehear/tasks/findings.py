@@ -123,6 +123,11 @@ class Findings(Report):
         """Whether the first sentence of the `verdict` is that something was found."""
         return self.beats_baseline
 
+    @property
+    def has_estimates(self) -> bool:
+        """Whether the estimates are worth reading."""
+        return self.beats_baseline
+
     def verdict(self) -> list[str]:
         """Say what was found, or that nothing was.
 
@@ -212,9 +217,15 @@ class Fits(Findings):
     priors: pd.DataFrame
     functions: pd.DataFrame = field(default_factory=pd.DataFrame)
 
+    @property
+    def has_estimates(self) -> bool:
+        return self.beats_baseline or "chosen_by" in self.predictions
+
     def verdict(self) -> list[str]:
-        if not self.beats_baseline and "chosen_by" in self.predictions:
-            return [_CHOSEN.replace("\n", " ")]
+        if self.has_estimates and not self.beats_baseline:
+            best = self.scores.model[self.scores.model != BASELINE].iloc[0]
+            estimates = verdicts.on_estimates(self.fits, self.priors, best)
+            return [_CHOSEN.replace("\n", " "), *estimates]
         return super().verdict()
 
     def conclusions(self) -> list[str]:
@@ -231,7 +242,7 @@ class Fits(Findings):
 
     def shown(self) -> list[pd.DataFrame | str]:
         is_found = self.scores.beats_baseline.any()
-        if not is_found and "chosen_by" not in self.predictions:
+        if not self.has_estimates:
             return [NOTHING_FOUND, self.scores]
         free = self.priors.parameter[self.priors.prior != "fixed"].unique()
         estimates = [name for name in self.listeners.columns if name.partition("[")[0] in free]

@@ -38,7 +38,9 @@ def check_one_listener(table: Table, name: str, explained: Collection[int]) -> N
     dividing = [
         title
         for n, title in enumerate(table.names)
-        if n not in explained and _divides(table.cells.iloc[:, n])
+        if n not in explained
+        and _divides(cells := table.cells.iloc[:, n])
+        and not _has_fractions(cells)
     ]
     if personal := [title for title in dividing if _ABOUT_A_PERSON.fullmatch(key(title))]:
         raise InputError(
@@ -58,3 +60,9 @@ def _divides(cells: "pd.Series[str]") -> bool:
     """Whether each of its several values fills one stretch of rows, and most stretches are long."""
     lengths = (cells != cells.shift()).cumsum().value_counts()
     return 1 < len(lengths) == cells.nunique() and bool(lengths.median() >= _FEWEST_TRIALS)
+
+
+def _has_fractions(cells: "pd.Series[str]") -> bool:
+    """Whether it has a number between 0 and 1, such as a probability. Nobody's id is one."""
+    numbers = pd.to_numeric(cells.drop_duplicates(), errors="coerce")
+    return bool(numbers.between(0, 1, inclusive="neither").any())

@@ -121,6 +121,8 @@ def _engines(fitted: Fitted) -> Iterator[str]:
             subject = "Each model was" if len(names) > 1 else "The model was"
         yield f"{subject} fitted {text}"
     if on_grid := [m for m in fitted.models if method.name == "posterior" and m.has_grid]:
+        if any(p.scale == "log" for m in on_grid if method.uses_grid(m) for p in m.free):
+            yield "Where a prior was log-uniform, the mean and interval were of the logarithm."
         if any(type(model).overdispersion is not Model.overdispersion for model in on_grid):
             yield "Intervals were widened for any overdispersion of the responses."
         if not all(model.is_independent for model in on_grid):

@@ -63,7 +63,7 @@ def on_listeners(listeners: pd.DataFrame) -> Iterator[str]:
     if len(bounded := listeners.at_bound.fillna("").str.split().explode().dropna()):
         where = f" in {bounded.index.nunique():,} of {whole}" * (len(listeners) > 1)
         yield (
-            f"An estimate is at an end of its range{where} "
+            f"The likeliest value of a parameter is at an end of its range{where} "
             f"({series(bounded.unique(), most=_MOST_NAMED)}). Unless that end is a natural "
             "limit, widen the range."
         )

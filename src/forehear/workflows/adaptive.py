@@ -41,6 +41,7 @@ class Adaptive(Session):
         A DataFrame or a file with a row for each trial that may be presented.
     n_trials
         End after this many trials. With a ``precision`` or a ``certainty``, the default is 500.
+        With none of these, the session is left for you to end.
     precision
         End sooner, once each of these parameters has at most this posterior SD, as in
         ``{"threshold": 0.5}``. For a parameter on a log scale, 0.1 means about 10%.

@@ -7,7 +7,7 @@ from typing import Any
 from forehear.core.errors import InputError
 from forehear.core.methods import departures
 from forehear.core.parallel import Progress, unreported
-from forehear.core.prose import assignments, counted, series
+from forehear.core.prose import assignments, counted, series, written
 from forehear.core.text import legible
 from forehear.fitting.estimate import estimate
 from forehear.fitting.fits import Method
@@ -164,16 +164,18 @@ def _selection(read: Trials, fitted: Fitted) -> Iterator[str]:
     """Say which rows and which listeners were left out."""
     if where := read.tables[0].options.where:
         yield f"Only the rows with {series(where)} were used."
-    written = len({name for table in read.tables for name in table.listeners()})
+    named = len({name for table in read.tables for name in table.listeners()})
     answered, used = (people_in(x).nunique() for x in (fitted.everyone, fitted.trials))
-    if count := written - answered:
+    if count := named - answered:
         yield f"We left out {counted(count, 'further listener')} with fewer than two responses."
     if count := answered - used:
         yield f"The task's criteria excluded {counted(count, 'further listener')}."
 
 
 def _facts(read: Trials) -> dict[str, str]:
-    options = departures(read.task, ["given", "stimuli"]) | departures(read.tables[0].options)
+    options = departures(read.task, ["given", "stimuli", "settings"])
+    options |= {name: written(value) for name, value in read.task.settings.items()}
+    options |= departures(read.tables[0].options)
     return {
         "Task": read.task.name,
         "Tables": series((legible(file.name) for file in read.files), most=_MOST_FILES),

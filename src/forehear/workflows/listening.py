@@ -201,10 +201,11 @@ class Listening(Job):
         )
 
         def read(source: Source) -> tuple[Steps, list[str]]:
-            with concerning(label := f"prior from {name_of(source)}"):
+            with concerning(f"prior from {name_of(source)}"):
                 other, steps = self._read(source, reading)
                 listener.check(steps)
             moot = () if listener.learns_order else other.notices_of_time
+            label = f"prior from {Path(name_of(source)).name}"  # no folder, as pages show these
             notices = [f"{label}: {notice}" for notice in other.notices if notice not in moot]
             return steps.split()[0] if other.framing else steps, notices
 

@@ -41,6 +41,7 @@ class Staircase(Session):
         Whether the task gets harder as the level grows, as with a masker's level.
     n_trials
         End after this many trials. With ``reversals`` or a ``precision``, the default is 500.
+        With none of these, the session is left for you to end.
     reversals
         End sooner, after this many reversals in all.
     precision

@@ -101,7 +101,7 @@ def page(findings: Any, figures: Mapping[str, bytes]) -> str:
     for name, (anchor, moved) in _FORWARD.items():
         if name in tables:
             tables[name] = _moved(tables[name], anchor, moved)
-    unsure = [] if findings.beats_baseline else ["listeners", "shared", "population", "comparison"]
+    unsure = [] if findings.has_estimates else ["listeners", "shared", "population", "comparison"]
     topics = [
         topic._replace(is_folded=True, note="No model beats the baseline, so these mean little.")
         if topic.name in unsure and "beats_baseline" in findings.scores

@@ -158,8 +158,14 @@ class Contraction(ObserverTask):
                 raise InputError("only observers can be simulated, and so recovered")
             return models
 
-        from .regressions import is_testable
+        from .regressions import BIASES, inputs_of, is_testable
 
+        inputs = inputs_of([term for model in models for term in BIASES.get(model.name, ())])
+        if "last_response" in inputs and trials.fold.nunique() < 3:
+            raise InputError(
+                "with two folds, the response before every fitted trial is held out, so its "
+                "weight cannot be learned; give --folds 3 or more"
+            )
         if not (kept := [model for model in models if is_testable(model, trials[trials.scored])]):
             raise InputError(
                 f"this design cannot identify any term of {listing(m.name for m in models)}"
