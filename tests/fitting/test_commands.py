@@ -45,8 +45,8 @@ def test_a_fit_writes_its_tables_figures_and_listeners(run):
         f"{FIT} --models D1,D2 D2:noise=0 --map memory threshold --ioi 0.175 -o fit"
     )
     assert (status, "D2:noise=0" in out) == (0, True)
-    figures = ["maps", "predictions", "reaction_times", "scores"]
-    tables = [*figures, "fits", "listeners", "priors", "conditions", "sensitivity"]
+    figures = ["conditions", "maps", "predictions", "reaction_times", "scores"]
+    tables = [*figures, "fits", "listeners", "priors", "sensitivity"]
     files = [f"{n}.png" for n in figures] + [f"{n}.csv" for n in tables]
     assert written("fit") == sorted([*files, "report.html", "methods.json"])
     listeners = pd.read_csv("fit/listeners.csv")

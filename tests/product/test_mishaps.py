@@ -34,11 +34,20 @@ def test_a_write_that_stops_changes_nothing(run, monkeypatch, command, mishap):
     assert run(f"{command} 3")[0] == 0
     before = files()
 
-    def stop_halfway(figure, path):
-        path.write_bytes(b"half")
+    def stop_halfway(path, _):
+        path.write_text("half")
         raise mishap
 
-    monkeypatch.setattr(Figure, "savefig", stop_halfway)
+    # A figure goes straight to its file, unless a report shows it too.
+    savefig = Figure.savefig
+    monkeypatch.setattr(Path, "write_bytes", stop_halfway)
+    monkeypatch.setattr(
+        Figure,
+        "savefig",
+        lambda figure, to, **options: (
+            stop_halfway(to, figure) if isinstance(to, Path) else savefig(figure, to, **options)
+        ),
+    )
     status, _, error = run(f"{command} 4")
     assert status != 0
     assert ("No space left" in error) == isinstance(mishap, OSError)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from hashlib import sha256
 from pathlib import Path
@@ -83,7 +84,7 @@ def test_verbs_that_share_a_folder_leave_each_others_files(run, order):
     for name in order:
         before = files_in()
         status, _, error = run(COMMANDS[name][0])
-        assert status == 0 or "scores.csv was written by" in error
+        assert status == 0 or re.search("(scores.csv|methods.json) was written by", error)
         assert before.items() <= files_in().items()
 
 
