@@ -13,6 +13,7 @@ from scipy.io import loadmat
 
 import forehear
 from forehear import Sound, eeg
+from forehear.eeg.response_functions import _lagged, _products
 from forehear.eeg.ridge import Sums, cross_validated
 from forehear.eeg.signals import CONTROLS
 
@@ -56,7 +57,7 @@ def test_held_out_correlations_are_those_of_refitting_without_each_fold():
     is_good = np.c_[np.ones(20, bool), np.arange(20) >= 6]
     sums = Sums.zeros(is_good, 5)
     for n in range(20):
-        sums.add(n, x[n], y[n])
+        sums.add(n, x[n].T @ x[n], x[n], y[n])
     r = cross_validated(sums, np.arange(1, 5), [0.3]).r
     for n, channel in np.argwhere(is_good):
         others = is_good[:, channel] & (np.arange(20) // 2 != n // 2)
@@ -65,6 +66,14 @@ def test_held_out_correlations_are_those_of_refitting_without_each_fold():
         weights = np.linalg.solve(design.T @ design + ridge, design.T @ data)
         assert r[n, channel] == pytest.approx(np.corrcoef(x[n] @ weights, y[n, :, channel])[0, 1])
     assert np.isnan(r[~is_good]).all()
+
+
+@pytest.mark.parametrize("lags", [[0], [2, 3], range(-3, 6)])
+@pytest.mark.parametrize("rows", [[7], range(40), [0, 1, 2, 9, 11, 12, 30, 39]])
+def test_sums_of_lagged_products_are_exact_across_gaps(lags, rows):
+    x, rows = np.random.default_rng(0).normal(size=(40, 3)), np.array(rows)
+    design = np.c_[np.ones(len(rows)), _lagged(x, np.array(lags))[rows].reshape(len(rows), -1)]
+    assert_allclose(_products(design, rows, len(lags)), design.T @ design, atol=1e-12)
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import mne
 import numpy as np
 import pandas as pd
-from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from forehear.core.arrays import Flags, Floats, Ints
 from forehear.core.errors import InputError, check_number, listing
@@ -84,11 +83,12 @@ def screen(
 
 
 def _spans(raw: mne.io.BaseRaw, channel: str, starts: Ints, length: int) -> Floats:
-    x, origin = np.nan_to_num(raw.get_data([channel], verbose="error")[0]), -(length // 2)
-    highest, lowest = (
-        f(x, length, origin=origin)[starts] for f in (maximum_filter1d, minimum_filter1d)
-    )
-    return np.asarray(highest - lowest)
+    x = np.nan_to_num(raw.get_data([channel], verbose="error")[0])
+    x = np.append(x, 0)  # a window may stop at the end
+    starts, window = np.unique(starts, return_inverse=True)
+    edges = np.c_[starts, starts + length].ravel()
+    highest, lowest = (f.reduceat(x, edges)[::2] for f in (np.maximum, np.minimum))
+    return np.asarray(highest - lowest)[window]
 
 
 def _noisy(is_over: Flags) -> Flags:

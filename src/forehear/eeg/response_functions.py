@@ -250,6 +250,26 @@ def _sums(
         for part in np.array_split(samples, count):
             for rows in np.array_split(part, 1 + len(part) // _ROWS_AT_ONCE):
                 design = np.c_[np.ones(len(rows)), lagged[rows].reshape(len(rows), -1)]
-                sums.add(stretch, design, read(raw, each.channels, rows, channels))
+                y = read(raw, each.channels, rows, channels)
+                sums.add(stretch, _products(design, rows, len(lags)), design, y)
             stretch += 1
     return sums
+
+
+def _products(design: Floats, rows: Ints, lags: int) -> Floats:
+    """Give ``design.T @ design`` for an intercept and lagged regressors at these samples.
+
+    One lag later in both columns, a sum of products is the same but for the ends of each run of
+    samples: one sample enters before the run, and its last leaves.
+    """
+    xx = np.empty((design.shape[1],) * 2)
+    breaks = np.flatnonzero(np.diff(rows) > 1)
+    entering, leaving = design[np.r_[0, breaks + 1]], np.roll(design[np.r_[breaks, -1]], 1, axis=1)
+    np.matmul(np.r_[entering, leaving].T, np.r_[entering, -leaving], out=xx)
+    first = np.r_[0, 1 : len(xx) : lags]  # the intercept, and each regressor's first lag
+    xx[first] = design[:, first].T @ design
+    xx[:, first] = xx[first].T
+    by_lag = xx[1:, 1:].reshape(len(first) - 1, lags, -1, lags)  # a view
+    for lag in range(1, lags):
+        by_lag[:, lag, :, 1:] += by_lag[:, lag - 1, :, :-1]
+    return xx
