@@ -92,9 +92,10 @@ class Transduction:
     def curvature(self, slopes: Floats) -> Floats:
         """Average J' J over the sounds. The low-pass is short, so its part is banded."""
         (i, j), filters = self._overlaps.coords, self._filters.reshape(*self._shape, -1)
-        weighted = np.empty_like(filters)
-        for channel, gains in enumerate(slopes.transpose(1, 0, 2)):
-            band = self._overlaps.data * np.mean(gains[:, i] * gains[:, j], axis=0)
-            banded = sparse.csr_array((band, (i, j)), self._overlaps.shape)
-            weighted[channel] = banded @ filters[channel]
-        return np.asarray(self._filters.T @ weighted.reshape(self._filters.shape))
+        total = np.zeros(self._overlaps.shape)
+        for causal, gains in zip(filters, slopes.transpose(1, 0, 2), strict=True):
+            band = self._overlaps.data * (gains.T @ gains)[i, j] / len(gains)
+            weighted = sparse.csr_array((band, (i, j)), self._overlaps.shape) @ causal
+            # This is causal' weighted, in half the time, as a causal filter is triangular.
+            total += linalg.blas.dtrmm(1, causal.T, weighted.T, side=1, trans_a=1, overwrite_b=1).T
+        return total

@@ -43,8 +43,10 @@ class StandIn:
     def log_evidence(self, covariance: Floats) -> float:
         """Compute the evidence for a stationary prior, given the first row of its covariance."""
         noise, seen, scale = self._as_observation
-        root = np.linalg.cholesky(linalg.toeplitz(covariance) + noise)
-        white = linalg.solve_triangular(root, seen, lower=True, check_finite=False)
+        total = linalg.toeplitz(covariance) + noise
+        # The transpose is in LAPACK's order, so it is factorised with no copy.
+        root, _ = linalg.cho_factor(total.T, overwrite_a=True, check_finite=False)
+        white = linalg.solve_triangular(root, seen, trans="T", check_finite=False)
         return float(scale - white @ white / 2 - np.log(root.diagonal()).sum())
 
     def posterior(self, covariance: Floats) -> tuple[Floats, Floats]:
