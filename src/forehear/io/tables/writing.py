@@ -42,12 +42,12 @@ def cell_text(value: object) -> str:
     """Spell a value as a cell. A sequence is separated by spaces, and a missing value is empty."""
     if type(value) is str:
         return value
+    if isinstance(value, float):
+        return "" if math.isnan(value) else repr(float(value) + 0).removesuffix(".0")
     if isinstance(value, str):
         return str(value)
     if isinstance(value, np.ndarray | list | tuple):
         return " ".join(cell_text(number) or "NaN" for number in np.asarray(value).tolist())
-    if isinstance(value, float):
-        return "" if math.isnan(value) else repr(float(value) + 0).removesuffix(".0")
     return "" if value is None or value is pd.NA else str(value)
 
 

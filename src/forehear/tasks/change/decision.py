@@ -28,7 +28,10 @@ def scale_of(signal: str) -> str:
 def on_decision_scale(values: ArrayLike, signal: str) -> Floats:
     if (scale := scale_of(signal)) == "logit":
         return np.asarray(logit(np.clip(values, _MARGIN, 1 - _MARGIN)))
-    return np.asarray(np.log(np.maximum(values, _MARGIN)) if scale == "log" else values)
+    if scale == "log":
+        values = np.asarray(np.maximum(values, _MARGIN))
+        np.log(values, out=values)  # in place, as a grid's signals are many
+    return np.asarray(values)
 
 
 def from_decision_scale(values: ArrayLike, signal: str) -> Floats:
