@@ -90,7 +90,7 @@ def cross_validated(sums: Sums, unknowns: Ints, penalties: Sequence[float] | Flo
                 scores = _correlations(part.xx[n], part.xy[n], part.yy[n], solutions[fold])
                 r[:, np.flatnonzero(stretches)[n], alike] = scores
         solved.append((alike, _Ridge(xx, xy), solutions))
-    totals = np.nansum(r, axis=2)
+    totals = np.nansum(r, axis=2).round(10)  # so that a tie goes to the first penalty
     chosen = [totals[:, folds != fold].sum(axis=1).argmax() for fold in folds]
     best = int(totals.sum(axis=1).argmax())
     weights = np.full((folds[-1] + 1, len(unknowns) - 1, channels), np.nan)
