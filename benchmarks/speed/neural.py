@@ -132,7 +132,7 @@ def long_trials(duration_s):
     "gpfa-neurons", "`GPFA.fit`, each of {:,} neurons", "Floor: each of 50", 500, 4000, quick=False
 )
 def many_neurons(count):
-    return [per(n, partial(GPFA.fit, population(20, n)[1], 3)) for n in (count, 50)]
+    return [per(n, partial(GPFA.fit, population(15, n)[1], 3)) for n in (count, 50)]
 
 
 @row("gpfa-command", "`forehear gpfa`, {} trials of 50 neurons", READ, 10, 300)
