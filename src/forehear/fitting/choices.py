@@ -1,6 +1,7 @@
 """Responses that are one of several labels, or one of several ordered levels."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from forehear.core.arrays import Floats, Ints
 from forehear.core.errors import InputError, listing
 from forehear.core.lapses import with_lapses
 from forehear.io.tables.selection import code, codes
+from forehear.io.tables.writing import cell_text
 
 from .responses import LEAST_PROBABILITY, Response
 
@@ -111,11 +113,17 @@ class Ordinal(Categorical):
 def positions(answers: "pd.Series[Any]", labels: Sequence[Any]) -> Ints:
     """Find each answer among the labels, whatever its letter case or its decimals."""
     numbers, distinct = pd.factorize(answers)
-    places = codes(pd.Series(distinct)).map({code(str(x)): n for n, x in enumerate(labels)})
+    places = _places(tuple(map(cell_text, distinct.tolist())), tuple(map(str, labels)))
+    return np.asarray(places[numbers])
+
+
+@lru_cache(maxsize=256)  # as a fit asks the same thousands of times
+def _places(answers: tuple[str, ...], labels: tuple[str, ...]) -> Ints:
+    places = codes(pd.Series(answers)).map({code(x): n for n, x in enumerate(labels)})
     if places.isna().any():
-        unknown = distinct[int(places.isna().argmax())]
+        unknown = answers[int(places.isna().argmax())]
         raise InputError(f"the response {unknown} is none of {listing(labels)}; see --missed")
-    return np.asarray(places.to_numpy(np.int64)[numbers])
+    return places.to_numpy(np.int64)
 
 
 def picked(values: Floats, answers: Ints) -> Floats:
