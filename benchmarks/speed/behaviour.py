@@ -172,7 +172,7 @@ def two_groups(listeners):
     return partial(fit, compare="group"), fit
 
 
-@row("simulate-command", "`forehear simulate change`, {:,} listeners", READ, 1, 50)
+@row("simulate-command", "`forehear simulate change`, a group of {}", READ, 1, 50)
 def simulate_command(listeners):
     STUDIES["change"].simulator(listeners)("in.csv")
     words = "simulate change in.csv --feature pitch_st --memory 30"
