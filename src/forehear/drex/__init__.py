@@ -9,11 +9,13 @@ defaults            the settings and the prior that suit an input
 stream, forecast    a listener in mid-sequence, for live use, and what it expects next
 result, panels      the outputs for a whole sequence, and pictures of the beliefs
 integration, late   ways to combine features
+layered, summaries  a listener with several time scales, and what its slower layers hear
 sweep               many short sequences under many settings, for fitting
 filtering, blocks   the state, and the block-by-block alternation of the two kernels below
 outputs             what the filter gives at each step, and what it notes on request
 families            what each hypothesis predicts and learns, a module for each distribution
 recursion           what becomes of the beliefs
+merging             a cap on the number of hypotheses
 """
 
 import lazy_loader

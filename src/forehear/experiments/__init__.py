@@ -14,6 +14,8 @@ course        where a participant is, given what they have answered
 selector      a stored rule at work: a run's next trial, and its estimates
 store         the database
 texts         what participants read, checked; `keys` has the keys that they may press
+headphones    the headphone check
+jspsych       fetching the library that runs the page
 page/         what runs in the browser; `opening` translates what it shows before its scripts run
 wording/      the texts that a researcher starts from
 """

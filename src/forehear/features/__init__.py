@@ -3,5 +3,8 @@
 reading               the options
 extracting            choosing a reader
 sound, score, table   the readers
+frames, clock         the audible part of a sound, and when it is measured
+levels, controls      its power in each frame, and the acoustic controls for EEG
+onsets, pitch         its onsets, and its pitch and notes
 extraction, known     what a reader gives back, and what is known of each feature beforehand
 """

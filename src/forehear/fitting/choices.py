@@ -123,7 +123,7 @@ def _places(answers: tuple[str, ...], labels: tuple[str, ...]) -> Ints:
     if places.isna().any():
         unknown = answers[int(places.isna().argmax())]
         raise InputError(f"the response {unknown} is none of {listing(labels)}; see --missed")
-    return places.to_numpy(np.int64)
+    return np.asarray(places, np.int64)
 
 
 def picked(values: Floats, answers: Ints) -> Floats:

@@ -5,6 +5,7 @@ search      the likeliest tones in any set of partials
 two_notes   the experiment: two notes of two partials each, many times over
 processor   the public class
 analysis    the paper's measures of its results
+decisions   the scores of a listener who names the nearest notes
 peaks       partials from a recording
 """
 

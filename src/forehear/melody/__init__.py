@@ -11,6 +11,7 @@ memory              what those two share in remembering a piece
 linear, networks    the log-linear model and its fit, and the recurrent networks
 predicting          the mixture of those, and the share of each term
 weights, learning   what has been learned, and learning from a corpus
+result              the outputs for whole melodies
 stream, panels      a listener in mid-melody, and pictures for its figure
 """
 

@@ -3,5 +3,8 @@
 task, observers     what every task has, and what those share whose models are one class's settings
 tables, listeners   reading tables as labs have them
 findings            the tables that a fit reports
-change, contraction, octave, shepard, two_notes   our tasks
+correlations        Pearson's correlation, as those tables give it
+verdicts, methods   a fit's result and its methods, in sentences
+
+Each of the other modules is a task.
 """

@@ -1,11 +1,14 @@
-"""Whole analyses, from tables of data to a folder of findings.
+"""What each verb does, from input files to output files.
 
-fit, simulate, recover   listeners and their responses, for any task
-session                  sorting out their options, and reading the trials
-running                  sharing fits among cores or a cluster, and resuming them
-findings                 the tables that a fit reports
-contraction              the task whose listeners are fitted together
-recordings, playlist     regression ERPs, and the events that they need
-spikes                   GPFA
-folder                   writing any of them without loss
+expect, pitch, learn            the verbs on sounds, scores and tables
+batch, sources                  the one loop over inputs, and which files a folder stands for
+listening, several              the listener that the options ask for, or several of them
+interleaving                    overlapping frames, heard by a listener for each phase
+fit, simulate, recover          listeners and their responses, for any task
+trials, people                  the task and its trials, and who is to be simulated
+groups, posteriors              what a fit reports of groups, and makes of its draws
+power, gain                     what `recover` says of a sample's size, and of adaptive trials
+adaptive, staircase, sessions   choosing trials, and what the two ways share
+eeg/, gpfa, options             the verbs on recordings of the brain, and their options
+folder                          writing a folder of results without loss
 """
