@@ -45,6 +45,16 @@ def test_each_change_is_scored_against_the_control_that_opens_as_it_does(trials,
     assert_allclose(means.low, ttest_1samp(observed, 0).confidence_interval().low)
 
 
+def test_a_condition_with_one_trial_has_no_d_prime(trials):
+    lone = trials[trials.listener == "a"]
+    lone = lone[(lone.condition != "incr-2") | ~lone.duplicated("condition")]
+    assert set(controls_of(forehear.fit("change", lone, **QUICK))) == {
+        "decr-2",
+        "decr-2.5",
+        "incr-2.5",
+    }
+
+
 def test_other_columns_may_match_the_controls_and_groups_are_kept_apart(trials, by_rates, caplog):
     bare = trials.drop(columns="opening")
     matched = forehear.fit("change", bare, match="beta_before", by="age", **QUICK)

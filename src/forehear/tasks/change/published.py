@@ -80,10 +80,11 @@ def _by_condition(trials: pd.DataFrame) -> dict[str, pd.DataFrame]:
     groups, rows, unmatched = [GROUP] * (GROUP in trials), [], set()
     for (listener, *group), theirs in known.groupby(["listener", *groups], sort=False):
         for condition, changes, controls in _matched(theirs):
-            if len(controls):
+            # Moved by half a trial, the rate of a single trial is a half whatever its answer.
+            if min(len(changes), len(controls)) > 1:
                 labels = {"listener": listener, **dict(zip(["group"], group, strict=False))}
                 rows.append(labels | {"condition": condition} | _scored(changes, controls))
-            elif (theirs.signal == 0).any():
+            elif controls.empty and (theirs.signal == 0).any():
                 unmatched.add(str(condition))
     if unmatched:
         _log.warning("no control matches %s, so there is no d' for it", listing(sorted(unmatched)))
